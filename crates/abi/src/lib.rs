@@ -1,0 +1,3 @@
+//! Kernel arguments, special inputs, calls, descriptors and metadata.
+//!
+//! Internal to wavec: no stable interface.

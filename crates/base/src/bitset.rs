@@ -1,0 +1,66 @@
+//! A dense set of small numbers.
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct BitSet(Vec<u64>);
+
+impl BitSet {
+    /// An empty set with room for `0..len`.
+    pub fn new(len: usize) -> BitSet {
+        BitSet(vec![0; len.div_ceil(64)])
+    }
+
+    /// Empties the set and gives it room for `0..len`, keeping its memory.
+    pub fn reset(&mut self, len: usize) {
+        self.0.clear();
+        self.0.resize(len.div_ceil(64), 0);
+    }
+
+    /// Numbers past the set's room are not in it.
+    #[inline]
+    pub fn contains(&self, number: usize) -> bool {
+        self.0.get(number / 64).is_some_and(|word| word >> (number % 64) & 1 != 0)
+    }
+
+    /// Returns whether the number is new.
+    #[inline]
+    pub fn insert(&mut self, number: usize) -> bool {
+        let (word, bit) = (&mut self.0[number / 64], 1 << (number % 64));
+        let new = *word & bit == 0;
+        *word |= bit;
+        new
+    }
+
+    /// Returns whether the number was there.
+    #[inline]
+    pub fn remove(&mut self, number: usize) -> bool {
+        let (word, bit) = (&mut self.0[number / 64], 1 << (number % 64));
+        let present = *word & bit != 0;
+        *word &= !bit;
+        present
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = usize> {
+        self.0.iter().enumerate().flat_map(|(index, &word)| {
+            let nonzero = |word: u64| (word != 0).then_some(word);
+            std::iter::successors(nonzero(word), move |rest| nonzero(rest & (rest - 1)))
+                .map(move |rest| index * 64 + rest.trailing_zeros() as usize)
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::BitSet;
+
+    #[test]
+    fn members_come_back_in_order_across_words() {
+        let mut set = BitSet::new(200);
+        for number in [199, 0, 64, 63] {
+            assert!(set.insert(number));
+        }
+        assert!(!set.insert(64));
+        assert!(set.remove(63));
+        assert!(!set.contains(1000));
+        assert_eq!(set.iter().collect::<Vec<_>>(), [0, 64, 199]);
+    }
+}

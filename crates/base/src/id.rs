@@ -1,0 +1,187 @@
+//! Dense typed indices, and the arrays that they index.
+
+use std::marker::PhantomData;
+use std::ops::{Deref, DerefMut, Index, IndexMut, Range};
+
+pub trait Id: Copy {
+    fn new(index: usize) -> Self;
+    fn index(self) -> usize;
+}
+
+/// Declares a four-byte id whose `Option` is four bytes too. It prints as the prefix and its index.
+#[macro_export]
+macro_rules! define_id {
+    ($(#[$attr:meta])* $vis:vis struct $name:ident, $prefix:literal) => {
+        $(#[$attr])*
+        #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        $vis struct $name(std::num::NonZeroU32);
+
+        impl $name {
+            #[inline(always)]
+            $vis const fn new(index: usize) -> Self {
+                match std::num::NonZeroU32::new((index as u32).wrapping_add(1)) {
+                    Some(number) => Self(number),
+                    None => panic!("more ids than fit in 32 bits"),
+                }
+            }
+
+            #[inline(always)]
+            $vis const fn index(self) -> usize {
+                self.0.get() as usize - 1
+            }
+        }
+
+        impl $crate::Id for $name {
+            #[inline(always)]
+            fn new(index: usize) -> Self {
+                Self::new(index)
+            }
+
+            #[inline(always)]
+            fn index(self) -> usize {
+                self.index()
+            }
+        }
+
+        impl std::fmt::Display for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                write!(f, concat!($prefix, "{}"), self.index())
+            }
+        }
+
+        impl std::fmt::Debug for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                std::fmt::Display::fmt(self, f)
+            }
+        }
+    };
+}
+
+/// A `Vec` indexed by one kind of id.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct IdVec<I, T>(Vec<T>, PhantomData<fn(I)>);
+
+impl<I, T> Default for IdVec<I, T> {
+    fn default() -> Self {
+        IdVec(Vec::new(), PhantomData)
+    }
+}
+
+impl<I: Id, T> IdVec<I, T> {
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    pub fn filled(len: usize, value: T) -> Self
+    where
+        T: Clone,
+    {
+        IdVec(vec![value; len], PhantomData)
+    }
+
+    /// Refills the array, keeping its memory.
+    pub fn reset(&mut self, len: usize, value: T)
+    where
+        T: Clone,
+    {
+        self.0.clear();
+        self.0.resize(len, value);
+    }
+
+    /// Appends an item and returns its id.
+    #[inline]
+    pub fn add(&mut self, item: T) -> I {
+        let id = self.next_id();
+        self.0.push(item);
+        id
+    }
+
+    #[inline]
+    pub fn next_id(&self) -> I {
+        I::new(self.0.len())
+    }
+
+    #[inline]
+    pub fn ids(&self) -> impl DoubleEndedIterator<Item = I> + ExactSizeIterator + Clone + use<I, T> {
+        (0..self.0.len()).map(I::new)
+    }
+
+    pub fn pairs(&self) -> impl DoubleEndedIterator<Item = (I, &T)> + ExactSizeIterator {
+        self.ids().zip(&self.0)
+    }
+}
+
+impl<I: Id, T> Index<I> for IdVec<I, T> {
+    type Output = T;
+
+    #[inline(always)]
+    fn index(&self, id: I) -> &T {
+        &self.0[id.index()]
+    }
+}
+
+impl<I: Id, T> IndexMut<I> for IdVec<I, T> {
+    #[inline(always)]
+    fn index_mut(&mut self, id: I) -> &mut T {
+        &mut self.0[id.index()]
+    }
+}
+
+impl<I, T> Deref for IdVec<I, T> {
+    type Target = Vec<T>;
+
+    #[inline(always)]
+    fn deref(&self) -> &Vec<T> {
+        &self.0
+    }
+}
+
+impl<I, T> DerefMut for IdVec<I, T> {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut Vec<T> {
+        &mut self.0
+    }
+}
+
+impl<I, T> FromIterator<T> for IdVec<I, T> {
+    fn from_iter<Items: IntoIterator<Item = T>>(items: Items) -> Self {
+        IdVec(items.into_iter().collect(), PhantomData)
+    }
+}
+
+/// A run of items in a pool: a `Range<usize>` that is `Copy` and half the size.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Span {
+    pub start: u32,
+    pub end: u32,
+}
+
+impl Span {
+    #[inline]
+    pub fn new(start: usize, end: usize) -> Span {
+        Span { start: start as u32, end: end as u32 }
+    }
+
+    /// Appends `items` to `pool` and returns where they lie.
+    #[inline]
+    pub fn append<T>(pool: &mut Vec<T>, items: impl IntoIterator<Item = T>) -> Span {
+        let start = pool.len();
+        pool.extend(items);
+        Span::new(start, pool.len())
+    }
+
+    #[inline(always)]
+    pub fn range(self) -> Range<usize> {
+        self.start as usize..self.end as usize
+    }
+
+    #[inline]
+    pub fn len(self) -> usize {
+        (self.end - self.start) as usize
+    }
+
+    #[inline]
+    pub fn is_empty(self) -> bool {
+        self.start == self.end
+    }
+}

@@ -1,0 +1,3 @@
+//! Reading, writing and linking code objects.
+//!
+//! Internal to wavec: no stable interface.

@@ -1,0 +1,3 @@
+//! Waits, hazard cures and machine code.
+//!
+//! Internal to wavec: no stable interface.

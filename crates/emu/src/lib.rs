@@ -1,0 +1,3 @@
+//! The checking emulator.
+//!
+//! Internal to wavec: no stable interface.

@@ -1,0 +1,3 @@
+//! Rewriting IR into the types, operations and control flow that selection takes.
+//!
+//! Internal to wavec: no stable interface.

@@ -1,0 +1,3 @@
+//! Readers for LLVM text and bitcode.
+//!
+//! Internal to wavec: no stable interface.

@@ -1,0 +1,3 @@
+//! Scheduling, spilling and register assignment.
+//!
+//! Internal to wavec: no stable interface.

@@ -1,0 +1,3 @@
+//! The machine IR.
+//!
+//! Internal to wavec: no stable interface.

@@ -1,0 +1,3 @@
+//! The optimizer.
+//!
+//! Internal to wavec: no stable interface.

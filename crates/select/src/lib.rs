@@ -1,0 +1,3 @@
+//! Uniformity, linearization and instruction selection.
+//!
+//! Internal to wavec: no stable interface.
