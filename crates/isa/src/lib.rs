@@ -1,3 +1,22 @@
 //! Processors, the instruction table, encoding, decoding and assembly text.
 //!
-//! Internal to wavec: no stable interface.
+//! Internal to wavec: no stable interface. The compiler and the emulator share this crate, so it holds no rule for
+//! waits, hazards or the ABI: one mistake there would fool both.
+
+mod constant;
+mod info;
+mod inst;
+mod mods;
+mod occupancy;
+mod op;
+mod processor;
+mod target;
+
+pub use constant::{fits_literal, is_inline_constant};
+pub use info::{Class, Files, Flags, Format, Implicit, OpInfo, OperandType, Scale};
+pub use inst::{Form, Inst, Operand, Reg};
+pub use mods::{Cache, Dpp8, Dpp16, DppCtrl, MatrixCtrl, Mods, Omod, Sdwa, SdwaSel, SdwaUnused};
+pub use occupancy::{Limit, Occupancy, Usage};
+pub use op::Op;
+pub use processor::{Family, Feature, Generation, PROCESSORS, Processor};
+pub use target::{Memory, Setting, Target};

@@ -1,0 +1,212 @@
+//! What the table says of an opcode on every generation.
+
+use crate::{Generation, Op, Target};
+
+/// Defines a set of named bits.
+macro_rules! bit_set {
+    ($(#[$doc:meta])* $name:ident($int:ty) { $($(#[$bit_doc:meta])* $bit:ident = $shift:expr,)+ }) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+        pub struct $name(pub(crate) $int);
+
+        impl $name {
+            pub const NONE: $name = $name(0);
+            $($(#[$bit_doc])* pub const $bit: $name = $name(1 << $shift);)+
+
+            /// Whether any bit of `other` is set.
+            #[inline]
+            pub const fn has(self, other: $name) -> bool {
+                self.0 & other.0 != 0
+            }
+        }
+
+        impl std::ops::BitOr for $name {
+            type Output = $name;
+
+            #[inline]
+            fn bitor(self, other: $name) -> $name {
+                $name(self.0 | other.0)
+            }
+        }
+    };
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Class {
+    /// SOP1, SOP2, SOPC and SOPK, but for the waits among them.
+    Salu,
+    /// SOPP and all waits.
+    Control,
+    Smem,
+    /// VOP1, VOP2, VOPC and VOP3.
+    Valu,
+    /// Packed, mixed-precision and dot instructions, and AGPR moves.
+    Vop3p,
+    /// MFMA, SMFMAC, WMMA and SWMMAC.
+    Matrix,
+    Ds,
+    Global,
+    Scratch,
+    Flat,
+    Buffer,
+    Export,
+}
+
+impl Class {
+    /// Whether the vector ALU runs it, matrix instructions included.
+    #[inline]
+    pub const fn is_valu(self) -> bool {
+        matches!(self, Class::Valu | Class::Vop3p | Class::Matrix)
+    }
+
+    #[inline]
+    pub const fn is_vmem(self) -> bool {
+        matches!(self, Class::Global | Class::Scratch | Class::Flat | Class::Buffer)
+    }
+}
+
+bit_set! {
+    /// What may stand in an operand. The plain form decides; e32 and others take less.
+    Files(u8) {
+        SGPR = 0,
+        VGPR = 1,
+        /// On processors that have them.
+        AGPR = 2,
+        INLINE = 3,
+        /// In e64 and VOP3P only with [`Feature::Vop3Literal`](crate::Feature::Vop3Literal).
+        LITERAL = 4,
+        /// It may be [`Operand::None`](crate::Operand::None).
+        OPTIONAL = 5,
+    }
+}
+
+bit_set! {
+    /// State that an instruction touches without naming it.
+    Implicit(u8) {
+        SCC = 0,
+        VCC = 1,
+        EXEC = 2,
+        M0 = 3,
+        MODE = 4,
+    }
+}
+
+bit_set! {
+    Flags(u16) {
+        /// An atomic both loads and stores.
+        LOADS = 0,
+        STORES = 1,
+        /// It does something beyond its defs, implicit writes and stores.
+        SIDE_EFFECTS = 2,
+        /// A branch, jump, call or end of the program.
+        BRANCH = 3,
+        /// `v_cmp` or `v_cmpx`.
+        COMPARE = 4,
+        /// The result depends on other lanes, or on which are active.
+        CROSS_LANE = 5,
+        /// It takes a register's number from M0.
+        RELATIVE = 6,
+        /// A DS instruction with two offsets.
+        TWO_OFFSETS = 7,
+        /// A load whose data goes to LDS.
+        TO_LDS = 8,
+    }
+}
+
+/// How an operand's bits are read, which decides what its constants mean.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    /// The operand does not exist.
+    None,
+    B16,
+    /// Also any tuple of untyped dwords.
+    B32,
+    /// A literal is zero-extended.
+    B64,
+    /// A literal is sign-extended.
+    I64,
+    F16,
+    Bf16,
+    F32,
+    /// A literal gives the high dword.
+    F64,
+    PkB16,
+    PkF16,
+    PkBf16,
+    /// Two dwords. A constant fills only the low one: clear its `op_sel_hi` bit.
+    PkF32,
+    /// One bit a lane.
+    Mask,
+}
+
+impl Format {
+    pub const fn is_float(self) -> bool {
+        use Format::*;
+        matches!(self, F16 | Bf16 | F32 | F64 | PkF16 | PkBf16 | PkF32)
+    }
+
+    pub const fn is_16_bit(self) -> bool {
+        matches!(self, Format::B16 | Format::F16 | Format::Bf16)
+    }
+}
+
+/// How an operand's size depends on the target.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scale {
+    Fixed,
+    /// Doubles in wave64.
+    Mask,
+    /// A WMMA accumulator of 32-bit elements: halves in wave64.
+    Spread,
+    /// A WMMA accumulator of 16-bit elements: as `Spread`, and gfx11 gives each element a dword.
+    SpreadHalves,
+    /// A WMMA input: as `Spread`, but gfx11 repeats it in every 16 lanes.
+    WmmaInput,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct OperandType {
+    pub format: Format,
+    pub files: Files,
+    pub scale: Scale,
+    /// In wave32 on the newest generation.
+    pub(crate) base_dwords: u8,
+}
+
+impl OperandType {
+    #[inline]
+    pub const fn exists(self) -> bool {
+        !matches!(self.format, Format::None)
+    }
+
+    /// Its size. Two operands can be smaller: a global `vaddr` is one dword beside `saddr`, and a buffer's is one
+    /// dword for each of `offen` and `idxen`.
+    #[inline]
+    pub fn dwords(self, target: Target) -> u8 {
+        let dwords = self.base_dwords;
+        let wave64 = u8::from(target.wave_size() == 64);
+        let gfx11 = || target.generation() == Generation::Gfx11;
+        match self.scale {
+            Scale::Fixed => dwords,
+            Scale::Mask => 1 + wave64,
+            Scale::WmmaInput if gfx11() => dwords * 2,
+            Scale::SpreadHalves if gfx11() => (dwords * 2) >> wave64,
+            Scale::Spread | Scale::SpreadHalves | Scale::WmmaInput => (dwords >> wave64).max(1),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct OpInfo {
+    pub class: Class,
+    pub defs: [OperandType; 2],
+    pub srcs: [OperandType; 4],
+    pub reads: Implicit,
+    pub writes: Implicit,
+    pub flags: Flags,
+    /// The source that is the same register as `defs[0]`.
+    pub tied: Option<u8>,
+    /// The opcode that gives the same result with the first two sources exchanged: itself if it commutes.
+    /// A target may lack it.
+    pub swapped: Option<Op>,
+}

@@ -1,0 +1,224 @@
+//! One machine instruction with physical registers.
+//!
+//! Each [`Op`] has one operand order, whatever the generation and form:
+//!
+//! | kind | `defs` | `srcs` | `mods.offset` |
+//! |---|---|---|---|
+//! | SOP1, SOP2, SOPC | sdst | as written | |
+//! | SOPK | sdst, if written | sdst, if read | the 16-bit field |
+//! | SOPP | | | the 16-bit field; a branch's is signed, in dwords from its end |
+//! | SMEM | sdata | base, soffset, sdata if stored | bytes |
+//! | VALU | vdst or compare mask, carry out | as in e64; a carry in or select mask is `srcs[2]` | DPP, SDWA or MFMA controls |
+//! | global, scratch, flat | vdst | vaddr, saddr, vdata | bytes |
+//! | buffer | vdata | vaddr, rsrc, soffset, vdata | bytes |
+//! | DS | vdst | addr, data0, data1 | bytes, or `offset0 \| offset1 << 8` |
+//! | `exp` | | four VGPRs | see [`Mods::EXP_DONE`] |
+//!
+//! - VCC is explicit in e32 forms too. `v_cmpx` has no def on RDNA; it writes `exec` implicitly everywhere.
+//! - An instruction that reads its destination has it as a source as well, at [`OpInfo::tied`]: `srcs[2]` of `v_fmac`
+//!   and `v_writelane`, `srcs[0]` of `s_addk_i32`, the data slot of a `d16` load. The decoder fills it in.
+//! - `v_fmaak` is `[a, b, K]` and `v_fmamk` is `[a, K, b]`: both compute `srcs[0] * srcs[1] + srcs[2]`.
+//! - An atomic returns its old value if it has a def; the bit that asks for this is never set in [`Mods::cache`].
+//! - An address part that is `off` or `null` is [`Operand::None`].
+//! - The high half of a register (`v0.h`) is its bit in [`Mods::op_sel`], in every form.
+//! - Sources that the table does not list are not encoded, so `srcs[3]` can name the value that DPP keeps.
+//!
+//! [`OpInfo::tied`]: crate::OpInfo::tied
+
+use crate::{Mods, Op};
+
+/// A register, in one number space for all files and generations.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Reg(pub u16);
+
+impl Reg {
+    /// On gfx9 only: later generations have ordinary SGPRs at 102 to 105.
+    pub const FLAT_SCRATCH: Reg = Reg(102);
+    pub const FLAT_SCRATCH_HI: Reg = Reg(103);
+    /// On gfx9 only.
+    pub const XNACK_MASK: Reg = Reg(104);
+    pub const VCC: Reg = Reg(106);
+    pub const VCC_HI: Reg = Reg(107);
+    pub const TTMP0: Reg = Reg(108);
+    pub const M0: Reg = Reg(124);
+    /// Reads as zero and ignores writes. RDNA only.
+    pub const NULL: Reg = Reg(125);
+    pub const EXEC: Reg = Reg(126);
+    pub const EXEC_HI: Reg = Reg(127);
+    pub const SHARED_BASE: Reg = Reg(235);
+    pub const SHARED_LIMIT: Reg = Reg(236);
+    pub const PRIVATE_BASE: Reg = Reg(237);
+    pub const PRIVATE_LIMIT: Reg = Reg(238);
+    pub const VCCZ: Reg = Reg(251);
+    pub const EXECZ: Reg = Reg(252);
+    pub const SCC: Reg = Reg(253);
+    pub const V0: Reg = Reg(256);
+    pub const A0: Reg = Reg(512);
+    /// One past the highest register number.
+    pub const COUNT: usize = 768;
+
+    pub const fn sgpr(index: u16) -> Reg {
+        Reg(index)
+    }
+
+    pub const fn ttmp(index: u16) -> Reg {
+        Reg(Reg::TTMP0.0 + index)
+    }
+
+    pub const fn vgpr(index: u16) -> Reg {
+        Reg(Reg::V0.0 + index)
+    }
+
+    pub const fn agpr(index: u16) -> Reg {
+        Reg(Reg::A0.0 + index)
+    }
+
+    /// Whether it holds one value for the whole wave: an SGPR or a special register.
+    pub const fn is_scalar(self) -> bool {
+        self.0 < Reg::V0.0
+    }
+
+    /// Whether it is a VGPR or an AGPR.
+    pub const fn is_vector(self) -> bool {
+        self.0 >= Reg::V0.0
+    }
+
+    pub const fn is_vgpr(self) -> bool {
+        self.0 >> 8 == 1
+    }
+
+    pub const fn is_agpr(self) -> bool {
+        self.0 >> 8 == 2
+    }
+
+    /// The number within its own file.
+    pub const fn index(self) -> u16 {
+        self.0 & 0xff
+    }
+
+    #[must_use]
+    pub const fn plus(self, dwords: u16) -> Reg {
+        Reg(self.0 + dwords)
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Operand {
+    /// Absent, or `off`.
+    #[default]
+    None,
+    /// The first register and the number of dwords.
+    Reg(Reg, u8),
+    /// Bits at the operand's width, zero above it. Encoded inline if possible, else as a literal. Where the operand is
+    /// a matrix, these are the bits of each dword, or of each `f64`.
+    Const(u64),
+    /// The same, but always encoded as a literal. The decoder gives this for every literal.
+    Literal(u64),
+}
+
+impl Operand {
+    pub const fn is_none(self) -> bool {
+        matches!(self, Operand::None)
+    }
+
+    pub const fn is_some(self) -> bool {
+        !self.is_none()
+    }
+
+    pub const fn reg(self) -> Option<Reg> {
+        match self {
+            Operand::Reg(reg, _) => Some(reg),
+            _ => None,
+        }
+    }
+
+    /// The numbers of the registers that it names; empty for a constant.
+    pub const fn regs(self) -> std::ops::Range<usize> {
+        match self {
+            Operand::Reg(reg, dwords) => reg.0 as usize..reg.0 as usize + dwords as usize,
+            _ => 0..0,
+        }
+    }
+
+    pub const fn constant(self) -> Option<u64> {
+        match self {
+            Operand::Const(bits) | Operand::Literal(bits) => Some(bits),
+            _ => None,
+        }
+    }
+
+    pub const fn is_vgpr(self) -> bool {
+        matches!(self, Operand::Reg(reg, _) if reg.is_vgpr())
+    }
+
+    pub const fn is_vector(self) -> bool {
+        matches!(self, Operand::Reg(reg, _) if reg.is_vector())
+    }
+
+    pub const fn is_scalar_reg(self) -> bool {
+        matches!(self, Operand::Reg(reg, _) if reg.is_scalar())
+    }
+
+    pub const fn overlaps(self, other: Operand) -> bool {
+        let (a, b) = (self.regs(), other.regs());
+        a.start < b.end && b.start < a.end
+    }
+}
+
+/// Which of its encodings an instruction takes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Form {
+    /// e64 for a VALU instruction that has it; otherwise the only encoding.
+    #[default]
+    Plain,
+    /// VOP1, VOP2 or VOPC.
+    E32,
+    Sdwa,
+    Dpp16,
+    Dpp8,
+    E64Dpp16,
+    E64Dpp8,
+    /// One half of a VOPD pair. The X half comes first.
+    Dual,
+}
+
+impl Form {
+    pub const fn is_dpp16(self) -> bool {
+        matches!(self, Form::Dpp16 | Form::E64Dpp16)
+    }
+
+    pub const fn is_dpp8(self) -> bool {
+        matches!(self, Form::Dpp8 | Form::E64Dpp8)
+    }
+
+    pub const fn is_dpp(self) -> bool {
+        self.is_dpp16() || self.is_dpp8()
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Inst {
+    pub op: Op,
+    pub form: Form,
+    pub defs: [Operand; 2],
+    pub srcs: [Operand; 4],
+    pub mods: Mods,
+}
+
+impl Inst {
+    /// The plain form with no modifiers.
+    #[inline]
+    pub fn new(op: Op, defs: &[Operand], srcs: &[Operand]) -> Inst {
+        let mut inst = Inst::with_imm(op, 0);
+        inst.defs[..defs.len()].copy_from_slice(defs);
+        inst.srcs[..srcs.len()].copy_from_slice(srcs);
+        inst
+    }
+
+    /// An instruction with an immediate field and no operands, such as `s_nop`.
+    #[inline]
+    pub fn with_imm(op: Op, imm: i32) -> Inst {
+        let mods = Mods { offset: imm, ..Mods::default() };
+        Inst { op, form: Form::Plain, defs: [Operand::None; 2], srcs: [Operand::None; 4], mods }
+    }
+}

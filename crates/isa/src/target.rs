@@ -1,0 +1,295 @@
+//! A processor with its settings.
+
+use std::fmt;
+use std::ops::RangeInclusive;
+
+use wavec_base::{Error, Result};
+
+use crate::{Family, Feature, Generation, Operand, PROCESSORS, Processor, Reg};
+
+/// The state of XNACK or SRAM ECC, numbered as in `e_flags`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Setting {
+    Unsupported,
+    /// The code runs either way.
+    Any,
+    Off,
+    On,
+}
+
+impl Setting {
+    pub fn may_be_on(self) -> bool {
+        matches!(self, Setting::Any | Setting::On)
+    }
+
+    fn set(&mut self, on: bool) {
+        if *self != Setting::Unsupported {
+            *self = if on { Setting::On } else { Setting::Off };
+        }
+    }
+}
+
+/// The kinds of memory instruction, by the offsets that they take.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Memory {
+    Global,
+    Scratch,
+    Flat,
+    Buffer,
+    Scalar,
+    ScalarBuffer,
+    Ds,
+}
+
+/// Displays as its target id.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Target {
+    features: u64,
+    row: u8,
+    family: Family,
+    generation: Generation,
+    wave_size: u8,
+    pub xnack: Setting,
+    pub sramecc: Setting,
+    /// On RDNA, a workgroup stays on one CU of the workgroup processor.
+    pub cu_mode: bool,
+}
+
+impl Target {
+    fn of_row(row: usize) -> Target {
+        let processor = &PROCESSORS[row];
+        let setting = |feature| if processor.has(feature) { Setting::Any } else { Setting::Unsupported };
+        Target {
+            features: processor.features,
+            row: row as u8,
+            family: processor.family,
+            generation: processor.family.generation(),
+            wave_size: if processor.has(Feature::Wave32) { 32 } else { 64 },
+            xnack: setting(Feature::Xnack),
+            sramecc: setting(Feature::Sramecc),
+            cu_mode: false,
+        }
+    }
+
+    /// Every processor, with its default settings.
+    pub fn all() -> impl Iterator<Item = Target> {
+        (0..PROCESSORS.len()).map(Target::of_row)
+    }
+
+    /// Reads a target id, such as `gfx1100` or `gfx942:sramecc+:xnack-`.
+    pub fn parse(id: &str) -> Result<Target> {
+        let mut parts = id.split(':');
+        let name = parts.next().unwrap_or_default();
+        let mut target = Target::all().find(|target| target.name() == name).ok_or_else(|| unknown_processor(name))?;
+        for part in parts {
+            let (setting, on) = match part {
+                "xnack+" | "xnack-" => (&mut target.xnack, part.ends_with('+')),
+                "sramecc+" | "sramecc-" => (&mut target.sramecc, part.ends_with('+')),
+                _ => {
+                    let expected = "expected xnack+, xnack-, sramecc+ or sramecc-";
+                    return Err(Error::new(format!("unknown setting '{part}' in target id '{id}': {expected}")));
+                }
+            };
+            let feature = &part[..part.len() - 1];
+            match setting {
+                Setting::Unsupported => return Err(Error::new(format!("{name} has no {feature} setting"))),
+                Setting::Any => setting.set(on),
+                _ => return Err(Error::new(format!("target id '{id}' sets {feature} twice"))),
+            }
+        }
+        Ok(target)
+    }
+
+    /// Applies a list such as `+wavefrontsize64,+cumode`. Names that only restate what a processor has, as front ends
+    /// list them, are passed over.
+    pub fn with_features(mut self, list: &str) -> Result<Target> {
+        let mut asked_wave = None;
+        for item in list.split(',').map(str::trim).filter(|item| !item.is_empty()) {
+            let Some(name) = item.strip_prefix(['+', '-']) else {
+                return Err(Error::new(format!("feature '{item}' must start with + or -")));
+            };
+            let on = item.starts_with('+');
+            match name {
+                "wavefrontsize32" | "wavefrontsize64" => {
+                    let size = if name.ends_with("32") { 32 } else { 64 };
+                    if on {
+                        asked_wave = Some(size);
+                    } else if asked_wave == Some(size) {
+                        asked_wave = None;
+                    }
+                }
+                "cumode" => self.cu_mode = on && self.has(Feature::Wave32),
+                "xnack" => self.xnack.set(on),
+                "sramecc" => self.sramecc.set(on),
+                "tgsplit" | "precise-memory" if on => {
+                    return Err(Error::new(format!("feature '{item}' is not supported")));
+                }
+                _ => {}
+            }
+        }
+        asked_wave.map_or(Ok(self), |size| self.with_wave_size(size))
+    }
+
+    pub fn with_wave_size(mut self, lanes: u32) -> Result<Target> {
+        if lanes != 64 && (lanes != 32 || !self.has(Feature::Wave32)) {
+            return Err(Error::new(format!("{} has no wave{lanes} mode", self.name())));
+        }
+        self.wave_size = lanes as u8;
+        Ok(self)
+    }
+
+    /// The target that an ELF header names, with the default wave size.
+    pub fn from_e_flags(flags: u32) -> Result<Target> {
+        let machine = flags as u8;
+        let mut target = Target::all().find(|target| target.processor().elf_machine == machine).ok_or_else(|| {
+            Error::new(format!("the code is for an unsupported processor (ELF machine {machine:#x})"))
+        })?;
+        for (setting, bits) in [(&mut target.xnack, flags >> 8 & 3), (&mut target.sramecc, flags >> 10 & 3)] {
+            if bits >= Setting::Off as u32 {
+                setting.set(bits == Setting::On as u32);
+            }
+        }
+        Ok(target)
+    }
+
+    pub fn e_flags(self) -> u32 {
+        u32::from(self.processor().elf_machine) | (self.xnack as u32) << 8 | (self.sramecc as u32) << 10
+    }
+
+    pub fn processor(self) -> &'static Processor {
+        &PROCESSORS[usize::from(self.row)]
+    }
+
+    pub fn name(self) -> &'static str {
+        self.processor().name()
+    }
+
+    #[inline]
+    pub fn family(self) -> Family {
+        self.family
+    }
+
+    #[inline]
+    pub fn generation(self) -> Generation {
+        self.generation
+    }
+
+    #[inline]
+    pub fn has(self, feature: Feature) -> bool {
+        self.features >> feature as u32 & 1 != 0
+    }
+
+    #[inline]
+    pub fn wave_size(self) -> u32 {
+        self.wave_size.into()
+    }
+
+    /// The size of a lane mask.
+    #[inline]
+    pub fn mask_dwords(self) -> u8 {
+        self.wave_size / 32
+    }
+
+    #[inline]
+    pub fn vcc(self) -> Operand {
+        Operand::Reg(Reg::VCC, self.mask_dwords())
+    }
+
+    #[inline]
+    pub fn exec(self) -> Operand {
+        Operand::Reg(Reg::EXEC, self.mask_dwords())
+    }
+
+    /// How many of s0, s1, ... an instruction can name.
+    pub fn addressable_sgprs(self) -> u32 {
+        if self.has(Feature::FlatScratchSgprs) { 102 } else { 106 }
+    }
+
+    /// How many VGPRs and AGPRs one wave can have together. Either kind ends at 256.
+    pub fn addressable_vgprs(self) -> u32 {
+        if self.has(Feature::Agprs) { 512 } else { 256 }
+    }
+
+    /// The unit of the descriptor's VGPR count.
+    pub fn vgpr_encoding_granule(self) -> u32 {
+        if self.has(Feature::Agprs) || self.wave_size == 32 { 8 } else { 4 }
+    }
+
+    /// The most LDS that a workgroup can have, in bytes.
+    pub fn lds_size(self) -> u32 {
+        if self.family == Family::Gfx950 { 160 << 10 } else { 64 << 10 }
+    }
+
+    /// The unit in which LDS is handed out, in bytes.
+    pub fn lds_granule(self) -> u32 {
+        if self.family == Family::Gfx950 { 1280 } else { 512 }
+    }
+
+    /// How many different SGPRs and literals a VALU instruction may read. 64-bit shifts may read only one.
+    #[inline]
+    pub fn constant_bus_limit(self) -> u32 {
+        1 + u32::from(self.has(Feature::WideConstantBus))
+    }
+
+    /// What the first register of an SGPR tuple must be a multiple of.
+    pub fn sgpr_alignment(self, dwords: u32) -> u32 {
+        dwords.next_power_of_two().min(4)
+    }
+
+    /// What the first register of a VGPR or AGPR tuple must be a multiple of.
+    pub fn vgpr_alignment(self, dwords: u32) -> u32 {
+        if dwords > 1 && self.has(Feature::AlignedVgprs) { 2 } else { 1 }
+    }
+
+    /// The immediate offsets, in bytes, that an instruction can hold.
+    pub fn offset_range(self, memory: Memory) -> RangeInclusive<i32> {
+        let signed = |bits: u32| -(1 << (bits - 1))..=(1 << (bits - 1)) - 1;
+        let unsigned = |bits: u32| 0..=(1 << bits) - 1;
+        match (memory, self.generation) {
+            (Memory::Ds, _) => unsigned(16),
+            (Memory::Buffer | Memory::ScalarBuffer, Generation::Gfx12) => unsigned(23),
+            (_, Generation::Gfx12) => signed(24),
+            (Memory::Global | Memory::Scratch, Generation::Gfx10) => signed(12),
+            (Memory::Global | Memory::Scratch, _) => signed(13),
+            (Memory::Flat, Generation::Gfx10) => unsigned(11),
+            (Memory::Flat | Memory::Buffer, _) => unsigned(12),
+            (Memory::Scalar, _) => signed(21),
+            (Memory::ScalarBuffer, _) => unsigned(20),
+        }
+    }
+}
+
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())?;
+        for (name, setting) in [("sramecc", self.sramecc), ("xnack", self.xnack)] {
+            match setting {
+                Setting::On => write!(f, ":{name}+")?,
+                Setting::Off => write!(f, ":{name}-")?,
+                Setting::Any | Setting::Unsupported => {}
+            }
+        }
+        Ok(())
+    }
+}
+
+fn unknown_processor(name: &str) -> Error {
+    let lower = name.to_ascii_lowercase();
+    let nearest = PROCESSORS.iter().map(|row| (edit_distance(&lower, row.name()), row.name())).min();
+    Error::new(match nearest {
+        Some((distance, nearest)) if distance <= 3 => format!("unknown processor '{name}'; did you mean '{nearest}'?"),
+        _ => format!("unknown processor '{name}'; `wavec targets` lists the supported ones"),
+    })
+}
+
+fn edit_distance(a: &str, b: &str) -> usize {
+    let mut row: Vec<usize> = (0..=b.len()).collect();
+    for (i, from) in a.bytes().enumerate() {
+        let mut diagonal = std::mem::replace(&mut row[0], i + 1);
+        for (j, to) in b.bytes().enumerate() {
+            let best = (diagonal + usize::from(from != to)).min(row[j] + 1).min(row[j + 1] + 1);
+            diagonal = std::mem::replace(&mut row[j + 1], best);
+        }
+    }
+    row[b.len()]
+}
