@@ -1,3 +1,30 @@
 //! The intermediate representation, its builder and its analyses.
 //!
 //! Internal to wavec: no stable interface.
+//!
+//! It is not LLVM's. The readers leave behind what no pass wants to see:
+//! - Aggregates are flattened into their scalar and vector leaves, and `<1 x T>` is `T`.
+//! - Address arithmetic is in bytes, constant expressions are instructions, and `switch` is a tree of branches.
+//! - Intrinsics are opcodes; `shufflevector` is a [`Op::Vector`] of [`Op::Extract`]s; `freeze` picks a value.
+//!
+//! A function is *ordered* when every block is reachable, the graph is reducible, and block numbers rise along every
+//! edge but a loop's back edges. Readers may produce any graph; every pass takes and leaves ordered functions.
+
+mod access;
+mod builder;
+mod fold;
+mod function;
+mod inst;
+mod intrinsic;
+mod module;
+mod op;
+mod types;
+
+pub use access::{Access, Hints, Ordering, Rmw, Scope};
+pub use builder::Builder;
+pub use function::{Block, BlockData, Function, Value};
+pub use inst::{Flags, FloatPredicate, Input, Inst, IntPredicate};
+pub use intrinsic::Intrinsic;
+pub use module::*;
+pub use op::{Op, Traits};
+pub use types::{Kind, Space, Type};

@@ -1,0 +1,344 @@
+//! Writes an ordered function, folding and numbering values as it goes.
+//!
+//! Blocks must be entered in an order where each comes after all its predecessors, back edges aside. That lets the
+//! builder grow the dominator tree as it goes, and reuse a pure value wherever its block dominates the current one.
+
+use std::hash::{Hash, Hasher};
+
+use rustc_hash::FxHasher;
+use wavec_base::{IdVec, Pos};
+
+use crate::fold::fold;
+use crate::{
+    Access, Attributes, Block, Flags, FloatPredicate, Function, Input, Inst, IntPredicate, Intrinsic, Op, Traits, Type,
+    Value,
+};
+
+/// A node of the dominator tree. `skip` leaps over skew-binary distances, so any ancestor is O(log n) away
+/// (Myers, "An applicative random-access stack").
+#[derive(Clone, Copy)]
+struct Dominator {
+    parent: Block,
+    skip: Block,
+    depth: u32,
+}
+
+const ROOT: Dominator = Dominator { parent: Block::ENTRY, skip: Block::ENTRY, depth: 0 };
+const FIRST_TABLE_SIZE: usize = 256;
+
+pub struct Builder {
+    pub func: Function,
+    /// Given to each new instruction that has no position of its own.
+    pub pos: Pos,
+    pub attributes: Attributes,
+    current: Block,
+    /// In the order entered.
+    entered: Vec<Block>,
+    dominators: IdVec<Block, Dominator>,
+    /// The block of each numbered value.
+    homes: IdVec<Value, Block>,
+    /// Open addressing. It holds the latest of each set of twins, with its hash.
+    table: Vec<(u32, Option<Value>)>,
+    numbered: usize,
+}
+
+impl Default for Builder {
+    fn default() -> Builder {
+        Builder {
+            func: Function::default(),
+            pos: Pos::NONE,
+            attributes: Attributes::default(),
+            current: Block::ENTRY,
+            entered: Vec::new(),
+            dominators: IdVec::new(),
+            homes: IdVec::new(),
+            table: Vec::new(),
+            numbered: 0,
+        }
+    }
+}
+
+impl Builder {
+    /// Starts a function of about `expected` instructions, in its entry block.
+    pub fn begin(&mut self, attributes: &Attributes, expected: usize) {
+        self.func.clear();
+        self.func.insts.reserve(expected);
+        self.attributes = attributes.clone();
+        self.entered.clear();
+        self.dominators.clear();
+        self.homes.clear();
+        self.table.clear();
+        self.table.resize((expected * 2).next_power_of_two().max(FIRST_TABLE_SIZE), (0, None));
+        self.numbered = 0;
+        let entry = self.add_block();
+        self.enter(entry);
+    }
+
+    /// Swaps the finished function with `other`, whose memory the next one reuses. Blocks are renumbered in the order
+    /// that they were entered; the others, which must have no edges, are dropped. Values keep their numbers.
+    pub fn finish_into(&mut self, other: &mut Function) {
+        if self.entered.iter().copied().ne(self.func.blocks.ids()) {
+            self.func.reorder_blocks(&self.entered);
+        }
+        std::mem::swap(&mut self.func, other);
+    }
+
+    pub fn add_block(&mut self) -> Block {
+        self.dominators.push(ROOT);
+        self.func.add_block()
+    }
+
+    pub fn current(&self) -> Block {
+        self.current
+    }
+
+    /// Goes on in a new block, all of whose edges but back edges are in place.
+    pub fn enter(&mut self, block: Block) {
+        let preds = self.func[block].preds.iter().copied();
+        if let Some(parent) = preds.reduce(|left, right| self.common_dominator(left, right)) {
+            let above = self.dominators[parent];
+            let leap = self.dominators[above.skip];
+            let even = above.depth - leap.depth == leap.depth - self.dominators[leap.skip].depth;
+            self.dominators[block] =
+                Dominator { parent, skip: if even { leap.skip } else { parent }, depth: above.depth + 1 };
+        }
+        self.entered.push(block);
+        self.current = block;
+    }
+
+    fn ancestor_at(&self, mut block: Block, depth: u32) -> Block {
+        while self.dominators[block].depth > depth {
+            let node = self.dominators[block];
+            block = if self.dominators[node.skip].depth >= depth { node.skip } else { node.parent };
+        }
+        block
+    }
+
+    /// Both blocks must have been entered. A block dominates itself.
+    #[inline]
+    pub fn dominates(&self, above: Block, below: Block) -> bool {
+        above == below || above == Block::ENTRY || self.ancestor_at(below, self.dominators[above].depth) == above
+    }
+
+    pub fn common_dominator(&self, left: Block, right: Block) -> Block {
+        let depth = self.dominators[left].depth.min(self.dominators[right].depth);
+        let (mut left, mut right) = (self.ancestor_at(left, depth), self.ancestor_at(right, depth));
+        while left != right {
+            let (a, b) = (self.dominators[left], self.dominators[right]);
+            (left, right) = if a.skip == b.skip { (a.parent, b.parent) } else { (a.skip, b.skip) };
+        }
+        left
+    }
+
+    /// A value equal to `inst` on `args`: a simpler one, a twin that dominates this place, or a new instruction.
+    pub fn emit(&mut self, mut inst: Inst, args: &[Value]) -> Value {
+        if inst.pos == Pos::NONE {
+            inst.pos = self.pos;
+        }
+        if !inst.traits().is_pure() {
+            return self.func.append(self.current, inst, args);
+        }
+        if !args.is_empty()
+            && let Some(simpler) = fold(self, &inst, args)
+        {
+            return simpler;
+        }
+        self.number(inst, args)
+    }
+
+    /// As [`Builder::emit`] for a pure instruction, without folding.
+    pub fn number(&mut self, inst: Inst, args: &[Value]) -> Value {
+        let mut hasher = FxHasher::default();
+        (inst.op, inst.ty, inst.imm).hash(&mut hasher);
+        args.iter().for_each(|arg| arg.hash(&mut hasher));
+        let hash = hasher.finish() as u32;
+
+        let mask = self.table.len() - 1;
+        let mut slot = hash as usize & mask;
+        while let (other_hash, Some(other)) = self.table[slot] {
+            let twin = &self.func[other];
+            if other_hash == hash
+                && (twin.op, twin.ty, twin.imm) == (inst.op, inst.ty, inst.imm)
+                && self.func.args(other) == args
+            {
+                if self.dominates(self.homes[other], self.current) {
+                    self.func[other].flags &= inst.flags;
+                    return other;
+                }
+                self.numbered -= 1;
+                break;
+            }
+            slot = (slot + 1) & mask;
+        }
+
+        let (value, home) = if inst.op.traits().contains(Traits::FLOATING) {
+            (self.func.create(inst, args), Block::ENTRY)
+        } else {
+            (self.func.append(self.current, inst, args), self.current)
+        };
+        self.homes.resize(value.index() + 1, home);
+        self.table[slot] = (hash, Some(value));
+        self.numbered += 1;
+        if self.numbered * 2 > self.table.len() {
+            self.grow_table();
+        }
+        value
+    }
+
+    #[cold]
+    fn grow_table(&mut self) {
+        let size = self.table.len() * 4;
+        let old = std::mem::replace(&mut self.table, vec![(0, None); size]);
+        for entry in old.into_iter().filter(|entry| entry.1.is_some()) {
+            let mut slot = entry.0 as usize & (size - 1);
+            while self.table[slot].1.is_some() {
+                slot = (slot + 1) & (size - 1);
+            }
+            self.table[slot] = entry;
+        }
+    }
+
+    #[inline]
+    pub fn ty(&self, value: Value) -> Type {
+        self.func.ty(value)
+    }
+
+    /// A constant with these bits in every lane. An element must have at most 64 bits.
+    pub fn constant(&mut self, ty: Type, bits: u64) -> Value {
+        debug_assert!(ty.element_bits() <= 64);
+        let element = self.number(Inst::new(Op::Const, ty.element()).with_imm(bits & ty.mask()), &[]);
+        if ty.is_vector() { self.op(Op::Vector, ty, &vec![element; ty.lanes() as usize]) } else { element }
+    }
+
+    pub fn i32(&mut self, bits: u32) -> Value {
+        self.constant(Type::I32, bits.into())
+    }
+
+    /// The nearest float of this type, in every lane.
+    pub fn float(&mut self, ty: Type, number: f64) -> Value {
+        let bits = match ty.element() {
+            Type::F16 => half::f16::from_f64(number).to_bits().into(),
+            Type::BF16 => half::bf16::from_f64(number).to_bits().into(),
+            Type::F32 => (number as f32).to_bits().into(),
+            _ => number.to_bits(),
+        };
+        self.constant(ty, bits)
+    }
+
+    pub fn undef(&mut self, ty: Type) -> Value {
+        self.number(Inst::new(Op::Undef, ty), &[])
+    }
+
+    pub fn input(&mut self, input: Input, ty: Type) -> Value {
+        self.emit(Inst::new(Op::Input, ty).with_imm(input as u64), &[])
+    }
+
+    #[inline]
+    pub fn op(&mut self, op: Op, ty: Type, args: &[Value]) -> Value {
+        self.emit(Inst::new(op, ty), args)
+    }
+
+    /// An operation whose result has its operand's type.
+    pub fn unary(&mut self, op: Op, value: Value) -> Value {
+        self.op(op, self.ty(value), &[value])
+    }
+
+    /// An operation whose result has the type of `left`.
+    pub fn binary(&mut self, op: Op, left: Value, right: Value) -> Value {
+        self.op(op, self.ty(left), &[left, right])
+    }
+
+    pub fn binary_flagged(&mut self, op: Op, flags: Flags, left: Value, right: Value) -> Value {
+        self.emit(Inst::new(op, self.ty(left)).with_flags(flags), &[left, right])
+    }
+
+    /// As [`Builder::binary`], with a constant on the right.
+    pub fn binary_imm(&mut self, op: Op, left: Value, right: u64) -> Value {
+        let right = self.constant(self.ty(left), right);
+        self.binary(op, left, right)
+    }
+
+    /// A conversion, or `value` itself if it has the type already.
+    pub fn cast(&mut self, op: Op, ty: Type, value: Value) -> Value {
+        if self.ty(value) == ty { value } else { self.op(op, ty, &[value]) }
+    }
+
+    /// Truncates an integer, or widens it with `extend`.
+    pub fn resize(&mut self, extend: Op, ty: Type, value: Value) -> Value {
+        let narrows = ty.element_bits() < self.ty(value).element_bits();
+        self.cast(if narrows { Op::Trunc } else { extend }, ty, value)
+    }
+
+    pub fn icmp(&mut self, predicate: IntPredicate, left: Value, right: Value) -> Value {
+        let ty = self.ty(left).with_element(Type::I1);
+        self.emit(Inst::new(Op::ICmp, ty).with_imm(predicate as u64), &[left, right])
+    }
+
+    pub fn fcmp(&mut self, predicate: FloatPredicate, left: Value, right: Value) -> Value {
+        let ty = self.ty(left).with_element(Type::I1);
+        self.emit(Inst::new(Op::FCmp, ty).with_imm(predicate as u64), &[left, right])
+    }
+
+    pub fn select(&mut self, condition: Value, if_true: Value, if_false: Value) -> Value {
+        self.op(Op::Select, self.ty(if_true), &[condition, if_true, if_false])
+    }
+
+    /// `lanes` lanes of a vector, from `first` up.
+    pub fn extract(&mut self, vector: Value, first: u32, lanes: u32) -> Value {
+        let whole = self.ty(vector);
+        if lanes == whole.lanes() {
+            return vector;
+        }
+        self.emit(Inst::new(Op::Extract, whole.vector(lanes)).with_imm(first.into()), &[vector])
+    }
+
+    /// Joins scalars or vectors of one element type.
+    pub fn vector(&mut self, parts: &[Value]) -> Value {
+        if let [only] = *parts {
+            return only;
+        }
+        let lanes = parts.iter().map(|&part| self.ty(part).lanes()).sum();
+        self.op(Op::Vector, self.ty(parts[0]).vector(lanes), parts)
+    }
+
+    /// A pointer `bytes` further on within the same object.
+    pub fn offset(&mut self, pointer: Value, bytes: i64) -> Value {
+        if bytes == 0 {
+            return pointer;
+        }
+        let space = self.ty(pointer).space().expect("only pointers have offsets");
+        let offset = self.constant(space.offset_type(), bytes as u64);
+        let flags = if bytes > 0 { Flags::IN_BOUNDS | Flags::NUW } else { Flags::IN_BOUNDS };
+        self.binary_flagged(Op::PtrAdd, flags, pointer, offset)
+    }
+
+    pub fn load(&mut self, ty: Type, pointer: Value, access: Access) -> Value {
+        self.emit(Inst::new(Op::Load, ty).with_imm(access.pack()), &[pointer])
+    }
+
+    pub fn store(&mut self, pointer: Value, value: Value, access: Access) {
+        self.emit(Inst::new(Op::Store, Type::VOID).with_imm(access.pack()), &[pointer, value]);
+    }
+
+    pub fn intrinsic(&mut self, intrinsic: Intrinsic, ty: Type, args: &[Value]) -> Value {
+        self.emit(Inst::new(Op::Intrinsic, ty).with_imm(intrinsic as u64), args)
+    }
+
+    /// A phi of the current block. A loop header's gets its operands later, through [`Function::set_args`].
+    pub fn phi(&mut self, ty: Type, args: &[Value]) -> Value {
+        self.op(Op::Phi, ty, args)
+    }
+
+    pub fn jump(&mut self, target: Block) {
+        self.op(Op::Jump, Type::VOID, &[]);
+        self.func.add_edge(self.current, target);
+    }
+
+    /// Always adds both edges: a pass that wants a constant condition folded calls [`Builder::jump`].
+    pub fn branch(&mut self, condition: Value, if_true: Block, if_false: Block) {
+        debug_assert_ne!(if_true, if_false);
+        self.op(Op::Branch, Type::VOID, &[condition]);
+        self.func.add_edge(self.current, if_true);
+        self.func.add_edge(self.current, if_false);
+    }
+}

@@ -1,0 +1,217 @@
+//! A function's body: one array of instructions, and blocks that list them. There are no use lists.
+
+use std::ops::{Index, IndexMut};
+
+use smallvec::SmallVec;
+use wavec_base::{IdVec, Span, define_id};
+
+use crate::{Inst, Op, Type};
+
+define_id!(
+    /// An instruction, and the value that it gives.
+    pub struct Value, "%"
+);
+define_id!(pub struct Block, "b");
+
+impl Block {
+    /// It has no predecessors.
+    pub const ENTRY: Block = Block::new(0);
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct BlockData {
+    pub phis: SmallVec<[Value; 4]>,
+    /// In order, the terminator last.
+    pub insts: SmallVec<[Value; 8]>,
+    /// No block is listed twice.
+    pub preds: SmallVec<[Block; 4]>,
+    pub succs: SmallVec<[Block; 4]>,
+}
+
+/// An instruction that is neither floating nor listed in a block is dead, and its operands mean nothing.
+#[derive(Clone, Debug, Default)]
+pub struct Function {
+    pub insts: IdVec<Value, Inst>,
+    pub blocks: IdVec<Block, BlockData>,
+    pool: Vec<Value>,
+}
+
+const INLINE: usize = 3;
+const POOLED: u8 = u8::MAX;
+
+impl Function {
+    /// Empties the function, keeping its memory.
+    pub fn clear(&mut self) {
+        self.insts.clear();
+        self.blocks.clear();
+        self.pool.clear();
+    }
+
+    /// Makes an instruction that lies in no block yet.
+    #[inline]
+    pub fn create(&mut self, mut inst: Inst, args: &[Value]) -> Value {
+        Self::store_args(&mut self.pool, &mut inst, args);
+        self.insts.add(inst)
+    }
+
+    /// Makes an instruction at the end of a block, exactly as given.
+    #[inline]
+    pub fn append(&mut self, block: Block, inst: Inst, args: &[Value]) -> Value {
+        let value = self.create(inst, args);
+        match inst.op {
+            Op::Phi => self.blocks[block].phis.push(value),
+            _ => self.blocks[block].insts.push(value),
+        }
+        value
+    }
+
+    pub fn add_block(&mut self) -> Block {
+        self.blocks.add(BlockData::default())
+    }
+
+    pub fn add_edge(&mut self, from: Block, to: Block) {
+        self.blocks[from].succs.push(to);
+        self.blocks[to].preds.push(from);
+    }
+
+    /// Keeps only these blocks, numbered in this order. No edge may join one of them to a block that is left out.
+    pub fn reorder_blocks(&mut self, order: &[Block]) {
+        let mut numbers = IdVec::filled(self.blocks.len(), Block::ENTRY);
+        for (number, &block) in order.iter().enumerate() {
+            numbers[block] = Block::new(number);
+        }
+        self.blocks = order.iter().map(|&block| std::mem::take(&mut self.blocks[block])).collect();
+        for data in self.blocks.iter_mut() {
+            data.preds.iter_mut().chain(&mut data.succs).for_each(|block| *block = numbers[*block]);
+        }
+    }
+
+    #[inline]
+    fn store_args(pool: &mut Vec<Value>, inst: &mut Inst, args: &[Value]) {
+        (inst.count, inst.inline) = match *args {
+            [] => (0, inst.inline),
+            [a] => (1, [a; INLINE]),
+            [a, b] => (2, [a, b, b]),
+            [a, b, c] => (3, [a, b, c]),
+            _ => {
+                let span = Span::append(pool, args.iter().copied()).range();
+                (POOLED, [span.start, span.end, 0].map(Value::new))
+            }
+        };
+    }
+
+    #[inline]
+    pub fn args(&self, value: Value) -> &[Value] {
+        let inst = &self.insts[value];
+        match inst.inline.get(..inst.count as usize) {
+            Some(inline) => inline,
+            None => &self.pool[inst.inline[0].index()..inst.inline[1].index()],
+        }
+    }
+
+    #[inline]
+    pub fn args_mut(&mut self, value: Value) -> &mut [Value] {
+        let inst = &mut self.insts[value];
+        match inst.count {
+            POOLED => &mut self.pool[inst.inline[0].index()..inst.inline[1].index()],
+            count => &mut inst.inline[..count as usize],
+        }
+    }
+
+    #[inline]
+    pub fn arg(&self, value: Value, index: usize) -> Value {
+        self.args(value)[index]
+    }
+
+    /// Gives an instruction other operands, in any number.
+    pub fn set_args(&mut self, value: Value, args: &[Value]) {
+        Self::store_args(&mut self.pool, &mut self.insts[value], args);
+    }
+
+    /// Turns an instruction into another, where it stands.
+    pub fn replace(&mut self, value: Value, inst: Inst, args: &[Value]) {
+        self.insts[value] = inst;
+        self.set_args(value, args);
+    }
+
+    #[inline]
+    pub fn op(&self, value: Value) -> Op {
+        self.insts[value].op
+    }
+
+    #[inline]
+    pub fn ty(&self, value: Value) -> Type {
+        self.insts[value].ty
+    }
+
+    /// The bits of a `Const`.
+    #[inline]
+    pub fn constant(&self, value: Value) -> Option<u64> {
+        let inst = &self.insts[value];
+        (inst.op == Op::Const).then_some(inst.imm)
+    }
+
+    #[inline]
+    pub fn signed_constant(&self, value: Value) -> Option<i64> {
+        self.constant(value).map(|bits| self.ty(value).sign_extend(bits))
+    }
+
+    /// The operands of `value`, if it is an `op` with `N` of them.
+    #[inline]
+    pub fn matches<const N: usize>(&self, value: Value, op: Op) -> Option<[Value; N]> {
+        if self.op(value) == op { self.args(value).try_into().ok() } else { None }
+    }
+
+    pub fn terminator(&self, block: Block) -> Value {
+        *self.blocks[block].insts.last().expect("a block ends in a terminator")
+    }
+
+    /// The phis of a block, then its other instructions.
+    #[inline]
+    pub fn values_in(&self, block: Block) -> impl DoubleEndedIterator<Item = Value> {
+        let data = &self.blocks[block];
+        data.phis.iter().chain(&data.insts).copied()
+    }
+
+    /// Every instruction that lies in a block, in block order.
+    pub fn placed_values(&self) -> impl DoubleEndedIterator<Item = Value> {
+        self.blocks.iter().flat_map(|data| data.phis.iter().chain(&data.insts)).copied()
+    }
+
+    /// Which operand of the phis of `block` comes from `pred`. Linear in the predecessors.
+    pub fn pred_index(&self, block: Block, pred: Block) -> usize {
+        self.blocks[block].preds.iter().position(|&each| each == pred).expect("an edge is listed at both ends")
+    }
+}
+
+impl Index<Value> for Function {
+    type Output = Inst;
+
+    #[inline(always)]
+    fn index(&self, value: Value) -> &Inst {
+        &self.insts[value]
+    }
+}
+
+impl IndexMut<Value> for Function {
+    #[inline(always)]
+    fn index_mut(&mut self, value: Value) -> &mut Inst {
+        &mut self.insts[value]
+    }
+}
+
+impl Index<Block> for Function {
+    type Output = BlockData;
+
+    #[inline(always)]
+    fn index(&self, block: Block) -> &BlockData {
+        &self.blocks[block]
+    }
+}
+
+impl IndexMut<Block> for Function {
+    #[inline(always)]
+    fn index_mut(&mut self, block: Block) -> &mut BlockData {
+        &mut self.blocks[block]
+    }
+}

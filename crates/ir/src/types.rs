@@ -1,0 +1,220 @@
+//! Scalar and vector types, packed into four bytes.
+
+use std::fmt;
+
+/// An address space, by LLVM's number.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Space(pub u16);
+
+impl Space {
+    pub const FLAT: Space = Space(0);
+    pub const GLOBAL: Space = Space(1);
+    pub const REGION: Space = Space(2);
+    pub const LOCAL: Space = Space(3);
+    pub const CONSTANT: Space = Space(4);
+    pub const PRIVATE: Space = Space(5);
+    pub const CONSTANT_32: Space = Space(6);
+    pub const BUFFER_POINTER: Space = Space(7);
+    pub const BUFFER_RESOURCE: Space = Space(8);
+    pub const BUFFER_STRIDED: Space = Space(9);
+
+    pub const fn pointer_bits(self) -> u32 {
+        match self.0 {
+            2 | 3 | 5 | 6 => 32,
+            7 => 160,
+            8 => 128,
+            9 => 192,
+            _ => 64,
+        }
+    }
+
+    /// The type of the offset in [`crate::Op::PtrAdd`].
+    pub const fn offset_type(self) -> Type {
+        if self.pointer_bits() == 64 { Type::I64 } else { Type::I32 }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[repr(u8)]
+pub enum Kind {
+    Void,
+    Int,
+    Float,
+    BFloat,
+    Pointer,
+}
+
+/// Bits 15:0 hold an element's width or address space, 18:16 its kind, and 31:19 the number of lanes less one.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub struct Type(u32);
+
+impl Type {
+    pub const MAX_INT_BITS: u32 = 0xffff;
+    pub const MAX_LANES: u32 = 1 << 13;
+
+    pub const VOID: Type = Type(0);
+    pub const I1: Type = Type::int(1);
+    pub const I8: Type = Type::int(8);
+    pub const I16: Type = Type::int(16);
+    pub const I32: Type = Type::int(32);
+    pub const I64: Type = Type::int(64);
+    pub const I128: Type = Type::int(128);
+    pub const F16: Type = Type::scalar(Kind::Float, 16);
+    pub const BF16: Type = Type::scalar(Kind::BFloat, 16);
+    pub const F32: Type = Type::scalar(Kind::Float, 32);
+    pub const F64: Type = Type::scalar(Kind::Float, 64);
+    pub const V2I16: Type = Type::I16.vector(2);
+    pub const V2I32: Type = Type::I32.vector(2);
+    pub const V2F16: Type = Type::F16.vector(2);
+    pub const V2F32: Type = Type::F32.vector(2);
+
+    const fn scalar(kind: Kind, detail: u32) -> Type {
+        Type((kind as u32) << 16 | detail)
+    }
+
+    pub const fn int(bits: u32) -> Type {
+        debug_assert!(bits >= 1 && bits <= Type::MAX_INT_BITS);
+        Type::scalar(Kind::Int, bits)
+    }
+
+    pub const fn pointer(space: Space) -> Type {
+        Type::scalar(Kind::Pointer, space.0 as u32)
+    }
+
+    /// This type's element, `lanes` times. One lane is a scalar.
+    pub const fn vector(self, lanes: u32) -> Type {
+        debug_assert!(lanes >= 1 && lanes <= Type::MAX_LANES);
+        Type(self.element().0 | (lanes - 1) << 19)
+    }
+
+    pub const fn element(self) -> Type {
+        Type(self.0 & 0x7ffff)
+    }
+
+    /// As many lanes as this type, of another element.
+    pub const fn with_element(self, element: Type) -> Type {
+        element.vector(self.lanes())
+    }
+
+    pub const fn lanes(self) -> u32 {
+        (self.0 >> 19) + 1
+    }
+
+    pub const fn is_vector(self) -> bool {
+        self.0 >> 19 != 0
+    }
+
+    /// The element's kind.
+    pub const fn kind(self) -> Kind {
+        match self.0 >> 16 & 7 {
+            1 => Kind::Int,
+            2 => Kind::Float,
+            3 => Kind::BFloat,
+            4 => Kind::Pointer,
+            _ => Kind::Void,
+        }
+    }
+
+    /// Whether the element is an integer.
+    pub const fn is_int(self) -> bool {
+        matches!(self.kind(), Kind::Int)
+    }
+
+    /// Whether the element is a float of any format.
+    pub const fn is_float(self) -> bool {
+        matches!(self.kind(), Kind::Float | Kind::BFloat)
+    }
+
+    /// Whether the element is a pointer.
+    pub const fn is_pointer(self) -> bool {
+        matches!(self.kind(), Kind::Pointer)
+    }
+
+    /// The element's address space, if it is a pointer.
+    pub const fn space(self) -> Option<Space> {
+        if self.is_pointer() { Some(Space(self.0 as u16)) } else { None }
+    }
+
+    pub const fn element_bits(self) -> u32 {
+        match self.space() {
+            Some(space) => space.pointer_bits(),
+            None => self.0 & 0xffff,
+        }
+    }
+
+    pub const fn bits(self) -> u32 {
+        self.element_bits() * self.lanes()
+    }
+
+    /// The bytes that a load or store touches.
+    pub const fn bytes(self) -> u32 {
+        self.bits().div_ceil(8)
+    }
+
+    pub const fn dwords(self) -> u32 {
+        self.bits().div_ceil(32)
+    }
+
+    /// The ABI alignment in AMDGPU's data layout, in bytes.
+    pub const fn align(self) -> u32 {
+        let natural = self.bytes().next_power_of_two();
+        if self.is_int() && !self.is_vector() && natural > 8 { 8 } else { natural }
+    }
+
+    /// The distance between neighbours in an array.
+    pub const fn stride(self) -> u32 {
+        self.bytes().next_multiple_of(self.align())
+    }
+
+    /// Ones in the bits of an element, of at most 64.
+    pub const fn mask(self) -> u64 {
+        let bits = self.element_bits();
+        if bits >= 64 { u64::MAX } else { (1 << bits) - 1 }
+    }
+
+    /// An element's bits as a signed number.
+    pub const fn sign_extend(self, bits: u64) -> i64 {
+        let spare = 64u32.saturating_sub(self.element_bits());
+        (bits << spare) as i64 >> spare
+    }
+}
+
+impl fmt::Display for Type {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.is_vector() {
+            return write!(f, "<{} x {}>", self.lanes(), self.element());
+        }
+        match (self.kind(), self.0 & 0xffff) {
+            (Kind::Void, _) => f.write_str("void"),
+            (Kind::Int, bits) => write!(f, "i{bits}"),
+            (Kind::Float, 16) => f.write_str("half"),
+            (Kind::Float, 32) => f.write_str("float"),
+            (Kind::Float, _) => f.write_str("double"),
+            (Kind::BFloat, _) => f.write_str("bfloat"),
+            (Kind::Pointer, 0) => f.write_str("ptr"),
+            (Kind::Pointer, space) => write!(f, "ptr addrspace({space})"),
+        }
+    }
+}
+
+impl fmt::Debug for Type {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn layout_follows_the_amdgpu_data_layout() {
+        let layout = |ty: Type| (ty.stride(), ty.align());
+        assert_eq!(layout(Type::int(24)), (4, 4));
+        assert_eq!(layout(Type::int(65)), (16, 8));
+        assert_eq!(layout(Type::I1.vector(4)), (1, 1));
+        assert_eq!(layout(Type::I16.vector(3)), (8, 8));
+        assert_eq!(layout(Type::pointer(Space::LOCAL)), (4, 4));
+        assert_eq!(layout(Type::pointer(Space::BUFFER_POINTER)), (32, 32));
+    }
+}
