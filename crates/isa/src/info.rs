@@ -31,6 +31,8 @@ macro_rules! bit_set {
     };
 }
 
+pub(crate) use bit_set;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Class {
     /// SOP1, SOP2, SOPC and SOPK, but for the waits among them.

@@ -8,8 +8,8 @@ mod info;
 mod inst;
 mod mods;
 mod occupancy;
-mod op;
 mod processor;
+mod table;
 mod target;
 
 pub use constant::{fits_literal, is_inline_constant};
@@ -17,6 +17,6 @@ pub use info::{Class, Files, Flags, Format, Implicit, OpInfo, OperandType, Scale
 pub use inst::{Form, Inst, Operand, Reg};
 pub use mods::{Cache, Dpp8, Dpp16, DppCtrl, MatrixCtrl, Mods, Omod, Sdwa, SdwaSel, SdwaUnused};
 pub use occupancy::{Limit, Occupancy, Usage};
-pub use op::Op;
 pub use processor::{Family, Feature, Generation, PROCESSORS, Processor};
+pub use table::{Abilities, Code, Layout, Op};
 pub use target::{Memory, Setting, Target};

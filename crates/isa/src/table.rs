@@ -1,0 +1,203 @@
+//! The instruction table. `build.rs` makes its arrays from `instructions.txt`.
+
+use std::fmt;
+
+use crate::info::bit_set;
+use crate::{Class, Feature, Files, Flags, Form, Format, Implicit, OpInfo, OperandType, Scale, Target};
+
+include!(concat!(env!("OUT_DIR"), "/table.rs"));
+
+/// The encodings. A VALU instruction is listed under its shortest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Layout {
+    Sop1,
+    Sop2,
+    Sopk,
+    Sopc,
+    Sopp,
+    Smem,
+    Vop1,
+    Vop2,
+    Vopc,
+    Vop3,
+    Vop3p,
+    Ds,
+    Flat,
+    Scratch,
+    Global,
+    Buffer,
+    Exp,
+}
+
+impl Layout {
+    const ALL: [Layout; 17] = {
+        use Layout::*;
+        [Sop1, Sop2, Sopk, Sopc, Sopp, Smem, Vop1, Vop2, Vopc, Vop3, Vop3p, Ds, Flat, Scratch, Global, Buffer, Exp]
+    };
+
+    pub const fn is_e32(self) -> bool {
+        matches!(self, Layout::Vop1 | Layout::Vop2 | Layout::Vopc)
+    }
+}
+
+bit_set! {
+    /// The forms of a VALU instruction on one family, and the modifiers of its plain form.
+    Abilities(u16) {
+        CLAMP = 3,
+        OMOD = 8,
+        /// The assembly has an `op_sel` list. See also [`Abilities::halves`].
+        OP_SEL = 9,
+        /// An instruction with an e32 layout has e64 too.
+        E64 = 10,
+        SDWA = 11,
+        DPP = 12,
+        E64_DPP = 13,
+    }
+}
+
+impl Abilities {
+    /// The sources that take `neg`, and outside VOP3P `abs`, as a mask.
+    #[inline]
+    pub const fn negatable(self) -> u8 {
+        self.0 as u8 & 7
+    }
+
+    /// The operands that name half a register, as a mask like `op_sel`. In e32 these reach only v0 to v127.
+    #[inline]
+    pub const fn halves(self) -> u8 {
+        self.0 as u8 >> 4
+    }
+}
+
+/// How one family encodes an opcode.
+#[derive(Clone, Copy, Debug)]
+pub struct Code {
+    pub layout: Layout,
+    pub number: u16,
+    pub abilities: Abilities,
+}
+
+/// The opcodes of VOPD by number. The X half ends at 15.
+const DUAL: [Option<Op>; 19] = [
+    Some(Op::v_fmac_f32),
+    Some(Op::v_fmaak_f32),
+    Some(Op::v_fmamk_f32),
+    Some(Op::v_mul_f32),
+    Some(Op::v_add_f32),
+    Some(Op::v_sub_f32),
+    Some(Op::v_subrev_f32),
+    Some(Op::v_mul_dx9_zero_f32),
+    Some(Op::v_mov_b32),
+    Some(Op::v_cndmask_b32),
+    Some(Op::v_max_f32),
+    Some(Op::v_min_f32),
+    Some(Op::v_dot2acc_f32_f16),
+    Some(Op::v_dot2acc_f32_bf16),
+    None,
+    None,
+    Some(Op::v_add_nc_u32),
+    Some(Op::v_lshlrev_b32),
+    Some(Op::v_and_b32),
+];
+
+impl Op {
+    pub const COUNT: usize = OP_COUNT;
+
+    /// Every opcode, sorted by name.
+    pub fn all() -> &'static [Op] {
+        &OPS
+    }
+
+    #[inline]
+    pub fn info(self) -> &'static OpInfo {
+        &INFO[self as usize]
+    }
+
+    /// The variant's name. A processor may spell it otherwise: see [`Target::mnemonic`].
+    pub fn name(self) -> &'static str {
+        &TEXT[NAME_ENDS[self as usize].into()..NAME_ENDS[self as usize + 1].into()]
+    }
+
+    pub fn from_name(name: &str) -> Option<Op> {
+        OPS.binary_search_by(|op| op.name().cmp(name)).ok().map(|index| OPS[index])
+    }
+
+    /// Its number in VOPD, where the X half takes only those below 16.
+    #[inline]
+    pub fn dual_number(self) -> Option<u32> {
+        static NUMBERS: [u8; OP_COUNT] = {
+            let (mut numbers, mut number) = ([u8::MAX; OP_COUNT], 0);
+            while number < DUAL.len() {
+                if let Some(op) = DUAL[number] {
+                    numbers[op as usize] = number as u8;
+                }
+                number += 1;
+            }
+            numbers
+        };
+        Some(NUMBERS[self as usize].into()).filter(|&number| number != u8::MAX.into())
+    }
+}
+
+impl fmt::Debug for Op {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+impl fmt::Display for Op {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+impl Target {
+    #[inline]
+    fn packed_code(self, op: Op) -> u32 {
+        u32::from_le_bytes(CODES.as_chunks().0[self.family() as usize * OP_COUNT + op as usize])
+    }
+
+    #[inline]
+    pub fn supports(self, op: Op) -> bool {
+        self.packed_code(op) != 0
+    }
+
+    #[inline]
+    pub fn code(self, op: Op) -> Option<Code> {
+        let packed = self.packed_code(op);
+        let layout = *Layout::ALL.get(((packed >> 26) as usize).wrapping_sub(1))?;
+        Some(Code { layout, number: (packed >> 16) as u16 & 0x3ff, abilities: Abilities(packed as u16) })
+    }
+
+    /// Empty for an opcode that the target lacks.
+    #[inline]
+    pub fn abilities(self, op: Op) -> Abilities {
+        Abilities(self.packed_code(op) as u16)
+    }
+
+    #[inline]
+    pub fn supports_form(self, op: Op, form: Form) -> bool {
+        let has = |ability| self.abilities(op).has(ability);
+        match form {
+            Form::Plain => self.supports(op),
+            Form::E32 => self.code(op).is_some_and(|code| code.layout.is_e32()),
+            Form::Sdwa => has(Abilities::SDWA),
+            Form::Dpp16 => has(Abilities::DPP),
+            Form::Dpp8 => has(Abilities::DPP) && self.has(Feature::Dpp8),
+            Form::E64Dpp16 | Form::E64Dpp8 => has(Abilities::E64_DPP),
+            Form::Dual => self.has(Feature::DualIssue) && self.wave_size() == 32 && op.dual_number().is_some(),
+        }
+    }
+
+    fn spellings(self, among: &'static [(u16, u16, u16, u16)]) -> impl Iterator<Item = (Op, &'static str)> {
+        let here = among.iter().filter(move |(_, families, ..)| families >> self.family() as u16 & 1 != 0);
+        here.map(|&(op, _, start, end)| (OPS[usize::from(op)], &TEXT[start.into()..end.into()]))
+    }
+
+    /// How this processor's assembly spells an opcode, without a form's suffix.
+    pub fn mnemonic(self, op: Op) -> &'static str {
+        let start = SPELLINGS.partition_point(|row| row.0 < op as u16);
+        let end = SPELLINGS.partition_point(|row| row.0 <= op as u16);
+        self.spellings(&SPELLINGS[start..end]).next().map_or(op.name(), |(_, text)| text)
+    }
+}
