@@ -62,11 +62,12 @@ def family_codes(family: str) -> dict[str, Code]:
 
 
 def rename_older_mfma(columns: dict[str, dict[str, Code]]) -> None:
-    newer = {code.found.number: name for name, code in columns["gfx942"].items() if name.startswith("v_mfma")}
+    newer = {names.mfma_shape(name): name for name in columns["gfx942"] if name.startswith("v_mfma")}
     older = columns["gfx90a"]
-    for name, code in list(older.items()):
-        if name.startswith("v_mfma") and names.same_mfma(name, newer.get(code.found.number, "")):
-            older[newer[code.found.number]] = older.pop(name)
+    for name in list(older):
+        # Without `_1k`, gfx90a's bf16 instructions take half as many elements as their later namesakes.
+        if not name.endswith("bf16") and names.mfma_shape(name) in newer:
+            older[newer[names.mfma_shape(name)]] = older.pop(name)
 
 
 def meaning_of(name: str, codes: dict[str, Code]) -> Meaning:

@@ -77,6 +77,6 @@ def canonical(family: str, name: str) -> str:
     return name
 
 
-def same_mfma(older: str, newer: str) -> bool:
-    """Whether gfx90a's and gfx942's names for one opcode number mean the same instruction."""
-    return older.removesuffix("_1k").replace("_", "") == re.sub(r"_\d+b_|_", "", newer)
+def mfma_shape(name: str) -> str:
+    """What gfx90a's and gfx942's names for one matrix instruction have in common."""
+    return re.sub(r"_1k$|_\d+b_|_", "", name)

@@ -66,7 +66,8 @@ def vector_layouts(gen: int) -> Iterator[Layout]:
     sources = [VSRC0 << 32 | VSRC1 << 41 | VSRC2 << 50, VSRC0 << 32 | VSRC1 << 41, VSRC0 << 32, 0]
     scalars = [VSRC0 << 32 | 8 << 41 | 12 << 50, VSRC0 << 32 | 8 << 41, 4 << 32 | 8 << 41, 4 << 32]
     mask = VSRC0 << 32 | VSRC1 << 41 | 12 << 50
-    fills = [dst | fill for dst in (VDST, 126, 0) for fill in (mask, *sources, *scalars)]
+    fullest_first = [sources[0], mask, scalars[0], sources[1], *scalars[1:3], sources[2], scalars[3], 0]
+    fills = [dst | fill for dst in (VDST, 126, 0) for fill in fullest_first]
     yield Layout("Vop3", (0x34 if gen == 9 else 0x35) << 26, 16, 0x380 if gen == 9 else 0x400, 8, fills)
     fills = [dst | fill | high for dst in (VDST, 0) for fill in sources for high in (3 << 59 | 1 << 14, 0)]
     yield Layout("Vop3p", 0x1A7 << 23 if gen == 9 else 0xCC << 24, 16, 128, 8, fills)
@@ -129,7 +130,8 @@ def variants(gen: int, found: Found) -> Iterator[tuple[str, int, int, str]]:
         short = bits & ~0x1FF
         selects = {"Vop1": 6 << 8 | 6 << 16, "Vop2": 6 << 8 | 6 << 16 | 6 << 24, "Vopc": 6 << 16 | 6 << 24}
         yield "sdwa", short | 0xF9 | (64 | selects[found.layout]) << 32, 8, "_sdwa "
-        yield "dpp", short | 0xFA | dpp << 32, 8, "row_mask"
+        for control in (dpp, dpp ^ 0x100 << 8):
+            yield "dpp", short | 0xFA | control << 32, 8, "row_mask"
         return
     if gen >= 11:
         yield "dpp64", bits & ~(0x1FF << 32) | 0xFA << 32 | dpp << 64, 12, "row_mask"
