@@ -10,20 +10,10 @@ use wavec_base::{IdVec, Pos};
 
 use crate::fold::fold;
 use crate::{
-    Access, Attributes, Block, Flags, FloatPredicate, Function, Input, Inst, IntPredicate, Intrinsic, Op, Traits, Type,
-    Value,
+    Access, Attributes, Block, Dominators, Flags, FloatPredicate, Function, Input, Inst, IntPredicate, Intrinsic, Op,
+    Traits, Type, Value,
 };
 
-/// A node of the dominator tree. `skip` leaps over skew-binary distances, so any ancestor is O(log n) away
-/// (Myers, "An applicative random-access stack").
-#[derive(Clone, Copy)]
-struct Dominator {
-    parent: Block,
-    skip: Block,
-    depth: u32,
-}
-
-const ROOT: Dominator = Dominator { parent: Block::ENTRY, skip: Block::ENTRY, depth: 0 };
 const FIRST_TABLE_SIZE: usize = 256;
 
 pub struct Builder {
@@ -34,7 +24,7 @@ pub struct Builder {
     current: Block,
     /// In the order entered.
     entered: Vec<Block>,
-    dominators: IdVec<Block, Dominator>,
+    dominators: Dominators,
     /// The block of each numbered value.
     homes: IdVec<Value, Block>,
     /// Open addressing. It holds the latest of each set of twins, with its hash.
@@ -50,7 +40,7 @@ impl Default for Builder {
             attributes: Attributes::default(),
             current: Block::ENTRY,
             entered: Vec::new(),
-            dominators: IdVec::new(),
+            dominators: Dominators::default(),
             homes: IdVec::new(),
             table: Vec::new(),
             numbered: 0,
@@ -84,7 +74,7 @@ impl Builder {
     }
 
     pub fn add_block(&mut self) -> Block {
-        self.dominators.push(ROOT);
+        self.dominators.add_block();
         self.func.add_block()
     }
 
@@ -94,40 +84,20 @@ impl Builder {
 
     /// Goes on in a new block, all of whose edges but back edges are in place.
     pub fn enter(&mut self, block: Block) {
-        let preds = self.func[block].preds.iter().copied();
-        if let Some(parent) = preds.reduce(|left, right| self.common_dominator(left, right)) {
-            let above = self.dominators[parent];
-            let leap = self.dominators[above.skip];
-            let even = above.depth - leap.depth == leap.depth - self.dominators[leap.skip].depth;
-            self.dominators[block] =
-                Dominator { parent, skip: if even { leap.skip } else { parent }, depth: above.depth + 1 };
-        }
+        self.dominators.attach(block, self.func[block].preds.iter().copied());
         self.entered.push(block);
         self.current = block;
     }
 
-    fn ancestor_at(&self, mut block: Block, depth: u32) -> Block {
-        while self.dominators[block].depth > depth {
-            let node = self.dominators[block];
-            block = if self.dominators[node.skip].depth >= depth { node.skip } else { node.parent };
-        }
-        block
+    /// The tree of the blocks entered so far.
+    pub fn dominators(&self) -> &Dominators {
+        &self.dominators
     }
 
     /// Both blocks must have been entered. A block dominates itself.
     #[inline]
     pub fn dominates(&self, above: Block, below: Block) -> bool {
-        above == below || above == Block::ENTRY || self.ancestor_at(below, self.dominators[above].depth) == above
-    }
-
-    pub fn common_dominator(&self, left: Block, right: Block) -> Block {
-        let depth = self.dominators[left].depth.min(self.dominators[right].depth);
-        let (mut left, mut right) = (self.ancestor_at(left, depth), self.ancestor_at(right, depth));
-        while left != right {
-            let (a, b) = (self.dominators[left], self.dominators[right]);
-            (left, right) = if a.skip == b.skip { (a.parent, b.parent) } else { (a.skip, b.skip) };
-        }
-        left
+        self.dominators.dominates(above, below)
     }
 
     /// A value equal to `inst` on `args`: a simpler one, a twin that dominates this place, or a new instruction.

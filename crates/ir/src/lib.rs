@@ -12,19 +12,27 @@
 
 mod access;
 mod builder;
+mod dead_code;
+mod dominators;
 mod fold;
 mod function;
 mod inst;
 mod intrinsic;
+mod loops;
 mod module;
 mod op;
 mod types;
+mod uses;
 
 pub use access::{Access, Hints, Ordering, Rmw, Scope};
 pub use builder::Builder;
+pub use dead_code::DeadCode;
+pub use dominators::Dominators;
 pub use function::{Block, BlockData, Function, Value};
 pub use inst::{Flags, FloatPredicate, Input, Inst, IntPredicate};
 pub use intrinsic::Intrinsic;
+pub use loops::{Loop, LoopData, Loops};
 pub use module::*;
 pub use op::{Op, Traits};
 pub use types::{Kind, Space, Type};
+pub use uses::Users;

@@ -1,0 +1,59 @@
+//! How often each value is used, by whom, and where it lies. Each table is built when asked for, in linear time.
+
+use wavec_base::IdVec;
+
+use crate::{Block, Function, Value};
+
+impl Function {
+    /// Counts the operands of placed instructions. A floating value that has no uses is dead.
+    pub fn count_uses(&self, counts: &mut IdVec<Value, u32>) {
+        counts.reset(self.insts.len(), 0);
+        for data in self.blocks.iter() {
+            for &value in data.phis.iter().chain(&data.insts) {
+                self.args(value).iter().for_each(|&arg| counts[arg] += 1);
+            }
+        }
+    }
+
+    /// Finds the block of each placed instruction. The others get the entry block.
+    pub fn find_homes(&self, homes: &mut IdVec<Value, Block>) {
+        homes.reset(self.insts.len(), Block::ENTRY);
+        for block in self.blocks.ids().skip(1) {
+            self.values_in(block).for_each(|value| homes[value] = block);
+        }
+    }
+}
+
+/// The placed instructions that use each value.
+#[derive(Clone, Debug, Default)]
+pub struct Users {
+    /// Where each value's users start, and then where the last one's end.
+    starts: IdVec<Value, u32>,
+    users: Vec<Value>,
+}
+
+impl Users {
+    pub fn compute(&mut self, func: &Function) {
+        func.count_uses(&mut self.starts);
+        let mut total = 0;
+        for count in self.starts.iter_mut() {
+            total += *count;
+            *count = total;
+        }
+        self.starts.push(total);
+        self.users.clear();
+        self.users.resize(total as usize, Value::new(0));
+        for user in func.placed_values().rev() {
+            for &arg in func.args(user) {
+                self.starts[arg] -= 1;
+                self.users[self.starts[arg] as usize] = user;
+            }
+        }
+    }
+
+    /// In block order, once for each operand.
+    #[inline]
+    pub fn of(&self, value: Value) -> &[Value] {
+        &self.users[self.starts[value] as usize..self.starts[Value::new(value.index() + 1)] as usize]
+    }
+}
