@@ -1,3 +1,33 @@
 //! The machine IR.
 //!
 //! Internal to wavec: no stable interface.
+//!
+//! Selection writes a [`Function`] in SSA form; register assignment turns it into [`Code`].
+//!
+//! # Two graphs
+//! Lanes follow the *logical* graph and the wave follows the *linear* one. Vector values live on the first, so the two
+//! sides of a divergent branch can share registers; scalar values, lane masks among them, live on the second. On its
+//! own graph each value's definition dominates its uses, and a phi has one source for each predecessor there.
+//!
+//! - Blocks are in layout order. On both graphs every edge goes forward, but for the one from a loop's latch to its
+//!   header, which is the header's second predecessor. A loop's blocks lie between those two.
+//! - Neither graph has a critical edge: a block with several successors leads only to blocks with one predecessor.
+//! - Only *wave* blocks, which are on the linear graph alone, write `exec`; they hold no vector value. So vector copies
+//!   and spills can stand anywhere in a *lane* block, which is on both graphs, and act on just its lanes.
+//!
+//! # Registers that are not values
+//! SCC and M0 are written and read within one block, as the instruction table and [`Operand::Reg`] say. Whatever is
+//! inserted or moved must respect that. The stack and frame pointers and the scratch resource are reserved.
+//! VCC is an ordinary pair of SGPRs, worth giving to compares, carries and selects for their short encodings.
+
+mod assembly;
+mod code;
+mod frame;
+mod function;
+mod inst;
+
+pub use assembly::{Assembly, Hole};
+pub use code::{Code, CodeBlock, Exit, Placed, Reloc, RelocKind, Resources};
+pub use frame::{Budget, CallSite, Frame, FrameKind, RegSet};
+pub use function::{Bank, Block, BlockData, BlockKind, Class, Function, Value};
+pub use inst::{Inst, InstFlags, Opcode, Operand, Slice};

@@ -1,0 +1,91 @@
+//! A function with physical registers, its frame built and no pseudo-instruction left.
+//!
+//! It still has plain forms only, every block and edge of the linear graph, and no waits but the memory model's.
+
+use wavec_base::{IdVec, Pos, Span};
+use wavec_isa::{Inst, Op};
+
+use crate::{Block, FrameKind, InstFlags};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RelocKind {
+    /// Relative to the `s_getpc_b64` just before. The emitter works out the addend.
+    RelativeLow,
+    RelativeHigh,
+    /// Likewise, to the symbol's entry in the global offset table.
+    GotLow,
+    GotHigh,
+    AbsoluteLow,
+    AbsoluteHigh,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Reloc {
+    pub kind: RelocKind,
+    /// Its index in the module.
+    pub symbol: u32,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Placed {
+    pub inst: Inst,
+    pub pos: Pos,
+    /// With [`InstFlags::RELOCATED`], its [`wavec_isa::Operand::Literal`] is the relocation that `inst.mods.offset`
+    /// indexes in [`Code::relocs`].
+    pub flags: InstFlags,
+}
+
+impl Placed {
+    #[inline]
+    pub fn new(inst: Inst, pos: Pos) -> Placed {
+        Placed { inst, pos, flags: InstFlags::empty() }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exit {
+    Jump(Block),
+    /// An `s_cbranch_*`.
+    Branch {
+        op: Op,
+        taken: Block,
+        other: Block,
+    },
+    /// The block's last instruction leaves the function, or a shader runs off its end.
+    End,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct CodeBlock {
+    /// In [`Code::insts`]. No jump or branch to a block is among them.
+    pub insts: Span,
+    pub exit: Exit,
+    pub loop_depth: u32,
+}
+
+/// What the function itself takes, without its callees.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Resources {
+    /// The highest register used, plus one. `sgprs` leaves out VCC and the other extras.
+    pub sgprs: u32,
+    pub vgprs: u32,
+    pub agprs: u32,
+    pub uses_vcc: bool,
+    /// Per lane.
+    pub frame_bytes: u32,
+    pub spilled_sgprs: u32,
+    pub spilled_vgprs: u32,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Code {
+    pub kind: FrameKind,
+    /// In layout order.
+    pub blocks: IdVec<Block, CodeBlock>,
+    pub insts: Vec<Placed>,
+    pub relocs: Vec<Reloc>,
+    pub resources: Resources,
+    /// An SGPR pair that is dead at every block's end, for far branches. Only a function that could be too long for
+    /// short ones has it. `resources` does not count it.
+    pub spare_pair: Option<wavec_isa::Reg>,
+}

@@ -1,0 +1,80 @@
+//! What the ABI asks of a function's registers and stack.
+
+use wavec_isa::Reg;
+
+use crate::Placed;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct RegSet(pub [u64; Reg::COUNT / 64]);
+
+impl RegSet {
+    pub fn insert(&mut self, first: Reg, count: u16) {
+        for number in usize::from(first.0)..usize::from(first.0 + count) {
+            self.0[number / 64] |= 1 << (number % 64);
+        }
+    }
+
+    #[inline]
+    pub fn contains(&self, reg: Reg) -> bool {
+        self.0[usize::from(reg.0 / 64)] >> (reg.0 % 64) & 1 != 0
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct CallSite {
+    /// What the callee keeps. Its results, s[30:31] and every other register are clobbered.
+    pub preserved: RegSet,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum FrameKind {
+    /// A kernel, or a shader with no result. Its frame starts at private address 0, and it returns with `s_endpgm`.
+    #[default]
+    Entry,
+    /// A shader with results. Its frame starts at 0, and it returns by running off its end.
+    EntryFallingThrough,
+    /// It is called: its frame starts at the stack pointer, and it returns with `s_setpc_b64`.
+    Callable,
+}
+
+/// The stack grows up. From the frame's base lie `fixed_bytes` that selection laid out, then spill and save slots.
+///
+/// In a callable function the base is [`Frame::SP`] unless `has_frame_pointer`. Then the prologue saves the caller's
+/// [`Frame::FP`], sets it to the base and moves SP past the frame. If `align` is over 16, it also saves [`Frame::BP`],
+/// sets that to the SP at entry, and takes for the base the first aligned address past `incoming_bytes`; otherwise the
+/// incoming arguments are the first of `fixed_bytes`. An entry function with `has_frame_pointer` only sets SP.
+#[derive(Clone, Debug, Default)]
+pub struct Frame {
+    pub kind: FrameKind,
+    /// Per lane.
+    pub fixed_bytes: u32,
+    pub incoming_bytes: u32,
+    pub align: u32,
+    /// It calls, allocates dynamically or is over-aligned. SP then stands past the frame, 16-aligned.
+    pub has_frame_pointer: bool,
+    /// The first of four SGPRs, where scratch is reached through a buffer. SP, FP and BP then count bytes per wave.
+    pub scratch_resource: Option<Reg>,
+    /// Goes before everything else if an entry function turns out to need scratch. It may clobber SCC and any SGPR that
+    /// [`crate::Opcode::Entry`] does not define.
+    pub scratch_setup: Vec<Placed>,
+    /// Never handed out: those above that are in use, and any others.
+    pub reserved: RegSet,
+    /// To be given back as they came, if they are used.
+    pub callee_saved: RegSet,
+}
+
+impl Frame {
+    pub const RETURN_ADDRESS: Reg = Reg::sgpr(30);
+    pub const SP: Reg = Reg::sgpr(32);
+    pub const FP: Reg = Reg::sgpr(33);
+    pub const BP: Reg = Reg::sgpr(34);
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Budget {
+    /// Hard limits. `vgprs` includes AGPRs; `sgprs` leaves out VCC and the other extras.
+    pub vgprs: u32,
+    pub sgprs: u32,
+    /// The occupancy that LDS, the workgroup size and attributes allow: fewer registers than this needs gain nothing.
+    pub most_waves: u32,
+}

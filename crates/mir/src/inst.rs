@@ -1,0 +1,159 @@
+//! Instructions over virtual registers.
+
+use wavec_base::Pos;
+use wavec_isa::{Form, Mods, Op, Reg};
+
+use crate::Value;
+
+/// Some dwords of a value. A def is always the whole value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Slice {
+    pub value: Value,
+    /// In an [`Opcode::Isa`] it is as aligned as a tuple of `dwords` must be.
+    pub first: u8,
+    pub dwords: u8,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Operand {
+    /// Absent or `off`. As the source of a phi, copy or collect: any value.
+    #[default]
+    None,
+    Value(Slice),
+    /// It must be in this register at this instruction. In a call or return the register may be of another bank than
+    /// the value, which is then copied, and one value may be asked for in several registers.
+    Fixed(Slice, Reg),
+    /// A register that is never handed out, and its dwords: `exec`, M0, `null`, `ttmp*`, apertures, reserved ones.
+    Reg(Reg, u8),
+    /// As in [`wavec_isa::Operand::Const`]. In a phi or copy it has the def's size, at most 2 dwords; in a collect, 1.
+    Const(u64),
+}
+
+impl Operand {
+    #[inline]
+    pub fn slice(self) -> Option<Slice> {
+        match self {
+            Operand::Value(slice) | Operand::Fixed(slice, _) => Some(slice),
+            _ => None,
+        }
+    }
+
+    #[inline]
+    pub fn value(self) -> Option<Value> {
+        self.slice().map(|slice| slice.value)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Opcode {
+    /// Operands are in [`wavec_isa::Inst`]'s order, and within the target's limits on literals and the constant bus.
+    /// A tied source is a whole value or slice of the def's bank, which the allocator copies if it lives on.
+    Isa(Op),
+    /// At the start of a block. A source is of the def's bank and size, a constant, or none.
+    Phi,
+    /// One source. It may go from a scalar to a vector bank, or between vector banks, never from vector to scalar.
+    Copy,
+    /// Joins its sources, each as in a copy, into one tuple. A source that is none stands for one dword.
+    Collect,
+    /// Cuts its source into its defs, in order. Selection reads slices instead.
+    Split,
+    /// Defines a value with any content.
+    Undef,
+    /// The first instruction: defines what arrives in registers, all fixed. A def may be unused.
+    Entry,
+    /// (address, fixed arguments...), with fixed results. `mods.offset` indexes [`crate::Function::calls`].
+    /// It becomes `s_swappc_b64 s[30:31]`.
+    Call,
+    /// Fixed results; in a function that is called, the first is the return address. The epilogue goes before it.
+    /// It ends the last block, and becomes what [`crate::FrameKind`] says.
+    Return,
+    /// (address, fixed arguments...), the return address among them. It stands in for the return, and its address must
+    /// survive the epilogue.
+    TailCall,
+    /// Defines an SGPR pair: `s_getpc_b64` and the additions of the two halves of a relative relocation, kept
+    /// together. `mods.offset` indexes the low half's entry in [`crate::Function::relocs`], and the high half's is
+    /// next. It clobbers SCC, and is cheap enough to compute again.
+    PcRelative,
+    /// Inline assembly: `mods.offset` indexes [`crate::Function::assembly`].
+    Asm,
+    /// Nothing is scheduled across it. It makes no code.
+    Barrier,
+}
+
+bitflags::bitflags! {
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub struct InstFlags: u8 {
+        /// No def shares a register with a source. A matrix instruction's accumulator may be exactly its def.
+        const EARLY_CLOBBER = 1 << 0;
+        /// Volatile, atomic or part of a fence: it stays, and no memory access or other ordered instruction passes it.
+        const ORDERED = 1 << 1;
+        /// A load from memory that no store of this function changes.
+        const INVARIANT = 1 << 2;
+        /// Its literal is the relocation that `mods.offset` indexes in [`crate::Function::relocs`].
+        const RELOCATED = 1 << 3;
+        /// The last source is in the def's register, though the table does not say so: the value that DPP keeps.
+        const KEEPS_LAST_SOURCE = 1 << 4;
+        /// A wait that the memory model asks for. It may be weakened or dropped if nothing is pending.
+        const SOFT_WAIT = 1 << 5;
+    }
+}
+
+/// Its operands are reached through [`crate::Function::defs`] and [`crate::Function::srcs`].
+#[derive(Clone, Copy, Debug)]
+pub struct Inst {
+    pub op: Opcode,
+    /// Plain, SDWA or DPP. Short forms are picked after assignment.
+    pub form: Form,
+    pub flags: InstFlags,
+    /// Accesses whose nonzero `object`s differ never overlap. Nor do two with one base and disjoint offsets.
+    pub object: u16,
+    pub def_count: u16,
+    pub src_count: u32,
+    /// Where its defs, then its sources, lie in [`crate::Function::operands`].
+    pub first_operand: u32,
+    pub pos: Pos,
+    pub mods: Mods,
+}
+
+const _: () = assert!(size_of::<Inst>() <= 40 && size_of::<Operand>() == 16);
+
+impl Inst {
+    /// An instruction with no operands yet.
+    #[inline]
+    pub fn new(op: Opcode) -> Inst {
+        Inst {
+            op,
+            form: Form::Plain,
+            flags: InstFlags::empty(),
+            object: 0,
+            def_count: 0,
+            src_count: 0,
+            first_operand: 0,
+            pos: Pos::NONE,
+            mods: Mods::default(),
+        }
+    }
+
+    #[inline]
+    pub fn isa(op: Op) -> Inst {
+        Inst::new(Opcode::Isa(op))
+    }
+
+    #[inline]
+    #[must_use]
+    pub fn with_mods(self, mods: Mods) -> Inst {
+        Inst { mods, ..self }
+    }
+
+    #[inline]
+    #[must_use]
+    pub fn with_offset(self, offset: i32) -> Inst {
+        self.with_mods(Mods { offset, ..self.mods })
+    }
+
+    #[inline]
+    #[must_use]
+    pub fn with_flags(self, flags: InstFlags) -> Inst {
+        Inst { flags: self.flags | flags, ..self }
+    }
+}
