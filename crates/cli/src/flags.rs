@@ -1,0 +1,80 @@
+//! The flags of every subcommand that compiles IR.
+
+use std::path::PathBuf;
+
+use clap::{Arg, ArgAction, ArgMatches, Command, ValueHint, value_parser};
+use wavec::{KernargLayout, Options};
+
+/// `--NAME`, which takes no value.
+pub fn switch(name: &'static str, help: &'static str) -> Arg {
+    Arg::new(name).long(name).help(help).action(ArgAction::SetTrue)
+}
+
+/// `--NAME VALUE`.
+pub fn option(name: &'static str, value: &'static str, help: &'static str) -> Arg {
+    Arg::new(name).long(name).value_name(value).help(help)
+}
+
+/// Makes an argument take a path.
+pub fn path(arg: Arg) -> Arg {
+    arg.value_parser(value_parser!(PathBuf)).value_hint(ValueHint::AnyPath)
+}
+
+pub fn define(command: Command) -> Command {
+    let limit = |name, help| option(name, "N", help).value_parser(value_parser!(u32)).hide(true);
+    command.args([
+        option("mcpu", "ID", "Processor or target id, such as gfx1100 or gfx942:xnack- [default: the module's]"),
+        option("mattr", "LIST", "Features, such as +wavefrontsize64,+cumode")
+            .allow_hyphen_values(true)
+            .action(ArgAction::Append),
+        option("mtriple", "TRIPLE", "Target triple [default: the module's, or amdgcn-amd-amdhsa]"),
+        Arg::new("level")
+            .short('O')
+            .value_name("LEVEL")
+            .value_parser(["0", "1", "2", "3"])
+            .overrides_with("level")
+            .help("0 switches the optional passes off; the other levels are the default"),
+        switch("fp-contract", "Let every float multiply and add fuse"),
+        option("kernarg-layout", "LAYOUT", "Where kernel arguments lie [default: llvm]")
+            .value_parser(["llvm", "clover"]),
+        path(option("link", "LIB", "Take the functions that are reached from this IR file")).action(ArgAction::Append),
+        path(option("device-libs", "DIR", "Link ROCm's device libraries from this folder")),
+        option("jobs", "N", "Threads for a large module, at most [default: one on each core]")
+            .short('j')
+            .value_parser(value_parser!(usize)),
+        switch("verify", "Verify the code after each pass").hide(true),
+        limit("max-sgprs", "Allocate no more SGPRs than this"),
+        limit("max-vgprs", "Allocate no more VGPRs than this"),
+        switch("all-divergent", "Treat every value as divergent").hide(true),
+        limit("branch-bits", "Give short branches an offset this wide"),
+        switch("no-inline", "Inline nothing that need not be").hide(true),
+    ])
+}
+
+/// Every value of an option that may be repeated.
+pub fn all<T: Clone + Send + Sync + 'static>(matches: &ArgMatches, name: &str) -> Vec<T> {
+    matches.get_many::<T>(name).unwrap_or_default().cloned().collect()
+}
+
+pub fn options(matches: &ArgMatches) -> Options {
+    let text = |name| matches.get_one::<String>(name).map(String::as_str);
+    let mut options = Options::default();
+    options.mcpu = text("mcpu").map(str::to_owned);
+    options.mattr = all::<String>(matches, "mattr").join(",");
+    options.triple = text("mtriple").map(str::to_owned);
+    options.optimize = text("level") != Some("0");
+    options.fp_contract = matches.get_flag("fp-contract");
+    if text("kernarg-layout") == Some("clover") {
+        options.kernarg_layout = KernargLayout::Clover;
+    }
+    options.libraries = all(matches, "link");
+    options.device_libs = matches.get_one("device-libs").cloned();
+    options.threads = matches.get_one("jobs").copied().unwrap_or(0);
+    options.stress.verify = matches.get_flag("verify");
+    options.stress.max_sgprs = matches.get_one("max-sgprs").copied();
+    options.stress.max_vgprs = matches.get_one("max-vgprs").copied();
+    options.stress.all_divergent = matches.get_flag("all-divergent");
+    options.stress.branch_bits = matches.get_one("branch-bits").copied();
+    options.stress.no_inlining = matches.get_flag("no-inline");
+    options
+}

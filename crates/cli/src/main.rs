@@ -1,0 +1,57 @@
+//! The `wavec` command. Each subcommand is one file, and one row of [`SUBCOMMANDS`].
+
+mod compile;
+mod completions;
+mod failure;
+mod files;
+mod flags;
+
+use std::ffi::OsString;
+use std::io::Write;
+use std::process::ExitCode;
+
+use clap::{ArgMatches, Command};
+
+use failure::Failure;
+
+struct Subcommand {
+    name: &'static str,
+    /// Adds its description and arguments.
+    define: fn(Command) -> Command,
+    run: fn(&ArgMatches) -> Result<(), Failure>,
+}
+
+const SUBCOMMANDS: &[Subcommand] = &[
+    Subcommand { name: "compile", define: compile::define, run: compile::run },
+    // One row for each subcommand, in the order that `--help` lists them.
+    Subcommand { name: "completions", define: completions::define, run: completions::run },
+];
+
+/// The command with one subcommand, or else with all. Defining only the one in use saves start-up time.
+fn command(only: Option<&Subcommand>) -> Command {
+    let subcommands = only.map_or(SUBCOMMANDS, std::slice::from_ref);
+    Command::new("wavec")
+        .version(wavec::VERSION)
+        .about("Compiles LLVM IR for AMD GPUs, with no LLVM")
+        .subcommand_required(true)
+        .arg_required_else_help(true)
+        .subcommands(subcommands.iter().map(|each| (each.define)(Command::new(each.name))))
+}
+
+fn find(name: &str) -> Option<&'static Subcommand> {
+    SUBCOMMANDS.iter().find(|each| each.name == name)
+}
+
+fn main() -> ExitCode {
+    let arguments: Vec<OsString> = std::env::args_os().collect();
+    let named = arguments.get(1).and_then(|word| find(word.to_str()?));
+    let matches = command(named).get_matches_from(arguments);
+    let (name, matches) = matches.subcommand().expect("clap demands a subcommand");
+    match (find(name).expect("clap knows only these subcommands").run)(matches) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(failure) => {
+            let _ = writeln!(std::io::stderr(), "{}", failure.text);
+            ExitCode::from(failure.status)
+        }
+    }
+}

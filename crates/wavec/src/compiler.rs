@@ -1,0 +1,81 @@
+//! The entry to the compiler.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use crate::pipeline::Pipeline;
+use crate::trace::Trace;
+use crate::{Error, ErrorKind, Options, PassTime};
+
+/// One input: LLVM IR as text or bitcode.
+#[derive(Clone, Copy, Debug)]
+pub struct Source<'a> {
+    pub(crate) name: &'a str,
+    pub(crate) bytes: &'a [u8],
+}
+
+impl<'a> Source<'a> {
+    /// `name` is what errors call the input.
+    pub fn new(name: &'a str, bytes: &'a [u8]) -> Source<'a> {
+        Source { name, bytes }
+    }
+}
+
+/// What a compilation gives.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Output {
+    /// The object or the assembly text, as [`Options::output`] asks.
+    pub bytes: Vec<u8>,
+    /// Empty unless [`Options::time_passes`] is set.
+    pub pass_times: Vec<PassTime>,
+    /// What [`Options::print_after`] asks for. It is for people to read, and its form may change.
+    pub listing: String,
+}
+
+/// Compiles modules one after another, reusing its memory.
+///
+/// Compilers share nothing, so give each thread its own. The output depends only on the input and the options.
+#[derive(Default)]
+pub struct Compiler {
+    pipeline: Box<Pipeline>,
+}
+
+impl Compiler {
+    /// A compiler that has no memory to reuse yet.
+    pub fn new() -> Compiler {
+        Compiler::default()
+    }
+
+    /// Compiles one module of LLVM IR, as text or bitcode. Errors call it `<input>`.
+    pub fn compile(&mut self, ir: impl AsRef<[u8]>, options: &Options) -> Result<Output, Error> {
+        self.compile_sources(&[Source::new("<input>", ir.as_ref())], options)
+    }
+
+    /// Links named inputs into one module, and compiles that.
+    pub fn compile_sources(&mut self, sources: &[Source], options: &Options) -> Result<Output, Error> {
+        Trace::check(options)?;
+        let mut trace = Trace::new(options);
+        let bytes = self.guarded(|pipeline| pipeline.run(sources, options, &mut trace))?;
+        Ok(Output { bytes, pass_times: trace.times, listing: trace.listing })
+    }
+
+    /// Turns a broken invariant into an error, and leaves the compiler usable.
+    fn guarded<T>(&mut self, work: impl FnOnce(&mut Pipeline) -> Result<T, Error>) -> Result<T, Error> {
+        let result = catch_unwind(AssertUnwindSafe(|| work(&mut self.pipeline))).unwrap_or_else(|payload| {
+            let text = payload.downcast_ref::<String>().map(String::as_str);
+            let cause = text.or(payload.downcast_ref::<&str>().copied()).unwrap_or("no message");
+            Err(Error::new(ErrorKind::Internal, format!("this is a bug in wavec: {cause}"), None))
+        });
+        if result.is_err() {
+            // A pass that stopped midway may have left its buffers in any state.
+            *self = Compiler::new();
+        }
+        result
+    }
+}
+
+impl std::fmt::Debug for Compiler {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Compiler").finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,17 @@
+//! Compiles LLVM IR for AMD GPUs, from memory to memory, with no LLVM, assembler or linker.
+
+#![warn(missing_docs)]
+
+mod compiler;
+mod error;
+mod options;
+mod pipeline;
+mod trace;
+
+pub use compiler::{Compiler, Output, Source};
+pub use error::{Error, ErrorKind, Location};
+pub use options::{KernargLayout, Options, OutputKind, Stress};
+pub use trace::{PassTime, pass_names};
+
+/// The version of this library.
+pub const VERSION: &str = env!("CARGO_PKG_VERSION");

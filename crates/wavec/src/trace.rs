@@ -1,0 +1,70 @@
+//! Times passes, and prints the code after those that are asked for.
+
+use std::fmt::Write;
+use std::time::{Duration, Instant};
+
+use crate::pipeline::PASSES;
+use crate::{Error, Options};
+
+/// The time that one pass took, summed over functions and threads.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct PassTime {
+    /// One of [`pass_names`].
+    pub name: &'static str,
+    /// Wall-clock time.
+    pub time: Duration,
+}
+
+/// The passes, in the order that they run. They may change between releases.
+pub fn pass_names() -> impl Iterator<Item = &'static str> {
+    PASSES.iter().copied()
+}
+
+pub(crate) struct Trace<'a> {
+    print_after: &'a [String],
+    /// When the running pass began, if passes are timed.
+    started: Option<Instant>,
+    pub times: Vec<PassTime>,
+    pub listing: String,
+}
+
+impl<'a> Trace<'a> {
+    pub fn check(options: &Options) -> Result<(), Error> {
+        match options.print_after.iter().find(|&name| name != "all" && !PASSES.contains(&name.as_str())) {
+            Some(name) => Err(Error::options(format!("unknown pass '{name}'; the passes are {}", PASSES.join(", ")))),
+            None => Ok(()),
+        }
+    }
+
+    pub fn new(options: &'a Options) -> Trace<'a> {
+        let started = options.time_passes.then(Instant::now);
+        Trace { print_after: &options.print_after, started, times: Vec::new(), listing: String::new() }
+    }
+
+    /// Ends the pass `name`, which began when the one before it ended. `print` shows what it left.
+    pub fn passed(&mut self, name: &'static str, print: impl FnOnce() -> String) {
+        debug_assert!(PASSES.contains(&name), "{name} is missing from the list of passes");
+        if let Some(started) = self.started {
+            self.add_time(PassTime { name, time: started.elapsed() });
+        }
+        if self.print_after.iter().any(|asked| asked == name || asked == "all") {
+            let _ = writeln!(self.listing, "; after {name}\n{}", print());
+        }
+        self.restart();
+    }
+
+    /// Leaves the time since the last pass uncounted.
+    pub fn restart(&mut self) {
+        if let Some(started) = &mut self.started {
+            *started = Instant::now();
+        }
+    }
+
+    pub fn add_time(&mut self, spent: PassTime) {
+        match self.times.iter_mut().find(|each| each.name == spent.name) {
+            Some(each) => each.time += spent.time,
+            None => self.times.push(spent),
+        }
+    }
+}
