@@ -38,6 +38,14 @@ impl Dominators {
         }
     }
 
+    /// Starts afresh on any tree, given the parent of each block but the entry. Parents must come before children.
+    pub fn set_parents(&mut self, parents: impl ExactSizeIterator<Item = Block>) {
+        self.nodes.reset(parents.len() + 1, ROOT);
+        for (index, parent) in parents.enumerate() {
+            self.attach(Block::new(index + 1), [parent].into_iter());
+        }
+    }
+
     pub(crate) fn clear(&mut self) {
         self.nodes.clear();
     }
@@ -73,6 +81,15 @@ impl Dominators {
         while self.nodes[block].depth > depth {
             let node = self.nodes[block];
             block = if self.nodes[node.skip].depth >= depth { node.skip } else { node.parent };
+        }
+        block
+    }
+
+    /// The first block after `bound` that dominates `block`, which must lie after `bound` too.
+    pub fn first_after(&self, mut block: Block, bound: Block) -> Block {
+        while self.nodes[block].parent > bound {
+            let node = self.nodes[block];
+            block = if node.skip > bound { node.skip } else { node.parent };
         }
         block
     }
