@@ -1,3 +1,7 @@
-//! Rewriting IR into the types, operations and control flow that selection takes.
+//! Rewrites IR into the types, operations and control flow that selection takes.
 //!
 //! Internal to wavec: no stable interface.
+
+mod shape;
+
+pub use shape::Shape;
