@@ -1,3 +1,17 @@
-//! Reading, writing and linking code objects.
+//! Reading, writing and linking AMDGPU code objects.
 //!
 //! Internal to wavec: no stable interface.
+//!
+//! An [`Object`] is what the compiler fills in. [`Object::into_relocatable`] writes it for a linker, and
+//! [`Object::into_shared`] links it on its own. [`File`] reads either kind, whoever wrote it.
+
+mod link;
+mod model;
+mod read;
+mod relocatable;
+mod write;
+
+pub use model::{
+    Binding, Header, Object, Place, Relocation, RelocationKind, Section, SectionKind, Symbol, SymbolKind, Visibility,
+};
+pub use read::{File, FileRelocation, FileSection, Note};
