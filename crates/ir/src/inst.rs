@@ -84,6 +84,10 @@ numbered! {
     Input {
         WorkItemIdX, WorkItemIdY, WorkItemIdZ, WorkgroupIdX, WorkgroupIdY, WorkgroupIdZ,
         DispatchPtr, QueuePtr, KernargPtr, ImplicitArgPtr, DispatchId, ImplicitBufferPtr, LdsKernelId,
+        /// The register that holds all three ids, for passing it on. Only the ABI's pass makes this and the next.
+        PackedWorkItemIds,
+        /// A private pointer to the arguments that came on the stack.
+        StackArguments,
     }
 }
 
@@ -91,6 +95,10 @@ impl Input {
     /// 0, 1 or 2 for a work-item id.
     pub fn work_item_axis(self) -> Option<usize> {
         (self <= Input::WorkItemIdZ).then_some(self as usize)
+    }
+
+    pub fn is_divergent(self) -> bool {
+        self <= Input::WorkItemIdZ || self == Input::PackedWorkItemIds
     }
 }
 
