@@ -86,3 +86,34 @@ pub(crate) fn literal_dword(bits: u64, format: Format) -> Option<u32> {
 pub fn fits_literal(bits: u64, format: Format) -> bool {
     literal_dword(bits, format).is_some()
 }
+
+/// The bits that a literal dword gives.
+pub(crate) fn literal_value(dword: u32, format: Format) -> u64 {
+    match format {
+        Format::F64 => u64::from(dword) << 32,
+        Format::I64 => i64::from(dword as i32) as u64,
+        _ => u64::from(dword) & width_mask(format),
+    }
+}
+
+/// The bits that a source code gives, if it is an inline constant.
+pub(crate) fn inline_value(code: u32, format: Format) -> Option<u64> {
+    let bits = match code {
+        128..=192 => u64::from(code - 128),
+        193..=208 => u64::from(code - 192).wrapping_neg(),
+        _ => *floats(format).get(code.checked_sub(FIRST_FLOAT.into())? as usize)?,
+    };
+    Some(bits & width_mask(format))
+}
+
+/// How assembly writes an inline constant.
+pub(crate) fn inline_text(code: u8, format: Format) -> String {
+    const FLOATS: [&str; 8] = ["0.5", "-0.5", "1.0", "-1.0", "2.0", "-2.0", "4.0", "-4.0"];
+    match code {
+        ..=192 => (code - 128).to_string(),
+        193..=208 => format!("-{}", code - 192),
+        248 if width_mask(format) == u64::MAX => "0.15915494309189532".to_owned(),
+        248 => "0.15915494".to_owned(),
+        _ => FLOATS[usize::from(code - FIRST_FLOAT)].to_owned(),
+    }
+}

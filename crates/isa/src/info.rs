@@ -1,6 +1,6 @@
 //! What the table says of an opcode on every generation.
 
-use crate::{Generation, Op, Target};
+use crate::{Generation, Op, Operand, Target};
 
 /// Defines a set of named bits.
 macro_rules! bit_set {
@@ -181,6 +181,12 @@ impl OperandType {
         !matches!(self.format, Format::None)
     }
 
+    /// The constant of `v_fmaak`, `v_fmamk` and `s_setreg_imm32_b32`, which has no field.
+    #[inline]
+    pub const fn is_always_literal(self) -> bool {
+        self.files.0 == Files::LITERAL.0
+    }
+
     /// Its size. Two operands can be smaller: a global `vaddr` is one dword beside `saddr`, and a buffer's is one
     /// dword for each of `offen` and `idxen`.
     #[inline]
@@ -206,9 +212,37 @@ pub struct OpInfo {
     pub reads: Implicit,
     pub writes: Implicit,
     pub flags: Flags,
-    /// The source that is the same register as `defs[0]`.
+    /// The source that starts at the same register as `defs[0]`, if that is present.
     pub tied: Option<u8>,
     /// The opcode that gives the same result with the first two sources exchanged: itself if it commutes.
     /// A target may lack it.
     pub swapped: Option<Op>,
+}
+
+impl OpInfo {
+    /// An atomic whose def is optional, with a bit that asks for the old value.
+    #[inline]
+    pub fn may_return(&self) -> bool {
+        self.flags.has(Flags::STORES) && self.defs[0].files.has(Files::OPTIONAL)
+    }
+
+    /// Whether source `index` exists and is more than the destination read again.
+    #[inline]
+    pub fn names_source(&self, index: usize) -> bool {
+        self.srcs[index].exists() && (self.tied != Some(index as u8) || self.may_return())
+    }
+}
+
+impl Files {
+    /// Whether an operand of this kind may stand here. A constant's value is not looked at.
+    pub fn admits(self, operand: Operand) -> bool {
+        self.has(match operand {
+            Operand::None => Files::OPTIONAL,
+            Operand::Reg(reg, _) if reg.is_scalar() => Files::SGPR,
+            Operand::Reg(reg, _) if reg.is_vgpr() => Files::VGPR,
+            Operand::Reg(..) => Files::AGPR,
+            Operand::Const(_) => Files::INLINE | Files::LITERAL,
+            Operand::Literal(_) => Files::LITERAL,
+        })
+    }
 }

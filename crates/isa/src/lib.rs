@@ -4,19 +4,29 @@
 //! waits, hazards or the ABI: one mistake there would fool both.
 
 mod constant;
+mod decode;
+mod encode;
+mod fields;
+mod immediates;
 mod info;
 mod inst;
 mod mods;
 mod occupancy;
+mod print;
 mod processor;
+mod syntax;
 mod table;
 mod target;
 
 pub use constant::{fits_literal, is_inline_constant};
+pub use decode::{Decoded, decode};
+pub use encode::{Encoded, encode, encode_dual};
+pub use immediates::{Delay, DelayAlu, Depctr, Hwreg, Waitcnt};
 pub use info::{Class, Files, Flags, Format, Implicit, OpInfo, OperandType, Scale};
 pub use inst::{Form, Inst, Operand, Reg};
 pub use mods::{Cache, Dpp8, Dpp16, DppCtrl, MatrixCtrl, Mods, Omod, Sdwa, SdwaSel, SdwaUnused};
 pub use occupancy::{Limit, Occupancy, Usage};
+pub use print::Text;
 pub use processor::{Family, Feature, Generation, PROCESSORS, Processor};
 pub use table::{Abilities, Code, Layout, Op};
 pub use target::{Memory, Setting, Target};

@@ -201,3 +201,27 @@ impl Target {
         self.spellings(&SPELLINGS[start..end]).next().map_or(op.name(), |(_, text)| text)
     }
 }
+
+impl Target {
+    /// The opcode that this processor's assembly spells so, or that has this name in the table.
+    pub fn op_by_mnemonic(self, mnemonic: &str) -> Option<Op> {
+        let spelt = self.spellings(&SPELLINGS).filter(|&(_, text)| text == mnemonic).map(|(op, _)| op);
+        // Older processors spell a load into LDS as an ordinary load, and mark it with a modifier.
+        let spelt = spelt.min_by_key(|op| op.info().flags.has(Flags::TO_LDS));
+        spelt.or_else(|| Op::from_name(mnemonic).filter(|&op| self.supports(op)))
+    }
+
+    #[inline]
+    pub(crate) fn op_by_number(self, layout: Layout, number: u32) -> Option<Op> {
+        let slot = LAYOUT_STARTS[layout as usize] + number as usize;
+        if slot >= LAYOUT_STARTS[layout as usize + 1] {
+            return None;
+        }
+        let column = self.family() as usize * LAYOUT_STARTS[Layout::ALL.len()];
+        OPS.get(usize::from(u16::from_le_bytes(BY_NUMBER.as_chunks().0[column + slot]))).copied()
+    }
+}
+
+pub(crate) fn dual_op(number: u32) -> Option<Op> {
+    *DUAL.get(number as usize)?
+}

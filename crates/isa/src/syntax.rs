@@ -1,0 +1,237 @@
+//! The vocabulary of assembly text, which the printer and the parser share.
+
+use crate::{
+    Abilities, Cache, Class, Delay, DppCtrl, Feature, Files, Flags, Generation, Hwreg, Inst, Layout, Mods, Op, Reg,
+    Target,
+};
+
+/// What stands between two commas.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Slot {
+    Def(usize),
+    Src(usize),
+    /// [`Mods::offset`].
+    Imm,
+}
+
+/// The operands of an instruction in the order of its assembly. Of `inst`, only the opcode, whether it has a def and
+/// `mods.lds` matter.
+pub fn slots(target: Target, inst: &Inst) -> Vec<Slot> {
+    use Slot::{Def, Imm, Src};
+    let (op, info) = (inst.op, inst.op.info());
+    let order: &[Slot] = match (target.code(op).map(|code| code.layout), op) {
+        (_, Op::s_setreg_b32 | Op::s_setreg_imm32_b32) => &[Imm, Src(0)],
+        (Some(Layout::Sopp), _) if takes_no_immediate(op) => &[],
+        (Some(Layout::Sopp | Layout::Sopk), _)
+        | (_, Op::s_sendmsg_rtn_b32 | Op::s_sendmsg_rtn_b64 | Op::s_set_gpr_idx_on) => &[Def(0), Src(0), Imm],
+        (Some(Layout::Smem), _) if op.name().contains("prefetch") => &[Src(0), Imm, Src(1), Src(2)],
+        (Some(Layout::Smem), _) if info.names_source(2) => &[Src(2), Src(0), Src(1)],
+        (Some(Layout::Flat | Layout::Global | Layout::Scratch), _) => &[Def(0), Src(0), Src(2), Src(1)],
+        (Some(Layout::Buffer), _) if info.names_source(3) => &[Src(3), Src(0), Src(1), Src(2)],
+        _ if target.ds_compares_first(op) => &[Def(0), Src(0), Src(2), Src(1)],
+        _ => &[Def(0), Def(1), Src(0), Src(1), Src(2), Src(3)],
+    };
+    let is_written = |slot: &Slot| match *slot {
+        Def(0) if info.flags.has(Flags::COMPARE) && info.defs[0].files.has(Files::OPTIONAL) => {
+            !target.has(Feature::CmpxWritesOnlyExec)
+        }
+        Def(0) if info.may_return() => inst.defs[0].is_some(),
+        Def(0) => info.defs[0].exists() && !inst.mods.lds,
+        Def(index) => info.defs[index].files.has(Files::SGPR),
+        Src(index) => info.names_source(index),
+        Imm => true,
+    };
+    order.iter().copied().filter(is_written).collect()
+}
+
+fn takes_no_immediate(op: Op) -> bool {
+    use Op::*;
+    matches!(
+        op,
+        s_barrier
+            | s_barrier_leave
+            | s_code_end
+            | s_icache_inv
+            | s_set_gpr_idx_off
+            | s_ttracedata
+            | s_wait_idle
+            | s_wakeup
+    ) || op.name().starts_with("s_endpgm")
+}
+
+/// Registers with a name of their own: the first register, the dwords (0 for either size) and the name.
+pub fn named_registers(target: Target) -> impl Iterator<Item = (Reg, u8, &'static str)> {
+    const EVERYWHERE: [(Reg, u8, &str); 15] = [
+        (Reg::VCC, 2, "vcc"),
+        (Reg::VCC, 1, "vcc_lo"),
+        (Reg::VCC_HI, 1, "vcc_hi"),
+        (Reg::EXEC, 2, "exec"),
+        (Reg::EXEC, 1, "exec_lo"),
+        (Reg::EXEC_HI, 1, "exec_hi"),
+        (Reg::M0, 1, "m0"),
+        (Reg::NULL, 0, "null"),
+        (Reg::SHARED_BASE, 0, "src_shared_base"),
+        (Reg::SHARED_LIMIT, 0, "src_shared_limit"),
+        (Reg::PRIVATE_BASE, 0, "src_private_base"),
+        (Reg::PRIVATE_LIMIT, 0, "src_private_limit"),
+        (Reg::VCCZ, 0, "src_vccz"),
+        (Reg::EXECZ, 0, "src_execz"),
+        (Reg::SCC, 0, "src_scc"),
+    ];
+    const GFX9: [(Reg, u8, &str); 6] = [
+        (Reg::FLAT_SCRATCH, 2, "flat_scratch"),
+        (Reg::FLAT_SCRATCH, 1, "flat_scratch_lo"),
+        (Reg::FLAT_SCRATCH_HI, 1, "flat_scratch_hi"),
+        (Reg::XNACK_MASK, 2, "xnack_mask"),
+        (Reg::XNACK_MASK, 1, "xnack_mask_lo"),
+        (Reg::XNACK_MASK.plus(1), 1, "xnack_mask_hi"),
+    ];
+    EVERYWHERE.into_iter().chain(GFX9.into_iter().filter(move |_| target.has(Feature::FlatScratchSgprs)))
+}
+
+/// The numbered register files: prefix, first register and size.
+pub const FILES: [(&str, Reg, u16); 4] =
+    [("ttmp", Reg::TTMP0, 16), ("s", Reg(0), 106), ("v", Reg::V0, 256), ("a", Reg::A0, 256)];
+
+/// The names of the cache bits before gfx12.
+pub fn cache_bits(target: Target, class: Class) -> [(Cache, &'static str); 4] {
+    if target.has(Feature::ScopeBits) && class != Class::Smem {
+        [(Cache::SC0, "sc0"), (Cache::NT, "nt"), (Cache::DLC, "dlc"), (Cache::SC1, "sc1")]
+    } else {
+        [(Cache::GLC, "glc"), (Cache::SLC, "slc"), (Cache::DLC, "dlc"), (Cache::SC1, "scc")]
+    }
+}
+
+pub const SCOPES: [&str; 4] = ["SCOPE_CU", "SCOPE_SE", "SCOPE_DEV", "SCOPE_SYS"];
+
+/// The names of gfx12's temporal hints, by number.
+pub fn temporal_hints(op: Op, scope: u8) -> (&'static str, [&'static str; 8]) {
+    let info = op.info();
+    let third = |name| if scope == 3 { "BYPASS" } else { name };
+    if info.may_return() {
+        ("TH_ATOMIC_", ["RT", "RETURN", "NT", "NT_RETURN", "CASCADE_RT", "", "CASCADE_NT", ""])
+    } else if info.flags.has(Flags::STORES) {
+        ("TH_STORE_", ["RT", "NT", "HT", third("WB"), "NT_RT", "RT_NT", "NT_HT", "NT_WB"])
+    } else {
+        ("TH_LOAD_", ["RT", "NT", "HT", third("LU"), "NT_RT", "RT_NT", "NT_HT", ""])
+    }
+}
+
+pub const SDWA_SELS: [&str; 7] = ["BYTE_0", "BYTE_1", "BYTE_2", "BYTE_3", "WORD_0", "WORD_1", "DWORD"];
+pub const SDWA_UNUSED: [&str; 3] = ["UNUSED_PAD", "UNUSED_SEXT", "UNUSED_PRESERVE"];
+pub const OMODS: [&str; 4] = ["", "mul:2", "mul:4", "div:2"];
+
+/// DPP controls that add an amount below 16 to a base.
+pub fn dpp_rows(target: Target) -> [(u16, &'static str); 5] {
+    [
+        (DppCtrl::ROW_SHL, "row_shl"),
+        (DppCtrl::ROW_SHR, "row_shr"),
+        (DppCtrl::ROW_ROR, "row_ror"),
+        (DppCtrl::ROW_SHARE, if target.has(Feature::Agprs) { "row_newbcast" } else { "row_share" }),
+        (DppCtrl::ROW_XMASK, "row_xmask"),
+    ]
+}
+
+pub const DPP_FIXED: [(u16, &str); 8] = [
+    (DppCtrl::WAVE_SHL1, "wave_shl:1"),
+    (DppCtrl::WAVE_ROL1, "wave_rol:1"),
+    (DppCtrl::WAVE_SHR1, "wave_shr:1"),
+    (DppCtrl::WAVE_ROR1, "wave_ror:1"),
+    (DppCtrl::ROW_MIRROR, "row_mirror"),
+    (DppCtrl::ROW_HALF_MIRROR, "row_half_mirror"),
+    (DppCtrl::ROW_BCAST15, "row_bcast:15"),
+    (DppCtrl::ROW_BCAST31, "row_bcast:31"),
+];
+
+pub const EXPORT_FLAGS: [(i32, &str); 4] = [
+    (Mods::EXP_DONE, "done"),
+    (Mods::EXP_COMPRESSED, "compr"),
+    (Mods::EXP_VALID_MASK, "vm"),
+    (Mods::EXP_ROW, "row_en"),
+];
+
+pub fn export_target(number: i32) -> String {
+    match number {
+        ..8 => format!("mrt{number}"),
+        8 => "mrtz".to_owned(),
+        9 => "null".to_owned(),
+        12..=16 => format!("pos{}", number - 12),
+        20 => "prim".to_owned(),
+        21 | 22 => format!("dual_src_blend{}", number - 21),
+        32.. => format!("param{}", number - 32),
+        _ => format!("invalid_target_{number}"),
+    }
+}
+
+pub fn delay_name(delay: Delay) -> String {
+    match delay {
+        Delay::None => "NO_DEP".to_owned(),
+        Delay::Valu(back) => format!("VALU_DEP_{back}"),
+        Delay::Trans(back) => format!("TRANS32_DEP_{back}"),
+        Delay::FmaAccumulator => "FMA_ACCUM_CYCLE_1".to_owned(),
+        Delay::SaluCycles(cycles) => format!("SALU_CYCLE_{cycles}"),
+    }
+}
+
+pub const DELAY_SKIPS: [&str; 6] = ["SAME", "NEXT", "SKIP_1", "SKIP_2", "SKIP_3", "SKIP_4"];
+
+/// The hardware registers that compute code names.
+pub fn hardware_registers(target: Target) -> impl Iterator<Item = (u8, &'static str)> {
+    use Generation::{Gfx9, Gfx10, Gfx11, Gfx12};
+    [
+        (Hwreg::MODE, "HW_REG_MODE", Gfx9, Gfx12),
+        (2, "HW_REG_STATUS", Gfx9, Gfx12),
+        (3, "HW_REG_TRAPSTS", Gfx9, Gfx11),
+        (4, "HW_REG_HW_ID", Gfx9, Gfx9),
+        (5, "HW_REG_GPR_ALLOC", Gfx9, Gfx12),
+        (6, "HW_REG_LDS_ALLOC", Gfx9, Gfx12),
+        (7, "HW_REG_IB_STS", Gfx9, Gfx12),
+        (15, "HW_REG_SH_MEM_BASES", Gfx9, Gfx11),
+        (Hwreg::FLAT_SCRATCH_LO, "HW_REG_FLAT_SCR_LO", Gfx10, Gfx11),
+        (Hwreg::FLAT_SCRATCH_HI, "HW_REG_FLAT_SCR_HI", Gfx10, Gfx11),
+        (23, "HW_REG_HW_ID1", Gfx10, Gfx12),
+        (24, "HW_REG_HW_ID2", Gfx10, Gfx12),
+        (29, "HW_REG_SHADER_CYCLES", Gfx10, Gfx11),
+        (29, "HW_REG_SHADER_CYCLES_LO", Gfx12, Gfx12),
+        (30, "HW_REG_SHADER_CYCLES_HI", Gfx12, Gfx12),
+    ]
+    .into_iter()
+    .filter(move |&(_, _, first, last)| (first..=last).contains(&target.generation()))
+    .map(|(id, name, ..)| (id, name))
+    .chain(target.has(Feature::ScopeBits).then_some((20, "HW_REG_XCC_ID")))
+}
+
+/// The messages that compute code sends.
+pub fn messages(target: Target) -> impl Iterator<Item = (i32, &'static str)> {
+    let since_gfx11 = [(3, "MSG_DEALLOC_VGPRS"), (128, "MSG_RTN_GET_DOORBELL"), (131, "MSG_RTN_GET_REALTIME")];
+    let since_gfx11 = since_gfx11.into_iter().filter(move |_| target.generation() >= Generation::Gfx11);
+    [(1, "MSG_INTERRUPT")].into_iter().chain(since_gfx11)
+}
+
+/// The bits of [`Mods::op_sel`] that an instruction's `op_sel` list shows, in order.
+pub fn op_sel_bits(target: Target, op: Op) -> Vec<u8> {
+    let info = op.info();
+    let mut bits: Vec<u8> = (0..3).filter(|&index| info.srcs[usize::from(index)].exists()).collect();
+    match op {
+        _ if !target.abilities(op).has(Abilities::OP_SEL) => return Vec::new(),
+        Op::v_permlane16_b32 | Op::v_permlanex16_b32 | Op::v_permlane16_var_b32 | Op::v_permlanex16_var_b32 => {
+            return vec![0, 1];
+        }
+        _ if info.class != Class::Valu || info.flags.has(Flags::COMPARE) => return bits,
+        _ if op.name().contains("_sr_") || op.name().starts_with("v_cvt_scalef32_pk_fp4") => bits = vec![0, 1, 2],
+        _ if info.tied == Some(2) && op != Op::v_fmac_f16 => bits.truncate(2),
+        _ => {}
+    }
+    bits.push(3);
+    bits
+}
+
+/// Where gfx12's 8-bit conversions keep the two bits of `byte_sel` in [`Mods::op_sel`], low bit first.
+pub fn byte_sel_bits(target: Target, op: Op) -> Option<[u8; 2]> {
+    match op {
+        _ if target.generation() != Generation::Gfx12 => None,
+        Op::v_cvt_f32_fp8 | Op::v_cvt_f32_bf8 => Some([1, 0]),
+        Op::v_cvt_sr_fp8_f32 | Op::v_cvt_sr_bf8_f32 => Some([2, 3]),
+        _ => None,
+    }
+}
