@@ -50,6 +50,10 @@ def family_codes(family: str) -> dict[str, Code]:
             code.long = row
             code.forms.add("e64")
         code.forms |= able[row.layout, row.number] | halves(row)
+        if family in ("gfx900", "gfx906") and "f64" in name:
+            code.forms.discard("dpp")  # The disassembler takes what only CDNA runs.
+        if family in ("gfx942", "gfx950") and name.startswith("v_dot"):
+            code.forms.discard("opsel")  # Likewise.
     if family in ("gfx900", "gfx906", "gfx90a", "gfx1030"):
         # Here a load into LDS is an ordinary load with one more bit set, which the table counts to the opcode.
         for segment in ("global", "scratch"):

@@ -79,6 +79,8 @@ def scalar(name: str, found: Found) -> Meaning:
     elif 16 in regs:
         meaning.defs = [operand("s", regs[16], dst_form)]
     files = "s" if re.match(r"s_(setpc|swappc|rfe_b64|movrels|cbranch_join)", name) else SCALAR
+    if "g_fork" in name:
+        files = "si"
     meaning.srcs += [operand(files, regs[reg], src_form) for reg in (4, 8) if reg in regs]
     if "imm32" in name:
         meaning.srcs = ["l:B32"]
@@ -158,6 +160,8 @@ def vector_memory(name: str, found: Found) -> Meaning:
     meaning.flags += ["CROSS_LANE"] * bool(CROSS_LANE.match(name))
     if "_lds_" not in name:
         place_data(meaning, name, "va", regs.get(8) or regs[0], in_place=found.layout == "Buffer")
+    if "_tr_" in name:
+        meaning.defs[0] += "/Spread"
     return meaning
 
 
@@ -234,6 +238,9 @@ def vector_files(name: str) -> tuple[str, list[str]]:
         (r"v_accvgpr_write", "a", ["svi"]),
         (r"v_accvgpr_mov", "a", ["a"]),
         (r"v_(fma|mad)[am]k", "v", [ANY, "v"]),
+        # The generations differ on whether its inline constants fill both halves.
+        (r"v_pk_fmac", "v", ["svl", "svl"]),
+        (r"v_cvt_scalef32_sr_pk_fp4_f32", "v", ["v", ANY, ANY]),
     ]:
         if re.match(pattern, name):
             return dst, srcs

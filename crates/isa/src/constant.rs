@@ -117,3 +117,17 @@ pub(crate) fn inline_text(code: u8, format: Format) -> String {
         _ => FLOATS[usize::from(code - FIRST_FLOAT)].to_owned(),
     }
 }
+
+/// The nearest value of an operand's format. Integer operands take `f32` bits, as their inline constants do.
+pub(crate) fn float_bits(value: f64, format: Format) -> u64 {
+    // Assembly writes 1/2π with few digits, and bf16 has it rounded down.
+    if (value as f32).to_bits() == F32[8] as u32 && width_mask(format) != u64::MAX {
+        return floats(format)[8];
+    }
+    match format {
+        Format::F16 | Format::PkF16 | Format::B16 => half::f16::from_f64(value).to_bits().into(),
+        Format::Bf16 | Format::PkBf16 => half::bf16::from_f64(value).to_bits().into(),
+        Format::B64 | Format::I64 | Format::F64 => value.to_bits(),
+        _ => (value as f32).to_bits().into(),
+    }
+}

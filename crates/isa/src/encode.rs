@@ -5,8 +5,8 @@ use wavec_base::{Error, Result};
 use crate::constant::{inline_code, literal_dword};
 use crate::fields::{self, MemoryFields};
 use crate::{
-    Abilities, Cache, Class, Code, Feature, Flags, Form, Format, Generation, Inst, Layout, Memory, Mods, Op, OpInfo,
-    Operand, Reg, Target,
+    Abilities, Cache, Class, Code, Feature, Files, Flags, Form, Format, Generation, Inst, Layout, Memory, Mods, Op,
+    OpInfo, Operand, OperandType, Reg, Target,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -114,7 +114,7 @@ impl<'a> Encoder<'a> {
     fn constant(&mut self, index: usize, operand: Operand) -> u32 {
         let format = self.inst.src_format(index, self.target);
         if let Operand::Const(bits) = operand
-            && !self.info.srcs[index].is_always_literal()
+            && self.info.srcs[index].files.has(Files::INLINE)
             && let Some(code) = inline_code(bits, format)
         {
             return code.into();
@@ -236,7 +236,8 @@ impl<'a> Encoder<'a> {
             dst = self.with_half(dst, 3, halves);
         }
         let is_vcc = |operand: Operand| operand.reg().is_none_or(|reg| reg == Reg::VCC);
-        let mut fits = is_vcc(inst.defs[1]) && (self.info.srcs[2].format != Format::Mask || is_vcc(inst.srcs[2]));
+        let mask_fits = |ty: OperandType, operand| ty.format != Format::Mask || is_vcc(operand);
+        let mut fits = mask_fits(self.info.defs[1], inst.defs[1]) && mask_fits(self.info.srcs[2], inst.srcs[2]);
         if inst.form != Form::Sdwa {
             fits &= code.layout == Layout::Vop1 || src1 >= 256;
             fits &= code.layout != Layout::Vopc || is_vcc(inst.defs[0]);

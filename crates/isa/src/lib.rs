@@ -3,6 +3,7 @@
 //! Internal to wavec: no stable interface. The compiler and the emulator share this crate, so it holds no rule for
 //! waits, hazards or the ABI: one mistake there would fool both.
 
+mod check;
 mod constant;
 mod decode;
 mod encode;
@@ -12,12 +13,14 @@ mod info;
 mod inst;
 mod mods;
 mod occupancy;
+mod parse;
 mod print;
 mod processor;
 mod syntax;
 mod table;
 mod target;
 
+pub use check::check;
 pub use constant::{fits_literal, is_inline_constant};
 pub use decode::{Decoded, decode};
 pub use encode::{Encoded, encode, encode_dual};
@@ -26,6 +29,7 @@ pub use info::{Class, Files, Flags, Format, Implicit, OpInfo, OperandType, Scale
 pub use inst::{Form, Inst, Operand, Reg};
 pub use mods::{Cache, Dpp8, Dpp16, DppCtrl, MatrixCtrl, Mods, Omod, Sdwa, SdwaSel, SdwaUnused};
 pub use occupancy::{Limit, Occupancy, Usage};
+pub use parse::{Placeholders, parse};
 pub use print::Text;
 pub use processor::{Family, Feature, Generation, PROCESSORS, Processor};
 pub use table::{Abilities, Code, Layout, Op};

@@ -62,10 +62,10 @@ impl fmt::Display for Text<'_> {
             f.write_str(if position == 0 { " " } else { ", " })?;
             match slot {
                 Slot::Def(index) => self.register(f, self.inst.defs[index], if index == 0 { 3 } else { 7 })?,
-                // A pair's select mask is always VCC, and is not written.
                 Slot::Src(index) => self.source(f, index)?,
                 Slot::Imm => self.immediate(f)?,
             }
+            // A pair's select mask is always VCC, and is not written.
             if self.inst.form == Form::Dual && self.inst.op == Op::v_cndmask_b32 && slot == Slot::Src(1) {
                 break;
             }
@@ -94,25 +94,30 @@ impl<'a> Text<'a> {
             }
             _ => false,
         };
-        let is_constant = |index: usize| inst.srcs[index].constant().is_some();
-        // Its assembler takes a mixed instruction's constants as f16, and a packed one's in ways of its own.
+        // Its assembler takes a mixed instruction's literals as f16, and a half's as 16 bits wide.
         let is_odd_constant = |index: usize| {
-            let format = inst.src_format(index, target);
-            let inline = inst.srcs[index].constant().and_then(|bits| inline_code(bits, format));
-            is_constant(index) && inst.op.is_mixed() && inline.is_none()
+            let is_half = target.abilities(inst.op).halves() >> index & 1 != 0;
+            inst.literal(index, target).is_some_and(|bits| inst.op.is_mixed() || is_half && bits > 0xffff)
         };
         let needs_halves = target.generation() == Generation::Gfx12 && self.names_halves();
-        !needs_halves && !(0..3).any(|index| is_needless_literal(index) || is_odd_constant(index))
+        // It also refuses AGPRs in these two when they return a value through a scalar base.
+        let is_odd_atomic = matches!(inst.op, Op::global_atomic_add_f32 | Op::global_atomic_pk_add_f16)
+            && inst.defs[0].reg().is_some_and(Reg::is_agpr);
+        !needs_halves && !is_odd_atomic && !(0..3).any(|index| is_needless_literal(index) || is_odd_constant(index))
     }
 
     /// Whether 16-bit registers are written as `v0.l` and `v0.h`. For gfx12 `llvm-mc` takes that only on request, so
     /// there it is kept for what cannot be said otherwise.
-    fn names_halves(&self) -> bool {
+    pub fn names_halves(&self) -> bool {
         let (op, Some(code)) = (self.inst.op, self.target.code(self.inst.op)) else { return false };
+        let info = op.info();
+        let is_plain_integer =
+            info.defs[0].format == Format::B16 && !info.srcs[2].exists() && !code.abilities.has(Abilities::CLAMP);
+        let has_list = !code.layout.is_e32() && code.abilities.has(Abilities::OP_SEL) && !is_plain_integer;
         code.abilities.halves() != 0
             && (self.target.generation() == Generation::Gfx11
                 || matches!(op, Op::v_mov_b16 | Op::v_swap_b16)
-                || self.inst.mods.op_sel != 0 && (code.layout.is_e32() || !code.abilities.has(Abilities::OP_SEL)))
+                || self.inst.mods.op_sel != 0 && !has_list)
     }
 
     fn is_short(&self) -> bool {
@@ -195,7 +200,7 @@ impl<'a> Text<'a> {
         match (self.symbol, inline_code(bits, format)) {
             _ if info.class == Class::Smem => write!(f, "{bits}"),
             (Some(symbol), _) if forced => f.write_str(symbol),
-            (_, Some(code)) if !forced && !info.srcs[index].is_always_literal() => {
+            (_, Some(code)) if self.inst.literal(index, self.target).is_none() => {
                 f.write_str(&inline_text(code, format))
             }
             _ if format == Format::I64 && (bits as i64) < 0 => write!(f, "{}", hex(bits as i32)),
@@ -290,7 +295,9 @@ impl<'a> Text<'a> {
         } else if matches!(op, Op::v_permlane16_swap_b32 | Op::v_permlane32_swap_b32) {
             flag(f, "bound_ctrl:1", op_sel & 2 != 0)?;
             flag(f, "fi:1", op_sel & 1 != 0)
-        } else if bits.is_empty() {
+        } else if op.name().starts_with("v_swmmac") {
+            write!(f, " index_key:{op_sel}")
+        } else if bits.is_empty() || self.names_halves() {
             Ok(())
         } else {
             list(f, "op_sel", op_sel, &bits)

@@ -218,6 +218,7 @@ pub fn op_sel_bits(target: Target, op: Op) -> Vec<u8> {
             return vec![0, 1];
         }
         _ if info.class != Class::Valu || info.flags.has(Flags::COMPARE) => return bits,
+        Op::v_cvt_sr_f16_f32 | Op::v_cvt_sr_bf16_f32 => bits.truncate(2),
         _ if op.name().contains("_sr_") || op.name().starts_with("v_cvt_scalef32_pk_fp4") => bits = vec![0, 1, 2],
         _ if info.tied == Some(2) && op != Op::v_fmac_f16 => bits.truncate(2),
         _ => {}

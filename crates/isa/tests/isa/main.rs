@@ -1,0 +1,5 @@
+mod robustness;
+mod samples;
+mod syntax;
+mod table;
+mod targets;
