@@ -10,11 +10,12 @@ use wavec_base::{IdVec, Pos};
 
 use crate::fold::fold;
 use crate::{
-    Access, Attributes, Block, Dominators, Flags, FloatPredicate, Function, Input, Inst, IntPredicate, Intrinsic, Op,
-    Traits, Type, Value,
+    Access, Attributes, Block, Dominators, Flags, FloatPredicate, Function, Input, Inst, IntPredicate, Intrinsic,
+    Known, KnownBits, Op, Traits, Type, Value,
 };
 
 const FIRST_TABLE_SIZE: usize = 256;
+const MOST_FOLD_DEPTH: u32 = 6;
 
 pub struct Builder {
     pub func: Function,
@@ -30,6 +31,9 @@ pub struct Builder {
     /// Open addressing. It holds the latest of each set of twins, with its hash.
     table: Vec<(u32, Option<Value>)>,
     numbered: usize,
+    known: KnownBits,
+    /// How many folds that may repeat along a chain of operands are under way.
+    depth: u32,
 }
 
 impl Default for Builder {
@@ -44,6 +48,8 @@ impl Default for Builder {
             homes: IdVec::new(),
             table: Vec::new(),
             numbered: 0,
+            known: KnownBits::default(),
+            depth: 0,
         }
     }
 }
@@ -54,6 +60,7 @@ impl Builder {
         self.func.clear();
         self.func.insts.reserve(expected);
         self.attributes = attributes.clone();
+        self.known.clear(attributes);
         self.entered.clear();
         self.dominators.clear();
         self.homes.clear();
@@ -89,6 +96,11 @@ impl Builder {
         self.current = block;
     }
 
+    /// Goes back to a block that was entered before and has no terminator yet.
+    pub fn resume(&mut self, block: Block) {
+        self.current = block;
+    }
+
     /// The tree of the blocks entered so far.
     pub fn dominators(&self) -> &Dominators {
         &self.dominators
@@ -105,15 +117,58 @@ impl Builder {
         if inst.pos == Pos::NONE {
             inst.pos = self.pos;
         }
-        if !inst.traits().is_pure() {
+        let traits = inst.traits();
+        if !traits.is_pure() {
             return self.func.append(self.current, inst, args);
         }
+        let mut swapped = [Value::new(0); 3];
+        let args = if traits.contains(Traits::COMMUTATIVE) && self.rank(args[0]) > self.rank(args[1]) {
+            swapped[..args.len()].copy_from_slice(args);
+            swapped.swap(0, 1);
+            &swapped[..args.len()]
+        } else {
+            args
+        };
         if !args.is_empty()
             && let Some(simpler) = fold(self, &inst, args)
         {
             return simpler;
         }
         self.number(inst, args)
+    }
+
+    /// Orders the operands of a commutative operation, so that twins look alike and constants come last.
+    #[inline]
+    fn rank(&self, value: Value) -> (bool, Value) {
+        (matches!(self.func.op(value), Op::Const | Op::Undef), value)
+    }
+
+    #[inline]
+    pub fn known(&mut self, value: Value) -> Known {
+        *self.known.catch_up(&self.func, value)
+    }
+
+    /// Records what the caller knows of a value, before anything uses it.
+    pub fn assume(&mut self, value: Value, known: Known) {
+        *self.known.catch_up(&self.func, value) = known;
+    }
+
+    /// A constant, if all the bits of an operation's result are known.
+    pub(crate) fn settled(&mut self, inst: &Inst, args: &[Value]) -> Option<Value> {
+        self.known(*args.iter().max()?);
+        let bits = self.known.of_operation(&self.func, inst, args).constant()?;
+        Some(self.constant(inst.ty, bits))
+    }
+
+    /// Runs a fold that may repeat along a chain of operands, unless too many are under way.
+    pub(crate) fn deeper(&mut self, fold: impl FnOnce(&mut Builder) -> Value) -> Option<Value> {
+        if self.depth == MOST_FOLD_DEPTH {
+            return None;
+        }
+        self.depth += 1;
+        let value = fold(self);
+        self.depth -= 1;
+        Some(value)
     }
 
     /// As [`Builder::emit`] for a pure instruction, without folding.

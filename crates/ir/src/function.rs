@@ -162,6 +162,13 @@ impl Function {
         if self.op(value) == op { self.args(value).try_into().ok() } else { None }
     }
 
+    /// The left operand of `value` and the bits of its right one, if it is an `op` with a constant there.
+    #[inline]
+    pub fn with_constant(&self, value: Value, op: Op) -> Option<(Value, u64)> {
+        let [left, right] = self.matches(value, op)?;
+        Some((left, self.constant(right)?))
+    }
+
     pub fn terminator(&self, block: Block) -> Value {
         *self.blocks[block].insts.last().expect("a block ends in a terminator")
     }

@@ -73,7 +73,7 @@ ops! {
     Symbol "symbol" FLOATING;
     /// (; [`crate::Input`]) A special input.
     Input "input" FLOATING;
-    /// One operand for each predecessor, in their order.
+    /// (one for each predecessor, in their order; 0, or [`crate::Known::phi_immediate`])
     Phi "phi" PINNED;
 
     Add "add" LANEWISE COMMUTATIVE;
@@ -186,7 +186,8 @@ ops! {
     Bitcast "bitcast";
     /// To another address space. Null stays null, unless the flag `NON_NULL` says that it cannot be.
     SpaceCast "addrspacecast" LANEWISE;
-    /// (pointer, bytes), the offset being of [`crate::Space::offset_type`].
+    /// (pointer, bytes; 1 if neighbouring accesses share it as their base, so that folds leave it whole)
+    /// The offset is of [`crate::Space::offset_type`].
     PtrAdd "ptradd" LANEWISE;
     /// (condition, if true, if false). The condition of a vector may be one `i1`.
     Select "select" LANEWISE;

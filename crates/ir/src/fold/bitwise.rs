@@ -1,0 +1,165 @@
+//! Logic and shifts of scalar integers.
+
+use crate::{Builder, Flags, Inst, Op, Type, Value};
+
+pub(super) fn fold(builder: &mut Builder, inst: &Inst, left: Value, right: Value) -> Option<Value> {
+    if builder.func.op(right) == Op::Undef {
+        return Some(if inst.op == Op::And { builder.constant(inst.ty, 0) } else { left });
+    }
+    if let Some(constant) = builder.settled(inst, &[left, right]) {
+        return Some(constant);
+    }
+    match inst.op {
+        Op::And => and(builder, inst.ty, left, right),
+        Op::Or => or(builder, inst, left, right),
+        Op::Xor => xor(builder, inst.ty, left, right),
+        _ => shift(builder, inst, left, right),
+    }
+}
+
+fn has_operand(builder: &Builder, value: Value, op: Op, operand: Value) -> bool {
+    builder.func.op(value) == op && builder.func.args(value).contains(&operand)
+}
+
+/// `x & (x & y)` and `x & (x | y)`, or the same with the two operations exchanged.
+fn absorbed(builder: &Builder, same: Op, dual: Op, left: Value, right: Value) -> Option<Value> {
+    [(left, right), (right, left)].into_iter().find_map(|(one, other)| {
+        let keeps_one =
+            one == other || has_operand(builder, one, same, other) || has_operand(builder, other, dual, one);
+        keeps_one.then_some(one)
+    })
+}
+
+/// An operand of `value` that agrees with it in the `demanded` bits.
+pub(super) fn in_demanded_bits(builder: &mut Builder, value: Value, demanded: u64) -> Option<Value> {
+    let op = builder.func.op(value);
+    let &[left, right] = builder.func.args(value) else { return None };
+    let up_to_highest = u64::MAX.checked_shr(demanded.leading_zeros()).unwrap_or(0);
+    let mut leaves_alone = |operand: Value| match op {
+        Op::And => demanded & !builder.known(operand).ones == 0,
+        Op::Or | Op::Xor => demanded & builder.known(operand).possible() == 0,
+        Op::Add => up_to_highest & builder.known(operand).possible() == 0,
+        _ => false,
+    };
+    if leaves_alone(right) {
+        return Some(left);
+    }
+    if leaves_alone(left) {
+        return Some(right);
+    }
+    // An extension within the register changes only the high bits.
+    let (shifted, amount) = builder.func.with_constant(value, Op::AShr)?;
+    let (inner, first) = builder.func.with_constant(shifted, Op::Shl)?;
+    let kept = builder.ty(value).mask().checked_shr(amount.try_into().ok()?)?;
+    (first == amount && demanded & !kept == 0).then_some(inner)
+}
+
+fn and(builder: &mut Builder, ty: Type, left: Value, right: Value) -> Option<Value> {
+    let (a, b) = (builder.known(left), builder.known(right));
+    if a.possible() & !b.ones == 0 {
+        return Some(left);
+    }
+    if b.possible() & !a.ones == 0 {
+        return Some(right);
+    }
+    let Some(mask) = builder.func.constant(right) else {
+        return absorbed(builder, Op::And, Op::Or, left, right);
+    };
+    if let Some((inner, first)) = builder.func.with_constant(left, Op::And) {
+        return Some(builder.binary_imm(Op::And, inner, first & mask));
+    }
+    if let Some((inner, amount)) = builder.func.with_constant(left, Op::AShr)
+        && amount < ty.bits().into()
+        && mask <= ty.mask() >> amount
+    {
+        let shifted = builder.binary_imm(Op::LShr, inner, amount);
+        return Some(builder.binary(Op::And, shifted, right));
+    }
+    let simpler = in_demanded_bits(builder, left, mask)?;
+    builder.deeper(|builder| builder.binary(Op::And, simpler, right))
+}
+
+fn or(builder: &mut Builder, inst: &Inst, left: Value, right: Value) -> Option<Value> {
+    let (a, b) = (builder.known(left), builder.known(right));
+    if b.possible() & !a.ones == 0 {
+        return Some(left);
+    }
+    if a.possible() & !b.ones == 0 {
+        return Some(right);
+    }
+    let Some(second) = builder.func.constant(right) else {
+        return absorbed(builder, Op::Or, Op::And, left, right);
+    };
+    let (inner, first) = builder.func.with_constant(left, Op::Or)?;
+    let both = builder.constant(inst.ty, first | second);
+    Some(builder.binary_flagged(Op::Or, inst.flags & builder.func[left].flags, inner, both))
+}
+
+fn xor(builder: &mut Builder, ty: Type, left: Value, right: Value) -> Option<Value> {
+    if left == right {
+        return Some(builder.constant(ty, 0));
+    }
+    let Some(second) = builder.func.constant(right) else {
+        return [(left, right), (right, left)].into_iter().find_map(|(one, other)| {
+            let [a, b] = builder.func.matches(one, Op::Xor)?;
+            if a == other { Some(b) } else { (b == other).then_some(a) }
+        });
+    };
+    let source = builder.func[left];
+    let inverse = match source.op {
+        _ if second == 0 => return Some(left),
+        Op::ICmp => source.int_predicate().inverse() as u64,
+        Op::FCmp => source.float_predicate().inverse() as u64,
+        _ => {
+            let (inner, first) = builder.func.with_constant(left, Op::Xor)?;
+            return Some(builder.binary_imm(Op::Xor, inner, first ^ second));
+        }
+    };
+    let operands: [Value; 2] = builder.func.matches(left, source.op)?;
+    Some(builder.emit(source.with_imm(inverse), &operands))
+}
+
+fn shift(builder: &mut Builder, inst: &Inst, left: Value, right: Value) -> Option<Value> {
+    let (op, ty) = (inst.op, inst.ty);
+    let known = builder.known(left);
+    if op == Op::AShr && known.is_non_negative() {
+        return Some(builder.binary_flagged(Op::LShr, inst.flags, left, right));
+    }
+    let width = u64::from(ty.bits());
+    let amount = builder.func.constant(right).filter(|&amount| amount < width)?;
+    if amount == 0 || op == Op::AShr && known.sign_bits == known.width {
+        return Some(left);
+    }
+    let source = builder.func[left];
+    if let Some((inner, first)) = builder.func.with_constant(left, source.op) {
+        let total = first.saturating_add(amount);
+        match (source.op, op) {
+            (Op::AShr, Op::AShr) => return Some(builder.binary_imm(op, inner, total.min(width - 1))),
+            (Op::Shl, Op::Shl) | (Op::LShr, Op::LShr) if total < width => {
+                let total = builder.constant(ty, total);
+                return Some(builder.binary_flagged(op, inst.flags & source.flags, inner, total));
+            }
+            (Op::Shl, Op::AShr) if first == amount && u64::from(builder.known(inner).sign_bits) > amount => {
+                return Some(inner);
+            }
+            (Op::Shl, Op::LShr) if first == amount => {
+                return Some(builder.binary_imm(Op::And, inner, ty.mask() >> amount));
+            }
+            (Op::LShr | Op::AShr, Op::Shl) if first == amount => {
+                return Some(builder.binary_imm(Op::And, inner, ty.mask() << amount));
+            }
+            (Op::Shl, Op::LShr) if first < width && u64::from(builder.known(inner).leading_zeros()) >= first => {
+                let op = if first > amount { Op::Shl } else { Op::LShr };
+                return Some(builder.binary_imm(op, inner, first.abs_diff(amount)));
+            }
+            _ => {}
+        }
+    }
+    let demanded = if op == Op::Shl { ty.mask() >> amount } else { ty.mask() << amount & ty.mask() };
+    let simpler = in_demanded_bits(builder, left, demanded)?;
+    // A mask that the shift makes needless still shows that the result cannot wrap, which addresses rely on.
+    if op == Op::Shl && inst.flags.intersects(Flags::NUW | Flags::NSW) {
+        return None;
+    }
+    builder.deeper(|builder| builder.binary(op, simpler, right))
+}

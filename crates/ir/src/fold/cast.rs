@@ -1,0 +1,88 @@
+//! Conversions between scalars.
+
+use super::{bitwise, float, vector};
+use crate::{Builder, Inst, Known, Op, Type, Value};
+
+pub(super) fn resize(builder: &mut Builder, inst: &Inst, from: Value) -> Option<Value> {
+    let (op, ty, source) = (inst.op, inst.ty, builder.func[from]);
+    match source.op {
+        _ if source.ty == ty => Some(from),
+        Op::Undef if matches!(op, Op::Trunc | Op::AnyExt) => Some(builder.undef(ty)),
+        Op::Const | Op::Undef if Known::tracks(ty) => {
+            let bits = if op == Op::SExt { source.ty.sign_extend(source.imm) as u64 } else { source.imm };
+            Some(builder.constant(ty, bits))
+        }
+        _ if op == Op::Trunc => truncate(builder, ty, from),
+        _ => extend(builder, op, ty, from),
+    }
+}
+
+fn truncate(builder: &mut Builder, ty: Type, from: Value) -> Option<Value> {
+    let source = builder.func[from];
+    if matches!(source.op, Op::Trunc | Op::ZExt | Op::SExt | Op::AnyExt) {
+        return Some(builder.resize(source.op, ty, builder.func.arg(from, 0)));
+    }
+    let (whole, offset) = builder.func.with_constant(from, Op::LShr).unwrap_or((from, 0));
+    if offset.saturating_add(ty.bits().into()) <= source.ty.bits().into()
+        && let Some(part) = vector::bits_at(builder, whole, offset as u32, ty)
+    {
+        return Some(part);
+    }
+    if !Known::tracks(source.ty) {
+        return None;
+    }
+    let simpler = bitwise::in_demanded_bits(builder, from, ty.mask())?;
+    builder.deeper(|builder| builder.cast(Op::Trunc, ty, simpler))
+}
+
+fn extend(builder: &mut Builder, op: Op, ty: Type, from: Value) -> Option<Value> {
+    let source = builder.func[from];
+    match (source.op, op) {
+        (Op::ZExt, _) | (Op::SExt, Op::SExt | Op::AnyExt) | (Op::AnyExt, Op::AnyExt) => {
+            return Some(builder.cast(source.op, ty, builder.func.arg(from, 0)));
+        }
+        (Op::Trunc, _) => {
+            let inner = builder.func.arg(from, 0);
+            let (inner_type, known) = (builder.ty(inner), builder.known(inner));
+            let lossless = match op {
+                Op::AnyExt => true,
+                Op::ZExt => Known::tracks(inner_type) && known.fits_unsigned(source.ty.bits()),
+                _ => Known::tracks(inner_type) && known.fits_signed(source.ty.bits()),
+            };
+            if lossless {
+                return Some(builder.resize(op, ty, inner));
+            }
+            if op == Op::ZExt && ty == Type::I32 && inner_type == ty {
+                return Some(builder.binary_imm(Op::And, inner, source.ty.mask()));
+            }
+        }
+        _ => {}
+    }
+    (op == Op::SExt && builder.known(from).is_non_negative()).then(|| builder.cast(Op::ZExt, ty, from))
+}
+
+pub(super) fn convert(builder: &mut Builder, inst: &Inst, from: Value) -> Option<Value> {
+    let (ty, source) = (inst.ty, builder.func[from]);
+    match (inst.op, source.op) {
+        (Op::FloatCast, _) if source.ty == ty => Some(from),
+        (Op::FloatCast, Op::Undef) => Some(builder.undef(ty)),
+        (Op::FloatCast, Op::FloatCast) => {
+            let inner = builder.func.arg(from, 0);
+            (builder.ty(inner) == ty && source.ty.bits() > ty.bits()).then_some(inner)
+        }
+        (Op::FloatCast, _) => float::rounded(builder, ty, float::number(builder, from)?),
+        (Op::UIntToFloat | Op::SIntToFloat, Op::Const) => {
+            let signed = inst.op == Op::SIntToFloat;
+            let exact = if signed { i128::from(source.ty.sign_extend(source.imm)) } else { source.imm.into() };
+            let number = exact as f64;
+            (number as i128 == exact).then(|| float::rounded(builder, ty, number))?
+        }
+        (Op::FloatToUInt | Op::FloatToSInt, Op::Const) if Known::tracks(ty) => {
+            let whole = float::number(builder, from)? as i128;
+            let bits = whole as u64 & ty.mask();
+            let read_back = if inst.op == Op::FloatToSInt { i128::from(ty.sign_extend(bits)) } else { bits.into() };
+            (read_back == whole).then(|| builder.constant(ty, bits))
+        }
+        _ => None,
+    }
+}

@@ -1,0 +1,94 @@
+//! Comparisons of scalars. A constant goes on the right.
+
+use std::cmp::Ordering;
+
+use super::float;
+use crate::{Builder, FloatPredicate, Inst, IntPredicate, Known, Op, Type, Value};
+
+fn holds(predicate: IntPredicate, ty: Type, left: u64, right: u64) -> bool {
+    use IntPredicate::*;
+    let order = if predicate.is_signed() { ty.sign_extend(left).cmp(&ty.sign_extend(right)) } else { left.cmp(&right) };
+    match predicate {
+        Eq => order.is_eq(),
+        Ne => order.is_ne(),
+        Ugt | Sgt => order.is_gt(),
+        Uge | Sge => order.is_ge(),
+        Ult | Slt => order.is_lt(),
+        Ule | Sle => order.is_le(),
+    }
+}
+
+pub(super) fn integers(builder: &mut Builder, predicate: IntPredicate, left: Value, right: Value) -> Option<Value> {
+    let ty = builder.ty(left);
+    let outcome = match (builder.func.constant(left), builder.func.constant(right)) {
+        (Some(a), Some(b)) => Some(holds(predicate, ty, a, b)),
+        (Some(_), None) => return Some(builder.icmp(predicate.swapped(), right, left)),
+        _ if left == right => Some(holds(predicate, Type::I32, 0, 0)),
+        _ if Known::tracks(ty) => builder.known(left).compare(predicate, builder.known(right)),
+        _ => return None,
+    };
+    if let Some(outcome) = outcome {
+        return Some(builder.constant(Type::I1, outcome.into()));
+    }
+    if let Some(bits) = builder.func.constant(right) {
+        if let Some((condition, if_true, if_false)) = two_valued(builder, left) {
+            let [if_true, if_false] = [if_true, if_false].map(|value| holds(predicate, ty, value, bits));
+            return Some(match if_true == if_false {
+                true => builder.constant(Type::I1, if_true.into()),
+                false => builder.binary_imm(Op::Xor, condition, if_false.into()),
+            });
+        }
+        if bits == 0
+            && predicate.is_equality()
+            && let Some([a, b]) = builder.func.matches(left, Op::Xor).or(builder.func.matches(left, Op::Sub))
+        {
+            return builder.deeper(|builder| builder.icmp(predicate, a, b));
+        }
+    }
+    (ty == Type::I64).then(|| in_low_half(builder, predicate, left, right))?
+}
+
+/// A value that a condition picks from two constants.
+fn two_valued(builder: &Builder, value: Value) -> Option<(Value, u64, u64)> {
+    let func = &builder.func;
+    match (func.op(value), func.args(value)) {
+        _ if func.ty(value) == Type::I1 => Some((value, 1, 0)),
+        (Op::ZExt, &[condition]) if func.ty(condition) == Type::I1 => Some((condition, 1, 0)),
+        (Op::SExt, &[condition]) if func.ty(condition) == Type::I1 => Some((condition, func.ty(value).mask(), 0)),
+        (Op::Select, &[condition, a, b]) => Some((condition, func.constant(a)?, func.constant(b)?)),
+        _ => None,
+    }
+}
+
+/// Compares 64-bit values that are extended alike by their low halves.
+fn in_low_half(builder: &mut Builder, predicate: IntPredicate, left: Value, right: Value) -> Option<Value> {
+    use IntPredicate::*;
+    let (a, b) = (builder.known(left), builder.known(right));
+    let predicate = match predicate {
+        _ if a.fits_signed(32) && b.fits_signed(32) => predicate,
+        _ if !a.fits_unsigned(32) || !b.fits_unsigned(32) => return None,
+        Sgt => Ugt,
+        Sge => Uge,
+        Slt => Ult,
+        Sle => Ule,
+        unsigned => unsigned,
+    };
+    let [left, right] = [left, right].map(|value| builder.cast(Op::Trunc, Type::I32, value));
+    Some(builder.icmp(predicate, left, right))
+}
+
+pub(super) fn floats(builder: &mut Builder, inst: &Inst, left: Value, right: Value) -> Option<Value> {
+    let predicate = inst.float_predicate();
+    if matches!(predicate, FloatPredicate::False | FloatPredicate::True) {
+        return Some(builder.constant(Type::I1, (predicate == FloatPredicate::True).into()));
+    }
+    if builder.func.op(left) == Op::Const && builder.func.op(right) != Op::Const {
+        return Some(builder.emit(inst.with_imm(predicate.swapped() as u64), &[right, left]));
+    }
+    let relation = match float::number(builder, left)?.partial_cmp(&float::number(builder, right)?)? {
+        Ordering::Equal => FloatPredicate::Oeq,
+        Ordering::Greater => FloatPredicate::Ogt,
+        Ordering::Less => FloatPredicate::Olt,
+    };
+    Some(builder.constant(Type::I1, (predicate as u8 & relation as u8 != 0).into()))
+}

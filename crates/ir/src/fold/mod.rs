@@ -1,0 +1,50 @@
+//! Algebraic simplification, applied to each pure instruction as it is built.
+//!
+//! The legalizer builds through these folds too, so none makes a type or an operation harder than those it was
+//! given. None knows how often a value is used, so each must pay even if the operands stay. A fold looks a fixed
+//! number of instructions deep, and whatever it builds is smaller or nearer to the leaves, so folding ends.
+
+mod bitwise;
+mod cast;
+mod compare;
+mod constant;
+mod float;
+mod integer;
+mod pointer;
+mod select;
+mod vector;
+
+use crate::{Builder, Inst, Known, Op, Value};
+
+/// A value equal to the instruction, if there is a simpler one than the instruction itself.
+///
+/// A constant operand of a commutative operation is on the right already.
+pub(crate) fn fold(builder: &mut Builder, inst: &Inst, args: &[Value]) -> Option<Value> {
+    use Op::*;
+    match (inst.op, args) {
+        (Vector, _) => vector::join(builder, inst, args),
+        (Extract, &[from]) => vector::extract(builder, inst.ty, from, inst.imm as u32),
+        (Insert, &[into, element]) => vector::insert(builder, into, element, inst.imm as u32),
+        (ExtractAt | InsertAt, _) => vector::indexed(builder, inst, args),
+        (Bitcast, &[from]) => vector::bitcast(builder, inst.ty, from),
+        (Select, &[condition, if_true, if_false]) => select::fold(builder, condition, if_true, if_false),
+        (SpaceCast, &[from]) => pointer::cast(builder, inst.ty, from),
+        (Intrinsic, _) => None,
+        _ if inst.ty.is_vector() => None,
+        (PtrAdd, &[base, offset]) => pointer::add(builder, inst, base, offset),
+        (ICmp, &[left, right]) => compare::integers(builder, inst.int_predicate(), left, right),
+        (FCmp, &[left, right]) => compare::floats(builder, inst, left, right),
+        (Trunc | ZExt | SExt | AnyExt, &[from]) => cast::resize(builder, inst, from),
+        (FloatCast | FloatToUInt | FloatToSInt | UIntToFloat | SIntToFloat, &[from]) => {
+            cast::convert(builder, inst, from)
+        }
+        _ if builder.ty(args[0]).is_float() => float::fold(builder, inst, args),
+        _ if Known::tracks(builder.ty(args[0])) => {
+            constant::integers(builder, inst, args).or_else(|| match (inst.op, args) {
+                (And | Or | Xor | Shl | LShr | AShr, &[left, right]) => bitwise::fold(builder, inst, left, right),
+                _ => integer::fold(builder, inst, args),
+            })
+        }
+        _ => None,
+    }
+}

@@ -1,0 +1,186 @@
+//! Joining, splitting and reinterpreting, which cancel each other wherever the bits are at hand already.
+
+use smallvec::SmallVec;
+
+use crate::{Builder, Function, Inst, Op, Type, Value};
+
+/// How many joins, splits and casts a search looks through.
+const DEPTH: usize = 8;
+/// An insertion into a longer vector stays one, because each new join costs time in its length.
+const MOST_LANES: u32 = 64;
+
+type Parts = SmallVec<[Value; 32]>;
+
+/// Lanes of `i1` are separate masks rather than bits of a register, so casting them is real work.
+fn is_packed(ty: Type) -> bool {
+    ty.element_bits() >= 8
+}
+
+/// The operand of a `Vector` that holds a bit, and the bit where that operand starts.
+fn part_at(func: &Function, vector: Value, bit: u32) -> Option<(usize, u32)> {
+    let (ty, parts) = (func.ty(vector), func.args(vector));
+    if parts.len() == ty.lanes() as usize {
+        let lane = bit / ty.element_bits();
+        return Some((lane as usize, lane * ty.element_bits()));
+    }
+    let mut start = 0;
+    parts.iter().enumerate().find_map(|(index, &part)| {
+        let here = start;
+        start += func.ty(part).bits();
+        (bit < start).then_some((index, here))
+    })
+}
+
+/// The bits of `value` from `offset` up as a `ty`, if a constant or an existing value holds just those.
+pub(super) fn bits_at(builder: &mut Builder, mut value: Value, mut offset: u32, ty: Type) -> Option<Value> {
+    for _ in 0..DEPTH {
+        let source = builder.func[value];
+        if source.ty.bits() == ty.bits() && (source.ty == ty || is_packed(ty) && is_packed(source.ty)) {
+            return Some(builder.cast(Op::Bitcast, ty, value));
+        }
+        let mut next = match (source.op, builder.func.args(value)) {
+            (Op::Undef, _) => return Some(builder.undef(ty)),
+            (Op::Const, _) => return Some(constant(builder, ty, source.imm >> offset)),
+            (Op::Bitcast | Op::Extract | Op::Vector, args) => args[0],
+            (Op::ZExt | Op::SExt | Op::AnyExt, args) if !source.ty.is_vector() => args[0],
+            _ => return None,
+        };
+        match source.op {
+            Op::Extract => offset += source.imm as u32 * source.ty.element_bits(),
+            Op::Vector => {
+                let (index, start) = part_at(&builder.func, value, offset)?;
+                (next, offset) = (builder.func.arg(value, index), offset - start);
+            }
+            Op::ZExt if offset >= builder.ty(next).bits() && ty.bits() <= 64 => return Some(constant(builder, ty, 0)),
+            _ => {}
+        }
+        if offset + ty.bits() > builder.ty(next).bits() {
+            return None;
+        }
+        value = next;
+    }
+    None
+}
+
+/// A scalar or vector of at most 64 bits.
+fn constant(builder: &mut Builder, ty: Type, bits: u64) -> Value {
+    let lanes: Parts =
+        (0..ty.lanes()).map(|lane| builder.constant(ty.element(), bits >> (lane * ty.element_bits()))).collect();
+    builder.vector(&lanes)
+}
+
+pub(super) fn extract(builder: &mut Builder, ty: Type, from: Value, first: u32) -> Option<Value> {
+    let (source, offset) = (builder.func[from], first * ty.element_bits());
+    match source.op {
+        _ if source.ty == ty => Some(from),
+        Op::Extract => Some(builder.extract(builder.func.arg(from, 0), source.imm as u32 + first, ty.lanes())),
+        Op::Insert if !ty.is_vector() && source.imm == first.into() => Some(builder.func.arg(from, 1)),
+        Op::Vector => {
+            let (low, start) = part_at(&builder.func, from, offset)?;
+            let (high, last_start) = part_at(&builder.func, from, offset + ty.bits() - 1)?;
+            let parts = &builder.func.args(from)[low..=high];
+            if let [only] = *parts {
+                return Some(builder.extract(only, (offset - start) / ty.element_bits(), ty.lanes()));
+            }
+            let is_whole = start == offset && last_start + builder.ty(parts[high - low]).bits() == offset + ty.bits();
+            let parts = is_whole.then(|| Parts::from_slice(parts))?;
+            Some(builder.vector(&parts))
+        }
+        Op::Undef | Op::Bitcast => bits_at(builder, from, offset, ty),
+        _ => None,
+    }
+}
+
+pub(super) fn insert(builder: &mut Builder, into: Value, element: Value, lane: u32) -> Option<Value> {
+    let ty = builder.ty(into);
+    if ty.lanes() > MOST_LANES {
+        return None;
+    }
+    let mut lanes: Parts = match builder.func.op(into) {
+        Op::Vector if builder.func.args(into).len() == ty.lanes() as usize => {
+            Parts::from_slice(builder.func.args(into))
+        }
+        Op::Undef => Parts::from_elem(builder.undef(ty.element()), ty.lanes() as usize),
+        _ => (0..ty.lanes()).map(|each| if each == lane { element } else { builder.extract(into, each, 1) }).collect(),
+    };
+    *lanes.get_mut(lane as usize)? = element;
+    Some(builder.vector(&lanes))
+}
+
+pub(super) fn indexed(builder: &mut Builder, inst: &Inst, args: &[Value]) -> Option<Value> {
+    let (&index, operands) = args.split_last()?;
+    let lane = builder.func.constant(index)?;
+    if lane >= builder.ty(args[0]).lanes().into() {
+        return Some(builder.undef(inst.ty));
+    }
+    let op = if inst.op == Op::ExtractAt { Op::Extract } else { Op::Insert };
+    Some(builder.emit(Inst::new(op, inst.ty).with_imm(lane), operands))
+}
+
+/// The widest value that `value` is a run of bits of, and where the run starts.
+fn origin(func: &Function, mut value: Value) -> (Value, u32) {
+    let mut offset = 0;
+    for _ in 0..DEPTH {
+        let inst = &func[value];
+        match inst.op {
+            Op::Extract => offset += inst.imm as u32 * inst.ty.element_bits(),
+            Op::Bitcast if is_packed(inst.ty) && is_packed(func.ty(func.arg(value, 0))) => {}
+            _ => break,
+        }
+        value = func.arg(value, 0);
+    }
+    (value, offset)
+}
+
+pub(super) fn join(builder: &mut Builder, inst: &Inst, parts: &[Value]) -> Option<Value> {
+    let (func, ty) = (&builder.func, inst.ty);
+    if let [only] = *parts {
+        return Some(only);
+    }
+    // Where the result starts in the one value that all the defined parts come from.
+    let (mut place, mut bit, mut has_holes) = (None, 0, false);
+    for &part in parts {
+        if func.op(part) == Op::Undef {
+            has_holes = true;
+        } else {
+            let (source, offset) = origin(func, part);
+            let here = (source, offset.checked_sub(bit)?);
+            if source == part || *place.get_or_insert(here) != here {
+                return None;
+            }
+        }
+        bit += func.ty(part).bits();
+    }
+    let Some((source, offset)) = place else { return Some(builder.undef(ty)) };
+    let whole = func.ty(source);
+    if offset == 0 && whole.bits() == ty.bits() {
+        return Some(builder.cast(Op::Bitcast, ty, source));
+    }
+    let in_dwords = (offset | ty.bits()).is_multiple_of(32) && offset.is_multiple_of(ty.element_bits());
+    (in_dwords && !has_holes && whole.element() == ty.element()).then(|| {
+        builder.number(Inst::new(Op::Extract, ty).with_imm((offset / ty.element_bits()).into()).at(inst.pos), &[source])
+    })
+}
+
+pub(super) fn bitcast(builder: &mut Builder, ty: Type, from: Value) -> Option<Value> {
+    let source = builder.func[from];
+    match source.op {
+        _ if source.ty == ty => Some(from),
+        Op::Undef => Some(builder.undef(ty)),
+        Op::Const => Some(constant(builder, ty, source.imm)),
+        Op::Bitcast => {
+            let inner = builder.func.arg(from, 0);
+            let inner_type = builder.ty(inner);
+            (inner_type == ty || is_packed(ty) && is_packed(inner_type)).then(|| builder.cast(Op::Bitcast, ty, inner))
+        }
+        Op::Vector if ty.bits() <= 64 => {
+            let func = &builder.func;
+            let bits = func.args(from).iter().rev().try_fold(0u64, |high, &part| {
+                let low = func.constant(part).or((func.op(part) == Op::Undef).then_some(0))?;
+                Some(high << func.ty(part).bits() | low)
+            })?;
+            Some(constant(builder, ty, bits))
+        }
+        _ => None,
+    }
+}

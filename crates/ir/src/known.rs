@@ -1,0 +1,358 @@
+//! What is known of each integer's or pointer's bits, in one step from what is known of its operands.
+//!
+//! Flags play no part: merging twins drops them, which would leave a recorded fact without its ground. A loop's phi
+//! carries its own bounds in its immediate. Nothing is known of vectors, floats, or values of more than 64 bits.
+
+use wavec_base::IdVec;
+
+use crate::{Attributes, Function, Inst, IntPredicate, Intrinsic, Op, Traits, Type, Value};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Known {
+    /// The bits that are 0. None lies beyond the width.
+    pub zeros: u64,
+    /// The bits that are 1, which is a lower bound too.
+    pub ones: u64,
+    /// An unsigned upper bound.
+    pub max: u64,
+    /// How many of the high bits equal the sign bit, itself included.
+    pub sign_bits: u8,
+    pub width: u8,
+}
+
+const fn low_bits(count: u32) -> u64 {
+    if count >= 64 { u64::MAX } else { (1 << count) - 1 }
+}
+
+impl Known {
+    const NOTHING: Known = Known { zeros: 0, ones: 0, max: u64::MAX, sign_bits: 1, width: 64 };
+
+    /// Whether anything can be known of values of this type.
+    #[inline]
+    pub fn tracks(ty: Type) -> bool {
+        !ty.is_vector() && (ty.is_int() || ty.is_pointer()) && ty.element_bits() <= 64
+    }
+
+    /// Any value of a type.
+    #[inline]
+    pub fn any(ty: Type) -> Known {
+        if Known::tracks(ty) {
+            Known { max: ty.mask(), width: ty.bits() as u8, ..Known::NOTHING }
+        } else {
+            Known::NOTHING
+        }
+    }
+
+    /// The multiples of `1 << trailing_zeros` up to `max`.
+    pub fn bounded(ty: Type, max: u64, trailing_zeros: u32) -> Known {
+        Known::any(ty).with_bits(low_bits(trailing_zeros), 0).at_most(max).tightened()
+    }
+
+    #[inline]
+    fn mask(self) -> u64 {
+        u64::MAX >> (64 - self.width)
+    }
+
+    #[inline]
+    fn with_bits(self, zeros: u64, ones: u64) -> Known {
+        Known { zeros: zeros & self.mask(), ones: ones & self.mask(), ..self }
+    }
+
+    #[inline]
+    fn at_most(self, max: u64) -> Known {
+        Known { max: self.max.min(max), ..self }
+    }
+
+    #[inline]
+    fn with_sign_bits(self, count: u32) -> Known {
+        Known { sign_bits: count.clamp(1, self.width.into()) as u8, ..self }
+    }
+
+    /// Lets each field learn from the others.
+    #[inline]
+    fn tightened(mut self) -> Known {
+        self.max = self.max.min(!self.zeros & self.mask()) & !low_bits(self.zeros.trailing_ones());
+        if self.is_non_negative() {
+            self.max = self.max.min(self.mask() >> (self.sign_bits - 1) >> 1);
+        }
+        self.zeros |= self.mask() & !low_bits(64 - self.max.leading_zeros());
+        let leading_ones = (self.ones << (64 - self.width)).leading_ones();
+        self.with_sign_bits(self.leading_zeros().max(leading_ones).max(self.sign_bits.into()))
+    }
+
+    #[inline]
+    pub fn constant(self) -> Option<u64> {
+        (self.zeros | self.ones == self.mask()).then_some(self.ones)
+    }
+
+    #[inline]
+    pub fn leading_zeros(self) -> u32 {
+        self.max.leading_zeros() - (64 - u32::from(self.width))
+    }
+
+    #[inline]
+    pub fn trailing_zeros(self) -> u32 {
+        self.zeros.trailing_ones()
+    }
+
+    #[inline]
+    pub fn is_non_negative(self) -> bool {
+        self.max >> (self.width - 1) == 0
+    }
+
+    /// The bits that may be 1.
+    #[inline]
+    pub fn possible(self) -> u64 {
+        !self.zeros & self.mask()
+    }
+
+    /// Whether the value is its low `bits` bits, zero-extended. Only for tracked types, as is `fits_signed`.
+    #[inline]
+    pub fn fits_unsigned(self, bits: u32) -> bool {
+        self.max <= low_bits(bits)
+    }
+
+    /// Whether the value is its low `bits` bits, sign-extended.
+    #[inline]
+    pub fn fits_signed(self, bits: u32) -> bool {
+        u32::from(self.width - self.sign_bits) < bits
+    }
+
+    /// The least and the greatest value, read as signed.
+    pub fn signed_range(self) -> (i64, i64) {
+        if self.is_non_negative() {
+            return (self.ones as i64, self.max as i64);
+        }
+        let greatest = low_bits((self.width - self.sign_bits).into()) as i64;
+        (!greatest, if self.ones >> (self.width - 1) == 1 { -1 } else { greatest })
+    }
+
+    /// What holds of a value that is one or the other.
+    #[must_use]
+    pub fn either(self, other: Known) -> Known {
+        Known {
+            zeros: self.zeros & other.zeros,
+            ones: self.ones & other.ones,
+            max: self.max.max(other.max),
+            sign_bits: self.sign_bits.min(other.sign_bits),
+            width: self.width,
+        }
+    }
+
+    /// The result of a comparison, if it is always the same.
+    pub fn compare(self, predicate: IntPredicate, other: Known) -> Option<bool> {
+        use IntPredicate::*;
+        let range = |known: Known| match known.signed_range() {
+            (least, most) if predicate.is_signed() => (i128::from(least), i128::from(most)),
+            _ => (known.ones.into(), known.max.into()),
+        };
+        let ((least, most), (other_least, other_most)) = (range(self), range(other));
+        let decide = |always: bool, never: bool| (always || never).then_some(always);
+        match predicate {
+            Eq | Ne => {
+                let clash = self.ones & other.zeros | self.zeros & other.ones != 0;
+                (clash || most < other_least || other_most < least).then_some(predicate == Ne)
+            }
+            Ult | Slt => decide(most < other_least, least >= other_most),
+            Ule | Sle => decide(most <= other_least, least > other_most),
+            Ugt | Sgt => decide(least > other_most, most <= other_least),
+            Uge | Sge => decide(least >= other_most, most < other_least),
+        }
+    }
+
+    /// The immediate of a phi of which this is known. It names the width, so a copy of another width ignores it.
+    pub fn phi_immediate(self) -> u64 {
+        self.max.min(PHI_UNBOUNDED) << 16 | u64::from(self.trailing_zeros()) << 8 | u64::from(self.width)
+    }
+
+    fn of_phi(inst: &Inst) -> Known {
+        let max = inst.imm >> 16;
+        if inst.imm & 0xff != inst.ty.bits().into() {
+            return Known::any(inst.ty);
+        }
+        Known::bounded(inst.ty, if max == PHI_UNBOUNDED { u64::MAX } else { max }, (inst.imm >> 8 & 0xff) as u32)
+    }
+
+    /// The sum with `other` and a carry: a bit is known where both operands and the carry into it are.
+    fn plus(self, other: Known, carry: u64) -> Known {
+        let highest = (!self.zeros).wrapping_add(!other.zeros).wrapping_add(carry);
+        let lowest = self.ones.wrapping_add(other.ones).wrapping_add(carry);
+        let carries = !(highest ^ self.zeros ^ other.zeros) | (lowest ^ self.ones ^ other.ones);
+        let settled = (self.zeros | self.ones) & (other.zeros | other.ones) & carries;
+        Known { max: self.mask(), ..self }
+            .with_bits(!lowest & settled, lowest & settled)
+            .with_sign_bits(u32::from(self.sign_bits.min(other.sign_bits)) - 1)
+    }
+
+    fn shifted(self, op: Op, amount: u32) -> Known {
+        let any = Known { max: self.mask(), sign_bits: 1, ..self };
+        let signed = |bits: u64| ((bits << (64 - self.width)) as i64 >> (64 - self.width) >> amount) as u64;
+        match op {
+            Op::Shl => any
+                .with_bits(self.zeros << amount | low_bits(amount), self.ones << amount)
+                .at_most(self.max.saturating_mul(1 << amount))
+                .with_sign_bits(u32::from(self.sign_bits).saturating_sub(amount)),
+            Op::AShr if !self.is_non_negative() => {
+                any.with_bits(signed(self.zeros), signed(self.ones)).with_sign_bits(u32::from(self.sign_bits) + amount)
+            }
+            _ => any.with_bits(self.zeros >> amount, self.ones >> amount).at_most(self.max >> amount),
+        }
+    }
+
+    fn of_binary(op: Op, any: Known, a: Known, b: Known) -> Known {
+        let width = u32::from(any.width);
+        let fewer_sign_bits = u32::from(a.sign_bits.min(b.sign_bits));
+        let non_negative = a.is_non_negative() && b.is_non_negative();
+        let sum = a.max.saturating_add(b.max);
+        match op {
+            Op::Add | Op::PtrAdd => a.plus(b, 0).at_most(sum),
+            Op::Sub => {
+                let difference = a.plus(Known { zeros: b.ones, ones: b.zeros, ..b }, 1);
+                if a.ones >= b.max { difference.at_most(a.max.saturating_sub(b.ones)) } else { difference }
+            }
+            Op::Mul => any
+                .with_bits(low_bits(a.trailing_zeros() + b.trailing_zeros()), 0)
+                .at_most(a.max.saturating_mul(b.max))
+                .with_sign_bits((u32::from(a.sign_bits) + u32::from(b.sign_bits)).saturating_sub(width + 1)),
+            Op::UMulHi => any.at_most(((u128::from(a.max) * u128::from(b.max)) >> width) as u64),
+            Op::And => any
+                .with_bits(a.zeros | b.zeros, a.ones & b.ones)
+                .at_most(a.max.min(b.max))
+                .with_sign_bits(fewer_sign_bits),
+            Op::Or => any.with_bits(a.zeros & b.zeros, a.ones | b.ones).at_most(sum).with_sign_bits(fewer_sign_bits),
+            Op::Xor => any
+                .with_bits(a.zeros & b.zeros | a.ones & b.ones, a.zeros & b.ones | a.ones & b.zeros)
+                .at_most(sum)
+                .with_sign_bits(fewer_sign_bits),
+            Op::Shl | Op::LShr | Op::AShr if b.max == b.ones && b.max < width.into() => a.shifted(op, b.max as u32),
+            Op::Shl => {
+                let max = if b.max < width.into() { a.max.saturating_mul(1 << b.max) } else { u64::MAX };
+                any.with_bits(low_bits(a.trailing_zeros()), 0).at_most(max)
+            }
+            Op::LShr => any.at_most(a.max),
+            Op::AShr => {
+                any.at_most(if a.is_non_negative() { a.max } else { u64::MAX }).with_sign_bits(a.sign_bits.into())
+            }
+            // Division by zero is undefined behaviour in the source, so the bounds leave it out.
+            Op::UDiv => any.at_most(a.max / b.ones.max(1)),
+            Op::URem => any.at_most(a.max.min(b.max.wrapping_sub(1))),
+            Op::SDiv if b.is_non_negative() => any.with_sign_bits(u32::from(a.sign_bits) + b.ones.max(1).ilog2()),
+            Op::SRem if a.is_non_negative() => any.at_most(a.max),
+            Op::SRem => any.with_sign_bits(a.sign_bits.max(b.sign_bits).into()),
+            Op::UMin => a.either(b).at_most(a.max.min(b.max)),
+            Op::SMin if non_negative => a.either(b).at_most(a.max.min(b.max)),
+            Op::SMax if a.is_non_negative() || b.is_non_negative() => {
+                a.either(b).at_most(a.signed_range().1.max(b.signed_range().1) as u64)
+            }
+            Op::UMax | Op::SMin | Op::SMax => a.either(b),
+            Op::USubSat => any.at_most(a.max),
+            _ => any,
+        }
+    }
+
+    fn of_resize(op: Op, any: Known, from: Known) -> Known {
+        let added = any.mask() & !from.mask();
+        let sign_bits = (u32::from(from.sign_bits) + u32::from(any.width)).saturating_sub(from.width.into());
+        let same = any.with_bits(from.zeros, from.ones);
+        match op {
+            Op::AnyExt => same,
+            Op::ZExt => same.at_most(from.max),
+            Op::SExt if !from.is_non_negative() => {
+                let ones = if from.ones >> (from.width - 1) == 1 { from.ones | added } else { from.ones };
+                any.with_bits(from.zeros, ones).with_sign_bits(sign_bits)
+            }
+            _ => same.at_most(from.max).with_sign_bits(sign_bits),
+        }
+    }
+}
+
+const PHI_UNBOUNDED: u64 = u64::MAX >> 16;
+
+/// What is known of every value of a function. Linear to compute.
+#[derive(Clone, Debug, Default)]
+pub struct KnownBits {
+    values: IdVec<Value, Known>,
+    max_work_item_ids: [u32; 3],
+}
+
+impl KnownBits {
+    /// Starts afresh on an ordered function, keeping the memory.
+    pub fn compute(&mut self, func: &Function, attributes: &Attributes) {
+        self.clear(attributes);
+        for (value, inst) in func.insts.pairs() {
+            let floats = inst.op.traits().contains(Traits::FLOATING);
+            let known = if floats { self.derive(func, value) } else { Known::any(inst.ty) };
+            self.values.push(known);
+        }
+        for (block, data) in func.blocks.pairs() {
+            let is_header = data.preds.iter().any(|&pred| pred >= block);
+            for &phi in &data.phis {
+                let merged = func.args(phi).iter().map(|&arg| self.values[arg]).reduce(Known::either);
+                self.values[phi] = merged.filter(|_| !is_header).unwrap_or_else(|| self.derive(func, phi));
+            }
+            for &value in &data.insts {
+                self.values[value] = self.derive(func, value);
+            }
+        }
+    }
+
+    #[inline]
+    pub fn of(&self, value: Value) -> Known {
+        self.values[value]
+    }
+
+    pub(crate) fn clear(&mut self, attributes: &Attributes) {
+        self.values.clear();
+        self.max_work_item_ids = attributes.max_work_item_ids();
+    }
+
+    /// Covers a growing function up to `value`, in the order that values were made.
+    #[inline]
+    pub(crate) fn catch_up(&mut self, func: &Function, value: Value) -> &mut Known {
+        while self.values.len() <= value.index() {
+            let known = self.derive(func, self.values.next_id());
+            self.values.push(known);
+        }
+        &mut self.values[value]
+    }
+
+    fn derive(&self, func: &Function, value: Value) -> Known {
+        self.of_operation(func, &func[value], func.args(value))
+    }
+
+    #[inline]
+    pub(crate) fn of_operation(&self, func: &Function, inst: &Inst, args: &[Value]) -> Known {
+        if Known::tracks(inst.ty) { self.of_tracked(func, inst, args) } else { Known::NOTHING }
+    }
+
+    fn of_tracked(&self, func: &Function, inst: &Inst, args: &[Value]) -> Known {
+        let any = Known::any(inst.ty);
+        let of = |arg: Value| self.values.get(arg.index()).copied().unwrap_or_else(|| Known::any(func.ty(arg)));
+        let known = match (inst.op, args) {
+            (Op::Const, _) => any.with_bits(!inst.imm, inst.imm),
+            (Op::Phi, _) => Known::of_phi(inst),
+            (Op::Input, _) => match inst.input().work_item_axis() {
+                Some(axis) => any.at_most(self.max_work_item_ids[axis].into()),
+                None => any,
+            },
+            (Op::Alloca, _) => any.with_bits(u64::from(inst.stack_object().1.max(1)) - 1, 0),
+            (Op::Load, _) => any.at_most(any.max.checked_shr(inst.access().leading_zeros.into()).unwrap_or(0)),
+            (Op::Intrinsic, _) => match (inst.intrinsic(), args) {
+                (Intrinsic::MbcntLo | Intrinsic::MbcntHi, &[_, start]) => any.at_most(of(start).max + 32),
+                _ => any,
+            },
+            (Op::Select, &[_, a, b]) => of(a).either(of(b)),
+            (Op::Trunc | Op::ZExt | Op::SExt | Op::AnyExt | Op::Bitcast, &[from]) if Known::tracks(func.ty(from)) => {
+                Known::of_resize(inst.op, any, of(from))
+            }
+            (Op::LeadingZeros | Op::TrailingZeros, _) if inst.imm == 0 => any.at_most(any.width.into()),
+            (Op::PopCount, &[from]) => any.at_most(of(from).possible().count_ones().into()),
+            (Op::ICmp | Op::FCmp, _) => return any,
+            (op, &[a, b]) if op.traits().contains(Traits::LANEWISE) && func.ty(a) == inst.ty => {
+                Known::of_binary(op, any, of(a), of(b))
+            }
+            _ => return any,
+        };
+        known.tightened()
+    }
+}
