@@ -1,0 +1,61 @@
+//! Strongly connected components (Tarjan, "Depth-First Search and Linear Graph Algorithms"), without recursion.
+
+/// The cycles of a graph, each after every one that it reaches. A node on no cycle is a component of its own.
+#[derive(Clone, Debug, Default)]
+pub struct Components {
+    nodes: Vec<usize>,
+    /// Where each component ends in `nodes`.
+    ends: Vec<usize>,
+}
+
+impl Components {
+    pub fn new<I: Iterator<Item = usize>>(node_count: usize, successors: impl Fn(usize) -> I) -> Components {
+        const DONE: usize = usize::MAX;
+        let mut found = Components::default();
+        // The lowest place in `open`, counted from 1, that each visited node is known to reach.
+        let mut low: Vec<Option<usize>> = vec![None; node_count];
+        let mut open = Vec::new();
+        let mut path: Vec<(usize, usize, I)> = Vec::new();
+        for root in 0..node_count {
+            let mut next = Some(root);
+            loop {
+                if let Some(node) = next {
+                    if low[node].is_none() {
+                        open.push(node);
+                        low[node] = Some(open.len());
+                        path.push((node, open.len(), successors(node)));
+                    } else if let Some(&(parent, ..)) = path.last() {
+                        low[parent] = low[parent].min(low[node]);
+                    }
+                }
+                let Some((_, _, rest)) = path.last_mut() else { break };
+                next = rest.next();
+                if next.is_none() {
+                    let (node, place, _) = path.pop().expect("the path has a last node");
+                    if low[node] == Some(place) {
+                        found.nodes.extend(open.drain(place - 1..).inspect(|&member| low[member] = Some(DONE)));
+                        found.ends.push(found.nodes.len());
+                    }
+                    next = Some(node);
+                }
+            }
+        }
+        found
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &[usize]> {
+        self.ends.iter().scan(0, |start, &end| Some(&self.nodes[std::mem::replace(start, end)..end]))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Components;
+
+    #[test]
+    fn cycles_are_joined_and_come_after_what_they_reach() {
+        let edges: [&[usize]; 6] = [&[1, 4], &[2], &[1, 3], &[], &[0, 3], &[5, 2]];
+        let components = Components::new(edges.len(), |node| edges[node].iter().copied());
+        assert_eq!(components.iter().collect::<Vec<_>>(), [&[3][..], &[1, 2], &[0, 4], &[5]]);
+    }
+}
