@@ -1,0 +1,91 @@
+//! Closes the instruction list: sweeps away what fusing left unused, and puts hoisted copies in their blocks.
+//!
+//! One backward walk, so a phi that only feeds itself stays; the optimizer leaves none. Linear.
+
+use wavec_base::{BitSet, Span};
+use wavec_isa::{Class, Flags, Implicit, Op};
+use wavec_mir::{Block, Function, Inst, InstFlags, Opcode, Operand};
+
+#[derive(Default)]
+pub struct Finisher {
+    used: BitSet,
+    /// Last first.
+    kept: Vec<Inst>,
+}
+
+impl Finisher {
+    pub fn run(&mut self, func: &mut Function, hoisted: &mut Vec<(Block, Inst)>) {
+        self.used.reset(func.classes.len());
+        self.kept.clear();
+        hoisted.sort_by_key(|&(block, _)| block);
+        self.use_back_edges(func);
+
+        let mut end = func.insts.len();
+        for block in func.blocks.ids().rev() {
+            let (start, kept_before) = (func.blocks[block].insts.start as usize, self.kept.len());
+            let mut scc_live = matches!(func.blocks[block].branch, Some(Op::s_cbranch_scc0 | Op::s_cbranch_scc1));
+            while let Some((_, inst)) = hoisted.pop_if(|(home, _)| *home == block) {
+                self.visit(func, &inst, &mut scc_live);
+            }
+            for inst in func.insts[start..end].iter().rev() {
+                self.visit(func, inst, &mut scc_live);
+            }
+            func.blocks[block].insts = Span::new(kept_before, self.kept.len());
+            end = start;
+        }
+
+        let total = self.kept.len();
+        for data in func.blocks.iter_mut() {
+            data.insts = Span::new(total - data.insts.end as usize, total - data.insts.start as usize);
+        }
+        func.insts.clear();
+        func.insts.extend(self.kept.iter().rev());
+    }
+
+    /// The walk reaches a loop's phis after the values that they take from its latch.
+    fn use_back_edges(&mut self, func: &Function) {
+        for (block, data) in func.blocks.pairs() {
+            if data.linear_preds.last().is_some_and(|&latch| latch >= block) {
+                let insts = func.insts[data.insts.start as usize..].iter();
+                insts.take_while(|inst| inst.op == Opcode::Phi).for_each(|phi| self.use_sources(func, phi));
+            }
+        }
+    }
+
+    fn use_sources(&mut self, func: &Function, inst: &Inst) {
+        for value in func.srcs(inst).iter().filter_map(|src| src.value()) {
+            self.used.insert(value.index());
+        }
+    }
+
+    #[inline]
+    fn visit(&mut self, func: &Function, inst: &Inst, scc_live: &mut bool) {
+        let def_matters = |def: &Operand| match def {
+            Operand::Reg(..) => true,
+            _ => def.value().is_some_and(|value| self.used.contains(value.index())),
+        };
+        let mut needed = inst.flags.contains(InstFlags::ORDERED) || func.defs(inst).iter().any(def_matters);
+        match inst.op {
+            Opcode::Isa(op) => {
+                let info = op.info();
+                let writes_scc = info.writes.has(Implicit::SCC);
+                needed |= (writes_scc && *scc_live)
+                    || info.writes.has(Implicit::EXEC | Implicit::M0 | Implicit::MODE | Implicit::VCC)
+                    || info.flags.has(Flags::STORES | Flags::SIDE_EFFECTS | Flags::BRANCH | Flags::TO_LDS)
+                    || matches!(info.class, Class::Control | Class::Export)
+                    || inst.mods.lds;
+                if needed {
+                    *scc_live = info.reads.has(Implicit::SCC) || (*scc_live && !writes_scc);
+                }
+            }
+            Opcode::Phi | Opcode::Copy | Opcode::Collect | Opcode::Split | Opcode::Undef | Opcode::PcRelative => {}
+            Opcode::Entry | Opcode::Call | Opcode::Return | Opcode::TailCall | Opcode::Asm | Opcode::Barrier => {
+                needed = true;
+            }
+        }
+        if needed {
+            self.use_sources(func, inst);
+            self.kept.push(*inst);
+        }
+    }
+}

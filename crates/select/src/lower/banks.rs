@@ -1,0 +1,54 @@
+//! Which operations the scalar unit can do.
+//!
+//! Lowering decides each instruction by where its operands lie. Only phis need their bank ahead of time, and these
+//! rules foresee it; where they are wrong, the cost is a copy.
+
+use wavec_ir::{Function, Hints, Inst, Op, Space, Traits, Type, Value};
+use wavec_isa::{self as isa, Feature, Target};
+
+use crate::uniformity::Spread;
+
+/// Whether the scalar cache may serve a load, should its address be scalar.
+pub(super) fn may_load_as_scalar(target: Target, inst: &Inst, space: Space) -> bool {
+    let access = inst.access();
+    let unchanging = match space {
+        Space::CONSTANT | Space::CONSTANT_32 => true,
+        Space::GLOBAL => access.hints.intersects(Hints::INVARIANT | Hints::UNCLOBBERED),
+        _ => false,
+    };
+    let narrow = inst.ty.bytes() < 4 && access.align >= inst.ty.bytes() && target.supports(isa::Op::s_load_u8);
+    unchanging && access.is_simple() && (access.align >= 4 || narrow)
+}
+
+/// The spread of an instruction whose operands are all scalar.
+pub(crate) fn least_spread(target: Target, func: &Function, value: Value) -> Spread {
+    let inst = &func[value];
+    let scalar_if = |scalar: bool| if scalar { Spread::Scalar } else { Spread::Uniform };
+    let scalar_float = |ty: Type| target.has(Feature::ScalarFloat) && (ty == Type::F32 || ty == Type::I32);
+    if inst.traits().contains(Traits::DIVERGENT) {
+        return Spread::Divergent;
+    }
+    match inst.op {
+        Op::Load => match func.ty(func.arg(value, 0)).space() {
+            // Each lane has its own scratch behind one address.
+            Some(Space::PRIVATE | Space::FLAT) | None => Spread::Divergent,
+            Some(space) => scalar_if(may_load_as_scalar(target, inst, space)),
+        },
+        Op::FAdd | Op::FSub | Op::FMul | Op::Fma | Op::FMulAdd | Op::FMin | Op::FMax => {
+            scalar_if(scalar_float(inst.ty))
+        }
+        Op::Floor | Op::Ceil | Op::FTrunc | Op::RoundEven => scalar_if(scalar_float(inst.ty)),
+        Op::FCmp => scalar_if(scalar_float(func.ty(func.arg(value, 0)))),
+        Op::FloatToUInt | Op::FloatToSInt | Op::UIntToFloat | Op::SIntToFloat => {
+            scalar_if(scalar_float(inst.ty) && scalar_float(func.ty(func.arg(value, 0))))
+        }
+        Op::FloatCast => {
+            let single = inst.ty != Type::F64 && func.ty(func.arg(value, 0)) != Type::F64;
+            scalar_if(single && target.has(Feature::ScalarFloat))
+        }
+        Op::Canonicalize | Op::Ldexp | Op::IsClass | Op::Intrinsic => Spread::Uniform,
+        Op::ByteSwap | Op::SAddSat | Op::SSubSat => Spread::Uniform,
+        Op::Bitcast | Op::Vector | Op::Extract | Op::Select | Op::And | Op::Or | Op::Xor => Spread::Scalar,
+        _ => scalar_if(!inst.ty.is_vector()),
+    }
+}

@@ -1,0 +1,166 @@
+//! Lowers a block's phis and body, and passes values along its edges.
+//!
+//! An `i1` that lanes bring by different edges or in different iterations travels as 0 or 1 in a VGPR, where each lane
+//! writes only its own; elsewhere it stays a mask.
+
+use wavec_base::{Result, Span};
+use wavec_ir::{Block, Type, Value};
+use wavec_isa::Op;
+use wavec_mir::{self as mir, Bank, BlockData, BlockKind, Inst, Opcode, Operand};
+
+use super::{Lowering, Place};
+use crate::structure::loop_entries;
+use crate::uniformity::Spread;
+
+pub(super) struct OpenLoop {
+    pub preheader: mir::Block,
+    /// Values before this one are defined outside the loop.
+    pub first_value: mir::Value,
+    pub hoisted_sgprs: u32,
+    pub hoisted_vgprs: u32,
+}
+
+impl Lowering<'_> {
+    #[inline]
+    pub fn current_block(&self) -> mir::Block {
+        mir::Block::new(self.mir.blocks.len() - 1)
+    }
+
+    /// Each block's instructions run up to the start of the next.
+    pub fn start_block(&mut self, kind: BlockKind, loop_depth: u32) -> mir::Block {
+        let start = self.mir.insts.len();
+        self.mir.blocks.add(BlockData {
+            kind,
+            insts: Span::new(start, start),
+            branch: None,
+            linear_preds: Default::default(),
+            linear_succs: Default::default(),
+            logical_preds: Default::default(),
+            logical_succs: Default::default(),
+            loop_depth,
+        })
+    }
+
+    pub fn set_branch(&mut self, op: Op) {
+        let block = self.current_block();
+        self.mir.blocks[block].branch = Some(op);
+    }
+
+    pub fn mask_phi(&mut self, masks: &[Operand]) -> (Operand, Inst) {
+        let mask = self.new_value(Bank::Sgpr, self.target.mask_dwords().into());
+        self.push(Inst::new(Opcode::Phi), &[mask], masks);
+        (mask, *self.mir.insts.last().expect("the phi was just appended"))
+    }
+
+    pub fn block_body(&mut self, block: Block) -> Result<()> {
+        let func = self.func;
+        self.block = block;
+        self.tables.unpaired.clear();
+        if block == Block::ENTRY {
+            self.enter_function()?;
+        }
+        self.receive_phis(block);
+        for (index, &value) in func[block].insts.iter().enumerate() {
+            self.tables.cursor = index;
+            self.instruction(value)?;
+        }
+        for &succ in &func[block].succs {
+            let first_value = self.mir.classes.next_id();
+            self.pass_phis(block, succ);
+            if succ <= block {
+                self.tables.loops.pop();
+            } else if loop_entries(func, succ).is_some() {
+                let preheader = self.current_block();
+                self.tables.loops.push(OpenLoop { preheader, first_value, hoisted_sgprs: 0, hoisted_vgprs: 0 });
+            }
+        }
+        Ok(())
+    }
+
+    fn travels_as_number(&self, block: Block, phi: Value) -> bool {
+        self.func.ty(phi) == Type::I1 && self.uniformity.mixes_lanes(self.func, block)
+    }
+
+    fn receive_phis(&mut self, block: Block) {
+        let data = &self.func[block];
+        if data.preds.len() > 1 {
+            for phi in &data.phis {
+                self.mir.insts.push(self.tables.phis[phi]);
+            }
+        }
+        for &phi in &data.phis {
+            if self.travels_as_number(block, phi) {
+                let number = self.word(phi);
+                let mask = self.valu(Op::v_cmp_ne_u32, &[Operand::Const(0), number]);
+                self.define(phi, mask);
+            }
+        }
+    }
+
+    fn pass_phis(&mut self, from: Block, to: Block) {
+        let func = self.func;
+        let is_join = func[to].preds.len() > 1;
+        let slot = if is_join { self.tables.pred_slots[from] as usize } else { 0 };
+        let edge = self.tables.edges_lowered[to] as usize;
+        self.tables.edges_lowered[to] += 1;
+        for &phi in &func[to].phis {
+            let (arg, ty) = (func.arg(phi, slot), func.ty(phi));
+            let as_number = self.travels_as_number(to, phi);
+            let scalar = if ty == Type::I1 { !as_number } else { self.uniformity.spread(phi) == Spread::Scalar };
+            let bank = if scalar { Bank::Sgpr } else { Bank::Vgpr };
+            let dwords = if as_number { 1 } else { self.dwords_in(ty) };
+
+            if !is_join && !as_number && (!self.uniformity.is_deferred(to) || self.survives_loop(arg)) {
+                let place = self.place(arg);
+                self.set_place(phi, place);
+                continue;
+            }
+            let source = if as_number { self.mask_as_number(arg, 1) } else { self.phi_source(arg, bank, dwords) };
+            if !is_join {
+                self.define(phi, source);
+                continue;
+            }
+            if edge == 0 {
+                let def = self.new_value(bank, dwords);
+                let inst = self.mir.with_operands(Inst::new(Opcode::Phi), &[def], &[]);
+                let src_count = func[to].preds.len();
+                self.mir.operands.extend(std::iter::repeat_n(Operand::None, src_count));
+                self.tables.phis.insert(phi, Inst { src_count: src_count as u32, pos: func[phi].pos, ..inst });
+                self.define(phi, def);
+            }
+            self.mir.srcs_mut(&self.tables.phis[&phi])[edge] = source;
+        }
+    }
+
+    /// Whether each lane keeps its own copy, which later iterations of other lanes leave alone.
+    fn survives_loop(&mut self, value: Value) -> bool {
+        let own = |lower: &Self, dword| matches!(dword, Operand::Const(_) | Operand::None) || lower.is_vector(dword);
+        match self.place(value) {
+            Place::Whole(operand) => own(self, operand),
+            Place::Field(field) => own(self, field.dword),
+            Place::Pieces(span) => self.tables.pieces[span.range()].iter().all(|&dword| own(self, dword)),
+            Place::Stack(..) | Place::Unset => false,
+        }
+    }
+
+    /// Never a shared copy: the phi is free to take over its register.
+    fn phi_source(&mut self, value: Value, bank: Bank, dwords: u32) -> Operand {
+        let whole = match self.place(value) {
+            Place::Pieces(_) => {
+                let pieces = self.dwords(value);
+                return self.collect(&pieces, bank);
+            }
+            _ => self.operand(value),
+        };
+        match whole {
+            Operand::Const(_) | Operand::None => whole,
+            Operand::Value(slice) if self.mir.classes[slice.value].bank == bank => whole,
+            _ if bank == Bank::Sgpr => self.in_bank(whole, dwords, bank),
+            _ => {
+                let copy = self.new_value(bank, dwords);
+                self.push(Inst::new(Opcode::Copy), &[copy], &[whole]);
+                copy
+            }
+        }
+    }
+}

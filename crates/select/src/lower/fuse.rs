@@ -1,0 +1,194 @@
+//! Pairs of 32-bit integer operations that one instruction does.
+
+use wavec_ir::{Op as IrOp, Type, Value};
+use wavec_isa::Op;
+use wavec_mir::Operand;
+
+use super::Lowering;
+use super::integer::{ZERO, imm};
+
+/// The vector instruction that computes `outer(inner(a, b), c)` from `[a, b, c]`.
+fn three_operand(outer: IrOp, inner: IrOp) -> Option<Op> {
+    use IrOp::{Add, And, Or, PtrAdd, SMax, SMin, Shl, UMax, UMin, Xor};
+    Some(match (outer, inner) {
+        (Add | PtrAdd, Add | PtrAdd) => Op::v_add3_u32,
+        (Add | PtrAdd, Shl) => Op::v_lshl_add_u32,
+        (Add | PtrAdd, Xor) => Op::v_xad_u32,
+        (Shl, Add) => Op::v_add_lshl_u32,
+        (Or, Or) => Op::v_or3_b32,
+        (Or, Shl) => Op::v_lshl_or_b32,
+        (Or, And) => Op::v_and_or_b32,
+        (Xor, Xor) => Op::v_xor3_b32,
+        (UMin, UMin) => Op::v_min3_u32,
+        (UMax, UMax) => Op::v_max3_u32,
+        (SMin, SMin) => Op::v_min3_i32,
+        (SMax, SMax) => Op::v_max3_i32,
+        (UMin, UMax) => Op::v_maxmin_u32,
+        (UMax, UMin) => Op::v_minmax_u32,
+        (SMin, SMax) => Op::v_maxmin_i32,
+        (SMax, SMin) => Op::v_minmax_i32,
+        _ => return None,
+    })
+}
+
+impl Lowering<'_> {
+    /// `op(left, right)` with one of its operands absorbed, if some instruction can.
+    pub(super) fn fused_integer(&mut self, op: IrOp, left: Value, right: Value) -> Option<Operand> {
+        if let Some(field) = self.field_extraction(op, left, right) {
+            return Some(field);
+        }
+        let commutes = op == IrOp::PtrAdd || op.traits().contains(wavec_ir::Traits::COMMUTATIVE);
+        let fuse = if self.is_scalar(left) && self.is_scalar(right) { Self::fused_scalar } else { Self::fused_vector };
+        if op == IrOp::Sub {
+            return self.fused_carry(true, right, left);
+        }
+        fuse(self, op, left, right).or_else(|| commutes.then(|| fuse(self, op, right, left))?)
+    }
+
+    /// The operand of a bitwise `not`.
+    pub(super) fn negation_of(&self, value: Value) -> Option<Value> {
+        let [source, ones] = self.func.matches(value, IrOp::Xor)?;
+        (self.func.signed_constant(ones) == Some(-1)).then_some(source)
+    }
+
+    fn field_extraction(&mut self, op: IrOp, left: Value, right: Value) -> Option<Operand> {
+        let func = self.func;
+        let constant = func.constant(right)? as u32;
+        let with_constant = |[source, other]: [Value; 2]| Some((source, func.constant(other)? as u32));
+        let (source, shift, width, signed) = match (op, func.op(left)) {
+            (IrOp::And, inner @ (IrOp::LShr | IrOp::AShr)) if constant.wrapping_add(1).is_power_of_two() => {
+                let (source, shift) = with_constant(func.matches(left, inner)?)?;
+                (source, shift, constant.count_ones(), false)
+            }
+            (IrOp::LShr | IrOp::AShr, IrOp::Shl) => {
+                let (source, up) = with_constant(func.matches(left, IrOp::Shl)?)?;
+                (source, constant.checked_sub(up)?, 32u32.checked_sub(constant)?, op == IrOp::AShr)
+            }
+            (IrOp::LShr, IrOp::And) => {
+                let (source, mask) = with_constant(self.fusable(left, IrOp::And)?)?;
+                let kept = mask.checked_shr(constant).filter(|kept| kept.wrapping_add(1).is_power_of_two())?;
+                (source, constant, kept.count_ones(), false)
+            }
+            _ => return None,
+        };
+        if width == 0 || shift > 32 - width {
+            return None;
+        }
+        let source = self.word(source);
+        Some(self.bit_field(source, shift, width, signed))
+    }
+
+    fn fused_scalar(&mut self, op: IrOp, inner: Value, other: Value) -> Option<Operand> {
+        let func = self.func;
+        let (fused, first, second) = match (op, func.op(inner)) {
+            (IrOp::Add | IrOp::PtrAdd, IrOp::Shl) => {
+                let [source, amount] = self.fusable(inner, IrOp::Shl)?;
+                let ops = [Op::s_lshl1_add_u32, Op::s_lshl2_add_u32, Op::s_lshl3_add_u32, Op::s_lshl4_add_u32];
+                (*ops.get((func.constant(amount)? as usize).wrapping_sub(1))?, source, other)
+            }
+            (IrOp::And, IrOp::Xor) => (Op::s_and_not1_b32, other, self.negation_of(inner)?),
+            (IrOp::Or, IrOp::Xor) => (Op::s_or_not1_b32, other, self.negation_of(inner)?),
+            (IrOp::Xor, logic @ (IrOp::And | IrOp::Or | IrOp::Xor)) if func.signed_constant(other) == Some(-1) => {
+                let [first, second] = self.fusable(inner, logic)?;
+                (inverted_logic(logic), first, second)
+            }
+            _ => return None,
+        };
+        if !self.is_scalar(first) || !self.is_scalar(second) {
+            return None;
+        }
+        let srcs = [self.word(first), self.word(second)];
+        Some(self.salu(fused, &srcs))
+    }
+
+    /// Emits an instruction if the target has it and no source needs a copy first.
+    fn try_fused(&mut self, op: Op, sources: [Value; 3]) -> Option<Operand> {
+        if !self.target.supports(op) {
+            return None;
+        }
+        let srcs = sources.map(|source| self.word(source));
+        self.reads_in_place(op, &srcs).then(|| self.valu(op, &srcs))
+    }
+
+    fn fused_vector(&mut self, op: IrOp, inner: Value, other: Value) -> Option<Operand> {
+        let func = self.func;
+        let inner_op = func.op(inner);
+        let adds = matches!(op, IrOp::Add | IrOp::PtrAdd);
+        match inner_op {
+            IrOp::ZExt | IrOp::SExt if adds => return self.fused_carry(false, inner, other),
+            IrOp::PopCount if adds => {
+                let [source] = self.fusable(inner, inner_op)?;
+                let srcs = [self.word(source), self.word(other)];
+                return Some(self.valu(Op::v_bcnt_u32_b32, &srcs));
+            }
+            _ => {}
+        }
+        let [a, b] = self.fusable(inner, inner_op)?;
+        let special = match (op, inner_op) {
+            (_, IrOp::Mul) if adds => {
+                let mad = if self.narrow_product(a, b)? { Op::v_mad_i32_i24 } else { Op::v_mad_u32_u24 };
+                self.try_fused(mad, [a, b, other])
+            }
+            (IrOp::Or | IrOp::Xor, IrOp::And) => self.fused_blend(op, [a, b], other),
+            (IrOp::And, IrOp::Xor) => self.negation_of(inner).map(|mask| {
+                let srcs = [self.word(mask), ZERO, self.word(other)];
+                self.valu(Op::v_bfi_b32, &srcs)
+            }),
+            (IrOp::SMin, IrOp::SMax) | (IrOp::UMin, IrOp::UMax) => self.fused_clamp(op, a, b, other),
+            (IrOp::SMax, IrOp::SMin) | (IrOp::UMax, IrOp::UMin) => self.fused_clamp(inner_op, a, other, b),
+            _ => None,
+        };
+        special.or_else(|| self.try_fused(three_operand(op, inner_op)?, [a, b, other]))
+    }
+
+    fn fused_clamp(&mut self, min: IrOp, source: Value, low: Value, high: Value) -> Option<Operand> {
+        let func = self.func;
+        let (op, ordered) = match min {
+            IrOp::SMin => (Op::v_med3_i32, func.signed_constant(low)? <= func.signed_constant(high)?),
+            _ => (Op::v_med3_u32, func.constant(low)? <= func.constant(high)?),
+        };
+        let srcs = [source, low, high].map(|each| self.word(each));
+        ordered.then(|| self.valu(op, &srcs))
+    }
+
+    /// `x & m | y & ~m`, and `(x ^ y) & m ^ y`.
+    fn fused_blend(&mut self, op: IrOp, [a, b]: [Value; 2], other: Value) -> Option<Operand> {
+        let func = self.func;
+        let both_orders = |[first, second]: [Value; 2]| [[first, second], [second, first]];
+        let sources = both_orders([a, b]).into_iter().find_map(|[ones, mask]| {
+            if op == IrOp::Xor {
+                let [x, _] = both_orders(self.fusable(ones, IrOp::Xor)?).into_iter().find(|&[_, y]| y == other)?;
+                return Some([mask, x, other]);
+            }
+            let inverts = |inverse: Value| match (func.constant(mask), func.constant(inverse)) {
+                (Some(mask), Some(inverse)) => mask ^ inverse == 0xffff_ffff,
+                _ => self.negation_of(inverse) == Some(mask),
+            };
+            let [zeros, _] = both_orders(self.fusable(other, IrOp::And)?).into_iter().find(|&[_, m]| inverts(m))?;
+            Some([mask, ones, zeros])
+        })?;
+        let srcs = sources.map(|source| self.word(source));
+        Some(self.valu(Op::v_bfi_b32, &srcs))
+    }
+
+    /// `other` plus or minus an extended `i1`, which goes in as the carry.
+    fn fused_carry(&mut self, subtracts: bool, extended: Value, other: Value) -> Option<Operand> {
+        let op = self.func.op(extended);
+        let [bit] = self.fusable(extended, op).filter(|_| matches!(op, IrOp::ZExt | IrOp::SExt))?;
+        if self.func.ty(bit) != Type::I1 || self.is_scalar(extended) {
+            return None;
+        }
+        let carry_op = if subtracts == (op == IrOp::ZExt) { Op::v_sub_co_ci_u32 } else { Op::v_add_co_ci_u32 };
+        let srcs = [self.word(other), imm(0), self.operand(bit)];
+        Some(self.valu(carry_op, &srcs))
+    }
+}
+
+/// The scalar instruction that gives the complement of `And`, `Or` or `Xor`.
+pub(super) fn inverted_logic(op: IrOp) -> Op {
+    match op {
+        IrOp::And => Op::s_nand_b32,
+        IrOp::Or => Op::s_nor_b32,
+        _ => Op::s_xnor_b32,
+    }
+}
