@@ -1,0 +1,94 @@
+//! Lets a vector comparison narrow `exec`, or decide a branch, without a scalar instruction in between.
+
+use wavec_isa::{Feature, Flags, Implicit, Inst, Op, Operand, Target};
+use wavec_mir::{Exit, Placed};
+
+use super::liveness::Scalars;
+
+/// How far back the comparison may lie.
+const WINDOW: usize = 12;
+
+/// The mask that an instruction combines with `exec`.
+fn mask_of(inst: &Inst, exec: Operand) -> Option<Operand> {
+    match (inst.op, inst.srcs) {
+        (Op::s_and_saveexec_b32 | Op::s_and_saveexec_b64, [mask, ..]) => Some(mask),
+        (Op::s_and_b32 | Op::s_and_b64, [first, mask, ..]) if first == exec => Some(mask),
+        (Op::s_and_b32 | Op::s_and_b64, [mask, second, ..]) if second == exec => Some(mask),
+        _ => None,
+    }
+}
+
+/// Whether an instruction only narrows `exec` to a mask that then dies, or only tests a mask. `live` is after it.
+/// A saved `exec` that nothing reads is dropped.
+pub(super) fn is_last_use_of_mask(placed: &mut Placed, live: Scalars, target: Target) -> bool {
+    let (inst, exec) = (&mut placed.inst, target.exec());
+    let Some(mask) = mask_of(inst, exec).filter(|_| placed.flags.is_empty()) else { return false };
+    let saves = inst.op.info().writes.has(Implicit::EXEC);
+    if saves && !live.meets(Scalars::of(inst.defs[0])) {
+        let and = if target.wave_size() == 32 { Op::s_and_b32 } else { Op::s_and_b64 };
+        *inst = Inst::new(and, &[exec], &[exec, mask]);
+    }
+    if saves || inst.defs[0] == exec {
+        !live.meets(Scalars::SCC) && (inst.defs[0] == mask || !live.meets(Scalars::of(mask)))
+    } else {
+        !live.meets(Scalars::of(inst.defs[0]))
+    }
+}
+
+/// Rewrites the last of `insts`, for which [`is_last_use_of_mask`] holds, together with the comparison that made its
+/// mask in `insts[start..]`. `exit` is given if the block ends here.
+pub(super) fn absorb_mask(
+    insts: &mut Vec<Placed>,
+    start: usize,
+    exit: Option<&mut Exit>,
+    target: Target,
+) -> Option<()> {
+    let (last, exec) = (insts.len() - 1, target.exec());
+    let user = insts[last];
+    let mask = mask_of(&user.inst, exec)?;
+    let writes = |placed: &Placed, operand: Operand| placed.inst.defs.iter().any(|def| def.overlaps(operand));
+    let changes_lanes = |placed: &Placed| {
+        let info = placed.inst.op.info();
+        writes(placed, exec) || info.writes.has(Implicit::EXEC | Implicit::MODE) || info.flags.has(Flags::BRANCH)
+    };
+    let at = (start..last).rev().take(WINDOW).find(|&at| writes(&insts[at], mask) || changes_lanes(&insts[at]))?;
+    let compare = insts[at];
+    if !compare.inst.op.info().flags.has(Flags::COMPARE) || compare.inst.defs[0] != mask || !compare.flags.is_empty() {
+        return None;
+    }
+
+    let saves = user.inst.op.info().writes.has(Implicit::EXEC);
+    if !saves && user.inst.defs[0] != exec {
+        // A comparison leaves zeros for inactive lanes, so VCC can be tested as it is.
+        let Exit::Branch { op, .. } = exit.filter(|_| mask == target.vcc())? else { return None };
+        *op = match *op {
+            Op::s_cbranch_scc1 => Op::s_cbranch_vccnz,
+            Op::s_cbranch_scc0 => Op::s_cbranch_vccz,
+            _ => return None,
+        };
+        insts.pop();
+        return Some(());
+    }
+
+    let sources = compare.inst.srcs;
+    let interferes = |placed: &Placed| {
+        placed.inst.op.info().reads.has(Implicit::VCC)
+            || placed.inst.srcs.iter().any(|src| src.overlaps(mask))
+            || sources.iter().any(|&src| writes(placed, src))
+    };
+    if !target.has(Feature::CmpxWritesOnlyExec) || insts[at + 1..last].iter().any(interferes) {
+        return None;
+    }
+    if saves && sources.iter().any(|&src| writes(&user, src)) {
+        return None;
+    }
+    let op = Op::from_name(&compare.inst.op.name().replacen("cmp", "cmpx", 1)).filter(|&op| target.supports(op))?;
+    insts.pop();
+    insts.remove(at);
+    if saves {
+        let copy = if target.wave_size() == 32 { Op::s_mov_b32 } else { Op::s_mov_b64 };
+        insts.push(Placed::new(Inst::new(copy, &user.inst.defs[..1], &[exec]), user.pos));
+    }
+    insts.push(Placed::new(Inst { op, defs: [Operand::None; 2], ..compare.inst }, compare.pos));
+    Some(())
+}
