@@ -29,7 +29,7 @@ impl Lowering<'_> {
                 self.set_place(value, place);
             }
             IrOp::Extract => self.extract(value, args[0], inst.imm as u32 * element_bits),
-            _ if args.iter().all(|&arg| func.ty(arg).bits() % 32 == 0) => {
+            _ if args.iter().all(|&arg| func.ty(arg).bits().is_multiple_of(32)) => {
                 let mut dwords = Dwords::new();
                 for &arg in args {
                     dwords.extend((0..func.ty(arg).dwords()).map(|index| self.dword(arg, index)));
