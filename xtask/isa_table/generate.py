@@ -18,7 +18,7 @@ HEADER = """\
 # an inline constant, l for a literal, and ? if it may be absent. In the forms, negN means that source N takes float
 # modifiers, and halfN or halfd that source N or the destination names half a register.
 """
-FORM_ORDER = "e64 sdwa dpp dpp64 clamp omod opsel neg0 neg1 neg2 half0 half1 half2 halfd".split()
+FORM_ORDER = ["e64", "sdwa", "dpp", "dpp64", "clamp", "omod", "opsel", "neg0", "neg1", "neg2", "half0", "half1", "half2", "halfd"]
 LDS_LOADS = {"u8": "ubyte", "i8": "sbyte", "u16": "ushort", "i16": "sshort", "b32": "dword"}
 LDS_BIT = 128
 

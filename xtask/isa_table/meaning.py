@@ -9,7 +9,7 @@ ANY = "svil"
 SCALAR = "sil"
 FORMATS = {
     **dict.fromkeys(["b16", "u16", "i16"], "B16"),
-    **{"f16": "F16", "bf16": "Bf16", "f32": "F32", "f64": "F64", "i64": "I64"},
+    "f16": "F16", "bf16": "Bf16", "f32": "F32", "f64": "F64", "i64": "I64",
 }
 SETS_SCC = re.compile(
     r"s_(addc?|subb?|min|max|addk|abs|absdiff)_[ui]32|s_(cmp|bitcmp|bcnt|wqm|quadmask|lsh|ashr|bfe)"

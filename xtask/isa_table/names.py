@@ -7,14 +7,14 @@ from probe import Found, generation
 GRAPHICS = re.compile(r"v_interp|ds_bvh")
 
 WIDTHS = {
-    **{"ubyte": "u8", "sbyte": "i8", "ushort": "u16", "sshort": "i16", "byte": "b8", "short": "b16", "dword": "b32"},
+    "ubyte": "u8", "sbyte": "i8", "ushort": "u16", "sshort": "i16", "byte": "b8", "short": "b16", "dword": "b32",
     **{f"dwordx{count}": f"b{32 * count}" for count in (2, 3, 4, 8, 16)},
 }
 ATOMICS = {
     **{name: f"{name}_b" for name in ("swap", "cmpswap", "and", "or", "xor")},
     **{name: f"{name}_u" for name in ("add", "sub", "inc", "dec", "csub")},
-    **{"smin": "min_i", "smax": "max_i", "umin": "min_u", "umax": "max_u"},
-    **{"fmin": "min_f", "fmax": "max_f", "fcmpswap": "cmpswap_f"},
+    "smin": "min_i", "smax": "max_i", "umin": "min_u", "umax": "max_u",
+    "fmin": "min_f", "fmax": "max_f", "fcmpswap": "cmpswap_f",
 }
 BEFORE_GFX11 = [
     (r"^s_(and|or)n2", r"s_\1_not1"),
@@ -46,7 +46,8 @@ BEFORE_GFX11 = [
 ]
 GFX12 = [
     (r"_num_", "_"),
-    (r"^s_(add|sub)_co_ci", lambda match: "s_addc" if match[1] == "add" else "s_subb"),
+    (r"^s_add_co_ci", "s_addc"),
+    (r"^s_sub_co_ci", "s_subb"),
     (r"^(s_add|s_sub|s_addk|v_mad)_co_", r"\1_"),
     (r"^s_wait_alu", "s_waitcnt_depctr"),
     (r"_atomic_sub_clamp", "_atomic_csub"),
