@@ -2,9 +2,9 @@
 
 use smallvec::SmallVec;
 use wavec_base::{IdVec, Span, define_id};
-use wavec_isa::Op;
+use wavec_isa::{Op, Reg};
 
-use crate::{Assembly, Budget, CallSite, Frame, Inst, Operand, Reloc, Slice};
+use crate::{Assembly, Budget, CallSite, Frame, Inst, Opcode, Operand, Reloc, Slice};
 
 define_id!(
     /// A virtual register: a whole tuple.
@@ -18,6 +18,25 @@ pub enum Bank {
     Vgpr,
     /// Selection asks for it only where nothing else will do; the allocator moves accumulators there as it sees fit.
     Agpr,
+}
+
+impl Bank {
+    pub const ALL: [Bank; 3] = [Bank::Sgpr, Bank::Vgpr, Bank::Agpr];
+
+    /// The bank that a register belongs to. Special registers count as scalar.
+    #[inline]
+    pub fn of(reg: Reg) -> Bank {
+        Bank::ALL[usize::from(reg.0 >> 8)]
+    }
+
+    #[inline]
+    pub fn reg(self, index: u32) -> Reg {
+        Reg((self as u16) << 8 | index as u16)
+    }
+
+    pub fn name(self) -> &'static str {
+        ["SGPR", "VGPR", "AGPR"][self as usize]
+    }
 }
 
 /// A tuple is aligned as the target demands for its size.
@@ -120,6 +139,12 @@ impl Function {
     #[inline]
     pub fn srcs_mut(&mut self, inst: &Inst) -> &mut [Operand] {
         &mut self.operands[inst.first_operand as usize + inst.def_count as usize..][..inst.src_count as usize]
+    }
+
+    /// The phis at the start of a block, of all banks.
+    #[inline]
+    pub fn phis_of(&self, block: Block) -> impl Iterator<Item = &Inst> {
+        self.insts_of(block).iter().take_while(|inst| inst.op == Opcode::Phi)
     }
 
     #[inline]

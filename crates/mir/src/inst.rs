@@ -1,5 +1,7 @@
 //! Instructions over virtual registers.
 
+use std::ops::Range;
+
 use wavec_base::Pos;
 use wavec_isa::{Form, Mods, Op, Reg};
 
@@ -78,6 +80,10 @@ pub enum Opcode {
     Asm,
     /// Nothing is scheduled across it. It makes no code.
     Barrier,
+    /// Made by the spiller alone: stores its source in the slot of the value that `mods.offset` numbers.
+    Spill,
+    /// Likewise: defines a value with the content of that slot.
+    Reload,
 }
 
 bitflags::bitflags! {
@@ -137,6 +143,23 @@ impl Inst {
     #[inline]
     pub fn isa(op: Op) -> Inst {
         Inst::new(Opcode::Isa(op))
+    }
+
+    /// Where its defs lie in [`crate::Function::operands`].
+    #[inline]
+    pub fn def_range(&self) -> Range<usize> {
+        self.first_operand as usize..self.first_operand as usize + self.def_count as usize
+    }
+
+    #[inline]
+    pub fn src_range(&self) -> Range<usize> {
+        let start = self.def_range().end;
+        start..start + self.src_count as usize
+    }
+
+    #[inline]
+    pub fn operand_range(&self) -> Range<usize> {
+        self.first_operand as usize..self.src_range().end
     }
 
     #[inline]

@@ -25,6 +25,7 @@ mod code;
 mod frame;
 mod function;
 mod inst;
+mod print;
 
 pub use assembly::{Assembly, Hole};
 pub use code::{Code, CodeBlock, Exit, Placed, Reloc, RelocKind, Resources};

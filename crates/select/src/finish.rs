@@ -79,6 +79,7 @@ impl Finisher {
                 }
             }
             Opcode::Phi | Opcode::Copy | Opcode::Collect | Opcode::Split | Opcode::Undef | Opcode::PcRelative => {}
+            Opcode::Spill | Opcode::Reload => unreachable!("selection spills nothing"),
             Opcode::Entry | Opcode::Call | Opcode::Return | Opcode::TailCall | Opcode::Asm | Opcode::Barrier => {
                 needed = true;
             }
