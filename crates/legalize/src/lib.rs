@@ -2,6 +2,8 @@
 //!
 //! Internal to wavec: no stable interface.
 
+mod legalizer;
 mod shape;
 
+pub use legalizer::Legalizer;
 pub use shape::Shape;
