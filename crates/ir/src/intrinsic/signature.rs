@@ -1,0 +1,105 @@
+//! The types that an intrinsic takes and gives.
+
+use wavec_base::{Error, Result};
+
+use crate::{Intrinsic, Kind, Space, Type};
+
+/// The widest value that fits a register tuple.
+const MOST_BITS: u32 = 1024;
+
+/// What may stand as one result or operand.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Slot {
+    Is(Type),
+    /// A constant of this type.
+    Immediate(Type),
+    /// Any type of this size: LLVM's versions differ in how they spell packed data.
+    Sized(u32),
+    /// `half`, `float` or `double`.
+    AnyFloat,
+    /// `i16`, `i32` or `i64`.
+    AnyInt,
+    /// `i32` or `i64`.
+    Wide,
+    AnyPointer,
+    Resource,
+    /// Anything that fits a register tuple.
+    Any,
+    /// The type of the first slot, results counted first.
+    Same,
+    /// The type of the slot before.
+    Again,
+    /// The `i32` that only the `struct` form of a buffer intrinsic has.
+    Index,
+}
+
+impl Slot {
+    fn admits(self, ty: Type) -> bool {
+        match self {
+            Slot::Is(expected) | Slot::Immediate(expected) => ty == expected,
+            Slot::Sized(bits) => ty.bits() == bits,
+            Slot::AnyFloat => ty.kind() == Kind::Float && !ty.is_vector(),
+            Slot::AnyInt => matches!(ty, Type::I16 | Type::I32 | Type::I64),
+            Slot::Wide => matches!(ty, Type::I32 | Type::I64),
+            Slot::AnyPointer => ty.is_pointer() && !ty.is_vector(),
+            Slot::Resource => ty == Type::pointer(Space::BUFFER_RESOURCE) || ty == Type::I32.vector(4),
+            Slot::Any => (1..=MOST_BITS).contains(&ty.bits()),
+            Slot::Index => ty == Type::I32,
+            Slot::Same | Slot::Again => unreachable!("a reference to another slot is resolved first"),
+        }
+    }
+
+    fn describe(self) -> String {
+        match self {
+            Slot::Is(ty) | Slot::Immediate(ty) => ty.to_string(),
+            Slot::Sized(bits) => format!("{bits} bits wide"),
+            Slot::AnyFloat => "half, float or double".into(),
+            Slot::AnyInt => "i16, i32 or i64".into(),
+            Slot::Wide => "i32 or i64".into(),
+            Slot::AnyPointer => "a pointer".into(),
+            Slot::Resource => "a buffer resource".into(),
+            Slot::Index => "i32".into(),
+            Slot::Any | Slot::Same | Slot::Again => format!("at most {MOST_BITS} bits wide"),
+        }
+    }
+}
+
+fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+impl Intrinsic {
+    /// Checks the types of a call. `is_constant` is asked about the operands that must be constants, by index.
+    pub fn check(self, results: &[Type], args: &[Type], is_constant: impl Fn(usize) -> bool) -> Result<()> {
+        let (result_slots, arg_slots) = self.signature();
+        let name = self.name();
+        let lacks_index = args.len() + 1 == arg_slots.len() && arg_slots.contains(&Slot::Index);
+        if results.len() != result_slots.len() {
+            return Err(Error::new(format!("`llvm.{name}` has {}", counted(result_slots.len(), "result"))));
+        }
+        if args.len() != arg_slots.len() && !lacks_index {
+            let expected = counted(arg_slots.len(), "operand");
+            return Err(Error::new(format!("`llvm.{name}` takes {expected}, not {}", args.len())));
+        }
+        let slots = result_slots.iter().chain(arg_slots).filter(|&&slot| !(lacks_index && slot == Slot::Index));
+        let first = results.first().or(args.first()).copied().unwrap_or_default();
+        let mut previous = first;
+        for (at, (&slot, &ty)) in slots.zip(results.iter().chain(args)).enumerate() {
+            let slot = match slot {
+                Slot::Same => Slot::Is(first),
+                Slot::Again => Slot::Is(previous),
+                other => other,
+            };
+            previous = ty;
+            let operand = at.checked_sub(results.len());
+            let expected = match slot {
+                _ if !slot.admits(ty) => format!("{}, not {ty}", slot.describe()),
+                Slot::Immediate(_) if !operand.is_some_and(&is_constant) => "a constant".into(),
+                _ => continue,
+            };
+            let subject = operand.map_or("the result".into(), |index| format!("operand {}", index + 1));
+            return Err(Error::new(format!("{subject} of `llvm.{name}` must be {expected}")));
+        }
+        Ok(())
+    }
+}
