@@ -288,7 +288,7 @@ impl Lowering<'_> {
             let srcs = [self.word(arms[0]), self.word(arms[1]), mask];
             let chosen = self.valu_with(Op::v_cndmask_b32, mods, &srcs);
             self.define(value, chosen);
-        } else {
+        } else if ty.bits() != 16 || self.select_halves(value, condition, [if_true, if_false]).is_none() {
             let (if_true, if_false) = (self.dwords(if_true), self.dwords(if_false));
             let chosen = self.choose(condition, &if_true, &if_false);
             self.define_dwords(value, &chosen);

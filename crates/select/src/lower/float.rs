@@ -1,7 +1,7 @@
 //! Arithmetic on half, float and double, with negation, magnitude and register halves folded into operands.
 
 use wavec_ir::{Op as IrOp, Type, Value};
-use wavec_isa::{Abilities, Feature, Form, Format, Generation, Mods, Op, Sdwa, SdwaSel};
+use wavec_isa::{Abilities, Feature, Form, Format, Mods, Op, Sdwa, SdwaSel};
 use wavec_mir::{Inst, Operand};
 
 use super::Lowering;
@@ -55,9 +55,7 @@ impl Lowering<'_> {
     fn selects_half(&self, op: Op, slot: usize) -> bool {
         let abilities = self.target.abilities(op);
         let short = self.target.supports_form(op, Form::E32);
-        // AMD's assembler has no way to write this for gfx12's short 16-bit instructions.
-        let spellable = !short || self.target.generation() == Generation::Gfx11;
-        op.info().srcs[slot].format.is_16_bit() && abilities.has(Abilities::OP_SEL) && spellable
+        op.info().srcs[slot].format.is_16_bit() && abilities.has(Abilities::OP_SEL) && (!short || self.names_halves())
     }
 
     /// A vector instruction on `floats`, with whatever modifiers it takes folded in, followed by `rest`.

@@ -170,6 +170,7 @@ impl Lowering<'_> {
             _ => for_size(load_opcodes(memory), size),
         };
         let (inst, srcs) = transfer.instruction(op, at);
+        self.prepare_half_load(op);
         let piece = self.new_value(if memory == Memory::Scalar { Bank::Sgpr } else { Bank::Vgpr }, size.div_ceil(4));
         self.push(inst, &[piece], &srcs);
         piece

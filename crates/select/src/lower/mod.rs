@@ -11,6 +11,7 @@ mod convert;
 pub(crate) mod emit;
 pub(crate) mod float;
 mod fuse;
+mod halves;
 pub(crate) mod integer;
 mod lds;
 pub(crate) mod memory;

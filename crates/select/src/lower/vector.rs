@@ -38,8 +38,16 @@ impl Lowering<'_> {
             }
             _ => {
                 let mut bytes = SmallVec::<[Byte; 16]>::new();
-                for &arg in args {
-                    bytes.extend((0..func.ty(arg).bytes()).map(|index| self.byte(arg, index)));
+                for (position, &arg) in args.iter().enumerate() {
+                    if bytes.len() % 4 == 2
+                        && args[position - 1..=position].iter().all(|&half| func.ty(half).bits() == 16)
+                        && let Some(pair) = self.packed_at_source(args[position - 1], arg)
+                    {
+                        bytes.truncate(bytes.len() - 2);
+                        bytes.extend((0..4).map(|index| (pair, index)));
+                    } else {
+                        bytes.extend((0..func.ty(arg).bytes()).map(|index| self.byte(arg, index)));
+                    }
                 }
                 self.define_bytes(value, &bytes);
             }
