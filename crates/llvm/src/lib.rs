@@ -2,8 +2,30 @@
 //!
 //! Internal to wavec: no stable interface.
 
-use wavec_base::{Error, Pos, Result};
+mod limits;
+mod lines;
+mod link;
+mod locate;
+mod lower;
+mod symbols;
+mod target;
+mod text;
+mod unit;
+
+use std::ops::Range;
+
+use wavec_base::{Error, Pos, Result, bail};
 use wavec_ir::Module;
+
+pub use lines::SourceLine;
+pub use locate::Location;
+pub use target::os_of;
+
+use lines::LineCache;
+use link::Linker;
+use lower::Lowering;
+use symbols::{Global, Role};
+use unit::Unit;
 
 /// One input, as text or bitcode.
 #[derive(Clone, Copy, Debug)]
@@ -15,50 +37,106 @@ pub struct Source<'a> {
     pub library: bool,
 }
 
-/// A place in an input.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Location {
-    pub file: String,
-    /// From 1; 0 in bitcode.
-    pub line: u32,
-    /// In characters, from 1; in bitcode, the offset in bytes.
-    pub column: u32,
-    /// The line, without its ending; empty in bitcode.
-    pub text: String,
+impl Source<'_> {
+    fn is_bitcode(&self) -> bool {
+        matches!(self.bytes, [b'B', b'C', 0xc0, 0xde, ..] | [0xde, 0xc0, 0x17, 0x0b, ..])
+    }
+
+    /// What the file is, if its first bytes show that it is a common thing other than IR.
+    fn other_format(&self) -> Option<&'static str> {
+        Some(match self.bytes {
+            [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [1..=0xff, 0, 1..=0xff, 0, ..] | [0, 1..=0xff, 0, 1..=0xff, ..] => {
+                "text in UTF-16 or UTF-32; save it as UTF-8"
+            }
+            [0x7f, b'E', b'L', b'F', ..] => "an ELF object",
+            [0x03, 0x02, 0x23, 0x07, ..] => "SPIR-V",
+            [0x1f, 0x8b, ..]
+            | [0xfd, b'7', b'z', b'X', b'Z', ..]
+            | [0x28, 0xb5, 0x2f, 0xfd, ..]
+            | [b'P', b'K', 3, 4, ..] => "a compressed file; unpack it first",
+            bytes if bytes.starts_with(b"!<arch>\n") => "an archive; extract its members first",
+            bytes if bytes.starts_with(b"__CLANG_OFFLOAD_BUNDLE__") => "an offload bundle; unbundle it first",
+            _ => return None,
+        })
+    }
 }
 
-/// A place in the program that the front end compiled, from `!dbg`.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct SourceLine {
-    pub file: String,
-    pub line: u32,
-    pub column: u32,
+/// A source that has been indexed.
+struct Input<'a> {
+    source: Source<'a>,
+    /// The position of its first byte.
+    base: Pos,
+    unit: Box<dyn Unit<'a> + 'a>,
+    globals: Range<usize>,
+    lines: LineCache,
 }
 
 /// Links inputs into one module, and afterwards explains the positions in it and in errors.
 #[derive(Default)]
 pub struct Reader<'a> {
-    sources: Vec<Source<'a>>,
+    /// With the position of each one's first byte. Those that failed to be indexed are here too.
+    sources: Vec<(Pos, Source<'a>)>,
+    inputs: Vec<Input<'a>>,
+    lower: Lowering<'a>,
 }
 
 impl<'a> Reader<'a> {
     /// Indexes an input. No body is read yet.
     pub fn add(&mut self, source: Source<'a>) -> Result<()> {
-        self.sources.push(source);
+        // One position past each input stands for its end.
+        let start = self.sources.last().map_or(1, |(base, last)| base.0 as usize + last.bytes.len() + 1);
+        if start + source.bytes.len() > limits::INPUT_BYTES {
+            bail!(Pos::NONE, "with `{}` the inputs are past the limit of {} bytes", source.name, limits::INPUT_BYTES);
+        }
+        if let Some(format) = source.other_format() {
+            return Err(Error::new(format!("expected LLVM IR, but `{}` is {format}", source.name)));
+        }
+        let (base, first) = (Pos(start as u32), self.lower.symbols.entries.len());
+        self.sources.push((base, source));
+        self.lower.budget += limits::expansion(source.bytes.len(), self.inputs.is_empty());
+        if source.is_bitcode() {
+            bail!(base, "bitcode is not supported");
+        }
+        let unit = Box::new(text::Text::index(source.bytes, base, &mut self.lower.symbols)?);
+        let globals = first..self.lower.symbols.entries.len();
+        self.inputs.push(Input { source, base, unit, globals, lines: LineCache::default() });
         Ok(())
     }
 
+    /// A string attribute, such as `target-cpu`, of the first entry point or else the first function defined so far.
+    pub fn first_attribute(&mut self, key: &str) -> Result<Option<String>> {
+        for role in [Role::EntryPoint, Role::Function] {
+            for input in self.inputs.iter_mut().filter(|input| !input.source.library) {
+                let mut entries = input.globals.clone().map(|global| &self.lower.symbols.entries[Global::new(global)]);
+                if let Some(index) = entries.find(|entry| entry.defined && entry.role == role).map(|entry| entry.index)
+                {
+                    return Ok(input.unit.header(index, &mut self.lower)?.attributes.find(key).map(str::to_owned));
+                }
+            }
+        }
+        Ok(None)
+    }
+
     /// Reads what is exported and all that it reaches. `allow_undefined` is for relocatable output.
-    pub fn link(&mut self, _allow_undefined: bool) -> Result<Module> {
-        Err(Error::new("reading LLVM IR is not supported"))
+    pub fn link(&mut self, allow_undefined: bool) -> Result<Module> {
+        Linker { inputs: &mut self.inputs, lower: &mut self.lower, allow_undefined }.link()
     }
 
-    pub fn locate(&self, _pos: Pos) -> Option<Location> {
-        None
+    pub fn locate(&self, pos: Pos) -> Option<Location> {
+        let &(base, source) = self.sources[..self.sources.partition_point(|(base, _)| *base <= pos)].last()?;
+        Some(locate::locate(source, (pos.0 - base.0) as usize))
     }
 
-    pub fn source_line(&mut self, _pos: Pos) -> Option<SourceLine> {
-        None
+    /// Whether any instruction that was read has a source line.
+    pub fn has_lines(&self) -> bool {
+        !self.lower.lines.is_empty()
+    }
+
+    pub fn source_line(&mut self, pos: Pos) -> Option<SourceLine> {
+        let location = self.lower.lines.find(pos)?;
+        let count = self.inputs.partition_point(|input| input.base <= pos);
+        let input = self.inputs[..count].last_mut()?;
+        input.lines.line(location, input.unit.metadata())
     }
 }
 

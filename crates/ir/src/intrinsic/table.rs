@@ -345,9 +345,9 @@ intrinsics! {
         Wmma_f32_16x16x16_f16 "wmma.f32.16x16x16.f16" (Any Again Same) (Any) CROSS_LANE = v_wmma_f32_16x16x16_f16;
         Wmma_f32_16x16x16_fp8_bf8 "wmma.f32.16x16x16.fp8.bf8" (Any Again Same) (Any) CROSS_LANE = v_wmma_f32_16x16x16_fp8_bf8;
         Wmma_f32_16x16x16_fp8_fp8 "wmma.f32.16x16x16.fp8.fp8" (Any Again Same) (Any) CROSS_LANE = v_wmma_f32_16x16x16_fp8_fp8;
-        Wmma_i32_16x16x16_iu4 "wmma.i32.16x16x16.iu4" (IMM1 Any IMM1 Again Same IMM1) (Any) CROSS_LANE = v_wmma_i32_16x16x16_iu4;
-        Wmma_i32_16x16x16_iu8 "wmma.i32.16x16x16.iu8" (IMM1 Any IMM1 Again Same IMM1) (Any) CROSS_LANE = v_wmma_i32_16x16x16_iu8;
-        Wmma_i32_16x16x32_iu4 "wmma.i32.16x16x32.iu4" (IMM1 Any IMM1 Again Same IMM1) (Any) CROSS_LANE = v_wmma_i32_16x16x32_iu4;
+        Wmma_i32_16x16x16_iu4 "wmma.i32.16x16x16.iu4" (IMM1 Any IMM1 Any Same IMM1) (Any) CROSS_LANE = v_wmma_i32_16x16x16_iu4;
+        Wmma_i32_16x16x16_iu8 "wmma.i32.16x16x16.iu8" (IMM1 Any IMM1 Any Same IMM1) (Any) CROSS_LANE = v_wmma_i32_16x16x16_iu8;
+        Wmma_i32_16x16x32_iu4 "wmma.i32.16x16x32.iu4" (IMM1 Any IMM1 Any Same IMM1) (Any) CROSS_LANE = v_wmma_i32_16x16x32_iu4;
 
         // Votes and lane numbers.
         Ballot "ballot" (I1) (Wide) VOTE;

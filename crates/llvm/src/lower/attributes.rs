@@ -1,0 +1,183 @@
+//! Calling conventions, the attributes of functions and parameters, and signatures.
+
+use std::sync::Arc;
+
+use wavec_base::{Pos, Result, bail};
+use wavec_ir::{
+    Attributes, Convention, Denormals, FunctionFlags, Layout, Param, ParamFlags, Part, Signature, SignatureId, Stage,
+};
+
+use super::calls::FLAT_POINTER;
+use super::{Lowering, Ty};
+use crate::unit::{Item, Metadata, Node};
+
+pub const HIDDEN_ARGUMENT: &str = "amdgpu-hidden-argument";
+
+/// The convention that LLVM gives a number.
+pub fn convention(number: u64, pos: Pos) -> Result<Convention> {
+    Ok(match number {
+        0 | 8 | 9 | 75 => Convention::C,
+        76 | 91 => Convention::Kernel,
+        87 => Convention::Shader(Stage::Vertex),
+        88 => Convention::Shader(Stage::Geometry),
+        89 => Convention::Shader(Stage::Pixel),
+        90 => Convention::Shader(Stage::Compute),
+        93 => Convention::Shader(Stage::Hull),
+        95 => Convention::Shader(Stage::Local),
+        96 => Convention::Shader(Stage::Export),
+        100 => Convention::Gfx,
+        _ => bail!(pos, "calling convention number {number} is not supported"),
+    })
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct ParamAttributes {
+    pub flags: ParamFlags,
+    /// `T` in `byval(T)`, `byref(T)` or `sret(T)`.
+    pub pointee: Option<Ty>,
+    pub align: Option<u32>,
+}
+
+/// A parameter or a result.
+#[derive(Clone, Debug, Default)]
+pub struct Slot {
+    pub ty: Ty,
+    pub attributes: ParamAttributes,
+    pub name: String,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Prototype {
+    pub convention: Convention,
+    pub result: Slot,
+    pub params: Vec<Slot>,
+    pub variadic: bool,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct FunctionAttributes {
+    pub flags: FunctionFlags,
+    pub strings: Arc<Vec<(String, String)>>,
+    pub required_size: Option<[u32; 3]>,
+}
+
+impl FunctionAttributes {
+    /// Gives about how many words that copied.
+    pub fn merge(&mut self, other: &FunctionAttributes) -> u64 {
+        self.flags |= other.flags;
+        if self.strings.is_empty() {
+            self.strings = other.strings.clone();
+            return 0;
+        }
+        other.strings.iter().for_each(|(key, value)| self.add_string(key.clone(), value.clone()));
+        self.strings.iter().map(|(key, value)| 1 + (key.len() + value.len()) as u64 / 32).sum()
+    }
+
+    pub fn add_string(&mut self, key: String, value: String) {
+        Arc::make_mut(&mut self.strings).push((key, value));
+    }
+
+    pub fn find(&self, key: &str) -> Option<&str> {
+        self.strings.iter().find(|(name, _)| name == key).map(|(_, value)| value.as_str())
+    }
+
+    /// Reads metadata of this kind that is attached to the function, if it matters.
+    pub fn attach(&mut self, kind: &[u8], node: Node, metadata: &dyn Metadata, pos: Pos) -> Result<()> {
+        if kind != b"reqd_work_group_size" {
+            return Ok(());
+        }
+        let size = |size: i64| u32::try_from(size).ok().filter(|&size| size > 0);
+        if let [Item::Int(x), Item::Int(y), Item::Int(z)] = metadata.items(node)?[..]
+            && let (Some(x), Some(y), Some(z)) = (size(x), size(y), size(z))
+        {
+            self.required_size = Some([x, y, z]);
+            return Ok(());
+        }
+        bail!(pos, "`!reqd_work_group_size` must hold three positive integers")
+    }
+
+    pub fn decode(self, pos: Pos) -> Result<Attributes> {
+        let other_denormals = self.denormals("denormal-fp-math", pos)?.unwrap_or_default();
+        let f32_denormals = self.denormals("denormal-fp-math-f32", pos)?.unwrap_or(other_denormals);
+        let workgroup_size = match self.find("amdgpu-flat-work-group-size") {
+            None => None,
+            Some(text) => {
+                let bounds = text.split_once(',').map(|(least, most)| (least.trim().parse(), most.trim().parse()));
+                let Some((Ok(least), Ok(most))) = bounds else {
+                    bail!(pos, "\"amdgpu-flat-work-group-size\" must be two numbers such as \"1,256\", not \"{text}\"");
+                };
+                // As in LLVM, a range that no launch could meet is ignored.
+                (1 <= least && least <= most && most <= Attributes::MAX_WORKGROUP_SIZE).then_some((least, most))
+            }
+        };
+        let FunctionAttributes { flags, strings, required_size } = self;
+        Ok(Attributes { flags, f32_denormals, other_denormals, workgroup_size, required_size, strings })
+    }
+
+    /// The attribute gives the mode of outputs, then that of inputs if it differs.
+    fn denormals(&self, key: &str, pos: Pos) -> Result<Option<Denormals>> {
+        let Some(text) = self.find(key) else { return Ok(None) };
+        let (outputs, inputs) = text.split_once(',').unwrap_or((text, text));
+        let flushes = |mode: &str| match mode {
+            "preserve-sign" | "positive-zero" => Ok(true),
+            "" | "ieee" | "dynamic" => Ok(false),
+            _ => bail!(pos, "\"{key}\" has the unknown mode \"{mode}\""),
+        };
+        let dynamic = outputs == "dynamic" || inputs == "dynamic";
+        Ok(Some(Denormals { flush_inputs: flushes(inputs)?, flush_outputs: flushes(outputs)?, dynamic }))
+    }
+}
+
+impl Lowering<'_> {
+    /// A variadic function gets one more parameter: a flat pointer to the other arguments.
+    pub fn signature(&mut self, prototype: Prototype) -> Result<SignatureId> {
+        let Prototype { convention, result, mut params, variadic } = prototype;
+        if variadic {
+            if convention.is_entry() {
+                bail!(self.pos, "a kernel or shader cannot be variadic");
+            }
+            params.push(Slot { ty: Ty::Leaf(FLAT_POINTER), ..Slot::default() });
+        }
+        if convention == Convention::Kernel && result.ty != Ty::VOID {
+            bail!(self.pos, "a kernel must return `void`, not `{}`", self.types.show(result.ty));
+        }
+        let mut signature = Signature { convention, ..Signature::default() };
+        for (index, slot) in params.into_iter().enumerate() {
+            signature.params.push(self.param(slot, index as u32, &mut signature.parts)?);
+        }
+        if result.ty != Ty::VOID {
+            signature.result = self.param(result, 0, &mut signature.result_parts)?;
+        }
+        if let Some(&known) = self.signatures.get(&signature) {
+            return Ok(known);
+        }
+        let id = self.module.signatures.add(signature.clone());
+        self.signatures.insert(signature, id);
+        Ok(id)
+    }
+
+    fn param(&mut self, slot: Slot, param: u32, parts: &mut Vec<Part>) -> Result<Param> {
+        let Slot { ty, name, attributes: ParamAttributes { mut flags, pointee, align } } = slot;
+        let layout: Layout = self.types.layout(ty, self.pos)?;
+        let pointee = pointee.map(|pointee| self.types.layout(pointee, self.pos)).transpose()?;
+        if flags.intersects(ParamFlags::BY_VAL | ParamFlags::BY_REF | ParamFlags::SRET)
+            && (pointee.is_none() || !ty.scalar().is_some_and(|ty| ty.is_pointer()))
+        {
+            return Err(
+                self.wrong_type("a pointer, with the type that it points to, for `byval`, `byref` or `sret`", ty)
+            );
+        }
+        if flags.intersects(ParamFlags::SIGN_EXT | ParamFlags::ZERO_EXT) && !ty.leaf().is_some_and(|ty| ty.is_int()) {
+            return Err(self.wrong_type("an integer for `signext` or `zeroext`", ty));
+        }
+        let first = parts.len() as u32;
+        match ty.leaf() {
+            Some(ty) => parts.push(Part { ty, offset: 0, param }),
+            None => {
+                flags |= ParamFlags::AGGREGATE;
+                parts.extend(self.leaves(ty)?.into_iter().map(|(ty, offset)| Part { ty, offset, param }));
+            }
+        }
+        Ok(Param { name, flags, layout, pointee, align, parts: first..parts.len() as u32 })
+    }
+}

@@ -1,0 +1,266 @@
+//! Constants as trees, and the instructions that compute them.
+//!
+//! Bitcode lets a constant name a later one, so nothing in a tree is checked until it is used.
+
+use smallvec::SmallVec;
+use wavec_base::{Error, IdVec, Pos, Result, Span, bail, define_id};
+use wavec_ir::{Flags, FloatPredicate, IntPredicate, Op, Space, Type, Value};
+
+use super::values::Values;
+use super::{Cast, GepFlags, Lowering, Operand, Ty};
+use crate::symbols::{Global, Role};
+
+define_id!(pub struct ConstId, "c");
+
+#[derive(Clone, Copy, Debug)]
+pub enum Expr {
+    Cast(Cast),
+    Binary(Op, Flags),
+    Negate,
+    Gep(Ty, GepFlags),
+    ICmp(IntPredicate),
+    FCmp(FloatPredicate),
+    Select,
+    ExtractElement,
+    InsertElement,
+    Shuffle,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum ConstKind {
+    Undef,
+    Zero,
+    /// An integer or float, in every lane. Past 64 bits it is sign-extended.
+    Bits(u64),
+    /// An integer's [`Constants::words`], from the lowest, in every lane. Missing ones are zero.
+    Wide(Span),
+    /// The elements of an array or vector, one of [`Constants::words`] each.
+    Elements(Span),
+    /// The members of an aggregate or vector, in [`Constants::operands`].
+    Members(Span),
+    Splat(ConstId),
+    Global(Global),
+    /// Its operands are in [`Constants::operands`].
+    Expr(Expr, Span),
+    #[expect(dead_code)]
+    Unsupported(&'static str),
+}
+
+#[derive(Default)]
+pub struct Constants {
+    nodes: IdVec<ConstId, (Ty, ConstKind)>,
+    pub operands: Vec<ConstId>,
+    pub words: Vec<u64>,
+}
+
+impl Constants {
+    pub fn add(&mut self, ty: Ty, kind: ConstKind) -> ConstId {
+        self.nodes.add((ty, kind))
+    }
+
+    #[expect(dead_code)]
+    pub fn next_id(&self) -> ConstId {
+        self.nodes.next_id()
+    }
+
+    pub fn get(&self, id: ConstId, pos: Pos) -> Result<(Ty, ConstKind)> {
+        self.nodes.get(id.index()).copied().ok_or_else(|| Error::at(pos, "a constant refers to one that is missing"))
+    }
+
+    /// Where [`Constants::release`] goes back to.
+    pub fn mark(&self) -> [usize; 3] {
+        [self.nodes.len(), self.operands.len(), self.words.len()]
+    }
+
+    pub fn release(&mut self, [nodes, operands, words]: [usize; 3]) {
+        self.nodes.truncate(nodes);
+        self.operands.truncate(operands);
+        self.words.truncate(words);
+    }
+
+    /// One lane of a constant vector of integers, unless it is undefined.
+    pub(super) fn lane(&self, vector: ConstId, lane: u32, pos: Pos) -> Result<Option<u64>> {
+        let lane = lane as usize;
+        let kind = match self.get(vector, pos)?.1 {
+            ConstKind::Elements(words) if lane < words.len() => ConstKind::Bits(self.words[words.range()][lane]),
+            ConstKind::Members(members) if lane < members.len() => {
+                self.get(self.operands[members.range()][lane], pos)?.1
+            }
+            ConstKind::Splat(element) => self.get(element, pos)?.1,
+            kind => kind,
+        };
+        match kind {
+            ConstKind::Undef => Ok(None),
+            ConstKind::Zero => Ok(Some(0)),
+            ConstKind::Bits(bits) => Ok(Some(bits)),
+            _ => bail!(pos, "expected a vector of constant integers"),
+        }
+    }
+}
+
+impl Lowering<'_> {
+    /// Computes a constant in the current block.
+    #[inline]
+    pub fn constant(&mut self, id: ConstId) -> Result<Operand> {
+        match self.constants.get(id, self.pos)? {
+            (Ty::Leaf(ty), ConstKind::Bits(bits)) if (1..=64).contains(&ty.bits()) && !ty.is_vector() => {
+                Ok(self.scalar(ty, bits))
+            }
+            (ty, kind) => self.nested(self.pos, |lower| lower.compound_constant(ty, kind)),
+        }
+    }
+
+    fn compound_constant(&mut self, ty: Ty, kind: ConstKind) -> Result<Operand> {
+        self.spend(1)?;
+        let leaf = |lower: &Self| ty.leaf().ok_or_else(|| lower.types.no_values(ty, lower.pos));
+        let result = match kind {
+            ConstKind::Undef => return self.undefined(ty),
+            ConstKind::Zero => return self.zero(ty),
+            ConstKind::Bits(bits) => Operand::leaf(ty, self.number(leaf(self)?, bits)?),
+            ConstKind::Wide(words) => Operand::leaf(ty, self.wide_integer(leaf(self)?, words)?),
+            ConstKind::Elements(words) => {
+                let element = self.plain_element(ty, words.len())?;
+                let parts: Values =
+                    words.range().map(|word| self.small_constant(element, self.constants.words[word])).collect();
+                self.assemble(ty, &parts)
+            }
+            ConstKind::Members(members) => {
+                let mut parts = Values::new();
+                for index in 0..self.expect_members(ty, members.len())? {
+                    let member = self.constant(self.constants.operands[members.range()][index])?;
+                    self.expect_type(self.member_type(ty, index), member.ty)?;
+                    parts.extend(self.parts(member)?);
+                }
+                self.assemble(ty, &parts)
+            }
+            ConstKind::Splat(element) => {
+                let (vector, element) = (leaf(self)?, self.constant(element)?);
+                self.expect_type(Ty::Leaf(vector.element()), element.ty)?;
+                Operand::leaf(ty, self.splat(element.value(), vector.lanes())?)
+            }
+            ConstKind::Global(global) => self.address_of(global, ty)?,
+            ConstKind::Expr(expr, operands) => self.expression(ty, expr, operands)?,
+            ConstKind::Unsupported(what) => bail!(self.pos, "{what} is not supported"),
+        };
+        self.expect_type(ty, result.ty)?;
+        Ok(result)
+    }
+
+    /// Checks that a constant of this type has `count` members, and returns that.
+    pub(super) fn expect_members(&mut self, ty: Ty, count: usize) -> Result<usize> {
+        if let Ty::Unsupported(_) = ty {
+            return Err(self.types.no_values(ty, self.pos));
+        }
+        if self.types.member_count(ty) != Some(count as u64) {
+            bail!(self.pos, "a constant of type `{}` cannot have {count} members", self.types.show(ty));
+        }
+        self.spend(count as u64 / 4)?;
+        Ok(count)
+    }
+
+    pub(super) fn member_type(&self, ty: Ty, index: usize) -> Ty {
+        let field = || self.types.member(ty, index as u64).map(|member| member.ty);
+        self.types.element(ty).or_else(field).unwrap_or(Ty::VOID)
+    }
+
+    /// The element of an array or vector of `count` scalars that each fit in a word.
+    pub(super) fn plain_element(&mut self, ty: Ty, count: usize) -> Result<Type> {
+        self.expect_members(ty, count)?;
+        let element = self.types.element(ty).and_then(Ty::scalar).filter(|element| element.bits() <= 64);
+        element.ok_or_else(|| self.wrong_type("an array or vector of numbers", ty))
+    }
+
+    fn assemble(&mut self, ty: Ty, parts: &[Value]) -> Operand {
+        match ty.leaf() {
+            Some(vector) => Operand::leaf(ty, self.join(vector, parts)),
+            None => self.of_parts(ty, parts),
+        }
+    }
+
+    fn wide_integer(&mut self, ty: Type, words: Span) -> Result<Value> {
+        if !ty.is_int() {
+            return Err(self.wrong_type("an integer", Ty::Leaf(ty)));
+        }
+        let count = ty.element_bits().div_ceil(64);
+        self.spend(count.into())?;
+        let word = |lower: &Self, index: u32| lower.constants.words[words.range()].get(index as usize).copied();
+        let pieces: Values =
+            (0..count).map(|index| self.small_constant(Type::I64, word(self, index).unwrap_or(0))).collect();
+        // A type just under the limit may not round up, so its last word is shifted in instead.
+        let whole_words = count.min(Type::MAX_INT_BITS / 64);
+        let joined = self.join(Type::I64.vector(whole_words), &pieces[..whole_words as usize]);
+        let bits = self.convert(Op::Bitcast, Type::int(64 * whole_words), joined);
+        let mut scalar = self.resize(Op::ZExt, ty.element(), bits);
+        if let Some(&last) = pieces.get(whole_words as usize) {
+            let last = self.op(Op::ZExt, ty.element(), &[last]);
+            let shift = self.number(ty.element(), 64 * u64::from(whole_words))?;
+            let high = self.op(Op::Shl, ty.element(), &[last, shift]);
+            scalar = self.op(Op::Or, ty.element(), &[scalar, high]);
+        }
+        self.splat(scalar, ty.lanes())
+    }
+
+    /// What a global stands for, once it is checked that a pointer of type `ty` can name it.
+    pub(super) fn addressed(&self, global: Global, ty: Ty) -> Result<(Global, i64)> {
+        let (meant, offset) = self.symbols.meaning(global)?;
+        let entry = &self.symbols.entries[meant];
+        if entry.is_intrinsic() || entry.role == Role::List {
+            bail!(self.pos, "`@{}` has no address", entry.display_name());
+        }
+        let pointer = Ty::Leaf(Type::pointer(entry.space));
+        let is_alias = || self.symbols.entries[global].role == Role::Alias && ty.scalar().is_some_and(Type::is_pointer);
+        if ty != pointer && !is_alias() {
+            let (name, own, used) = (entry.display_name(), self.types.show(pointer), self.types.show(ty));
+            bail!(self.pos, "`@{name}` has type `{own}`, but is used as `{used}`");
+        }
+        Ok((meant, offset))
+    }
+
+    pub fn address_of(&mut self, global: Global, ty: Ty) -> Result<Operand> {
+        let (meant, offset) = self.addressed(global, ty)?;
+        let space: Space = self.symbols.entries[meant].space;
+        let symbol = self.floating(Op::Symbol, Type::pointer(space), meant.index() as u64);
+        self.body.symbol_uses.push((self.block, symbol));
+        let address = self.offset(symbol, offset as u64, Flags::empty())?;
+        let used = ty.leaf().expect("checked to be a pointer");
+        Ok(Operand::leaf(ty, self.convert(Op::SpaceCast, used, address)))
+    }
+
+    fn expression(&mut self, ty: Ty, expr: Expr, operands: Span) -> Result<Operand> {
+        let ids = SmallVec::<[ConstId; 4]>::from_slice(&self.constants.operands[operands.range()]);
+        let args = ids.iter().map(|&id| self.constant(id)).collect::<Result<SmallVec<[Operand; 4]>>>()?;
+        match (expr, &args[..]) {
+            (Expr::Cast(cast), &[value]) => self.cast(cast, Flags::empty(), value, ty),
+            (Expr::Binary(op, flags), &[left, right]) => self.binary(op, flags, left, right),
+            (Expr::Negate, &[value]) => self.negate(Flags::empty(), value),
+            (Expr::Gep(source, flags), &[base, ref indices @ ..]) => self.gep(source, flags, base, indices),
+            (Expr::ICmp(predicate), &[left, right]) => self.icmp(predicate, left, right),
+            (Expr::FCmp(predicate), &[left, right]) => self.fcmp(predicate, Flags::empty(), left, right),
+            (Expr::Select, &[condition, left, right]) => self.select(Flags::empty(), condition, left, right),
+            (Expr::ExtractElement, &[vector, index]) => self.extract_element(vector, index),
+            (Expr::InsertElement, &[vector, element, index]) => self.insert_element(vector, element, index),
+            (Expr::Shuffle, &[left, right, _]) => self.shuffle(left, right, ids[2]),
+            _ => bail!(self.pos, "this constant expression cannot have {} operands", args.len()),
+        }
+    }
+}
+
+/// The nearest float of a type. A NaN keeps its sign, its leading payload and whether it is quiet.
+pub fn float_bits(ty: Type, number: f64) -> u64 {
+    if number.is_nan() && ty != Type::F64 {
+        let mantissa_bits = match ty {
+            Type::F16 => 10,
+            Type::BF16 => 7,
+            _ => 23,
+        };
+        let payload = (number.to_bits() & ((1 << 52) - 1)) >> (52 - mantissa_bits);
+        let payload = if payload == 0 { 1 << (mantissa_bits - 1) } else { payload };
+        return float_bits(ty, f64::INFINITY.copysign(number)) | payload;
+    }
+    match ty {
+        Type::F16 => half::f16::from_f64(number).to_bits().into(),
+        Type::BF16 => half::bf16::from_f64(number).to_bits().into(),
+        Type::F32 => (number as f32).to_bits().into(),
+        _ => number.to_bits(),
+    }
+}

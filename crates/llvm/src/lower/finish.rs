@@ -1,0 +1,180 @@
+//! Completes a body once all of it has been read: phis, forward references, dead blocks and symbols.
+
+use wavec_base::{IdVec, Pos, Result, bail};
+use wavec_ir::{Access, Block, Flags, Function, Inst, Op, Symbol, Value};
+
+use super::values::Values;
+use super::{Incoming, Lowering, prune};
+use crate::symbols::Global;
+
+impl Lowering<'_> {
+    /// Gives the body of `owner`, and reaches what it uses. `name_at` names the value defined at a position.
+    pub fn finish(&mut self, owner: Symbol, name_at: &dyn Fn(Pos) -> Option<String>) -> Result<Function> {
+        self.fill_phis()?;
+        self.replace_stand_ins();
+        self.drop_frozen_promises();
+        self.checker.walk(&self.func);
+        self.checker.check(&self.func, name_at)?;
+        if self.body.reads_control {
+            prune::settle_branches(&mut self.func);
+            self.checker.walk(&self.func);
+        }
+        if let Some((_, error)) = self.body.refusals.drain(..).find(|(block, _)| self.checker.reaches(*block)) {
+            return Err(error);
+        }
+        self.place_allocas();
+        self.reach_symbols(owner);
+        self.drop_dead_blocks();
+        Ok(std::mem::take(&mut self.func))
+    }
+
+    fn fill_phis(&mut self) -> Result<()> {
+        if self.body.phis.is_empty() {
+            return Ok(());
+        }
+        // For each block of the input: the last phi that lists it, the entry there, and the last phi that used that.
+        let mut listed: IdVec<Block, (usize, usize, usize)> =
+            IdVec::filled(self.func.blocks.len(), (usize::MAX, 0, usize::MAX));
+        let mut operands = Vec::new();
+        let mut column = Vec::new();
+        for number in 0..self.body.phis.len() {
+            let phi = self.body.phis[number];
+            self.pos = phi.pos;
+            for entry in phi.incoming.range().rev() {
+                listed[self.body.incoming[entry].0] = (number, entry, usize::MAX);
+            }
+            let results = self.parts(phi.result)?;
+            let preds = self.func[phi.block].preds.len();
+            // A switch can turn one entry into many operands.
+            self.spend((preds * results.len().max(1)) as u64 / 4)?;
+            operands.clear();
+            for index in 0..preds {
+                let pred = self.func[phi.block].preds[index];
+                let (lister, entry, user) = &mut listed[self.body.origins[pred]];
+                if *lister != number {
+                    bail!(phi.pos, "this phi has no value for one of the blocks that branch to it");
+                }
+                *user = number;
+                let value = match self.body.incoming[*entry].1 {
+                    Incoming::Value(value) => value,
+                    Incoming::Constant(constant) => self.before_terminator(pred, |lower| lower.constant(constant))?,
+                };
+                self.expect_type(phi.result.ty, value.ty)?;
+                operands.extend(self.parts(value)?);
+            }
+            if phi.incoming.range().any(|entry| listed[self.body.incoming[entry].0].2 != number) {
+                bail!(phi.pos, "this phi has a value for a block that does not branch to it");
+            }
+            for (leaf, &result) in results.iter().enumerate() {
+                column.clear();
+                column.extend(operands.iter().skip(leaf).step_by(results.len()));
+                self.func.set_args(result, &column);
+            }
+        }
+        Ok(())
+    }
+
+    fn before_terminator<T>(&mut self, block: Block, make: impl FnOnce(&mut Self) -> T) -> T {
+        self.block = block;
+        let terminator = self.func[block].insts.pop();
+        let made = make(self);
+        self.func[block].insts.extend(terminator);
+        made
+    }
+
+    fn replace_stand_ins(&mut self) {
+        if self.body.forwards.is_empty() {
+            return;
+        }
+        let mut meanings: IdVec<Value, Value> = self.func.insts.ids().collect();
+        // A definition is itself a stand-in where an instruction such as `freeze` made nothing new.
+        let root = |meanings: &mut IdVec<Value, Value>, mut value: Value| {
+            while meanings[value] != value {
+                meanings[value] = meanings[meanings[value]];
+                value = meanings[value];
+            }
+            value
+        };
+        for &(stand_in, definition) in &self.body.forwards {
+            meanings[stand_in] = root(&mut meanings, definition);
+        }
+        for &(stand_in, _) in &self.body.forwards {
+            meanings[stand_in] = root(&mut meanings, stand_in);
+        }
+        for value in self.func.insts.ids() {
+            self.func.args_mut(value).iter_mut().for_each(|arg| *arg = meanings[*arg]);
+        }
+        self.body.frozen.iter_mut().for_each(|value| *value = meanings[*value]);
+    }
+
+    fn drop_frozen_promises(&mut self) {
+        for &value in &self.body.frozen {
+            let inst = &mut self.func[value];
+            inst.flags &= Flags::FAST - Flags::NO_NANS - Flags::NO_INFS;
+            if inst.op == Op::Load {
+                inst.imm = Access { leading_zeros: 0, ..inst.access() }.pack();
+            }
+        }
+    }
+
+    /// An `alloca` that cannot run twice is as good as one in the entry block.
+    fn place_allocas(&mut self) {
+        if self.body.late_allocas.is_empty() {
+            return;
+        }
+        let in_cycle = self.checker.blocks_in_cycles(&self.func);
+        let mut hoisted = Values::new();
+        for &(block, object) in &self.body.late_allocas {
+            if !self.checker.reaches(block) || in_cycle[block] {
+                continue;
+            }
+            if let Some([bytes]) = self.func.matches(object, Op::DynamicAlloca) {
+                let old = self.func[object];
+                let fixed = Inst::new(Op::Alloca, old.ty).with_imm(old.imm << 32 | self.func[bytes].imm).at(old.pos);
+                self.func.replace(object, fixed, &[]);
+            }
+            hoisted.push(object);
+        }
+        let Function { blocks, insts, .. } = &mut self.func;
+        for data in blocks.iter_mut().skip(1) {
+            data.insts.retain(|value| insts[*value].op != Op::Alloca);
+        }
+        blocks[Block::ENTRY].insts.insert_from_slice(0, &hoisted);
+    }
+
+    fn reach_symbols(&mut self, owner: Symbol) {
+        let mut used = Vec::new();
+        if self.body.reads_control {
+            // The control variables whose loads were folded need not be emitted.
+            used.resize(self.func.insts.len(), false);
+            self.func.placed_values().flat_map(|value| self.func.args(value)).for_each(|arg| used[arg.index()] = true);
+        }
+        for &(block, value) in &self.body.symbol_uses {
+            let inst = &mut self.func[value];
+            if self.checker.reaches(block) && used.get(value.index()) != Some(&false) {
+                inst.imm = self.symbols.reach(Global::new(inst.imm as usize), Some((owner, inst.pos))).index() as u64;
+            } else {
+                (inst.op, inst.imm) = (Op::Undef, 0);
+            }
+        }
+        for &(block, call) in &self.body.calls {
+            if self.checker.reaches(block) && self.func.op(self.func.arg(call, 0)) == Op::Symbol {
+                self.direct_calls.push((owner, call));
+            }
+        }
+    }
+
+    /// Also puts the blocks in the order of the input.
+    fn drop_dead_blocks(&mut self) {
+        let order = &mut self.body.order;
+        order.retain(|&block| self.checker.reaches(block));
+        if order.len() < self.func.blocks.len() {
+            for &block in order.iter() {
+                prune::keep_preds(&mut self.func, block, |pred| self.checker.reaches(pred));
+            }
+        }
+        if order.iter().copied().ne(self.func.blocks.ids()) {
+            self.func.reorder_blocks(order);
+        }
+    }
+}

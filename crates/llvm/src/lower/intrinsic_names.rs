@@ -1,0 +1,240 @@
+//! What each intrinsic's name means.
+
+use wavec_ir::{Input, Intrinsic, Op, Rmw, Space, Type};
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Known {
+    Target(Intrinsic),
+    Special(Input, Type),
+    /// So many operands of the result's type.
+    Float(Op, usize),
+    Int(Op, usize),
+    NumberOrOther(Op),
+    ReadRegister,
+    /// An integer, and a constant that says whether an edge case is poison.
+    IntWithEdge(Op),
+    /// The operation, and the one that tests it.
+    WithOverflow(Op, Op),
+    ShiftSaturating {
+        signed: bool,
+    },
+    ThreeWayCompare {
+        signed: bool,
+    },
+    ToIntSaturating(Op),
+    /// Rounds with this operation, then converts.
+    RoundToInt(Op),
+    FromHalfBits,
+    ToHalfBits,
+    Ldexp,
+    Frexp,
+    Modf,
+    SinCos,
+    PowInt,
+    IsClass,
+    ReduceInt(Op),
+    ReduceFloat(Op),
+    ReduceFloatFrom(Op),
+    Reverse,
+    ExtractSubvector,
+    InsertSubvector,
+    Transfer(Op),
+    Fill,
+    PointerMask,
+    CastNonNull,
+    /// The atomics that were intrinsics before LLVM 19.
+    OldAtomic(Rmw),
+    StackSave,
+    StackRestore,
+    VaStart,
+    VaCopy,
+    TrapWithCode,
+    ObjectSize,
+    IsConstant,
+    /// Gives its first operand.
+    Identity,
+    /// Gives this constant.
+    Constant(u64),
+    /// A hint whose result, if any, only other hints use.
+    Ignored,
+}
+
+/// Whether one part of a name spells a type. Some front ends write `float` where LLVM writes `f32`.
+fn is_type_suffix(part: &str) -> bool {
+    let digit_after =
+        |prefix: &str| part.strip_prefix(prefix).is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()));
+    let is_scalar =
+        |prefix: &str| digit_after(prefix) && part[prefix.len()..].bytes().all(|byte| byte.is_ascii_digit());
+    ["i", "f", "bf"].into_iter().any(is_scalar)
+        || ["v", "p", "a"].into_iter().any(digit_after)
+        || part.starts_with("sl_")
+        || matches!(part, "half" | "bfloat" | "float" | "double")
+}
+
+/// `name` lacks `llvm.`, and may have type suffixes.
+pub(super) fn look_up(mut name: &str) -> Option<Known> {
+    const MOST_SUFFIXES: usize = 8;
+    for _ in 0..=MOST_SUFFIXES {
+        if let Some(known) = exact(name).or_else(|| Intrinsic::from_name(name).map(Known::Target)) {
+            return Some(known);
+        }
+        name = name.rsplit_once('.').filter(|(_, suffix)| is_type_suffix(suffix))?.0;
+    }
+    None
+}
+
+fn exact(name: &str) -> Option<Known> {
+    use Known::*;
+    let id = |input| Special(input, Type::I32);
+    let pointer = |input| Special(input, Type::pointer(Space::CONSTANT));
+    Some(match name {
+        "amdgcn.workitem.id.x" | "r600.read.tidig.x" => id(Input::WorkItemIdX),
+        "amdgcn.workitem.id.y" | "r600.read.tidig.y" => id(Input::WorkItemIdY),
+        "amdgcn.workitem.id.z" | "r600.read.tidig.z" => id(Input::WorkItemIdZ),
+        "amdgcn.workgroup.id.x" | "r600.read.tgid.x" => id(Input::WorkgroupIdX),
+        "amdgcn.workgroup.id.y" | "r600.read.tgid.y" => id(Input::WorkgroupIdY),
+        "amdgcn.workgroup.id.z" | "r600.read.tgid.z" => id(Input::WorkgroupIdZ),
+        "amdgcn.dispatch.ptr" => pointer(Input::DispatchPtr),
+        "amdgcn.queue.ptr" => pointer(Input::QueuePtr),
+        "amdgcn.kernarg.segment.ptr" => pointer(Input::KernargPtr),
+        "amdgcn.implicitarg.ptr" => pointer(Input::ImplicitArgPtr),
+        "amdgcn.implicit.buffer.ptr" => pointer(Input::ImplicitBufferPtr),
+        "amdgcn.dispatch.id" => Special(Input::DispatchId, Type::I64),
+        "amdgcn.addrspacecast.nonnull" => CastNonNull,
+        "amdgcn.atomic.inc" => OldAtomic(Rmw::UIncWrap),
+        "amdgcn.atomic.dec" => OldAtomic(Rmw::UDecWrap),
+        "amdgcn.ds.fadd" | "amdgcn.global.atomic.fadd" | "amdgcn.flat.atomic.fadd" => OldAtomic(Rmw::FAdd),
+        "amdgcn.ds.fmin" | "amdgcn.global.atomic.fmin" | "amdgcn.flat.atomic.fmin" => OldAtomic(Rmw::FMin),
+        "amdgcn.ds.fmax" | "amdgcn.global.atomic.fmax" | "amdgcn.flat.atomic.fmax" => OldAtomic(Rmw::FMax),
+
+        "fabs" => Float(Op::FAbs, 1),
+        "canonicalize" => Float(Op::Canonicalize, 1),
+        "floor" => Float(Op::Floor, 1),
+        "ceil" => Float(Op::Ceil, 1),
+        "trunc" => Float(Op::FTrunc, 1),
+        "rint" | "nearbyint" | "roundeven" => Float(Op::RoundEven, 1),
+        "round" => Float(Op::Round, 1),
+        "sqrt" => Float(Op::Sqrt, 1),
+        "exp" => Float(Op::Exp, 1),
+        "exp2" => Float(Op::Exp2, 1),
+        "exp10" => Float(Op::Exp10, 1),
+        "log" => Float(Op::Log, 1),
+        "log2" => Float(Op::Log2, 1),
+        "log10" => Float(Op::Log10, 1),
+        "sin" => Float(Op::Sin, 1),
+        "cos" => Float(Op::Cos, 1),
+        "pow" => Float(Op::Pow, 2),
+        "copysign" => Float(Op::CopySign, 2),
+        "minimumnum" => NumberOrOther(Op::FMin),
+        "maximumnum" => NumberOrOther(Op::FMax),
+        "minnum" => Float(Op::FMin, 2),
+        "maxnum" => Float(Op::FMax, 2),
+        "minimum" => Float(Op::FMinimum, 2),
+        "maximum" => Float(Op::FMaximum, 2),
+        "fma" => Float(Op::Fma, 3),
+        "fmuladd" => Float(Op::FMulAdd, 3),
+        "ldexp" | "amdgcn.ldexp" => Ldexp,
+        "frexp" => Frexp,
+        "modf" => Modf,
+        "sincos" => SinCos,
+        "powi" => PowInt,
+        "is.fpclass" => IsClass,
+        "lrint" | "llrint" => RoundToInt(Op::RoundEven),
+        "lround" | "llround" => RoundToInt(Op::Round),
+        "fptoui.sat" => ToIntSaturating(Op::FloatToUIntSat),
+        "fptosi.sat" => ToIntSaturating(Op::FloatToSIntSat),
+        "convert.from.fp16" => FromHalfBits,
+        "convert.to.fp16" => ToHalfBits,
+
+        "ctpop" => Int(Op::PopCount, 1),
+        "bswap" => Int(Op::ByteSwap, 1),
+        "bitreverse" => Int(Op::BitReverse, 1),
+        "umin" => Int(Op::UMin, 2),
+        "umax" => Int(Op::UMax, 2),
+        "smin" => Int(Op::SMin, 2),
+        "smax" => Int(Op::SMax, 2),
+        "uadd.sat" => Int(Op::UAddSat, 2),
+        "sadd.sat" => Int(Op::SAddSat, 2),
+        "usub.sat" => Int(Op::USubSat, 2),
+        "ssub.sat" => Int(Op::SSubSat, 2),
+        "fshl" => Int(Op::FunnelShl, 3),
+        "fshr" => Int(Op::FunnelShr, 3),
+        "abs" => IntWithEdge(Op::Abs),
+        "ctlz" => IntWithEdge(Op::LeadingZeros),
+        "cttz" => IntWithEdge(Op::TrailingZeros),
+        "uadd.with.overflow" => WithOverflow(Op::Add, Op::UAddOverflow),
+        "sadd.with.overflow" => WithOverflow(Op::Add, Op::SAddOverflow),
+        "usub.with.overflow" => WithOverflow(Op::Sub, Op::USubOverflow),
+        "ssub.with.overflow" => WithOverflow(Op::Sub, Op::SSubOverflow),
+        "umul.with.overflow" => WithOverflow(Op::Mul, Op::UMulOverflow),
+        "smul.with.overflow" => WithOverflow(Op::Mul, Op::SMulOverflow),
+        "ushl.sat" => ShiftSaturating { signed: false },
+        "sshl.sat" => ShiftSaturating { signed: true },
+        "ucmp" => ThreeWayCompare { signed: false },
+        "scmp" => ThreeWayCompare { signed: true },
+
+        "vector.reduce.add" => ReduceInt(Op::Add),
+        "vector.reduce.mul" => ReduceInt(Op::Mul),
+        "vector.reduce.and" => ReduceInt(Op::And),
+        "vector.reduce.or" => ReduceInt(Op::Or),
+        "vector.reduce.xor" => ReduceInt(Op::Xor),
+        "vector.reduce.umin" => ReduceInt(Op::UMin),
+        "vector.reduce.umax" => ReduceInt(Op::UMax),
+        "vector.reduce.smin" => ReduceInt(Op::SMin),
+        "vector.reduce.smax" => ReduceInt(Op::SMax),
+        "vector.reduce.fmin" => ReduceFloat(Op::FMin),
+        "vector.reduce.fmax" => ReduceFloat(Op::FMax),
+        "vector.reduce.fminimum" => ReduceFloat(Op::FMinimum),
+        "vector.reduce.fmaximum" => ReduceFloat(Op::FMaximum),
+        "vector.reduce.fadd" => ReduceFloatFrom(Op::FAdd),
+        "vector.reduce.fmul" => ReduceFloatFrom(Op::FMul),
+        "vector.reverse" | "experimental.vector.reverse" => Reverse,
+        "vector.extract" => ExtractSubvector,
+        "vector.insert" => InsertSubvector,
+
+        "memcpy" | "memcpy.inline" => Transfer(Op::MemCopy),
+        "memmove" => Transfer(Op::MemMove),
+        "memset" | "memset.inline" => Fill,
+        "read_register" | "read_volatile_register" => ReadRegister,
+        "ptrmask" => PointerMask,
+        "stacksave" => StackSave,
+        "stackrestore" => StackRestore,
+        "va_start" => VaStart,
+        "va_copy" => VaCopy,
+        "objectsize" => ObjectSize,
+        "is.constant" => IsConstant,
+        "allow.runtime.check" | "allow.ubsan.check" | "experimental.widenable.condition" => Constant(1),
+        "ubsantrap" => TrapWithCode,
+
+        "expect"
+        | "expect.with.probability"
+        | "annotation"
+        | "ptr.annotation"
+        | "launder.invariant.group"
+        | "strip.invariant.group"
+        | "ssa.copy"
+        | "arithmetic.fence" => Identity,
+        "assume"
+        | "lifetime.start"
+        | "lifetime.end"
+        | "invariant.start"
+        | "invariant.end"
+        | "va_end"
+        | "donothing"
+        | "sideeffect"
+        | "prefetch"
+        | "var.annotation"
+        | "fake.use"
+        | "pseudoprobe"
+        | "dbg.value"
+        | "dbg.declare"
+        | "dbg.label"
+        | "dbg.assign"
+        | "dbg.addr"
+        | "experimental.noalias.scope.decl"
+        | "experimental.convergence.entry"
+        | "experimental.convergence.anchor"
+        | "experimental.convergence.loop" => Ignored,
+        _ => return None,
+    })
+}

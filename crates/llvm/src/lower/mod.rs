@@ -1,0 +1,225 @@
+//! Turns LLVM's instructions into wavec's, for both readers, and checks their types on the way.
+//!
+//! A reader calls [`Lowering::begin`], then one method for each instruction, and the linker calls
+//! [`Lowering::finish`]. Nothing is folded here but what decides which code is reached.
+
+mod arithmetic;
+mod attributes;
+mod calls;
+mod constants;
+mod control;
+mod dominance;
+mod finish;
+mod initializer;
+mod intrinsic_names;
+mod intrinsics;
+mod memory;
+mod notes;
+mod prune;
+mod types;
+mod values;
+mod vectors;
+
+use rustc_hash::FxHashMap;
+use wavec_base::{Error, IdVec, Pos, Result, bail};
+use wavec_ir::{Block, Flags, Function, Inst, Module, Op, Signature, SignatureId, Symbol, Type, Value};
+
+pub use arithmetic::Cast;
+pub use attributes::{FunctionAttributes, HIDDEN_ARGUMENT, ParamAttributes, Prototype, Slot, convention};
+pub use calls::{Argument, Call, Callee};
+pub use constants::{ConstId, ConstKind, Constants, Expr, float_bits};
+pub use control::Incoming;
+pub use initializer::Scalar;
+pub use memory::{GepFlags, checked_align, scope};
+pub use notes::{Note, NoteKind};
+pub use types::{FunctionType, Ty, Types, Unsupported, space};
+pub use values::Operand;
+
+use crate::lines::LineIndex;
+use crate::symbols::{Global, Symbols};
+use crate::unit::Node;
+
+/// Recent constants, so that most uses of one share an instruction.
+const CONSTANT_CACHE: usize = 64;
+
+pub struct Lowering<'a> {
+    pub module: Module,
+    pub symbols: Symbols<'a>,
+    pub types: Types,
+    pub constants: Constants,
+    /// Of the instruction being read.
+    pub pos: Pos,
+    /// The values of the device libraries' control variables.
+    pub controls: FxHashMap<Global, (Type, u64)>,
+    /// What is left of [`crate::limits::expansion`].
+    pub budget: u64,
+    /// Each call of a symbol, with its caller.
+    pub direct_calls: Vec<(Symbol, Value)>,
+    pub lines: LineIndex,
+    signatures: FxHashMap<Signature, SignatureId>,
+    intrinsics: FxHashMap<Global, Option<intrinsic_names::Known>>,
+    nesting: u32,
+    func: Function,
+    block: Block,
+    recent_constants: [Option<Value>; CONSTANT_CACHE],
+    body: Body,
+    checker: dominance::Checker,
+}
+
+/// What is gathered while one body is read.
+#[derive(Default)]
+struct Body {
+    result: Ty,
+    /// The last parameter of a variadic function.
+    variadic_buffer: Option<Value>,
+    /// The leaves of aggregate operands.
+    parts: Vec<Value>,
+    /// Each stand-in for a value used before its definition, and that value.
+    forwards: Vec<(Value, Value)>,
+    phis: Vec<control::Phi>,
+    incoming: Vec<(Block, Incoming)>,
+    /// The input's block that each block is part of: a `switch` makes several.
+    origins: IdVec<Block, Block>,
+    /// The blocks in the order of the input.
+    order: Vec<Block>,
+    /// Each `Op::Symbol`, whose immediate is a [`Global`] until the body is finished.
+    symbol_uses: Vec<(Block, Value)>,
+    calls: Vec<(Block, Value)>,
+    /// Allocas of a fixed size outside the entry block.
+    late_allocas: Vec<(Block, Value)>,
+    /// Errors that count only if their block can be reached.
+    refusals: Vec<(Block, Error)>,
+    /// The operands of `freeze`.
+    frozen: Vec<Value>,
+    reads_control: bool,
+}
+
+impl Default for Lowering<'_> {
+    fn default() -> Self {
+        Lowering {
+            module: Module::default(),
+            symbols: Symbols::default(),
+            types: Types::default(),
+            constants: Constants::default(),
+            pos: Pos::NONE,
+            controls: FxHashMap::default(),
+            budget: 0,
+            direct_calls: Vec::new(),
+            lines: LineIndex::default(),
+            signatures: FxHashMap::default(),
+            intrinsics: FxHashMap::default(),
+            nesting: 0,
+            func: Function::default(),
+            block: Block::ENTRY,
+            recent_constants: [None; CONSTANT_CACHE],
+            body: Body::default(),
+            checker: dominance::Checker::default(),
+        }
+    }
+}
+
+impl Lowering<'_> {
+    /// Starts a body of about `expected` instructions, in its entry block, and returns its parameters.
+    pub fn begin(&mut self, prototype: &Prototype, expected: usize) -> Result<Vec<Operand>> {
+        self.func.clear();
+        self.func.insts.reserve(expected);
+        self.recent_constants = [None; CONSTANT_CACHE];
+        let body = &mut self.body;
+        (body.result, body.variadic_buffer, body.reads_control) = (prototype.result.ty, None, false);
+        body.parts.clear();
+        body.forwards.clear();
+        body.phis.clear();
+        body.incoming.clear();
+        body.origins.clear();
+        body.order.clear();
+        body.symbol_uses.clear();
+        body.calls.clear();
+        body.late_allocas.clear();
+        body.refusals.clear();
+        body.frozen.clear();
+        let entry = self.add_block();
+        self.enter(entry);
+
+        let mut count = 0..;
+        let mut param = |lower: &mut Self, ty| lower.floating(Op::Param, ty, count.next().unwrap_or_default());
+        let params = prototype.params.iter().map(|slot| self.of_leaves(slot.ty, |lower, ty, _| Ok(param(lower, ty))));
+        let params = params.collect::<Result<_>>()?;
+        if prototype.variadic {
+            self.body.variadic_buffer = Some(param(self, calls::FLAT_POINTER));
+        }
+        Ok(params)
+    }
+
+    /// How many instructions have been made, to mark where those of the next one start.
+    pub fn mark(&self) -> u32 {
+        self.func.insts.len() as u32
+    }
+
+    #[inline]
+    fn emit(&mut self, inst: Inst, args: &[Value]) -> Value {
+        self.func.append(self.block, inst.at(self.pos), args)
+    }
+
+    #[inline]
+    fn op(&mut self, op: Op, ty: Type, args: &[Value]) -> Value {
+        self.emit(Inst::new(op, ty), args)
+    }
+
+    #[inline]
+    fn flagged(&mut self, op: Op, ty: Type, flags: Flags, args: &[Value]) -> Value {
+        self.emit(Inst::new(op, ty).with_flags(flags), args)
+    }
+
+    #[inline]
+    fn floating(&mut self, op: Op, ty: Type, imm: u64) -> Value {
+        self.func.create(Inst::new(op, ty).with_imm(imm).at(self.pos), &[])
+    }
+
+    /// Accounts for values that the input does not spell out one by one.
+    pub fn spend(&mut self, values: u64) -> Result<()> {
+        match self.budget.checked_sub(values) {
+            Some(left) => self.budget = left,
+            None => bail!(self.pos, "the aggregates, vectors and constants here expand past the limit for this input"),
+        }
+        Ok(())
+    }
+
+    /// Gives the instruction being read a debug location.
+    #[inline]
+    pub fn note_line(&mut self, location: Node) {
+        self.lines.add(self.pos, location);
+    }
+
+    /// Enters one level of a recursive walk.
+    #[inline]
+    pub fn descend(&mut self, pos: Pos) -> Result<()> {
+        if self.nesting >= crate::limits::NESTING {
+            bail!(pos, "types or constants are nested past the limit of {} levels", crate::limits::NESTING);
+        }
+        self.nesting += 1;
+        Ok(())
+    }
+
+    #[inline]
+    pub fn ascend(&mut self) {
+        self.nesting -= 1;
+    }
+
+    fn nested<T>(&mut self, pos: Pos, walk: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        self.descend(pos)?;
+        let result = walk(self);
+        self.ascend();
+        result
+    }
+
+    /// An error that says what kind of type was wanted and which was found.
+    #[cold]
+    fn wrong_type(&self, wanted: &str, found: Ty) -> Error {
+        Error::at(self.pos, format!("expected {wanted}, found `{}`", self.types.show(found)))
+    }
+
+    #[inline]
+    pub fn expect_type(&self, wanted: Ty, found: Ty) -> Result<()> {
+        if wanted == found { Ok(()) } else { Err(self.wrong_type(&format!("`{}`", self.types.show(wanted)), found)) }
+    }
+}

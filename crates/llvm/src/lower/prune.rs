@@ -1,0 +1,96 @@
+//! Decides the branches that the device libraries' control variables settle, so that code for other processors is
+//! never reached.
+
+use wavec_ir::{Block, Function, Inst, IntPredicate, Op, Type, Value};
+
+/// The result of an integer operation on constants, if it is one that conditions are made of.
+pub(super) fn fold_binary(op: Op, ty: Type, left: u64, right: u64) -> Option<u64> {
+    let shift = u32::try_from(right).ok().filter(|&shift| shift < ty.bits());
+    let bits = match op {
+        Op::Add => left.wrapping_add(right),
+        Op::Sub => left.wrapping_sub(right),
+        Op::Mul => left.wrapping_mul(right),
+        Op::UDiv => left.checked_div(right)?,
+        Op::URem => left.checked_rem(right)?,
+        Op::And => left & right,
+        Op::Or => left | right,
+        Op::Xor => left ^ right,
+        Op::Shl => left << shift?,
+        Op::LShr => left >> shift?,
+        _ => return None,
+    };
+    Some(bits & ty.mask())
+}
+
+fn holds(predicate: IntPredicate, ty: Type, left: u64, right: u64) -> bool {
+    use IntPredicate::*;
+    let order = if predicate.is_signed() { ty.sign_extend(left).cmp(&ty.sign_extend(right)) } else { left.cmp(&right) };
+    match predicate {
+        Eq => order.is_eq(),
+        Ne => order.is_ne(),
+        Ugt | Sgt => order.is_gt(),
+        Uge | Sge => order.is_ge(),
+        Ult | Slt => order.is_lt(),
+        Ule | Sle => order.is_le(),
+    }
+}
+
+fn fold(func: &Function, value: Value, known: &[Option<u64>]) -> Option<u64> {
+    let inst = &func[value];
+    if !inst.ty.is_int() || inst.ty.is_vector() || inst.ty.bits() > 64 {
+        return None;
+    }
+    let of = |value: Value| func.constant(value).or(known[value.index()]);
+    match (inst.op, func.args(value)) {
+        (Op::Trunc | Op::ZExt, &[from]) => Some(of(from)? & inst.ty.mask()),
+        (Op::ICmp, &[left, right]) => Some(holds(inst.int_predicate(), func.ty(left), of(left)?, of(right)?).into()),
+        (Op::Select, &[condition, if_true, if_false]) => of(if of(condition)? != 0 { if_true } else { if_false }),
+        (Op::And, &[left, right]) if of(left) == Some(0) || of(right) == Some(0) => Some(0),
+        (Op::Or, &[left, right]) if [of(left), of(right)].contains(&Some(inst.ty.mask())) => Some(inst.ty.mask()),
+        (op, &[left, right]) => fold_binary(op, inst.ty, of(left)?, of(right)?),
+        _ => None,
+    }
+}
+
+/// Turns each branch on a constant into a jump.
+pub(super) fn settle_branches(func: &mut Function) {
+    let mut known = vec![None; func.insts.len()];
+    for value in func.insts.ids() {
+        known[value.index()] = fold(func, value, &known);
+    }
+    let mut changed = Vec::new();
+    for block in func.blocks.ids() {
+        let terminator = func.terminator(block);
+        if let Some([condition]) = func.matches(terminator, Op::Branch)
+            && let Some(bits) = func.constant(condition).or(known[condition.index()])
+        {
+            changed.push(func[block].succs.remove(usize::from(bits != 0)));
+            func.replace(terminator, Inst::new(Op::Jump, Type::VOID).at(func[terminator].pos), &[]);
+        }
+    }
+    changed.sort_unstable();
+    changed.dedup();
+    for block in changed {
+        let kept: Vec<bool> = func[block].preds.iter().map(|&pred| func[pred].succs.contains(&block)).collect();
+        keep_edges(func, block, &kept);
+    }
+}
+
+/// Removes the other predecessors of a block, with their phi operands.
+pub(super) fn keep_preds(func: &mut Function, block: Block, keep: impl Fn(Block) -> bool) {
+    if !func[block].preds.iter().all(|&pred| keep(pred)) {
+        let kept: Vec<bool> = func[block].preds.iter().map(|&pred| keep(pred)).collect();
+        keep_edges(func, block, &kept);
+    }
+}
+
+fn keep_edges(func: &mut Function, block: Block, kept: &[bool]) {
+    fn filter<T: Copy, Kept: FromIterator<T>>(items: &[T], kept: &[bool]) -> Kept {
+        items.iter().zip(kept).filter_map(|(&item, &kept)| kept.then_some(item)).collect()
+    }
+    for phi in func[block].phis.clone() {
+        let operands: Vec<Value> = filter(func.args(phi), kept);
+        func.set_args(phi, &operands);
+    }
+    func[block].preds = filter(&func[block].preds, kept);
+}

@@ -1,0 +1,172 @@
+//! Operations on the lanes of vectors.
+
+use smallvec::SmallVec;
+use wavec_base::{Result, bail};
+use wavec_ir::{Flags, Inst, Op, Type, Value};
+
+use super::values::Values;
+use super::{ConstId, Lowering, Operand, Ty};
+
+enum Lane {
+    Fixed(u32),
+    OutOfRange,
+    Variable(Value),
+}
+
+impl Lowering<'_> {
+    fn vector(&self, operand: Operand) -> Result<(Value, Type)> {
+        match operand.ty.leaf() {
+            Some(ty) if operand.ty.is_vector() => Ok((operand.value(), ty)),
+            _ => Err(self.wrong_type("a vector", operand.ty)),
+        }
+    }
+
+    #[inline]
+    fn lane(&mut self, vector: Type, index: Operand) -> Result<Lane> {
+        let index = self.one_integer(index)?;
+        Ok(match self.func.constant(index) {
+            Some(lane) if lane < vector.lanes().into() => Lane::Fixed(lane as u32),
+            Some(_) => Lane::OutOfRange,
+            None if !vector.is_vector() => Lane::Fixed(0),
+            None => Lane::Variable(self.resize(Op::ZExt, Type::I32, index)),
+        })
+    }
+
+    /// `count` lanes from `first` up.
+    #[inline]
+    pub(super) fn lanes(&mut self, vector: Value, first: u32, count: u32) -> Value {
+        let ty = self.func.ty(vector);
+        if count == ty.lanes() {
+            return vector;
+        }
+        self.emit(Inst::new(Op::Extract, ty.vector(count)).with_imm(first.into()), &[vector])
+    }
+
+    pub(super) fn join(&mut self, ty: Type, pieces: &[Value]) -> Value {
+        if let [only] = *pieces { only } else { self.op(Op::Vector, ty, pieces) }
+    }
+
+    pub fn extract_element(&mut self, vector: Operand, index: Operand) -> Result<Operand> {
+        let (value, ty) = self.vector(vector)?;
+        let result = match self.lane(ty, index)? {
+            Lane::Fixed(lane) => self.lanes(value, lane, 1),
+            Lane::OutOfRange => self.floating(Op::Undef, ty.element(), 0),
+            Lane::Variable(lane) => self.op(Op::ExtractAt, ty.element(), &[value, lane]),
+        };
+        Ok(Operand::leaf(Ty::Leaf(ty.element()), result))
+    }
+
+    pub fn insert_element(&mut self, vector: Operand, element: Operand, index: Operand) -> Result<Operand> {
+        let (value, ty) = self.vector(vector)?;
+        self.expect_type(Ty::Leaf(ty.element()), element.ty)?;
+        let element = element.value();
+        let result = match self.lane(ty, index)? {
+            Lane::Fixed(_) if !ty.is_vector() => element,
+            Lane::Fixed(lane) => self.emit(Inst::new(Op::Insert, ty).with_imm(lane.into()), &[value, element]),
+            Lane::OutOfRange => self.floating(Op::Undef, ty, 0),
+            Lane::Variable(lane) => self.op(Op::InsertAt, ty, &[value, element, lane]),
+        };
+        Ok(Operand::leaf(vector.ty, result))
+    }
+
+    pub fn shuffle(&mut self, left: Operand, right: Operand, mask: ConstId) -> Result<Operand> {
+        let (_, ty) = self.vector(left)?;
+        self.expect_type(left.ty, right.ty)?;
+        let mask_type = self.constants.get(mask, self.pos)?.0;
+        let Some(count) = mask_type.leaf().filter(|mask| mask.element() == Type::I32 && mask_type.is_vector()) else {
+            return Err(self.wrong_type("a mask that is a vector of `i32`", mask_type));
+        };
+        self.spend(count.lanes().into())?;
+
+        // Runs of neighbouring lanes: their source, if they are defined, their first lane and their length.
+        let mut runs: SmallVec<[(Option<Value>, u32, u32); 16]> = SmallVec::new();
+        for position in 0..count.lanes() {
+            let (source, lane) = match self.constants.lane(mask, position, self.pos)? {
+                Some(lane) if lane >= 2 * u64::from(ty.lanes()) => {
+                    bail!(self.pos, "the mask picks lane {lane} of {}", 2 * ty.lanes())
+                }
+                Some(lane) => {
+                    let source = if lane < ty.lanes().into() { left } else { right }.value();
+                    (Some(source).filter(|&source| self.func.op(source) != Op::Undef), lane as u32 % ty.lanes())
+                }
+                None => (None, 0),
+            };
+            match runs.last_mut() {
+                Some(run) if run.0 == source && (source.is_none() || run.1 + run.2 == lane) => run.2 += 1,
+                _ => runs.push((source, lane, 1)),
+            }
+        }
+        let mut pieces = Values::new();
+        for (index, &(source, first, length)) in runs.iter().enumerate() {
+            pieces.push(match source {
+                _ if index > 0 && runs[index - 1] == runs[index] => pieces[index - 1],
+                Some(source) => self.lanes(source, first, length),
+                None => self.floating(Op::Undef, ty.vector(length), 0),
+            });
+        }
+        Ok(Operand::leaf(mask_type.with_element(ty.element()), self.join(ty.vector(count.lanes()), &pieces)))
+    }
+
+    /// Combines all lanes: in order if there is a `start` and the flags forbid regrouping, else as a tree.
+    pub(super) fn reduce(&mut self, op: Op, flags: Flags, start: Option<Operand>, vector: Operand) -> Result<Operand> {
+        let (value, ty) = self.vector(vector)?;
+        let element = ty.element();
+        self.spend(2 * u64::from(ty.lanes()))?;
+        let mut terms = Values::new();
+        if let Some(start) = start {
+            self.expect_type(Ty::Leaf(element), start.ty)?;
+            terms.push(start.value());
+        }
+        terms.extend((0..ty.lanes()).map(|lane| self.lanes(value, lane, 1)));
+        let mut combine = |left, right| self.flagged(op, element, flags, &[left, right]);
+        if start.is_some() && !flags.contains(Flags::REASSOCIATE) {
+            terms[0] = terms[1..].iter().fold(terms[0], |sum, &term| combine(sum, term));
+        } else {
+            while terms.len() > 1 {
+                terms = terms.chunks(2).map(|pair| pair[1..].iter().fold(pair[0], |a, &b| combine(a, b))).collect();
+            }
+        }
+        Ok(Operand::leaf(Ty::Leaf(element), terms[0]))
+    }
+
+    pub(super) fn reverse(&mut self, vector: Operand) -> Result<Operand> {
+        let (value, ty) = self.vector(vector)?;
+        self.spend(ty.lanes().into())?;
+        let lanes: Values = (0..ty.lanes()).rev().map(|lane| self.lanes(value, lane, 1)).collect();
+        Ok(Operand::leaf(vector.ty, self.join(ty, &lanes)))
+    }
+
+    /// Where a shorter vector of type `part` starts within `whole`.
+    fn subvector_start(&self, whole: Type, part: Ty, index: Operand) -> Result<(u32, u32)> {
+        let first = self.immediate(index)?;
+        match part.leaf() {
+            Some(ty)
+                if ty.element() == whole.element()
+                    && first.saturating_add(ty.lanes().into()) <= whole.lanes().into() =>
+            {
+                Ok((first as u32, ty.lanes()))
+            }
+            _ => bail!(self.pos, "`{whole}` holds no `{}` at lane {first}", self.types.show(part)),
+        }
+    }
+
+    pub(super) fn extract_subvector(&mut self, result: Ty, vector: Operand, index: Operand) -> Result<Operand> {
+        let (value, ty) = self.vector(vector)?;
+        let (first, count) = self.subvector_start(ty, result, index)?;
+        Ok(Operand::leaf(result, self.lanes(value, first, count)))
+    }
+
+    pub(super) fn insert_subvector(&mut self, vector: Operand, part: Operand, index: Operand) -> Result<Operand> {
+        let (value, ty) = self.vector(vector)?;
+        let (first, count) = self.subvector_start(ty, part.ty, index)?;
+        let mut pieces = Values::new();
+        if first > 0 {
+            pieces.push(self.lanes(value, 0, first));
+        }
+        pieces.push(part.value());
+        if first + count < ty.lanes() {
+            pieces.push(self.lanes(value, first + count, ty.lanes() - first - count));
+        }
+        Ok(Operand::leaf(vector.ty, self.join(ty, &pieces)))
+    }
+}

@@ -1,0 +1,132 @@
+//! The functions and variables of all inputs, which definition each name means, and which are reached.
+
+use std::borrow::Cow;
+use std::collections::hash_map;
+
+use rustc_hash::FxHashMap;
+use wavec_base::{IdVec, Pos, Result, bail, define_id};
+use wavec_ir::{Linkage, Space, Symbol, Visibility};
+
+define_id!(
+    /// A declaration or definition in one input. Those that are reached become [`Symbol`]s.
+    pub struct Global, "g"
+);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    Function,
+    /// A kernel or shader, which is kept whatever its linkage.
+    EntryPoint,
+    Variable,
+    /// A variable of `appending` linkage, such as `llvm.used`.
+    List,
+    Alias,
+}
+
+#[derive(Clone, Debug)]
+pub struct Entry<'a> {
+    pub name: Cow<'a, [u8]>,
+    pub pos: Pos,
+    pub role: Role,
+    pub space: Space,
+    pub linkage: Linkage,
+    pub visibility: Visibility,
+    pub dso_local: bool,
+    pub defined: bool,
+    /// Whatever lets its unit find it again.
+    pub index: u32,
+}
+
+impl Entry<'_> {
+    /// An external definition with no name yet.
+    pub fn new(role: Role, pos: Pos) -> Self {
+        let (name, linkage, visibility) = Default::default();
+        Entry { name, pos, role, space: Space::FLAT, linkage, visibility, dso_local: false, defined: true, index: 0 }
+    }
+
+    /// The name in the code object. A leading byte 1 only tells LLVM not to mangle it.
+    pub fn display_name(&self) -> Cow<'_, str> {
+        String::from_utf8_lossy(self.name.strip_prefix(b"\x01").unwrap_or(&self.name))
+    }
+
+    pub fn is_intrinsic(&self) -> bool {
+        self.role == Role::Function && self.name.starts_with(b"llvm.")
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Reached {
+    pub global: Global,
+    /// The first symbol that uses it, and where.
+    pub user: Option<(Symbol, Pos)>,
+}
+
+#[derive(Default)]
+pub struct Symbols<'a> {
+    pub entries: IdVec<Global, Entry<'a>>,
+    pub reached: IdVec<Symbol, Reached>,
+    /// What each global stands for, and at which offset, where that is not itself.
+    meanings: FxHashMap<Global, (Global, i64)>,
+    numbers: FxHashMap<Global, Symbol>,
+}
+
+impl Symbols<'_> {
+    /// Joins globals of one name across inputs. Libraries must come after the inputs that are not.
+    pub fn resolve_names(&mut self, globals: impl Iterator<Item = (Global, bool)> + Clone) -> Result<()> {
+        let shared = globals.filter(|&(global, _)| {
+            let entry = &self.entries[global];
+            entry.linkage != Linkage::Internal && entry.role != Role::List
+        });
+        let is_strong = |entry: &Entry| entry.defined && entry.linkage == Linkage::External;
+        let mut chosen: FxHashMap<&[u8], Global> = FxHashMap::default();
+        for (global, library) in shared.clone() {
+            let entry = &self.entries[global];
+            let hash_map::Entry::Occupied(mut slot) = chosen.entry(&entry.name) else {
+                chosen.insert(&entry.name, global);
+                continue;
+            };
+            let earlier = &self.entries[*slot.get()];
+            if !library && is_strong(entry) && is_strong(earlier) {
+                bail!(entry.pos, "`@{}` is defined in two inputs", entry.display_name());
+            }
+            // A definition that may be dropped gives way to one that must be emitted.
+            let outranks =
+                is_strong(entry) || earlier.linkage == Linkage::LinkOnce && entry.linkage != Linkage::LinkOnce;
+            if entry.defined && (!earlier.defined || !library && outranks) {
+                slot.insert(global);
+            }
+        }
+        for (global, _) in shared {
+            let meant = chosen[&*self.entries[global].name];
+            if meant != global {
+                self.meanings.insert(global, (meant, 0));
+            }
+        }
+        Ok(())
+    }
+
+    pub fn set_alias(&mut self, alias: Global, target: Global, offset: i64) {
+        self.meanings.insert(alias, (target, offset));
+    }
+
+    /// Whether no other global stands in for this one.
+    pub fn is_chosen(&self, global: Global) -> bool {
+        !self.meanings.contains_key(&global)
+    }
+
+    /// The function or variable that a global stands for, and the offset within it.
+    pub fn meaning(&self, global: Global) -> Result<(Global, i64)> {
+        let (mut meant, mut offset) = (global, 0i64);
+        for _ in 0..crate::limits::NESTING {
+            let Some(&(next, step)) = self.meanings.get(&meant) else { return Ok((meant, offset)) };
+            (meant, offset) = (next, offset.wrapping_add(step));
+        }
+        let entry = &self.entries[global];
+        bail!(entry.pos, "the alias `@{}` never leads to a function or variable", entry.display_name())
+    }
+
+    /// Queues a global to be read, if it is new.
+    pub fn reach(&mut self, global: Global, user: Option<(Symbol, Pos)>) -> Symbol {
+        *self.numbers.entry(global).or_insert_with(|| self.reached.add(Reached { global, user }))
+    }
+}

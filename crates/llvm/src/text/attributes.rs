@@ -1,0 +1,159 @@
+//! Calling conventions and attributes. Those that are not known here cannot change what code must do, and are passed.
+
+use wavec_base::{Result, bail};
+use wavec_ir::{Convention, FunctionFlags, ParamFlags};
+
+use super::Parser;
+use super::cursor::Cursor;
+use crate::lower::{FunctionAttributes, HIDDEN_ARGUMENT, ParamAttributes, checked_align, convention};
+
+/// Passes a calling convention, if one is here, and gives LLVM's number for it.
+pub(super) fn convention_number(cur: &mut Cursor) -> Result<Option<u64>> {
+    let word = cur.peek_word();
+    let number = match word {
+        b"ccc" => 0,
+        b"fastcc" => 8,
+        b"coldcc" => 9,
+        b"spir_func" => 75,
+        b"spir_kernel" => 76,
+        b"amdgpu_vs" => 87,
+        b"amdgpu_gs" => 88,
+        b"amdgpu_ps" => 89,
+        b"amdgpu_cs" => 90,
+        b"amdgpu_kernel" => 91,
+        b"amdgpu_hs" => 93,
+        b"amdgpu_ls" => 95,
+        b"amdgpu_es" => 96,
+        b"amdgpu_gfx" => 100,
+        [b'c', b'c', ..] if word[2..].iter().all(u8::is_ascii_digit) => {
+            cur.advance(2);
+            return cur.number().map(Some);
+        }
+        _ => return Ok(None),
+    };
+    cur.advance(word.len());
+    Ok(Some(number))
+}
+
+fn names_other_convention(word: &[u8]) -> bool {
+    const PREFIXES: [&[u8]; 8] = [b"amdgpu", b"ptx_", b"x86_", b"aarch64_", b"arm_", b"riscv_", b"intel_", b"spir_"];
+    word.ends_with(b"cc") || PREFIXES.iter().any(|prefix| word.starts_with(prefix))
+}
+
+impl Parser<'_, '_> {
+    pub(super) fn convention(&mut self) -> Result<Convention> {
+        let pos = self.cur.pos();
+        convention(convention_number(&mut self.cur)?.unwrap_or(0), pos)
+    }
+
+    /// The attributes of a parameter or result, up to a word for which `ends` holds.
+    #[inline(always)]
+    pub(super) fn param_attributes(&mut self, ends: fn(&[u8]) -> bool) -> Result<ParamAttributes> {
+        let mut attributes = ParamAttributes::default();
+        while self.cur.byte().is_ascii_lowercase() || self.cur.byte() == b'"' {
+            let word = self.cur.peek_word();
+            if ends(word) {
+                break;
+            }
+            self.param_attribute(word, &mut attributes)?;
+        }
+        Ok(attributes)
+    }
+
+    fn param_attribute(&mut self, word: &[u8], attributes: &mut ParamAttributes) -> Result<()> {
+        let pos = self.cur.pos();
+        if word.is_empty() {
+            if self.string_attribute()?.0 == HIDDEN_ARGUMENT {
+                attributes.flags |= ParamFlags::HIDDEN;
+            }
+            return Ok(());
+        }
+        self.cur.advance(word.len());
+        let flag = match word {
+            b"noundef" => return Ok(()),
+            b"inreg" => ParamFlags::IN_REG,
+            b"signext" => ParamFlags::SIGN_EXT,
+            b"zeroext" => ParamFlags::ZERO_EXT,
+            b"byval" => ParamFlags::BY_VAL,
+            b"byref" => ParamFlags::BY_REF,
+            b"sret" => ParamFlags::SRET,
+            b"noalias" => ParamFlags::NO_ALIAS,
+            b"readonly" | b"readnone" => ParamFlags::READ_ONLY,
+            b"writeonly" => ParamFlags::WRITE_ONLY,
+            b"nonnull" => ParamFlags::NON_NULL,
+            b"align" => {
+                let bracketed = self.cur.eat(b'(');
+                attributes.align = Some(checked_align(self.cur.number()?, pos)?);
+                return if bracketed { self.cur.expect(b')') } else { Ok(()) };
+            }
+            b"inalloca" | b"preallocated" | b"swifterror" => {
+                bail!(pos, "the attribute `{}` is not supported", word.escape_ascii())
+            }
+            _ if names_other_convention(word) => {
+                bail!(pos, "the calling convention `{}` is not supported", word.escape_ascii())
+            }
+            _ => ParamFlags::empty(),
+        };
+        attributes.flags |= flag;
+        if flag.intersects(ParamFlags::BY_VAL | ParamFlags::BY_REF | ParamFlags::SRET) {
+            self.cur.expect(b'(')?;
+            attributes.pointee = Some(self.ty()?);
+            self.cur.expect(b')')?;
+        } else if self.cur.byte() == b'(' {
+            self.cur.skip()?;
+        }
+        Ok(())
+    }
+
+    fn string_attribute(&mut self) -> Result<(String, String)> {
+        let key = self.cur.owned_string()?;
+        Ok((key, if self.cur.eat(b'=') { self.cur.owned_string()? } else { String::new() }))
+    }
+
+    /// One attribute of a function, other than a reference to a group.
+    pub(super) fn function_attribute(&mut self, attributes: &mut FunctionAttributes) -> Result<()> {
+        if self.cur.byte() == b'"' {
+            let (key, value) = self.string_attribute()?;
+            attributes.add_string(key, value);
+            return Ok(());
+        }
+        let pos = self.cur.pos();
+        match self.cur.word() {
+            [] => return Err(self.cur.expected("an attribute")),
+            b"alwaysinline" => attributes.flags |= FunctionFlags::ALWAYS_INLINE,
+            b"noinline" => attributes.flags |= FunctionFlags::NO_INLINE,
+            b"optnone" => attributes.flags |= FunctionFlags::OPT_NONE,
+            b"noreturn" => attributes.flags |= FunctionFlags::NO_RETURN,
+            b"norecurse" => attributes.flags |= FunctionFlags::NO_RECURSE,
+            word @ (b"naked" | b"prefix" | b"prologue" | b"gc" | b"denormal_fpenv") => {
+                bail!(pos, "`{}` on a function is not supported", word.escape_ascii())
+            }
+            b"section" | b"partition" | b"align" if self.cur.byte() != b'=' => self.cur.skip()?,
+            b"personality" => drop(self.typed_constant()?),
+            _ if self.cur.eat(b'=') || self.cur.byte() == b'(' => self.cur.skip()?,
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// Adds the group whose number is here. As in LLVM, a group that is never defined is empty.
+    pub(super) fn attribute_group(&mut self, attributes: &mut FunctionAttributes) -> Result<()> {
+        let number = self.cur.number()?;
+        if let Some(place) = self.text.group_places.remove(&number) {
+            let mut group = FunctionAttributes::default();
+            self.elsewhere(place, |parser| {
+                parser.cur.expect(b'{')?;
+                while !parser.cur.eat(b'}') {
+                    parser.function_attribute(&mut group)?;
+                }
+                Ok(())
+            })?;
+            self.text.groups.insert(number, group);
+        }
+        if let Some(group) = self.text.groups.get(&number) {
+            let copied = attributes.merge(group);
+            self.lower.spend(copied)?;
+        }
+        Ok(())
+    }
+}

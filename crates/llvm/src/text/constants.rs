@@ -1,0 +1,220 @@
+//! Literals, aggregates and constant expressions.
+
+use smallvec::SmallVec;
+use wavec_base::{Pos, Result, Span, bail};
+use wavec_ir::Type;
+
+use super::Parser;
+use super::cursor::{Name, unescape};
+use super::instructions::{Opcode, opcode};
+use crate::lower::{ConstId, ConstKind, Expr, Ty, float_bits};
+use crate::symbols::{Entry, Global, Role};
+
+/// Whether a word starts a value, and so is not an attribute.
+pub(super) fn starts_value(word: &[u8]) -> bool {
+    match word {
+        [b'0'..=b'9' | b'-', ..] | [b'u' | b's', b'0', b'x', ..] => true,
+        b"true" | b"false" | b"null" | b"none" | b"undef" | b"poison" | b"zeroinitializer" | b"splat" | b"c" => true,
+        b"blockaddress" | b"dso_local_equivalent" | b"no_cfi" | b"ptrauth" | b"asm" => true,
+        _ => opcode(word).is_some(),
+    }
+}
+
+/// An integer of any size as `count` words, cut off above them.
+fn parse_words(token: &[u8], count: usize) -> Option<Vec<u64>> {
+    let (negative, radix, digits) = match token {
+        [b'-', digits @ ..] => (true, 10, digits),
+        [b'u', b'0', b'x', digits @ ..] => (false, 16, digits),
+        digits => (false, 10, digits),
+    };
+    if digits.is_empty() || digits.len() > Type::MAX_INT_BITS as usize {
+        return None;
+    }
+    // Only the words that are in use are multiplied, so short numbers of wide types stay cheap.
+    let mut words = Vec::new();
+    for &digit in digits {
+        let mut carry = u128::from(char::from(digit).to_digit(radix)?);
+        for word in &mut words {
+            carry += u128::from(*word) * u128::from(radix);
+            (*word, carry) = (carry as u64, carry >> 64);
+        }
+        if carry != 0 && words.len() < count {
+            words.push(carry as u64);
+        }
+    }
+    if negative {
+        words.resize(count, 0);
+        let mut carry = true;
+        words.iter_mut().for_each(|word| (*word, carry) = (!*word).overflowing_add(carry.into()));
+    }
+    Some(words)
+}
+
+impl<'a> Parser<'_, 'a> {
+    /// An integer literal of at most 18 digits, sign-extended.
+    #[inline(always)]
+    pub(super) fn short_integer(&mut self) -> Option<u64> {
+        let negative = self.cur.byte() == b'-';
+        let (magnitude, length) = self.cur.digits(negative.into()).filter(|&(magnitude, _)| magnitude < 1 << 63)?;
+        self.cur.advance(length);
+        Some(if negative { magnitude.wrapping_neg() } else { magnitude })
+    }
+
+    fn integer(&mut self, ty: Type) -> Result<ConstKind> {
+        if let Some(bits) = self.short_integer() {
+            return Ok(ConstKind::Bits(bits));
+        }
+        let Some(words) = parse_words(self.cur.peek_word(), ty.bits().div_ceil(64) as usize) else {
+            return Err(self.cur.expected(&format!("a value of type `{ty}`")));
+        };
+        self.cur.word();
+        if ty.bits() <= 64 {
+            return Ok(ConstKind::Bits(words.first().copied().unwrap_or(0)));
+        }
+        self.lower.spend(words.len() as u64)?;
+        Ok(ConstKind::Wide(Span::append(&mut self.lower.constants.words, words)))
+    }
+
+    pub(super) fn float(&mut self, ty: Type) -> Result<u64> {
+        let token = self.cur.peek_float();
+        let text = str::from_utf8(token).unwrap_or_default();
+        let hex = |digits: &str| u64::from_str_radix(digits, 16).ok();
+        let bits = match token {
+            [b'0', b'x', b'H', ..] => hex(&text[3..]).filter(|&bits| ty == Type::F16 && bits <= ty.mask()),
+            [b'0', b'x', b'R', ..] => hex(&text[3..]).filter(|&bits| ty == Type::BF16 && bits <= ty.mask()),
+            [b'0', b'x', ..] => text.get(2..).and_then(hex).map(|bits| float_bits(ty, f64::from_bits(bits))),
+            _ if token.contains(&b'.') => text.parse().ok().map(|number| float_bits(ty, number)),
+            _ => None,
+        };
+        let Some(bits) = bits else { return Err(self.cur.expected(&format!("a value of type `{ty}`"))) };
+        self.cur.advance(token.len());
+        Ok(bits)
+    }
+
+    pub(super) fn global(&mut self) -> Result<Global> {
+        let pos = self.cur.pos();
+        let name = self.cur.name()?;
+        match (self.text.globals.get(name), name) {
+            (Some(global), _) => Ok(global),
+            (None, Name::Text(text)) if text.starts_with(b"llvm.") => {
+                let entry = Entry { name: unescape(text), defined: false, ..Entry::new(Role::Function, pos) };
+                Ok(*self.text.globals.slot(name).insert(self.lower.symbols.entries.add(entry)))
+            }
+            _ => bail!(pos, "`@{name}` is used here, but is neither defined nor declared"),
+        }
+    }
+
+    pub(super) fn typed_constant(&mut self) -> Result<ConstId> {
+        let ty = self.ty()?;
+        self.constant(ty)
+    }
+
+    pub(super) fn constant(&mut self, ty: Ty) -> Result<ConstId> {
+        let kind = match (self.cur.byte(), ty.scalar()) {
+            (b'0'..=b'9' | b'-', Some(scalar)) if scalar.is_int() => self.integer(scalar)?,
+            (b'0'..=b'9' | b'-' | b'+', Some(scalar)) if scalar.is_float() => ConstKind::Bits(self.float(scalar)?),
+            _ => {
+                self.lower.descend(self.cur.pos())?;
+                let kind = self.other_constant(ty);
+                self.lower.ascend();
+                kind?
+            }
+        };
+        Ok(self.lower.constants.add(ty, kind))
+    }
+
+    fn other_constant(&mut self, ty: Ty) -> Result<ConstKind> {
+        if let Ty::Unsupported(_) = ty {
+            return Err(self.lower.types.no_values(ty, self.cur.pos()));
+        }
+        let start = self.cur;
+        match self.cur.byte() {
+            b'@' => return self.global().map(ConstKind::Global),
+            b'[' | b'{' | b'<' => return self.members(),
+            b'u' if self.cur.sees(b"u0x") && ty.scalar().is_some_and(Type::is_int) => {
+                return self.integer(ty.scalar().unwrap_or_default());
+            }
+            _ => {}
+        }
+        let word = self.cur.word();
+        Ok(match word {
+            b"undef" | b"poison" => ConstKind::Undef,
+            b"zeroinitializer" => ConstKind::Zero,
+            b"null" if ty.scalar().is_some_and(Type::is_pointer) => ConstKind::Zero,
+            b"none" if ty == Ty::Marker => ConstKind::Undef,
+            b"true" | b"false" if ty == Ty::I1 => ConstKind::Bits((word == b"true").into()),
+            b"c" if self.lower.types.element(ty) == Some(Ty::I8) => {
+                let bytes = unescape(self.cur.string()?);
+                ConstKind::Elements(Span::append(
+                    &mut self.lower.constants.words,
+                    bytes.iter().map(|&byte| byte.into()),
+                ))
+            }
+            b"splat" => {
+                self.cur.expect(b'(')?;
+                let element = self.typed_constant()?;
+                self.cur.expect(b')')?;
+                ConstKind::Splat(element)
+            }
+            b"dso_local_equivalent" | b"no_cfi" if self.cur.byte() == b'@' => ConstKind::Global(self.global()?),
+            b"blockaddress" | b"ptrauth" => bail!(start.pos(), "`{}` is not supported", word.escape_ascii()),
+            _ => match opcode(word) {
+                Some(opcode) => self.expression(opcode, Some(ty), start.pos())?.1,
+                None => return Err(start.expected(&format!("a value of type `{}`", self.lower.types.show(ty)))),
+            },
+        })
+    }
+
+    fn members(&mut self) -> Result<ConstKind> {
+        let open = self.cur.byte();
+        self.cur.advance(1);
+        let packed = open == b'<' && self.cur.eat(b'{');
+        let close = match open {
+            b'[' => b']',
+            b'<' if !packed => b'>',
+            _ => b'}',
+        };
+        let mut members = SmallVec::<[ConstId; 16]>::new();
+        self.list(close, |parser| parser.typed_constant().map(|member| members.push(member)))?;
+        if packed {
+            self.cur.expect(b'>')?;
+        }
+        Ok(ConstKind::Members(Span::append(&mut self.lower.constants.operands, members)))
+    }
+
+    /// What follows the opcode of a constant expression, and its type. Only an alias leaves that to be found.
+    pub(super) fn expression(&mut self, opcode: Opcode, ty: Option<Ty>, pos: Pos) -> Result<(Ty, ConstKind)> {
+        let mut expr = match opcode {
+            Opcode::Cast(cast) => Expr::Cast(cast),
+            Opcode::Binary(op) => Expr::Binary(op, self.flags()),
+            Opcode::Negate => Expr::Negate,
+            Opcode::Gep => Expr::Gep(Ty::VOID, self.gep_flags()?),
+            Opcode::ICmp => Expr::ICmp(self.int_predicate()?),
+            Opcode::FCmp => Expr::FCmp(self.float_predicate()?),
+            Opcode::Select => Expr::Select,
+            Opcode::ExtractElement => Expr::ExtractElement,
+            Opcode::InsertElement => Expr::InsertElement,
+            Opcode::Shuffle => Expr::Shuffle,
+            _ => bail!(pos, "expected a value, found an instruction"),
+        };
+        self.cur.expect(b'(')?;
+        if let Expr::Gep(source, _) = &mut expr {
+            *source = self.ty()?;
+            self.cur.expect(b',')?;
+        }
+        let (mut operands, mut cast_to) = (SmallVec::<[ConstId; 4]>::new(), None);
+        self.list(b')', |parser| {
+            parser.cur.eat_word(b"inrange");
+            operands.push(parser.typed_constant()?);
+            if let Expr::Cast(_) = expr {
+                parser.cur.expect_word(b"to")?;
+                cast_to = Some(parser.ty()?);
+            }
+            Ok(())
+        })?;
+        let Some(&first) = operands.first() else { bail!(pos, "this constant expression has no operands") };
+        let own = cast_to.or(ty).unwrap_or(self.lower.constants.get(first, pos)?.0);
+        self.lower.expect_type(ty.unwrap_or(own), own)?;
+        Ok((own, ConstKind::Expr(expr, Span::append(&mut self.lower.constants.operands, operands))))
+    }
+}

@@ -1,0 +1,527 @@
+//! The syntax of each instruction.
+
+use smallvec::SmallVec;
+use wavec_base::{Result, bail};
+use wavec_ir::{Access, Block, Flags, FloatPredicate, Hints, IntPredicate, Op, Ordering, Rmw, Space};
+
+use super::Parser;
+use super::constants::starts_value;
+use super::cursor::unescape;
+use super::types::{address_space, starts_type};
+use crate::lower::{
+    Argument, Call, Callee, Cast, FunctionAttributes, GepFlags, Operand, Ty, checked_align, scope, space,
+};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Opcode {
+    Binary(Op),
+    Cast(Cast),
+    Negate,
+    ICmp,
+    FCmp,
+    Select,
+    Freeze,
+    Phi,
+    Gep,
+    ExtractElement,
+    InsertElement,
+    Shuffle,
+    ExtractValue,
+    InsertValue,
+    Alloca,
+    Load,
+    Store,
+    AtomicRmw,
+    CmpXchg,
+    Fence,
+    Call,
+    /// One of the words that may come before `call`.
+    MarkedCall(Flags),
+    VaArg,
+    Branch,
+    Switch,
+    Return,
+    Unreachable,
+}
+
+impl Opcode {
+    pub fn ends_block(self) -> bool {
+        matches!(self, Opcode::Branch | Opcode::Switch | Opcode::Return | Opcode::Unreachable)
+    }
+}
+
+#[inline]
+pub(super) fn opcode(word: &[u8]) -> Option<Opcode> {
+    Some(match word {
+        b"add" => Opcode::Binary(Op::Add),
+        b"sub" => Opcode::Binary(Op::Sub),
+        b"mul" => Opcode::Binary(Op::Mul),
+        b"udiv" => Opcode::Binary(Op::UDiv),
+        b"sdiv" => Opcode::Binary(Op::SDiv),
+        b"urem" => Opcode::Binary(Op::URem),
+        b"srem" => Opcode::Binary(Op::SRem),
+        b"and" => Opcode::Binary(Op::And),
+        b"or" => Opcode::Binary(Op::Or),
+        b"xor" => Opcode::Binary(Op::Xor),
+        b"shl" => Opcode::Binary(Op::Shl),
+        b"lshr" => Opcode::Binary(Op::LShr),
+        b"ashr" => Opcode::Binary(Op::AShr),
+        b"fadd" => Opcode::Binary(Op::FAdd),
+        b"fsub" => Opcode::Binary(Op::FSub),
+        b"fmul" => Opcode::Binary(Op::FMul),
+        b"fdiv" => Opcode::Binary(Op::FDiv),
+        b"frem" => Opcode::Binary(Op::FRem),
+        b"trunc" => Opcode::Cast(Cast::Trunc),
+        b"zext" => Opcode::Cast(Cast::ZExt),
+        b"sext" => Opcode::Cast(Cast::SExt),
+        b"fptoui" => Opcode::Cast(Cast::FloatToUInt),
+        b"fptosi" => Opcode::Cast(Cast::FloatToSInt),
+        b"uitofp" => Opcode::Cast(Cast::UIntToFloat),
+        b"sitofp" => Opcode::Cast(Cast::SIntToFloat),
+        b"fptrunc" => Opcode::Cast(Cast::FloatTrunc),
+        b"fpext" => Opcode::Cast(Cast::FloatExt),
+        b"ptrtoint" => Opcode::Cast(Cast::PtrToInt),
+        b"ptrtoaddr" => Opcode::Cast(Cast::PtrToAddress),
+        b"inttoptr" => Opcode::Cast(Cast::IntToPtr),
+        b"bitcast" => Opcode::Cast(Cast::Bitcast),
+        b"addrspacecast" => Opcode::Cast(Cast::AddressSpace),
+        b"fneg" => Opcode::Negate,
+        b"icmp" => Opcode::ICmp,
+        b"fcmp" => Opcode::FCmp,
+        b"select" => Opcode::Select,
+        b"freeze" => Opcode::Freeze,
+        b"phi" => Opcode::Phi,
+        b"getelementptr" => Opcode::Gep,
+        b"extractelement" => Opcode::ExtractElement,
+        b"insertelement" => Opcode::InsertElement,
+        b"shufflevector" => Opcode::Shuffle,
+        b"extractvalue" => Opcode::ExtractValue,
+        b"insertvalue" => Opcode::InsertValue,
+        b"alloca" => Opcode::Alloca,
+        b"load" => Opcode::Load,
+        b"store" => Opcode::Store,
+        b"atomicrmw" => Opcode::AtomicRmw,
+        b"cmpxchg" => Opcode::CmpXchg,
+        b"fence" => Opcode::Fence,
+        b"call" => Opcode::Call,
+        b"tail" => Opcode::MarkedCall(Flags::TAIL),
+        b"musttail" => Opcode::MarkedCall(Flags::TAIL | Flags::MUST_TAIL),
+        b"notail" => Opcode::MarkedCall(Flags::empty()),
+        b"va_arg" => Opcode::VaArg,
+        b"br" => Opcode::Branch,
+        b"switch" => Opcode::Switch,
+        b"ret" => Opcode::Return,
+        b"unreachable" => Opcode::Unreachable,
+        _ => return None,
+    })
+}
+
+const INT_PREDICATES: [&[u8]; 10] = [b"eq", b"ne", b"ugt", b"uge", b"ult", b"ule", b"sgt", b"sge", b"slt", b"sle"];
+const FLOAT_PREDICATES: [&[u8]; 16] = [
+    b"false", b"oeq", b"ogt", b"oge", b"olt", b"ole", b"one", b"ord", b"uno", b"ueq", b"ugt", b"uge", b"ult", b"ule",
+    b"une", b"true",
+];
+/// All but the first of [`Ordering::ALL`].
+const ORDERINGS: [&[u8]; 6] = [b"unordered", b"monotonic", b"acquire", b"release", b"acq_rel", b"seq_cst"];
+const ATOMIC_OPERATIONS: [&[u8]; 21] = [
+    b"xchg",
+    b"add",
+    b"sub",
+    b"and",
+    b"nand",
+    b"or",
+    b"xor",
+    b"max",
+    b"min",
+    b"umax",
+    b"umin",
+    b"fadd",
+    b"fsub",
+    b"fmax",
+    b"fmin",
+    b"fmaximum",
+    b"fminimum",
+    b"uinc_wrap",
+    b"udec_wrap",
+    b"usub_cond",
+    b"usub_sat",
+];
+
+impl Parser<'_, '_> {
+    #[inline(always)]
+    pub(super) fn instruction(&mut self, opcode: Opcode) -> Result<Operand> {
+        let void = |()| Operand::VOID;
+        match opcode {
+            Opcode::Binary(op) => {
+                let (flags, (left, right)) = (self.flags(), self.two_of_a_type()?);
+                self.lower.binary(op, flags, left, right)
+            }
+            Opcode::Cast(cast) => {
+                let (flags, value) = (self.flags(), self.typed_value()?);
+                self.cur.expect_word(b"to")?;
+                let ty = self.ty()?;
+                self.lower.cast(cast, flags, value, ty)
+            }
+            Opcode::Negate => {
+                let (flags, value) = (self.flags(), self.typed_value()?);
+                self.lower.negate(flags, value)
+            }
+            Opcode::ICmp => {
+                self.cur.eat_word(b"samesign");
+                let (predicate, (left, right)) = (self.int_predicate()?, self.two_of_a_type()?);
+                self.lower.icmp(predicate, left, right)
+            }
+            Opcode::FCmp => {
+                let (flags, predicate, (left, right)) = (self.flags(), self.float_predicate()?, self.two_of_a_type()?);
+                self.lower.fcmp(predicate, flags, left, right)
+            }
+            Opcode::Select => {
+                let (flags, condition, left, right) = (self.flags(), self.typed_value()?, self.next()?, self.next()?);
+                self.lower.select(flags, condition, left, right)
+            }
+            Opcode::Freeze => self.typed_value().and_then(|value| self.lower.freeze(value)),
+            Opcode::Phi => self.phi(),
+            Opcode::Gep => self.gep(),
+            Opcode::ExtractElement => {
+                let (vector, index) = (self.typed_value()?, self.next()?);
+                self.lower.extract_element(vector, index)
+            }
+            Opcode::InsertElement => {
+                let (vector, element, index) = (self.typed_value()?, self.next()?, self.next()?);
+                self.lower.insert_element(vector, element, index)
+            }
+            Opcode::Shuffle => self.shuffle(),
+            Opcode::ExtractValue => {
+                let (aggregate, path) = (self.typed_value()?, self.path()?);
+                self.lower.extract_value(aggregate, &path)
+            }
+            Opcode::InsertValue => {
+                let (aggregate, member, path) = (self.typed_value()?, self.next()?, self.path()?);
+                self.lower.insert_value(aggregate, member, &path)
+            }
+            Opcode::Alloca => self.alloca(),
+            Opcode::Load => {
+                let (atomic, volatile) = (self.cur.eat_word(b"atomic"), self.cur.eat_word(b"volatile"));
+                let (ty, pointer) = (self.ty()?, self.next()?);
+                let access = self.access(ty, atomic, volatile)?;
+                self.lower.load(ty, pointer, access)
+            }
+            Opcode::Store => {
+                let (atomic, volatile) = (self.cur.eat_word(b"atomic"), self.cur.eat_word(b"volatile"));
+                let (value, pointer) = (self.typed_value()?, self.next()?);
+                let access = self.access(value.ty, atomic, volatile)?;
+                self.lower.store(value, pointer, access).map(void)
+            }
+            Opcode::AtomicRmw => self.atomic_rmw(),
+            Opcode::CmpXchg => self.compare_exchange(),
+            Opcode::Fence => {
+                self.synchronization(Access::plain(1)).and_then(|access| self.lower.fence(access)).map(void)
+            }
+            Opcode::Call => self.call(Flags::empty()),
+            Opcode::MarkedCall(flags) => self.cur.expect_word(b"call").and_then(|()| self.call(flags)),
+            Opcode::VaArg => {
+                let list = self.typed_value()?;
+                self.cur.expect(b',')?;
+                let ty = self.ty()?;
+                self.lower.va_arg(list, ty)
+            }
+            Opcode::Branch => self.branch().map(void),
+            Opcode::Switch => self.switch().map(void),
+            Opcode::Return => {
+                let ty = self.ty()?;
+                let value = if ty == Ty::VOID { Operand::VOID } else { self.value(ty)? };
+                self.lower.ret(value).map(void)
+            }
+            Opcode::Unreachable => {
+                self.lower.unreachable();
+                Ok(Operand::VOID)
+            }
+        }
+    }
+
+    /// A comma and a typed value.
+    #[inline(always)]
+    fn next(&mut self) -> Result<Operand> {
+        self.cur.expect(b',')?;
+        self.typed_value()
+    }
+
+    /// Passes a comma, unless attachments follow it.
+    #[inline(always)]
+    fn more(&mut self) -> bool {
+        let before = self.cur.at;
+        let more = self.cur.eat(b',') && self.cur.byte() != b'!';
+        if !more {
+            self.cur.at = before;
+        }
+        more
+    }
+
+    #[inline(always)]
+    fn two_of_a_type(&mut self) -> Result<(Operand, Operand)> {
+        let left = self.typed_value()?;
+        self.cur.expect(b',')?;
+        Ok((left, self.value(left.ty)?))
+    }
+
+    pub(super) fn flags(&mut self) -> Flags {
+        let (cur, mut flags) = (&mut self.cur, Flags::empty());
+        loop {
+            flags |= match cur.byte() {
+                b'n' if cur.eat_word(b"nuw") => Flags::NUW,
+                b'n' if cur.eat_word(b"nsw") => Flags::NSW,
+                b'n' if cur.eat_word(b"nsz") => Flags::NO_SIGNED_ZEROS,
+                b'n' if cur.eat_word(b"nneg") => Flags::NON_NEGATIVE,
+                b'n' if cur.eat_word(b"nnan") => Flags::NO_NANS,
+                b'n' if cur.eat_word(b"ninf") => Flags::NO_INFS,
+                b'a' if cur.eat_word(b"arcp") => Flags::RECIPROCAL,
+                b'a' if cur.eat_word(b"afn") => Flags::APPROXIMATE,
+                b'c' if cur.eat_word(b"contract") => Flags::CONTRACT,
+                b'd' if cur.eat_word(b"disjoint") => Flags::DISJOINT,
+                b'e' if cur.eat_word(b"exact") => Flags::EXACT,
+                b'r' if cur.eat_word(b"reassoc") => Flags::REASSOCIATE,
+                b'f' if cur.eat_word(b"fast") => Flags::FAST,
+                _ => return flags,
+            };
+        }
+    }
+
+    /// The index of the word here among `words`.
+    #[inline(always)]
+    fn one_of(&mut self, words: &[&[u8]], what: &str) -> Result<usize> {
+        let word = self.cur.peek_word();
+        let index = words.iter().position(|known| known.iter().eq(word)).ok_or_else(|| self.cur.expected(what))?;
+        self.cur.advance(word.len());
+        Ok(index)
+    }
+
+    pub(super) fn int_predicate(&mut self) -> Result<IntPredicate> {
+        Ok(IntPredicate::ALL[self.one_of(&INT_PREDICATES, "a comparison such as `eq` or `slt`")?])
+    }
+
+    pub(super) fn float_predicate(&mut self) -> Result<FloatPredicate> {
+        Ok(FloatPredicate::ALL[self.one_of(&FLOAT_PREDICATES, "a comparison such as `oeq` or `ult`")?])
+    }
+
+    fn ordering(&mut self) -> Result<Ordering> {
+        Ok(Ordering::ALL[1 + self.one_of(&ORDERINGS, "an ordering such as `monotonic`")?])
+    }
+
+    fn phi(&mut self) -> Result<Operand> {
+        let (flags, ty) = (self.flags(), self.ty()?);
+        let mut more = self.cur.byte() == b'[';
+        while more {
+            self.cur.expect(b'[')?;
+            let value = self.incoming(ty)?;
+            self.cur.expect(b',')?;
+            let block = self.block()?;
+            self.cur.expect(b']')?;
+            self.lower.add_incoming(block, value);
+            more = self.more();
+        }
+        self.lower.phi(ty, flags)
+    }
+
+    pub(super) fn gep_flags(&mut self) -> Result<GepFlags> {
+        let (cur, mut flags) = (&mut self.cur, GepFlags::default());
+        loop {
+            match cur.byte() {
+                b'i' if cur.eat_word(b"inbounds") => flags.in_bounds = true,
+                b'n' if cur.eat_word(b"nuw") => flags.no_unsigned_wrap = true,
+                b'n' if cur.eat_word(b"nusw") => flags.no_signed_wrap = true,
+                b'i' if cur.eat_word(b"inrange") => cur.skip()?,
+                _ => return Ok(flags),
+            }
+        }
+    }
+
+    fn gep(&mut self) -> Result<Operand> {
+        let (flags, source, base) = (self.gep_flags()?, self.ty()?, self.next()?);
+        let mut indices = SmallVec::<[Operand; 4]>::new();
+        while self.more() {
+            indices.push(self.typed_value()?);
+        }
+        self.lower.gep(source, flags, base, &indices)
+    }
+
+    fn shuffle(&mut self) -> Result<Operand> {
+        let (left, right) = (self.typed_value()?, self.next()?);
+        self.cur.expect(b',')?;
+        let mark = self.lower.constants.mark();
+        let mask = self.typed_constant()?;
+        let shuffled = self.lower.shuffle(left, right, mask);
+        self.lower.constants.release(mark);
+        shuffled
+    }
+
+    fn path(&mut self) -> Result<SmallVec<[u64; 4]>> {
+        let mut path = SmallVec::new();
+        while self.more() {
+            path.push(self.cur.number()?);
+        }
+        Ok(path)
+    }
+
+    fn alloca(&mut self) -> Result<Operand> {
+        let ty = self.ty()?;
+        let (mut count, mut align, mut stack) = (None, None, Space::FLAT);
+        while self.more() {
+            let pos = self.cur.pos();
+            if self.cur.eat_word(b"align") {
+                align = Some(checked_align(self.cur.number()?, pos)?);
+            } else if self.cur.eat_word(b"addrspace") {
+                stack = space(address_space(&mut self.cur)?, pos)?;
+            } else {
+                count = Some(self.typed_value()?);
+            }
+        }
+        self.lower.alloca(ty, count, align, stack)
+    }
+
+    /// A scope, if one is given, and an ordering.
+    fn synchronization(&mut self, mut access: Access) -> Result<Access> {
+        if self.cur.eat_word(b"syncscope") {
+            self.cur.expect(b'(')?;
+            let pos = self.cur.pos();
+            (access.scope, access.hints) = scope(&unescape(self.cur.string()?), pos)?;
+            self.cur.expect(b')')?;
+        }
+        Ok(Access { ordering: self.ordering()?, ..access })
+    }
+
+    /// What follows the operands of a load, a store or an `atomicrmw`.
+    #[inline(always)]
+    fn access(&mut self, ty: Ty, atomic: bool, volatile: bool) -> Result<Access> {
+        let access = self.lower.plain_access(ty, None)?;
+        let access = if atomic { self.synchronization(access)? } else { access };
+        self.aligned(access, volatile)
+    }
+
+    #[inline]
+    fn aligned(&mut self, mut access: Access, volatile: bool) -> Result<Access> {
+        access.hints.set(Hints::VOLATILE, volatile);
+        if self.more() {
+            let pos = self.cur.pos();
+            self.cur.expect_word(b"align")?;
+            access.align = checked_align(self.cur.number()?, pos)?;
+        }
+        Ok(access)
+    }
+
+    fn atomic_rmw(&mut self) -> Result<Operand> {
+        let volatile = self.cur.eat_word(b"volatile");
+        let rmw = Rmw::ALL[self.one_of(&ATOMIC_OPERATIONS, "an atomic operation such as `add`")?];
+        let (pointer, value) = (self.typed_value()?, self.next()?);
+        let access = self.access(value.ty, true, volatile)?;
+        self.lower.atomic_rmw(pointer, value, Access { rmw, ..access })
+    }
+
+    fn compare_exchange(&mut self) -> Result<Operand> {
+        self.cur.eat_word(b"weak");
+        let volatile = self.cur.eat_word(b"volatile");
+        let operands = [self.typed_value()?, self.next()?, self.next()?];
+        let (access, failure) =
+            (self.synchronization(self.lower.plain_access(operands[1].ty, None)?)?, self.ordering()?);
+        let access = self.aligned(access, volatile)?;
+        self.lower.compare_exchange(operands, access, failure)
+    }
+
+    fn target(&mut self) -> Result<Block> {
+        self.cur.expect(b',')?;
+        self.cur.expect_word(b"label")?;
+        self.block()
+    }
+
+    fn branch(&mut self) -> Result<()> {
+        if self.cur.eat_word(b"label") {
+            return self.block().and_then(|target| self.lower.jump(target));
+        }
+        let (condition, if_true, if_false) = (self.typed_value()?, self.target()?, self.target()?);
+        self.lower.branch(condition, if_true, if_false)
+    }
+
+    fn switch(&mut self) -> Result<()> {
+        let (value, default) = (self.typed_value()?, self.target()?);
+        self.cur.expect(b'[')?;
+        let mut cases = Vec::new();
+        while !self.cur.eat(b']') {
+            cases.push((self.typed_value()?, self.target()?));
+        }
+        self.lower.switch(value, default, &cases)
+    }
+
+    fn call(&mut self, marks: Flags) -> Result<Operand> {
+        let flags = marks | self.flags();
+        let convention = self.convention()?;
+        let result_attributes = self.param_attributes(|word| word == b"addrspace" || starts_type(word))?;
+        let code_space = if self.cur.eat_word(b"addrspace") { address_space(&mut self.cur)? } else { 0 };
+        let ty = self.ty()?;
+        let function_type = self.lower.types.as_function(ty).cloned();
+        let result = function_type.as_ref().map_or(ty, |function| function.result);
+        let callee = self.callee(Ty::pointer(code_space))?;
+        self.cur.expect(b'(')?;
+        let (mut args, mut metadata) = (SmallVec::<[Argument; 8]>::new(), None);
+        self.list(b')', |parser| {
+            let (ty, attributes) = (parser.ty()?, parser.param_attributes(starts_value)?);
+            let operand = if ty == Ty::Marker {
+                metadata = metadata.or(parser.text.nodes.operand(&mut parser.cur)?);
+                Operand::MARKER
+            } else {
+                parser.value(ty)?
+            };
+            args.push(Argument { operand, attributes });
+            Ok(())
+        })?;
+        self.skip_call_attributes()?;
+        if self.cur.eat(b'[') {
+            self.list(b']', |parser| {
+                parser.lower.check_bundle(&callee, parser.cur.string()?)?;
+                parser.cur.skip()
+            })?;
+        }
+        let metadata = metadata.map(|node| (node, &self.text.nodes as _));
+        self.lower.call(Call {
+            callee,
+            convention,
+            flags,
+            result,
+            result_attributes,
+            function_type,
+            args: &args,
+            metadata,
+        })
+    }
+
+    fn callee(&mut self, pointer: Ty) -> Result<Callee> {
+        if self.cur.byte() == b'@' {
+            return self.global().map(Callee::Global);
+        }
+        if !self.cur.eat_word(b"asm") {
+            return self.value(pointer).map(Callee::Value);
+        }
+        let side_effects = self.cur.eat_word(b"sideeffect");
+        self.cur.eat_word(b"alignstack");
+        if !self.cur.peek_word().is_empty() {
+            bail!(self.cur.pos(), "`{}` on inline assembly is not supported", self.cur.peek_word().escape_ascii());
+        }
+        let text = self.cur.owned_string()?;
+        self.cur.expect(b',')?;
+        Ok(Callee::Assembly { text, constraints: self.cur.owned_string()?, side_effects })
+    }
+
+    /// Only the line tells an attribute that is not known from a misspelt instruction.
+    fn skip_call_attributes(&mut self) -> Result<()> {
+        loop {
+            if self.cur.byte() == b'#' && self.cur.ahead(1).is_ascii_digit() {
+                self.cur.name()?;
+            } else if (self.cur.byte().is_ascii_lowercase() || self.cur.byte() == b'"')
+                && !self.cur.starts_line()
+                && opcode(self.cur.peek_word()).is_none()
+            {
+                self.function_attribute(&mut FunctionAttributes::default())?;
+            } else {
+                return Ok(());
+            }
+        }
+    }
+}

@@ -1,0 +1,127 @@
+//! Reads LLVM's text form. One quick scan finds where each entity starts, and only those that are reached are parsed.
+
+mod attributes;
+mod body;
+mod constants;
+mod cursor;
+mod globals;
+mod index;
+mod instructions;
+mod metadata;
+mod names;
+mod types;
+
+use rustc_hash::FxHashMap;
+use wavec_base::{Pos, Result};
+
+use crate::lower::{ConstId, FunctionAttributes, Lowering, Ty};
+use crate::symbols::Global;
+use crate::unit::{DeclaredFunction, DeclaredVariable, Metadata, Unit};
+use cursor::Cursor;
+use names::Names;
+
+pub fn without_byte_order_mark(bytes: &[u8]) -> &[u8] {
+    bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes)
+}
+
+#[derive(Clone, Copy)]
+enum NamedType {
+    Unread(Pos),
+    Read(Ty),
+}
+
+/// Where the parts of a function, variable or alias lie.
+#[derive(Clone, Copy)]
+struct Extent {
+    start: Pos,
+    /// The `{` of a function's body, or else the end.
+    header_end: Pos,
+    end: Pos,
+}
+
+pub struct Text<'a> {
+    start: Cursor<'a>,
+    triple: Option<(String, Pos)>,
+    extents: Vec<Extent>,
+    globals: Names<'a, Global>,
+    types: Names<'a, NamedType>,
+    /// The `{` of each attribute group, by its number.
+    group_places: FxHashMap<u64, Pos>,
+    groups: FxHashMap<u64, FunctionAttributes>,
+    nodes: metadata::Nodes<'a>,
+}
+
+struct Parser<'p, 'a> {
+    cur: Cursor<'a>,
+    text: &'p mut Text<'a>,
+    lower: &'p mut Lowering<'a>,
+    locals: body::Locals<'a>,
+}
+
+impl<'a> Text<'a> {
+    fn parser<'p>(&'p mut self, index: u32, lower: &'p mut Lowering<'a>) -> (Parser<'p, 'a>, Extent) {
+        let extent = self.extents[index as usize];
+        (Parser { cur: self.start.moved_to(extent.start), text: self, lower, locals: body::Locals::default() }, extent)
+    }
+}
+
+impl<'a> Unit<'a> for Text<'a> {
+    fn triple(&self) -> Option<(String, Pos)> {
+        self.triple.clone()
+    }
+
+    fn metadata(&self) -> &dyn Metadata {
+        &self.nodes
+    }
+
+    fn variable(&mut self, index: u32, lower: &mut Lowering<'a>) -> Result<DeclaredVariable> {
+        let (mut parser, extent) = self.parser(index, lower);
+        parser.variable(extent)
+    }
+
+    fn alias(&mut self, index: u32, lower: &mut Lowering<'a>) -> Result<ConstId> {
+        self.parser(index, lower).0.alias()
+    }
+
+    fn header(&mut self, index: u32, lower: &mut Lowering<'a>) -> Result<DeclaredFunction> {
+        let (mut parser, extent) = self.parser(index, lower);
+        Ok(parser.header(extent)?.0)
+    }
+
+    fn function(&mut self, index: u32, lower: &mut Lowering<'a>) -> Result<DeclaredFunction> {
+        let (mut parser, extent) = self.parser(index, lower);
+        let (declared, names) = parser.header(extent)?;
+        parser.body(&declared.prototype, &names, extent)?;
+        Ok(declared)
+    }
+
+    fn value_name(&self, pos: Pos) -> Option<String> {
+        let mut cursor = self.start.moved_to(pos);
+        (cursor.byte() == b'%').then(|| cursor.name().ok().map(|name| format!("%{name}")))?
+    }
+}
+
+impl Parser<'_, '_> {
+    /// Items with commas between, and the byte that closes them.
+    #[inline(always)]
+    fn list(&mut self, close: u8, mut item: impl FnMut(&mut Self) -> Result<()>) -> Result<()> {
+        if self.cur.eat(close) {
+            return Ok(());
+        }
+        loop {
+            item(self)?;
+            if !self.cur.eat(b',') {
+                return self.cur.expect(close);
+            }
+        }
+    }
+
+    /// Parses at another place, and comes back.
+    fn elsewhere<T>(&mut self, pos: Pos, parse: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        let back = self.cur;
+        self.cur = back.moved_to(pos);
+        let parsed = parse(self);
+        self.cur = back;
+        parsed
+    }
+}

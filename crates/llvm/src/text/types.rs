@@ -1,0 +1,185 @@
+//! Types, typed pointers among them.
+
+use smallvec::SmallVec;
+use wavec_base::{Result, bail};
+use wavec_ir::{Space, Type};
+
+use super::cursor::Cursor;
+use super::{NamedType, Parser};
+use crate::lower::{FunctionType, Ty, Unsupported};
+
+/// What follows the word `addrspace`.
+#[inline]
+pub(super) fn address_space(cur: &mut Cursor) -> Result<u64> {
+    cur.expect(b'(')?;
+    let number = if cur.byte() == b'"' {
+        let before = *cur;
+        match cur.string()? {
+            b"A" => Space::PRIVATE.0.into(),
+            b"G" => Space::GLOBAL.0.into(),
+            b"P" => Space::FLAT.0.into(),
+            _ => return Err(before.expected("the number of an address space")),
+        }
+    } else {
+        cur.number()?
+    };
+    cur.expect(b')')?;
+    Ok(number)
+}
+
+fn simple_type(word: &[u8]) -> Option<Ty> {
+    Some(match word {
+        b"void" => Ty::VOID,
+        b"half" => Ty::Leaf(Type::F16),
+        b"bfloat" => Ty::Leaf(Type::BF16),
+        b"float" => Ty::Leaf(Type::F32),
+        b"double" => Ty::Leaf(Type::F64),
+        b"metadata" | b"token" => Ty::Marker,
+        b"label" => Ty::Unsupported(Unsupported::Label),
+        b"opaque" => Ty::Unsupported(Unsupported::Opaque),
+        b"fp128" => Ty::Unsupported(Unsupported::Fp128),
+        b"x86_fp80" => Ty::Unsupported(Unsupported::X86Float),
+        b"ppc_fp128" => Ty::Unsupported(Unsupported::PowerPcFloat),
+        b"x86_mmx" | b"x86_amx" => Ty::Unsupported(Unsupported::X86Register),
+        _ => return None,
+    })
+}
+
+pub(super) fn starts_type(word: &[u8]) -> bool {
+    matches!(word, [b'i', b'0'..=b'9', ..] | b"ptr" | b"target") || simple_type(word).is_some()
+}
+
+impl Parser<'_, '_> {
+    #[inline(always)]
+    pub(super) fn ty(&mut self) -> Result<Ty> {
+        let ty = if self.cur.sees(b"i32 ") {
+            self.cur.advance(3);
+            Ty::I32
+        } else if self.cur.sees(b"float ") {
+            self.cur.advance(5);
+            Ty::Leaf(Type::F32)
+        } else {
+            self.base_type()?
+        };
+        if matches!(self.cur.byte(), b'*' | b'(' | b'a') { self.derived_type(ty) } else { Ok(ty) }
+    }
+
+    fn base_type(&mut self) -> Result<Ty> {
+        let cur = &mut self.cur;
+        match cur.byte() {
+            b'i' => {
+                if let Some((bits, length)) = cur.digits(1) {
+                    cur.advance(length);
+                    return Ok(Ty::int(bits));
+                }
+            }
+            b'p' if cur.eat_word(b"ptr") => {
+                return Ok(Ty::pointer(if cur.eat_word(b"addrspace") { address_space(cur)? } else { 0 }));
+            }
+            b'<' | b'[' | b'{' | b'%' => {
+                self.lower.descend(cur.pos())?;
+                let ty = self.compound_type();
+                self.lower.ascend();
+                return ty;
+            }
+            _ => {}
+        }
+        let word = cur.peek_word();
+        if let Some(ty) = simple_type(word) {
+            cur.advance(word.len());
+            return Ok(ty);
+        }
+        if !cur.eat_word(b"target") {
+            return Err(cur.expected("a type"));
+        }
+        cur.skip()?;
+        Ok(Ty::Unsupported(Unsupported::TargetExtension))
+    }
+
+    fn compound_type(&mut self) -> Result<Ty> {
+        if self.cur.eat(b'<') {
+            let ty = if self.cur.byte() == b'{' {
+                self.struct_type(true)?
+            } else if self.cur.eat_word(b"vscale") {
+                self.cur.expect_word(b"x")?;
+                self.repeated_type()?;
+                Ty::Unsupported(Unsupported::Scalable)
+            } else {
+                let (lanes, element) = self.repeated_type()?;
+                element.vector(lanes)
+            };
+            self.cur.expect(b'>')?;
+            Ok(ty)
+        } else if self.cur.eat(b'[') {
+            let (count, element) = self.repeated_type()?;
+            self.cur.expect(b']')?;
+            Ok(self.lower.types.array(element, count))
+        } else if self.cur.byte() == b'{' {
+            self.struct_type(false)
+        } else {
+            self.named_type()
+        }
+    }
+
+    fn repeated_type(&mut self) -> Result<(u64, Ty)> {
+        let count = self.cur.number()?;
+        self.cur.expect_word(b"x")?;
+        Ok((count, self.ty()?))
+    }
+
+    fn struct_type(&mut self, packed: bool) -> Result<Ty> {
+        self.cur.expect(b'{')?;
+        let mut fields = SmallVec::<[Ty; 8]>::new();
+        self.list(b'}', |parser| parser.ty().map(|field| fields.push(field)))?;
+        Ok(self.lower.types.structure(&fields, packed))
+    }
+
+    fn named_type(&mut self) -> Result<Ty> {
+        const OPAQUE: Ty = Ty::Unsupported(Unsupported::Opaque);
+        let pos = self.cur.pos();
+        let name = self.cur.name()?;
+        match self.text.types.get(name) {
+            None => bail!(pos, "expected a type, but none is named `%{name}`"),
+            Some(NamedType::Read(ty)) => Ok(ty),
+            // What a typed pointer points to does not matter, and may be the struct that is being read.
+            Some(NamedType::Unread(_)) if self.cur.byte() == b'*' || self.cur.sees(b"addrspace") => Ok(OPAQUE),
+            Some(NamedType::Unread(definition)) => {
+                *self.text.types.slot(name) = Some(NamedType::Read(OPAQUE));
+                let ty = self.elsewhere(definition, Self::ty)?;
+                *self.text.types.slot(name) = Some(NamedType::Read(ty));
+                Ok(ty)
+            }
+        }
+    }
+
+    /// Typed pointers and function types.
+    fn derived_type(&mut self, mut ty: Ty) -> Result<Ty> {
+        loop {
+            if self.cur.eat(b'*') {
+                ty = Ty::pointer(0);
+            } else if self.cur.eat_word(b"addrspace") {
+                ty = Ty::pointer(address_space(&mut self.cur)?);
+                self.cur.expect(b'*')?;
+            } else if self.cur.eat(b'(') {
+                self.lower.descend(self.cur.pos())?;
+                let function = self.function_type(ty);
+                self.lower.ascend();
+                ty = self.lower.types.function(function?);
+            } else {
+                return Ok(ty);
+            }
+        }
+    }
+
+    fn function_type(&mut self, result: Ty) -> Result<FunctionType> {
+        let (mut params, mut variadic) = (Vec::new(), false);
+        self.list(b')', |parser| {
+            variadic = parser.cur.eat_word(b"...");
+            if !variadic {
+                params.push(parser.ty()?);
+            }
+            Ok(())
+        })?;
+        Ok(FunctionType { result, params: params.into(), variadic })
+    }
+}
