@@ -105,6 +105,10 @@ pub enum Feature {
     Fp8Fnuz,
     /// `v_fma_f32` runs at full rate.
     FastFma32,
+    /// Atomics narrower than system scope work on another device's fine-grained memory.
+    RemoteAgentAtomics,
+    /// The atomic sum of floats in global memory flushes denormals in every mode.
+    FlushingAtomicAdd,
     /// User and system SGPRs must number 16 or more in wave32.
     UserSgprInit16Bug,
     /// `v_mad_u64_u32` and `v_mad_i64_i32` go wrong if the result overlaps a source.
@@ -163,16 +167,16 @@ const fn family_features(family: Family) -> u64 {
     match family {
         Family::Gfx900 => gfx9,
         Family::Gfx906 => gfx9 | set(&[Sramecc]),
-        Family::Gfx90a => cdna | set(&[Shift64HighRegBug]),
-        Family::Gfx942 => cdna | architected | set(&[ScopeBits, Fp8Fnuz, CvtFp8Vop1Bug]),
-        Family::Gfx950 => cdna | architected | set(&[ScopeBits]),
+        Family::Gfx90a => cdna | set(&[FlushingAtomicAdd, Shift64HighRegBug]),
+        Family::Gfx942 => cdna | architected | set(&[ScopeBits, RemoteAgentAtomics, Fp8Fnuz, CvtFp8Vop1Bug]),
+        Family::Gfx950 => cdna | architected | set(&[ScopeBits, RemoteAgentAtomics]),
         Family::Gfx1030 => rdna | before_gfx12 | set(&[Sdwa]),
         Family::Gfx1100 => gfx11 | set(&[MadOverlapBug, TrapNopBug]),
         Family::Gfx1150 => gfx11 | set(&[ScalarFloat]),
         Family::Gfx1200 => {
             rdna3
                 | set(&[ScalarFloat, SignedScratchBase, ArchitectedWorkgroupIds])
-                | set(&[SplitCounters, TemporalHints, GetpcZeroExtends])
+                | set(&[SplitCounters, TemporalHints, GetpcZeroExtends, RemoteAgentAtomics])
         }
     }
 }

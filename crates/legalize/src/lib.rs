@@ -2,7 +2,9 @@
 //!
 //! Internal to wavec: no stable interface.
 
+mod legal;
 mod legalizer;
+mod rewrite;
 mod shape;
 
 pub use legalizer::Legalizer;

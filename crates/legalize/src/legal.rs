@@ -1,0 +1,110 @@
+//! What selection takes.
+//!
+//! - `i32` has nearly every operation, and `i64` sums, products, logic, shifts and comparisons.
+//! - `i1` has logic. `i8`, `i16` and `bfloat` are only moved and converted.
+//! - Half, float and double have what one instruction does, and convert to and from `i32` through float or double.
+//! - Vectors are containers of up to 32 dwords, but for pairs that a packed instruction takes.
+//! - A load or store has at most 16 bytes, or 64 if the scalar cache may serve it. Selection honours its alignment.
+
+use wavec_ir::{Access, Function, Hints, Inst, Op, Space, Type, Value};
+use wavec_isa::{self as isa, Target};
+
+/// The largest register tuple.
+pub(crate) const MOST_HELD_BITS: u32 = 1024;
+pub(crate) const VECTOR_ACCESS_BYTES: u32 = 16;
+const SCALAR_ACCESS_BYTES: u32 = 64;
+
+/// Whether one machine value holds this type.
+#[inline]
+pub(crate) fn is_held(ty: Type) -> bool {
+    match ty.element_bits() {
+        8 | 16 | 32 | 64 => ty.bits() <= MOST_HELD_BITS,
+        _ => ty == Type::I1 || ty == Type::VOID || ty == Type::pointer(Space::BUFFER_RESOURCE),
+    }
+}
+
+/// The most bytes that one load may have.
+pub(crate) fn longest_load(space: Space, access: Access) -> u32 {
+    let unchanging = match space {
+        Space::CONSTANT | Space::CONSTANT_32 => true,
+        Space::GLOBAL => access.hints.intersects(Hints::INVARIANT | Hints::UNCLOBBERED),
+        _ => false,
+    };
+    if unchanging && access.align >= 4 { SCALAR_ACCESS_BYTES } else { VECTOR_ACCESS_BYTES }
+}
+
+/// Whether one instruction does a lanewise operation on all of a vector.
+pub(crate) fn is_packed(target: Target, op: Op, ty: Type) -> bool {
+    use Op::*;
+    match op {
+        And | Or | Xor => ty.bits() == 32 && is_held(ty),
+        FAdd | FSub | FMul | Fma | FMulAdd => {
+            ty == Type::V2F16 || ty == Type::V2F32 && target.supports(isa::Op::v_pk_fma_f32)
+        }
+        FMin | FMax | FNeg | FAbs | CopySign => ty == Type::V2F16,
+        Add | Sub | Mul | UMin | UMax | SMin | SMax | UAddSat | USubSat | SAddSat | SSubSat | Shl | LShr | AShr => {
+            ty == Type::V2I16
+        }
+        _ => false,
+    }
+}
+
+fn has_arithmetic(ty: Type) -> bool {
+    matches!(ty, Type::F16 | Type::F32 | Type::F64)
+}
+
+/// A scalar of one or two dwords.
+fn is_word(ty: Type) -> bool {
+    !ty.is_vector() && matches!(ty.element_bits(), 32 | 64)
+}
+
+/// Whether an instruction stays as it is. An atomic never does, since its rules are kept with its expansions.
+#[inline]
+pub(crate) fn is_legal(target: Target, func: &Function, inst: &Inst, args: &[Value]) -> bool {
+    use Op::*;
+    let ty = inst.ty;
+    let source = || func.ty(args[0]);
+    let accessible = |data: Type| is_held(data) && data != Type::I1 && is_word(source());
+    match inst.op {
+        Const | Undef | Param | Symbol | Input | Phi | Vector | Result => is_held(ty),
+        Extract | Bitcast => is_held(ty) && is_held(source()),
+        Select => is_held(ty) && source() == Type::I1,
+        Load => {
+            let longest = || source().space().map_or(0, |space| longest_load(space, inst.access()));
+            accessible(ty) && (ty.bytes() <= VECTOR_ACCESS_BYTES || ty.bytes() <= longest())
+        }
+        Store => accessible(func.ty(args[1])) && func.ty(args[1]).bytes() <= VECTOR_ACCESS_BYTES,
+        Call | Asm | Intrinsic | Return => is_held(ty) && args.iter().all(|&arg| is_held(func.ty(arg))),
+        Alloca | DynamicAlloca | StackSave | StackRestore | Fence | Jump | Branch | Unreachable => true,
+        _ if ty.is_vector() => is_packed(target, inst.op, ty),
+
+        And | Or | Xor => is_word(ty) || ty == Type::I1,
+        Add | Sub | Mul | Shl | LShr | AShr | PtrAdd => is_word(ty),
+        UMulHi | SMulHi | FunnelShr | UMin | UMax | SMin | SMax | Abs | UAddSat | SAddSat | USubSat | SSubSat
+        | LeadingZeros | TrailingZeros | PopCount | ByteSwap | BitReverse => ty == Type::I32,
+        UAddOverflow => source() == Type::I32,
+        ICmp => is_word(source()),
+        Trunc => ty != Type::I1 && is_held(ty) && is_held(source()),
+        ZExt | SExt | AnyExt => is_held(ty) && is_held(source()),
+        SpaceCast => is_word(ty) && is_word(source()),
+
+        FNeg | FAbs | CopySign => true,
+        FAdd | FSub | FMul | Fma | FMulAdd | FMin | FMax | Canonicalize | Floor | Ceil | FTrunc | RoundEven => {
+            has_arithmetic(ty)
+        }
+        Ldexp => has_arithmetic(ty) && func.ty(args[1]) == Type::I32,
+        FCmp | IsClass => has_arithmetic(source()),
+        FloatCast => match (source(), ty) {
+            (Type::F32, Type::BF16) => target.supports(isa::Op::v_cvt_pk_bf16_f32),
+            (Type::F32, other) | (other, Type::F32) => has_arithmetic(other),
+            _ => false,
+        },
+        FloatToUInt | FloatToSInt => ty == Type::I32 && is_word(source()),
+        UIntToFloat | SIntToFloat => source() == Type::I32 && is_word(ty),
+
+        UDiv | SDiv | URem | SRem | FunnelShl | SAddOverflow | USubOverflow | SSubOverflow | UMulOverflow
+        | SMulOverflow | FDiv | FRem | FMinimum | FMaximum | Round | Sqrt | Exp | Exp2 | Exp10 | Log | Log2 | Log10
+        | Sin | Cos | Pow | FrexpMantissa | FrexpExponent | FloatToUIntSat | FloatToSIntSat | Insert | ExtractAt
+        | InsertAt | AtomicRmw | CmpXchg | MemCopy | MemMove | MemSet => false,
+    }
+}

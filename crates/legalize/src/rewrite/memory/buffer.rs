@@ -1,0 +1,105 @@
+//! Pointers into buffers (address space 7): a resource and an offset, accessed through the buffer intrinsics.
+
+use wavec_ir::{Access, Hints, Inst, Intrinsic, Op, Ordering, Rmw, Space, Type, Value};
+use wavec_isa::Feature;
+
+use crate::rewrite::Rewriter;
+
+/// In the last operand of a buffer intrinsic.
+const VOLATILE: u32 = 1 << 31;
+
+fn intrinsic_of(rmw: Rmw) -> Intrinsic {
+    use Intrinsic::*;
+    match rmw {
+        Rmw::Xchg => BufferAtomicSwap,
+        Rmw::Add => BufferAtomicAdd,
+        Rmw::Sub => BufferAtomicSub,
+        Rmw::And => BufferAtomicAnd,
+        Rmw::Or => BufferAtomicOr,
+        Rmw::Xor => BufferAtomicXor,
+        Rmw::SMax => BufferAtomicSMax,
+        Rmw::SMin => BufferAtomicSMin,
+        Rmw::UMax => BufferAtomicUMax,
+        Rmw::UMin => BufferAtomicUMin,
+        Rmw::FAdd => BufferAtomicFAdd,
+        Rmw::FMax => BufferAtomicFMax,
+        Rmw::FMin => BufferAtomicFMin,
+        Rmw::UIncWrap => BufferAtomicInc,
+        Rmw::UDecWrap => BufferAtomicDec,
+        Rmw::USubCond => BufferAtomicSubCond,
+        Rmw::USubSat => BufferAtomicSubSat,
+        Rmw::Nand | Rmw::FSub | Rmw::FMaximum | Rmw::FMinimum => unreachable!("{rmw:?} is always a loop"),
+    }
+}
+
+impl Rewriter<'_> {
+    /// Arithmetic, comparisons and casts of pointers wider than 64 bits.
+    pub(in crate::rewrite) fn expand_pointer(&self, inst: Inst, args: &[Value]) -> Value {
+        let is_fat = inst.ty.space() == Some(Space::BUFFER_POINTER);
+        match (inst.op, args) {
+            (Op::PtrAdd, &[base, bytes]) if is_fat => {
+                let flags = inst.flags & wavec_ir::Flags::NUW;
+                let offset = self.emit(Inst::new(Op::Add, Type::I32).with_flags(flags), &[self.piece(base, 0), bytes]);
+                self.bundle(inst.ty, &[offset, self.piece(base, 1)])
+            }
+            (Op::ICmp, &[left, right]) => self.emit(inst, &[self.bits_of(left), self.bits_of(right)]),
+            (Op::SpaceCast, &[from]) if is_fat && self.space(from) == Space::BUFFER_RESOURCE => self.buffer_start(from),
+            (Op::SpaceCast, &[from]) if self.ty(from) == inst.ty => from,
+            _ => self.refuse(&inst),
+        }
+    }
+
+    pub(in crate::rewrite) fn buffer_start(&self, resource: Value) -> Value {
+        self.bundle(Type::pointer(Space::BUFFER_POINTER), &[self.i32(0), resource])
+    }
+
+    pub(super) fn buffer_load(&self, ty: Type, pointer: Value, access: Access) -> Value {
+        let intrinsic = if access.is_simple() { Intrinsic::BufferLoad } else { Intrinsic::BufferLoadAtomic };
+        self.buffer_access(intrinsic, ty, &[], pointer, access, !access.is_simple())
+    }
+
+    pub(super) fn buffer_store(&self, pointer: Value, value: Value, access: Access) {
+        self.buffer_access(Intrinsic::BufferStore, Type::VOID, &[value], pointer, access, !access.is_simple());
+    }
+
+    pub(super) fn buffer_atomic(&self, op: Op, pointer: Value, operands: &[Value], access: Access) -> Value {
+        let ty = self.ty(operands[0]);
+        match (op, operands) {
+            (Op::CmpXchg, &[expected, new]) => {
+                self.buffer_access(Intrinsic::BufferCompareSwap, ty, &[new, expected], pointer, access, false)
+            }
+            _ => self.buffer_access(intrinsic_of(access.rmw), ty, operands, pointer, access, false),
+        }
+    }
+
+    /// The intrinsics have no ordering, so fences give it. An access that is `uncached` sees other waves' stores.
+    fn buffer_access(
+        &self,
+        intrinsic: Intrinsic,
+        ty: Type,
+        data: &[Value],
+        pointer: Value,
+        access: Access,
+        uncached: bool,
+    ) -> Value {
+        let fence = |ordering| {
+            let fence = Access { ordering, scope: access.scope, ..Access::plain(1) };
+            self.emit(Inst::new(Op::Fence, Type::VOID).with_imm(fence.pack()), &[]);
+        };
+        let policy = match access.hints.contains(Hints::NONTEMPORAL) {
+            _ if uncached => VOLATILE,
+            true if self.target.has(Feature::TemporalHints) => 1,
+            true => 2,
+            false => 0,
+        };
+        if access.ordering.releases() {
+            fence(Ordering::Release);
+        }
+        let address = [self.piece(pointer, 1), self.piece(pointer, 0), self.i32(0), self.i32(policy)];
+        let result = self.builder().intrinsic(intrinsic, ty, &[data, &address].concat());
+        if access.ordering.acquires() {
+            fence(Ordering::Acquire);
+        }
+        result
+    }
+}

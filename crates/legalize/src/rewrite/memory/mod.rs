@@ -1,0 +1,106 @@
+//! Loads and stores of any type.
+
+mod atomic;
+mod buffer;
+mod bulk;
+
+use wavec_ir::{Access, Flags, Inst, Op, Ordering, Space, Type, Value};
+
+use super::vector::runs;
+use super::{Rewriter, Values};
+use crate::legal::{VECTOR_ACCESS_BYTES, is_held, longest_load};
+
+/// A type of this many bytes, in the widest lanes of up to a dword that divide it.
+fn container(bytes: u32) -> Type {
+    let lane = 1 << bytes.trailing_zeros().min(2);
+    Type::int(8 * lane).vector(bytes / lane)
+}
+
+/// Whether a vector can be cut between any two lanes into types that are held.
+fn has_whole_lanes(ty: Type) -> bool {
+    ty.is_vector() && is_held(ty.element().vector(2))
+}
+
+impl Rewriter<'_> {
+    pub(super) fn expand_memory(&self, inst: Inst, args: &[Value]) -> Value {
+        let (access, pointer) = (inst.access(), args[0]);
+        let ty = if inst.op == Op::Store { self.ty(args[1]) } else { inst.ty };
+        let space = self.space(pointer);
+        if !matches!(space.pointer_bits(), 32 | 64) && space != Space::BUFFER_POINTER {
+            return self.refuse_because(inst.ty, format!("memory in address space {} cannot be accessed", space.0));
+        }
+        if access.ordering != Ordering::NotAtomic && !(is_held(ty) && matches!(ty.bits(), 8 | 16 | 32 | 64)) {
+            return self.refuse_because(inst.ty, format!("an atomic access of type {ty} is not supported"));
+        }
+        match (inst.op, args) {
+            (Op::Load, _) => return self.split_load(ty, pointer, access),
+            (Op::AtomicRmw, &[_, operand]) => return self.read_modify_write(pointer, operand, access),
+            (Op::CmpXchg, &[_, expected, new]) => return self.compare_exchange(pointer, expected, new, access),
+            (Op::Store, &[_, value]) => self.split_store(pointer, value, access),
+            (op, _) => self.bulk(op, pointer, args[1], args[2], access),
+        }
+        self.undef(Type::VOID)
+    }
+
+    fn space(&self, pointer: Value) -> Space {
+        self.ty(pointer).space().expect("an address is a pointer")
+    }
+
+    /// A pointer further on within the same object.
+    fn advance(&self, pointer: Value, bytes: Value) -> Value {
+        let bytes = self.resize(Op::ZExt, self.space(pointer).offset_type(), bytes);
+        self.emit(Inst::new(Op::PtrAdd, self.ty(pointer)).with_flags(Flags::IN_BOUNDS | Flags::NUW), &[pointer, bytes])
+    }
+
+    fn load(&self, ty: Type, pointer: Value, access: Access) -> Value {
+        self.emit(Inst::new(Op::Load, ty).with_imm(access.pack()), &[pointer])
+    }
+
+    fn store(&self, pointer: Value, value: Value, access: Access) {
+        self.emit(Inst::new(Op::Store, Type::VOID).with_imm(access.pack()), &[pointer, value]);
+    }
+
+    fn load_at(&self, ty: Type, pointer: Value, offset: u32, access: Access) -> Value {
+        self.load(ty, self.advance(pointer, self.i32(offset)), access.at_offset(offset.into()))
+    }
+
+    fn store_at(&self, pointer: Value, offset: u32, value: Value, access: Access) {
+        self.store(self.advance(pointer, self.i32(offset)), value, access.at_offset(offset.into()));
+    }
+
+    fn split_load(&self, ty: Type, pointer: Value, access: Access) -> Value {
+        let space = self.space(pointer);
+        let longest = longest_load(space, access);
+        if space == Space::BUFFER_POINTER && is_held(ty) && ty != Type::I1 && ty.bytes() <= longest {
+            return self.buffer_load(ty, pointer, access);
+        }
+        if has_whole_lanes(ty) {
+            let size = ty.element().bytes();
+            let parts = runs(0, ty.lanes(), longest / size)
+                .map(|(first, lanes)| self.load_at(ty.vector(lanes), pointer, first * size, access));
+            return self.join(&parts.collect::<Values>());
+        }
+        let parts = runs(0, ty.bytes(), longest).map(|(at, bytes)| self.load_at(container(bytes), pointer, at, access));
+        self.assemble(ty, &parts.flat_map(|part| self.dwords(part)).collect::<Values>())
+    }
+
+    fn split_store(&self, pointer: Value, value: Value, access: Access) {
+        let ty = self.ty(value);
+        let is_one_piece = is_held(ty) && ty != Type::I1 && ty.bytes() <= VECTOR_ACCESS_BYTES;
+        if self.space(pointer) == Space::BUFFER_POINTER && is_one_piece {
+            return self.buffer_store(pointer, value, access);
+        }
+        if has_whole_lanes(ty) {
+            let size = ty.element().bytes();
+            for (first, lanes) in runs(0, ty.lanes(), VECTOR_ACCESS_BYTES / size) {
+                self.store_at(pointer, first * size, self.extract(value, first, lanes), access);
+            }
+            return;
+        }
+        let has_spare_bits = !ty.is_vector() && !ty.bits().is_multiple_of(8);
+        let dwords = self.dwords(if has_spare_bits { self.widen(Op::ZExt, value) } else { value });
+        for (at, bytes) in runs(0, ty.bytes(), VECTOR_ACCESS_BYTES) {
+            self.store_at(pointer, at, self.assemble(container(bytes), &dwords[at as usize / 4..]), access);
+        }
+    }
+}

@@ -1,0 +1,206 @@
+//! Builds any operation on any type out of legal instructions.
+//!
+//! An expansion is written in whatever operations suit it, and those that are not legal are expanded in turn. Each
+//! step leads to fewer lanes, a rounder width or a simpler operation, so the depth does not depend on the input.
+
+mod control;
+mod float;
+mod integer;
+mod memory;
+mod pieces;
+mod vector;
+
+use std::cell::{RefCell, RefMut};
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+use wavec_base::{Error, Result};
+use wavec_ir::{
+    Attributes, Builder, Denormals, FloatPredicate, Function, Inst, IntPredicate, Intrinsic, Known, Op, Space, Traits,
+    Type, Value,
+};
+use wavec_isa::Target;
+
+use crate::legal::{is_held, is_legal};
+
+pub(crate) type Values = SmallVec<[Value; 8]>;
+
+/// In cells, so that expansions can nest their calls as the formulas nest.
+#[derive(Default)]
+pub(crate) struct Buffers {
+    builder: RefCell<Builder>,
+    divisions: RefCell<FxHashMap<integer::Division, integer::Divided>>,
+    refusal: RefCell<Option<Error>>,
+}
+
+impl Buffers {
+    pub fn begin(&mut self, attributes: &Attributes, expected: usize) {
+        self.builder.get_mut().begin(attributes, expected);
+        self.divisions.get_mut().clear();
+    }
+
+    /// Leaves `func` alone if anything was refused.
+    pub fn finish_into(&mut self, func: &mut Function) -> Result<()> {
+        self.refusal.take().map_or(Ok(()), Err)?;
+        self.builder.get_mut().finish_into(func);
+        Ok(())
+    }
+}
+
+pub(crate) struct Rewriter<'a> {
+    buffers: &'a Buffers,
+    pub target: Target,
+    /// Of `float`.
+    denormals: Denormals,
+}
+
+impl<'a> Rewriter<'a> {
+    pub fn new(buffers: &'a mut Buffers, target: Target, attributes: &Attributes) -> Rewriter<'a> {
+        Rewriter { buffers, target, denormals: attributes.f32_denormals }
+    }
+
+    #[inline]
+    pub fn builder(&self) -> RefMut<'a, Builder> {
+        self.buffers.builder.borrow_mut()
+    }
+
+    pub fn emit(&self, inst: Inst, args: &[Value]) -> Value {
+        let mut builder = self.builder();
+        if is_legal(self.target, &builder.func, &inst, args) {
+            return builder.emit(inst, args);
+        }
+        drop(builder);
+        self.expand(inst, args)
+    }
+
+    /// The value of an instruction that is not legal.
+    pub fn expand(&self, inst: Inst, args: &[Value]) -> Value {
+        use Op::*;
+        let ty = inst.ty;
+        match (inst.op, args) {
+            (Const, _) => self.constant(ty, inst.imm),
+            (Undef, _) => self.undef(ty),
+            (Param | Symbol | Input, _) => self.refuse(&inst),
+            (Intrinsic, _)
+                if inst.intrinsic() == wavec_ir::Intrinsic::MakeResource
+                    && ty.space() == Some(Space::BUFFER_POINTER) =>
+            {
+                self.buffer_start(self.append(inst.with_type(Type::pointer(Space::BUFFER_RESOURCE)), args))
+            }
+            (Call | Asm | Intrinsic | Return, _) => self.with_carriers(inst, args),
+            (Bitcast, &[from]) => self.assemble(ty, &self.dwords(from)),
+            (Select, &[condition, a, b]) if self.ty(condition) == Type::I1 => self.select_pieces(condition, a, b),
+            (Vector, _) => self.join(args),
+            (Extract, &[from]) => self.extract(from, inst.imm as u32, ty.lanes()),
+            (Insert, &[into, element]) => self.insert(into, element, inst.imm as u32),
+            (ExtractAt, &[from, lane]) => self.extract_at(from, lane),
+            (InsertAt, &[into, element, lane]) => self.insert_at(into, element, lane),
+            (Load | Store | AtomicRmw | CmpXchg | MemCopy | MemMove | MemSet, _) => self.expand_memory(inst, args),
+            _ if ty.is_vector() && inst.op.traits().contains(Traits::LANEWISE) => self.lanewise(inst, args),
+            (_, &[first, ..]) if self.ty(first).is_pointer() => self.expand_pointer(inst, args),
+            (_, &[first, ..]) if self.ty(first).is_float() || ty.is_float() => self.expand_float(inst, args),
+            _ => self.expand_integer(inst, args),
+        }
+    }
+
+    /// Notes an error, and gives a value to go on with.
+    #[cold]
+    fn refuse_because(&self, ty: Type, message: String) -> Value {
+        let pos = self.builder().pos;
+        self.buffers.refusal.borrow_mut().get_or_insert(Error::at(pos, message));
+        self.undef(ty)
+    }
+
+    fn refuse(&self, inst: &Inst) -> Value {
+        self.refuse_because(inst.ty, format!("`{}` of type {} is not supported", inst.op.name(), inst.ty))
+    }
+
+    #[inline]
+    fn ty(&self, value: Value) -> Type {
+        self.builder().ty(value)
+    }
+
+    fn known(&self, value: Value) -> Known {
+        self.builder().known(value)
+    }
+
+    fn constant_bits(&self, value: Value) -> Option<u64> {
+        self.builder().func.constant(value)
+    }
+
+    /// An integer or a float's bits in every lane, zero-extended.
+    fn constant(&self, ty: Type, bits: u64) -> Value {
+        if is_held(ty) {
+            return self.builder().constant(ty, bits);
+        }
+        self.bundle_of(ty, |index, piece| self.constant(piece, if index == 0 || ty.is_vector() { bits } else { 0 }))
+    }
+
+    fn i32(&self, bits: u32) -> Value {
+        self.builder().i32(bits)
+    }
+
+    fn float(&self, ty: Type, number: f64) -> Value {
+        self.builder().float(ty, number)
+    }
+
+    fn undef(&self, ty: Type) -> Value {
+        if is_held(ty) { self.builder().undef(ty) } else { self.bundle_of(ty, |_, piece| self.undef(piece)) }
+    }
+
+    fn op(&self, op: Op, ty: Type, args: &[Value]) -> Value {
+        self.emit(Inst::new(op, ty), args)
+    }
+
+    fn unary(&self, op: Op, value: Value) -> Value {
+        self.op(op, self.ty(value), &[value])
+    }
+
+    fn binary(&self, op: Op, left: Value, right: Value) -> Value {
+        self.op(op, self.ty(left), &[left, right])
+    }
+
+    fn binary_imm(&self, op: Op, left: Value, right: impl Into<u64>) -> Value {
+        self.binary(op, left, self.constant(self.ty(left), right.into()))
+    }
+
+    fn cast(&self, op: Op, ty: Type, value: Value) -> Value {
+        if self.ty(value) == ty { value } else { self.op(op, ty, &[value]) }
+    }
+
+    fn bitcast(&self, ty: Type, value: Value) -> Value {
+        self.cast(Op::Bitcast, ty, value)
+    }
+
+    /// The integer with a value's bits.
+    fn bits_of(&self, value: Value) -> Value {
+        self.bitcast(Type::int(self.ty(value).bits()), value)
+    }
+
+    /// Truncates an integer, or widens it with `extend`.
+    fn resize(&self, extend: Op, ty: Type, value: Value) -> Value {
+        self.cast(if ty.element_bits() < self.ty(value).element_bits() { Op::Trunc } else { extend }, ty, value)
+    }
+
+    fn icmp(&self, predicate: IntPredicate, left: Value, right: Value) -> Value {
+        self.emit(Inst::new(Op::ICmp, Type::I1).with_imm(predicate as u64), &[left, right])
+    }
+
+    fn icmp_imm(&self, predicate: IntPredicate, left: Value, right: u64) -> Value {
+        self.icmp(predicate, left, self.constant(self.ty(left), right))
+    }
+
+    fn fcmp(&self, predicate: FloatPredicate, left: Value, right: Value) -> Value {
+        self.emit(Inst::new(Op::FCmp, Type::I1).with_imm(predicate as u64), &[left, right])
+    }
+
+    fn select(&self, condition: Value, if_true: Value, if_false: Value) -> Value {
+        self.op(Op::Select, self.ty(if_true), &[condition, if_true, if_false])
+    }
+
+    /// An intrinsic whose result has the type of its first operand.
+    fn intrinsic(&self, intrinsic: Intrinsic, args: &[Value]) -> Value {
+        let ty = self.ty(args[0]);
+        self.builder().intrinsic(intrinsic, ty, args)
+    }
+}
