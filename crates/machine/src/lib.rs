@@ -2,11 +2,30 @@
 //!
 //! Internal to wavec: no stable interface.
 
+mod assign;
+mod constraints;
+mod liveness;
+mod lower;
+mod mask;
+mod prepare;
+mod pressure;
+mod registers;
+mod spill;
+
 use std::fmt::Display;
 
-use wavec_base::{Error, Result};
+use wavec_base::{Result, bail};
 use wavec_isa::Target;
-use wavec_mir::{Code, Function};
+use wavec_mir::{Bank, Code, Function};
+
+use assign::{Assigner, Crowded, Job};
+use constraints::PerBank;
+use liveness::{Graph, Liveness, Tracking};
+use lower::Lowerer;
+use prepare::Preparer;
+use pressure::Pressure;
+use registers::Registers;
+use spill::{Slots, Spiller};
 
 /// The passes, in order.
 pub const PASSES: [&str; 5] = ["liveness", "schedule", "spill", "assign", "lower"];
@@ -25,11 +44,87 @@ pub type Observer<'a> = dyn FnMut(&'static str, &dyn Display) + 'a;
 
 /// Keeps its buffers from one function to the next.
 #[derive(Default)]
-pub struct Allocator {}
+pub struct Allocator {
+    preparer: Preparer,
+    live: Liveness,
+    pressure: Pressure,
+    spiller: Spiller,
+    slots: Slots,
+    assigner: Assigner,
+    lowerer: Lowerer,
+}
 
 impl Allocator {
     /// Fills `code` within `func.budget`. Of `func`, only the frame and the budget keep their meaning.
-    pub fn run(&mut self, _: Settings, _: &mut Function, _: &mut Code, _: &mut Observer) -> Result<()> {
-        Err(Error::new("register assignment is not supported yet"))
+    pub fn run(
+        &mut self,
+        settings: Settings,
+        func: &mut Function,
+        code: &mut Code,
+        passed: &mut Observer,
+    ) -> Result<()> {
+        let target = settings.target;
+        self.preparer.run(target, func);
+        self.analyze(target, func, Tracking::Bounded);
+        passed("liveness", func);
+
+        let all = Registers::new(target, func, self.pressure.peak[Bank::Agpr].max(0) as u32)?;
+        // Counting registers misses the gaps that fixed operands and reserved registers leave between tuples.
+        let mut margins = PerBank::<u32>::default();
+        let registers = loop {
+            let mut registers = all.clone();
+            let unspilled = self.spill(target, func, &mut registers, margins);
+            passed("spill", func);
+            let job = Job { target, func, live: &self.live, ends: &self.pressure.ends, registers: &registers };
+            let goal = registers.goal(target, func.budget, self.pressure.peak);
+            let Err(Crowded { bank, pos }) = self.assigner.run(job, goal) else { break registers };
+            let usable = registers.usable[bank].count();
+            if margins[bank] >= usable {
+                bail!(pos, "this operation needs more than the {usable} {}s that the function may use", bank.name());
+            }
+            margins[bank] = 2 * margins[bank] + 2;
+            if let Some(unspilled) = unspilled {
+                *func = unspilled;
+                self.analyze(target, func, Tracking::Bounded);
+            }
+        };
+        passed("assign", func);
+
+        self.lowerer.run(target, func, (&registers, &self.assigner.assignment, &self.slots), code)?;
+        passed("lower", code);
+        Ok(())
+    }
+
+    fn analyze(&mut self, target: Target, func: &Function, tracking: Tracking) {
+        self.live.compute(func, tracking);
+        self.pressure.compute(target, func, &self.live);
+    }
+
+    /// Returns the function as it was, if it had to change.
+    fn spill(
+        &mut self,
+        target: Target,
+        func: &mut Function,
+        registers: &mut Registers,
+        margins: PerBank<u32>,
+    ) -> Option<Function> {
+        let mut unspilled = None;
+        self.slots.clear();
+        for bank in Bank::ALL {
+            let limits = registers.limits(target, bank, margins[bank]);
+            if margins[bank] > 0 || self.live.has_untracked[Graph::of(bank)] || self.pressure.exceeds(bank, limits) {
+                unspilled.get_or_insert_with(|| func.clone());
+                self.spiller.run(target, func, &self.live, bank, limits);
+            }
+            if bank == Bank::Sgpr {
+                unspilled.iter().for_each(|_| self.slots.lay_out(func, &self.live, Graph::Linear));
+                registers.hold_back_lanes(target, func, self.slots.dwords[Graph::Linear]);
+            }
+        }
+        if unspilled.is_some() {
+            self.slots.lay_out(func, &self.live, Graph::Logical);
+            self.analyze(target, func, Tracking::All);
+        }
+        unspilled
     }
 }

@@ -1,0 +1,507 @@
+//! Gives each operand its registers.
+//!
+//! Values that should share registers are joined into [`webs`], and the [`plan`] books registers for those whose place
+//! matters. Both are only advice. One walk in layout order then places each value as it is defined (Colombet et al.,
+//! *Graph-Coloring and Treescan Register Allocation Using Repairing*), and where an instruction's demands cannot be met
+//! as things lie, it [`rearrange`]s. Values that have moved are brought into agreement on the [`edges`].
+//!
+//! Needs every bank's pressure within its usable registers. Linear, with a term in the registers for each repair.
+
+mod edges;
+mod plan;
+mod rearrange;
+mod webs;
+
+use wavec_base::{IdVec, Pos, Span};
+use wavec_isa::{Feature, Form, Format, Reg, Target};
+use wavec_mir::{Bank, Block, Class, Function, Inst, Opcode, Operand, Slice, Value};
+
+use crate::constraints::{PerBank, Tie, accumulator, alignment, clobbers_early, has_ties, source_dwords, ties};
+use crate::liveness::{Liveness, Tour};
+use crate::mask::{BANK_SIZE, RegMask};
+use crate::registers::Registers;
+use edges::Borders;
+use plan::{Place, Plan};
+use rearrange::Item;
+use webs::{Time, WRITE, Webs, time_of};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Source {
+    Reg(Reg),
+    Const(u32),
+}
+
+/// Of one dword.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Move {
+    pub to: Reg,
+    pub from: Source,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Side {
+    Before,
+    After,
+}
+
+/// Moves that happen at once, beside an instruction.
+#[derive(Clone, Copy, Debug)]
+pub struct Shuffle {
+    pub inst: u32,
+    pub side: Side,
+    pub moves: Span,
+}
+
+/// Phis, copies, collects and splits are all expressed as moves.
+#[derive(Default)]
+pub struct Assignment {
+    /// The first register of each operand that is a value, but for the defs of phis and copies that nothing reads.
+    pub regs: Vec<Option<Reg>>,
+    pub moves: Vec<Move>,
+    /// In the order of their instructions.
+    pub shuffles: Vec<Shuffle>,
+    /// What moves at once at the end of each block.
+    pub edge_moves: IdVec<Block, Span>,
+    pub used: PerBank<RegMask>,
+}
+
+/// An instruction whose operands found no room beside the values that live on.
+#[derive(Clone, Copy, Debug)]
+pub struct Crowded {
+    pub bank: Bank,
+    pub pos: Pos,
+}
+
+/// The first register of a value: now, and at the end of its own block.
+#[derive(Clone, Copy, Default)]
+struct Seat {
+    now: u8,
+    home: u8,
+}
+
+#[derive(Default)]
+pub struct Assigner {
+    pub assignment: Assignment,
+    webs: Webs,
+    plan: Plan,
+    tour: Tour,
+    seats: IdVec<Value, Seat>,
+    /// By register number: the value that starts there, if the register is taken.
+    owners: Vec<Value>,
+    borders: Borders,
+    /// The values that the current shuffle moves aside, with where they were.
+    moved: Vec<(Value, Reg)>,
+    /// Where each dword of a copy comes from.
+    origins: Vec<Option<Source>>,
+    items: Vec<Item>,
+}
+
+/// What assignment reads.
+#[derive(Clone, Copy)]
+pub struct Job<'a> {
+    pub target: Target,
+    pub func: &'a Function,
+    pub live: &'a Liveness,
+    /// See [`crate::pressure::Pressure::ends`].
+    pub ends: &'a [bool],
+    pub registers: &'a Registers,
+}
+
+struct Scan<'a> {
+    job: Job<'a>,
+    state: &'a mut Assigner,
+    /// The registers to stay within, unless an instruction cannot.
+    goal: PerBank<RegMask>,
+    free: PerBank<RegMask>,
+    block: Block,
+    now: Time,
+    pos: Pos,
+}
+
+impl Assigner {
+    pub fn run(&mut self, job: Job, goal: PerBank<RegMask>) -> Result<(), Crowded> {
+        let Job { target, func, live, ends, registers } = job;
+        self.webs.build(target, func, live, ends);
+        self.plan.make(target, func, &self.webs, registers, &goal);
+
+        let out = &mut self.assignment;
+        out.regs.clear();
+        out.regs.resize(func.operands.len(), None);
+        out.moves.clear();
+        out.shuffles.clear();
+        out.used = PerBank::default();
+        self.seats.reset(func.classes.len(), Seat::default());
+        self.owners.resize(Reg::COUNT, Value::new(0));
+        self.moved.clear();
+        self.borders.reset(func);
+        self.tour.start(live);
+
+        let free = PerBank::from_fn(|bank| registers.holdable(bank));
+        let mut scan = Scan { job, state: self, goal, free, block: Block::new(0), now: 0, pos: Pos::NONE };
+        for block in func.blocks.ids() {
+            let body = scan.enter(block)?;
+            for (index, inst) in body.clone().zip(&func.insts[body]) {
+                scan.instruction(index, inst)?;
+            }
+            scan.leave();
+        }
+        scan.resolve_edges();
+        Ok(())
+    }
+}
+
+impl Scan<'_> {
+    #[inline]
+    fn class(&self, value: Value) -> Class {
+        self.job.func.classes[value]
+    }
+
+    #[inline]
+    fn reg_of(&self, slice: Slice) -> Reg {
+        self.class(slice.value).bank.reg(u32::from(self.state.seats[slice.value].now) + u32::from(slice.first))
+    }
+
+    #[inline]
+    fn occupy(&mut self, value: Value, first: u32) {
+        let Class { bank, dwords } = self.class(value);
+        self.free[bank].remove(first, dwords.into());
+        self.state.assignment.used[bank].insert(first, dwords.into());
+        self.state.owners[usize::from(bank.reg(first).0)] = value;
+        self.state.seats[value].now = first as u8;
+    }
+
+    #[inline]
+    fn define(&mut self, value: Value, first: u32) {
+        self.occupy(value, first);
+        self.state.seats[value].home = first as u8;
+        self.state.plan.follow(&self.state.webs, value, first);
+    }
+
+    #[inline]
+    fn release(&mut self, value: Value) {
+        let Class { bank, dwords } = self.class(value);
+        self.free[bank].insert(self.state.seats[value].now.into(), dwords.into());
+    }
+
+    /// The values among these operands that end there.
+    #[inline]
+    fn ending<'a>(job: Job<'a>, operands: std::ops::Range<usize>) -> impl Iterator<Item = Value> + use<'a> {
+        let ends = job.ends[operands.clone()].iter().zip(&job.func.operands[operands]);
+        ends.filter_map(|(&ends, operand)| operand.value().filter(|_| ends))
+    }
+
+    #[inline]
+    fn instruction(&mut self, index: usize, inst: &Inst) -> Result<(), Crowded> {
+        (self.now, self.pos) = (time_of(index), inst.pos);
+        match inst.op {
+            Opcode::Copy | Opcode::Collect | Opcode::Split => self.copy(index, inst),
+            Opcode::Entry => self.receive_fixed_defs(index, inst),
+            Opcode::Call | Opcode::Return | Opcode::TailCall | Opcode::Asm => self.rearrange_for(index, inst),
+            _ if self.place_as_things_lie(index, inst) => Ok(()),
+            _ => self.rearrange_for(index, inst),
+        }
+    }
+
+    /// Changes nothing if it fails.
+    #[inline]
+    fn place_as_things_lie(&mut self, index: usize, inst: &Inst) -> bool {
+        let (job, func) = (self.job, self.job.func);
+        for (src, operand) in inst.src_range().zip(func.srcs(inst)) {
+            let Some(slice) = operand.slice() else { continue };
+            let reg = self.reg_of(slice);
+            if matches!(*operand, Operand::Fixed(_, fixed) if fixed != reg) {
+                return false;
+            }
+            self.state.assignment.regs[src] = Some(reg);
+        }
+        if has_ties(inst) || clobbers_early(job.target, inst) {
+            return self.place_beside_sources(index, inst);
+        }
+        Self::ending(job, inst.src_range()).for_each(|value| self.release(value));
+        if !self.place_defs(inst, inst.def_range().start) {
+            Self::ending(job, inst.src_range()).for_each(|v| self.occupy(v, self.state.seats[v].now.into()));
+            return false;
+        }
+        self.release_unused_defs(inst);
+        true
+    }
+
+    /// Places the defs from `first` on. If that fails, none of the defs has a register.
+    #[inline]
+    fn place_defs(&mut self, inst: &Inst, first: usize) -> bool {
+        for def in first..inst.def_range().end {
+            let operand = self.job.func.operands[def];
+            let Some(value) = operand.value() else { continue };
+            let place = match operand {
+                Operand::Fixed(_, reg) => self.keep_fixed(value, reg),
+                _ if self.job.ends[def] && self.is_mask_def(inst, def) => match self.discard_mask(inst, value) {
+                    Some(Reg::NULL) => {
+                        self.state.assignment.regs[def] = Some(Reg::NULL);
+                        continue;
+                    }
+                    Some(reg) => Some(reg.index().into()),
+                    None => self.choose(value, None),
+                },
+                _ => self.choose(value, None),
+            };
+            let Some(place) = place else {
+                (inst.def_range().start..def).for_each(|def| self.release_def(def));
+                return false;
+            };
+            self.define(value, place);
+            self.state.assignment.regs[def] = Some(self.class(value).bank.reg(place));
+        }
+        true
+    }
+
+    fn release_def(&mut self, def: usize) {
+        if self.state.assignment.regs[def] != Some(Reg::NULL)
+            && let Some(value) = self.job.func.operands[def].value()
+        {
+            self.release(value);
+        }
+    }
+
+    #[inline]
+    fn release_unused_defs(&mut self, inst: &Inst) {
+        let ends = self.job.ends;
+        inst.def_range().filter(|&def| ends[def]).for_each(|def| self.release_def(def));
+    }
+
+    fn is_mask_def(&self, inst: &Inst, def: usize) -> bool {
+        matches!(inst.op, Opcode::Isa(op) if op.info().defs[def - inst.def_range().start].format == Format::Mask)
+    }
+
+    /// Where a carry that nothing reads costs least: in VCC if that allows a short form.
+    fn discard_mask(&self, inst: &Inst, value: Value) -> Option<Reg> {
+        let target = self.job.target;
+        let vcc = self.is_free(value, Reg::VCC.0.into()).then_some(Reg::VCC);
+        let null = (target.has(Feature::NullReg) && inst.form == Form::Plain).then_some(Reg::NULL);
+        let is_short = matches!(inst.op, Opcode::Isa(op) if target.supports_form(op, Form::E32));
+        if is_short { vcc.or(null) } else { null.or(vcc) }
+    }
+
+    fn keep_fixed(&self, value: Value, reg: Reg) -> Option<u32> {
+        let place = u32::from(reg.index());
+        let is_expected = !matches!(self.place_of(value), Place::Booked(booked) if u32::from(booked) != place);
+        (Bank::of(reg) == self.class(value).bank && is_expected && self.is_free(value, place)).then_some(place)
+    }
+
+    /// For an instruction whose defs may take over no source but the one that they are tied to.
+    fn place_beside_sources(&mut self, index: usize, inst: &Inst) -> bool {
+        let (job, func) = (self.job, self.job.func);
+        let hard = ties(func, inst);
+        let Some(tie) = hard.first().copied().or(accumulator(inst)) else { return self.place_apart(inst) };
+        let (&[Operand::Value(def)], None) = (func.defs(inst), hard.get(1)) else { return false };
+        if let Some(place) = self.place_of_ending_tie(inst, tie) {
+            Self::ending(job, inst.src_range()).for_each(|value| self.release(value));
+            self.define(def.value, place);
+            self.state.assignment.regs[tie.def] = self.state.assignment.regs[tie.src];
+            self.release_unused_defs(inst);
+            return true;
+        }
+        if hard.is_empty() {
+            return self.place_apart(inst);
+        }
+        let source = func.operands[tie.src];
+        if !matches!(source, Operand::Value(slice) if slice.dwords == def.dwords) || !self.place_apart(inst) {
+            return false;
+        }
+        let (start, to) = (self.state.assignment.moves.len(), self.reg_of(def));
+        self.move_operand(to, source, def.dwords);
+        self.state.assignment.regs[tie.src] = Some(to);
+        self.end_shuffle(index, Side::Before, start);
+        true
+    }
+
+    fn place_apart(&mut self, inst: &Inst) -> bool {
+        let placed = self.place_defs(inst, inst.def_range().start);
+        if placed {
+            Self::ending(self.job, inst.src_range()).for_each(|value| self.release(value));
+            self.release_unused_defs(inst);
+        }
+        placed
+    }
+
+    /// Where a tied source lies, if the def can take it over there.
+    fn place_of_ending_tie(&self, inst: &Inst, tie: Tie) -> Option<u32> {
+        let func = self.job.func;
+        let (def, source) = (func.operands[tie.def].slice()?, func.operands[tie.src].slice()?);
+        let (class, place) = (self.class(def.value), u32::from(self.reg_of(source).index()));
+        let is_shared = inst.src_range().any(|src| src != tie.src && func.operands[src].value() == Some(source.value));
+        let can = Self::ending(self.job, inst.src_range()).any(|value| value == source.value)
+            && class.bank == self.class(source.value).bank
+            && def.dwords <= source.dwords
+            && place.is_multiple_of(alignment(self.job.target, class))
+            && !(is_shared && clobbers_early(self.job.target, inst));
+        can.then_some(place)
+    }
+
+    #[inline]
+    fn place_of(&self, value: Value) -> Place {
+        self.state.plan.place_of(&self.state.webs, value)
+    }
+
+    #[inline]
+    fn is_free(&self, value: Value, first: u32) -> bool {
+        let class = self.class(value);
+        first & (alignment(self.job.target, class) - 1) == 0
+            && self.free[class.bank].has_all(first, class.dwords.into())
+    }
+
+    /// What others will want while the value, or the rest of its web, lives.
+    #[inline]
+    fn wanted_by_others(&self, value: Value) -> RegMask {
+        let member = &self.state.webs.members[value];
+        let end = member.web.map_or(member.end, |web| self.state.webs.webs[web].end);
+        self.state.plan.booked_during(self.class(value).bank, self.now + WRITE, end)
+    }
+
+    /// Free registers for a def. None if there are none within the goal, or those booked for it are taken.
+    #[inline]
+    fn choose(&self, value: Value, hint: Option<u32>) -> Option<u32> {
+        let likely = match self.place_of(value) {
+            Place::Booked(first) => return self.is_free(value, first.into()).then_some(first.into()),
+            Place::Likely(first) => Some(first.into()),
+            Place::Open => None,
+        };
+        let (class, wanted) = (self.class(value), self.wanted_by_others(value));
+        let vcc = self.state.webs.members[value].wants_vcc.then_some(Reg::VCC.0.into());
+        for first in [hint, likely, vcc] {
+            if first.is_some_and(|first| self.is_free(value, first) && !wanted.has_any(first, class.dwords.into())) {
+                return first;
+            }
+        }
+        let free = self.free[class.bank] & self.goal[class.bank];
+        let fitting = |free: RegMask| self.job.registers.cheapest(class, self.starts_in(free, class));
+        let hinted = || hint.or(likely).filter(|&first| self.is_free(value, first));
+        fitting(free & !wanted).or_else(hinted).or_else(|| fitting(free))
+    }
+
+    /// Where a value of this class could start.
+    #[inline]
+    fn starts_in(&self, free: RegMask, class: Class) -> RegMask {
+        if class.dwords == 1 {
+            return free;
+        }
+        free.run_starts(class.dwords.into()) & RegMask::every(alignment(self.job.target, class), 0)
+    }
+
+    fn origin(&self, operand: Operand, dword: u8) -> Option<Source> {
+        match operand {
+            Operand::None => None,
+            Operand::Value(slice) | Operand::Fixed(slice, _) => {
+                Some(Source::Reg(self.reg_of(slice).plus(dword.into())))
+            }
+            Operand::Reg(Reg::NULL, _) => Some(Source::Const(0)),
+            Operand::Reg(reg, _) => Some(Source::Reg(reg.plus(dword.into()))),
+            // A matrix accumulator repeats its constant.
+            Operand::Const(bits) => Some(Source::Const((bits >> (32 * (dword % 2))) as u32)),
+        }
+    }
+
+    #[inline]
+    fn add_move(&mut self, to: Reg, from: Option<Source>) {
+        self.state.assignment.moves.extend(from.filter(|&from| from != Source::Reg(to)).map(|from| Move { to, from }));
+    }
+
+    fn move_operand(&mut self, to: Reg, source: Operand, dwords: u8) {
+        (0..dwords).for_each(|dword| self.add_move(to.plus(dword.into()), self.origin(source, dword)));
+    }
+
+    /// Closes the shuffle whose moves begin at `start`, with those of the values that were moved aside.
+    #[inline]
+    fn end_shuffle(&mut self, index: usize, side: Side, start: usize) {
+        while let Some((value, from)) = self.state.moved.pop() {
+            let whole = self.job.func.whole(value);
+            self.move_operand(self.reg_of(whole), Operand::Reg(from, whole.dwords), whole.dwords);
+        }
+        let out = &mut self.state.assignment;
+        if out.moves.len() > start {
+            out.shuffles.push(Shuffle { inst: index as u32, side, moves: Span::new(start, out.moves.len()) });
+        }
+    }
+
+    fn copy(&mut self, index: usize, inst: &Inst) -> Result<(), Crowded> {
+        let func = self.job.func;
+        let dwords = func.defs(inst).iter().map(|&def| dwords_of(def)).sum();
+        self.state.origins.clear();
+        for &source in func.srcs(inst) {
+            for dword in 0..source_dwords(inst, source, dwords) {
+                self.state.origins.push(self.origin(source, dword));
+            }
+        }
+        Self::ending(self.job, inst.src_range()).for_each(|value| self.release(value));
+        self.define_from_origins(index, Side::Before, inst.def_range())
+    }
+
+    /// Takes the results that an instruction leaves in fixed registers to where they belong.
+    fn receive_fixed_defs(&mut self, index: usize, inst: &Inst) -> Result<(), Crowded> {
+        let func = self.job.func;
+        self.state.origins.clear();
+        for &def in func.defs(inst) {
+            let Operand::Fixed(slice, reg) = def else { continue };
+            self.state.origins.extend((0..slice.dwords).map(|dword| Some(Source::Reg(reg.plus(dword.into())))));
+            self.state.assignment.used[Bank::of(reg)].insert(reg.index().into(), slice.dwords.into());
+        }
+        let fixed = inst.def_range().filter(|&def| matches!(func.operands[def], Operand::Fixed(..)));
+        self.define_from_origins(index, Side::After, fixed)
+    }
+
+    /// `origins` holds the dwords of the defs, end to end.
+    fn define_from_origins(
+        &mut self,
+        index: usize,
+        side: Side,
+        defs: impl Iterator<Item = usize> + Clone,
+    ) -> Result<(), Crowded> {
+        let Job { func, ends, .. } = self.job;
+        let with_origins = defs.scan(0, |end, def| {
+            let start = std::mem::replace(end, *end + usize::from(dwords_of(func.operands[def])));
+            Some((def, start..*end))
+        });
+        for (def, origins) in with_origins.clone().filter(|&(def, _)| !ends[def]) {
+            let Some(value) = func.operands[def].value() else { continue };
+            let bank = self.class(value).bank;
+            let hint = self.state.origins[origins].iter().zip(0..).find_map(|(origin, dword)| match origin {
+                Some(Source::Reg(reg)) if Bank::of(*reg) == bank => u32::from(reg.index()).checked_sub(dword),
+                _ => None,
+            });
+            self.define_anywhere(value, hint.filter(|&first| first < BANK_SIZE))?;
+        }
+        let start = self.state.assignment.moves.len();
+        for (def, origins) in with_origins {
+            let to = match func.operands[def] {
+                Operand::Reg(reg, _) => reg,
+                Operand::Value(slice) | Operand::Fixed(slice, _) if !ends[def] => {
+                    self.state.moved.retain(|&(moved, _)| moved != slice.value);
+                    self.reg_of(slice)
+                }
+                _ => continue,
+            };
+            let fixed = if let Operand::Fixed(_, reg) = func.operands[def] { Some(reg) } else { None };
+            self.state.assignment.regs[def] = fixed.or(Some(to));
+            origins.zip(0..).for_each(|(origin, dword)| self.add_move(to.plus(dword), self.state.origins[origin]));
+        }
+        self.end_shuffle(index, side, start);
+        Ok(())
+    }
+
+    /// Places the def of a copy or a phi, and moves others aside if it must.
+    fn define_anywhere(&mut self, value: Value, hint: Option<u32>) -> Result<(), Crowded> {
+        let place = match self.choose(value, hint) {
+            Some(place) => place,
+            None => self.make_room_for(value, hint)?,
+        };
+        self.define(value, place);
+        Ok(())
+    }
+}
+
+fn dwords_of(operand: Operand) -> u8 {
+    match operand {
+        Operand::Value(slice) | Operand::Fixed(slice, _) => slice.dwords,
+        Operand::Reg(_, dwords) => dwords,
+        Operand::None | Operand::Const(_) => 0,
+    }
+}

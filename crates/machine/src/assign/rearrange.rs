@@ -1,0 +1,366 @@
+//! Meets an instruction's demands by moving other values aside.
+//!
+//! Whatever needs registers is an item: while the instruction reads, once it has written, or both. Items without a
+//! place are seated widest first, each evicting as little as it can and then staying put. If that fails, the bank is
+//! packed afresh.
+
+use smallvec::SmallVec;
+use wavec_isa::Reg;
+use wavec_mir::{Bank, Class, Inst, Opcode, Operand, Value};
+
+use super::plan::Place;
+use super::{Crowded, Scan, Side, dwords_of};
+use crate::constraints::{Ties, accumulator, clobbers_early, ties};
+use crate::mask::{BANK_SIZE, RegMask};
+use crate::registers::clobbered_by;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Role {
+    /// A value that is in registers already.
+    Resident(Value),
+    /// A def that is not fixed.
+    New(Value),
+    /// The registers of a fixed operand.
+    Fixed,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Phase {
+    Reading,
+    Written,
+    Both,
+}
+
+impl Phase {
+    fn halves(self) -> std::ops::Range<usize> {
+        match self {
+            Phase::Reading => 0..1,
+            Phase::Written => 1..2,
+            Phase::Both => 0..2,
+        }
+    }
+
+    fn meets(self, other: Phase) -> bool {
+        self == other || self == Phase::Both || other == Phase::Both
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Item {
+    role: Role,
+    class: Class,
+    phase: Phase,
+    /// Where it is, must be, or would need no move.
+    start: Option<u32>,
+    is_pinned: bool,
+    at: Option<u32>,
+}
+
+impl Item {
+    fn new(role: Role, class: Class, phase: Phase, start: Option<u32>) -> Item {
+        Item { role, class, phase, start, is_pinned: false, at: None }
+    }
+
+    fn pinned(role: Role, reg: Reg, dwords: u8, phase: Phase) -> Item {
+        let class = Class { bank: Bank::of(reg), dwords };
+        Item { is_pinned: true, ..Item::new(role, class, phase, Some(reg.index().into())) }
+    }
+
+    fn value(&self) -> Option<Value> {
+        match self.role {
+            Role::Resident(value) | Role::New(value) => Some(value),
+            Role::Fixed => None,
+        }
+    }
+
+    fn dwords(&self) -> u32 {
+        self.class.dwords.into()
+    }
+
+    fn is_in_way(&self, of: &Item, first: u32) -> bool {
+        self.phase.meets(of.phase) && self.at.is_some_and(|at| at < first + of.dwords() && first < at + self.dwords())
+    }
+}
+
+/// Registers that are taken in each phase.
+#[derive(Clone, Copy, Default)]
+struct Taken([RegMask; 2]);
+
+impl Taken {
+    fn during(&self, phase: Phase) -> RegMask {
+        self.0[phase.halves()].iter().fold(RegMask::EMPTY, |all, &half| all | half)
+    }
+
+    fn add(&mut self, item: &Item, first: u32) {
+        self.0[item.phase.halves()].iter_mut().for_each(|half| half.insert(first, item.dwords()));
+    }
+
+    fn remove(&mut self, item: &Item, first: u32) {
+        self.0[item.phase.halves()].iter_mut().for_each(|half| half.remove(first, item.dwords()));
+    }
+}
+
+/// What an instruction destroys, and whether it does so only after its reads.
+#[derive(Clone, Copy, Default)]
+struct Clobbers {
+    regs: RegMask,
+    spares_operands: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Effort {
+    WithinGoal,
+    Anywhere,
+    Afresh,
+}
+
+impl Scan<'_> {
+    fn residents(&self, bank: Bank) -> impl Iterator<Item = Value> {
+        let mut taken = self.job.registers.holdable(bank) & !self.free[bank];
+        std::iter::from_fn(move || {
+            let first = taken.first()?;
+            let value = self.state.owners[usize::from(bank.reg(first).0)];
+            taken.remove(first, self.class(value).dwords.into());
+            Some(value)
+        })
+    }
+
+    fn resident(&self, value: Value, phase: Phase) -> Item {
+        Item::new(Role::Resident(value), self.class(value), phase, Some(self.state.seats[value].now.into()))
+    }
+
+    /// Moves values aside for the def of a copy or a phi. Returns its place.
+    pub(super) fn make_room_for(&mut self, value: Value, hint: Option<u32>) -> Result<u32, Crowded> {
+        let (class, mut items) = (self.class(value), std::mem::take(&mut self.state.items));
+        items.clear();
+        items.push(Item::new(Role::New(value), class, Phase::Both, hint));
+        items.extend(self.residents(class.bank).map(|value| self.resident(value, Phase::Both)));
+        self.seat(class.bank, &mut items, Clobbers::default())?;
+        self.move_residents(&items);
+        let place = items[0].at.expect("every item is seated");
+        self.state.items = items;
+        Ok(place)
+    }
+
+    pub(super) fn rearrange_for(&mut self, index: usize, inst: &Inst) -> Result<(), Crowded> {
+        let (job, func) = (self.job, self.job.func);
+        let mut ties = ties(func, inst);
+        ties.extend(accumulator(inst).filter(|&tie| self.place_of_ending_tie(inst, tie).is_some()));
+        let mut items = std::mem::take(&mut self.state.items);
+        items.clear();
+        for bank in Bank::ALL {
+            let regs = clobbered_by(func, inst, bank);
+            let first = items.len();
+            self.list_operands(inst, &ties, bank, &mut items);
+            self.list_residents(inst, &ties, bank, regs, &mut items, first);
+            self.seat(bank, &mut items[first..], Clobbers { regs, spares_operands: inst.op == Opcode::Call })?;
+        }
+
+        let start = self.state.assignment.moves.len();
+        let reg_of = |value: Value| {
+            let item = items.iter().find(|item| item.role == Role::New(value))?;
+            Some(item.class.bank.reg(item.at?))
+        };
+        for def in inst.def_range() {
+            self.state.assignment.regs[def] = match func.operands[def] {
+                Operand::Fixed(_, reg) => Some(reg),
+                other => other.value().and_then(reg_of),
+            };
+        }
+        for src in inst.src_range() {
+            let (source, tie) = (func.operands[src], ties.iter().find(|tie| tie.src == src));
+            let (to, dwords) = match (source, tie) {
+                (Operand::Fixed(slice, reg), _) => (Some(reg), slice.dwords),
+                (Operand::Value(slice), Some(tie)) => (self.state.assignment.regs[tie.def], slice.dwords),
+                (_, Some(tie)) => (self.state.assignment.regs[tie.def], dwords_of(func.operands[tie.def])),
+                _ => (None, 0),
+            };
+            self.state.assignment.regs[src] = to;
+            let Some(to) = to else { continue };
+            if !inst
+                .src_range()
+                .take_while(|&other| other < src)
+                .any(|other| self.state.assignment.regs[other] == Some(to))
+            {
+                self.move_operand(to, source, dwords);
+            }
+            self.state.assignment.used[Bank::of(to)].insert(to.index().into(), dwords.into());
+        }
+        let has_item = |value: Value| items.iter().any(|item| item.role == Role::Resident(value));
+        Self::ending(job, inst.src_range()).filter(|&value| !has_item(value)).for_each(|value| self.release(value));
+        self.move_residents(&items);
+        for src in inst.src_range() {
+            if let (None, Some(slice)) = (self.state.assignment.regs[src], func.operands[src].slice()) {
+                self.state.assignment.regs[src] = Some(self.reg_of(slice));
+            }
+        }
+        self.end_shuffle(index, Side::Before, start);
+
+        Self::ending(job, inst.src_range()).filter(|&value| has_item(value)).for_each(|value| self.release(value));
+        self.state.items = items;
+        for def in inst.def_range() {
+            if let (Operand::Value(slice), Some(reg)) = (func.operands[def], self.state.assignment.regs[def]) {
+                self.state.assignment.used[Bank::of(reg)].insert(reg.index().into(), slice.dwords.into());
+                if !job.ends[def] {
+                    self.define(slice.value, reg.index().into());
+                }
+            }
+        }
+        self.receive_fixed_defs(index, inst)
+    }
+
+    /// Lists the defs and the fixed sources.
+    fn list_operands(&self, inst: &Inst, ties: &Ties, bank: Bank, items: &mut Vec<Item>) {
+        let func = self.job.func;
+        let unless_tied = if clobbers_early(self.job.target, inst) { Phase::Both } else { Phase::Written };
+        let defs = inst.def_range().filter_map(|def| {
+            let source = ties.iter().find(|tie| tie.def == def).map(|tie| func.operands[tie.src]);
+            let phase = if source.is_some() { Phase::Both } else { unless_tied };
+            let dwords = dwords_of(func.operands[def]).max(source.map_or(0, dwords_of));
+            Some(match (func.operands[def], source) {
+                (Operand::Fixed(_, reg), _) => Item::pinned(Role::Fixed, reg, dwords, phase),
+                (Operand::Value(def), Some(Operand::Fixed(_, reg))) => {
+                    Item::pinned(Role::New(def.value), reg, dwords, phase)
+                }
+                (Operand::Value(def), _) => {
+                    let class = Class { dwords, ..self.class(def.value) };
+                    let reg = source.and_then(Operand::slice).map(|slice| self.reg_of(slice));
+                    let start = reg.filter(|&reg| Bank::of(reg) == class.bank).map(|reg| reg.index().into());
+                    Item::new(Role::New(def.value), class, phase, start)
+                }
+                _ => return None,
+            })
+        });
+        let sources = func.srcs(inst).iter().filter_map(|&src| match src {
+            Operand::Fixed(slice, reg) => Some(Item::pinned(Role::Fixed, reg, slice.dwords, Phase::Reading)),
+            _ => None,
+        });
+        items.extend(defs.chain(sources).filter(|item| item.class.bank == bank));
+    }
+
+    /// Lists the values that live on, and those that the instruction reads where they lie.
+    fn list_residents(&self, inst: &Inst, ties: &Ties, bank: Bank, lost: RegMask, items: &mut Vec<Item>, first: usize) {
+        let func = self.job.func;
+        let ending: SmallVec<[Value; 8]> = Self::ending(self.job, inst.src_range()).collect();
+        let operands = first..items.len();
+        for value in self.residents(bank) {
+            if ending.contains(&value) {
+                let reads = |src: usize| matches!(func.operands[src], Operand::Value(slice) if slice.value == value);
+                if inst.src_range().any(|src| reads(src) && ties.iter().all(|tie| tie.src != src)) {
+                    items.push(self.resident(value, Phase::Reading));
+                }
+                continue;
+            }
+            let mut item = self.resident(value, Phase::Both);
+            let (whole, place) = (func.whole(value), self.state.seats[value].now.into());
+            // A fixed source that is in place may stay there, unless the instruction writes over it.
+            item.is_pinned = func.srcs(inst).contains(&Operand::Fixed(whole, self.reg_of(whole)))
+                && !lost.has_any(place, item.dwords())
+                && !items[operands.clone()].iter().any(|other| {
+                    other.phase != Phase::Reading && Item { at: other.start, ..*other }.is_in_way(&item, place)
+                });
+            items.push(item);
+        }
+    }
+
+    fn move_residents(&mut self, items: &[Item]) {
+        let moving = items.iter().filter_map(|item| match (item.role, item.at) {
+            (Role::Resident(value), Some(at)) if item.at != item.start => Some((value, at)),
+            _ => None,
+        });
+        for (value, _) in moving.clone() {
+            if self.state.moved.iter().all(|&(moved, _)| moved != value) {
+                self.state.moved.push((value, self.reg_of(self.job.func.whole(value))));
+            }
+            self.release(value);
+        }
+        for (value, at) in moving {
+            self.occupy(value, at);
+            self.note_move(value);
+        }
+    }
+
+    fn seat(&mut self, bank: Bank, items: &mut [Item], clobbers: Clobbers) -> Result<(), Crowded> {
+        if self.try_to_seat(bank, items, clobbers, Effort::WithinGoal) {
+            return Ok(());
+        }
+        let usable = self.job.registers.usable[bank];
+        let is_wider = std::mem::replace(&mut self.goal[bank], usable) != usable;
+        let seated = (is_wider && self.try_to_seat(bank, items, clobbers, Effort::Anywhere))
+            || self.try_to_seat(bank, items, clobbers, Effort::Afresh);
+        if seated { Ok(()) } else { Err(Crowded { bank, pos: self.pos }) }
+    }
+
+    fn try_to_seat(&self, bank: Bank, items: &mut [Item], clobbers: Clobbers, effort: Effort) -> bool {
+        let holdable = self.job.registers.holdable(bank);
+        let allowed = |item: &Item| match clobbers.spares_operands && item.phase != Phase::Both {
+            true => holdable,
+            false => holdable & !clobbers.regs,
+        };
+        let mut settled = Taken::default();
+        for item in items.iter_mut() {
+            item.at = item.start.filter(|_| item.is_pinned);
+            item.at.into_iter().for_each(|at| settled.add(item, at));
+        }
+        let mut taken = settled;
+        for item in items.iter_mut().filter(|item| matches!(item.role, Role::Resident(_)) && !item.is_pinned) {
+            let open = allowed(item) & !settled.during(item.phase);
+            item.at = item.start.filter(|&at| effort != Effort::Afresh && open.has_all(at, item.dwords()));
+            item.at.into_iter().for_each(|at| taken.add(item, at));
+        }
+        // When packing, what is read and what is written go first, so that they share their registers.
+        let urgency = |item: &Item| (effort == Effort::Afresh && item.phase != Phase::Both, item.class.dwords);
+        while let Some(next) =
+            (0..items.len()).rev().filter(|&i| items[i].at.is_none()).max_by_key(|&i| urgency(&items[i]))
+        {
+            let item = items[next];
+            let [room, open] = [taken, settled].map(|gone| allowed(&item) & !gone.during(item.phase));
+            let place = match effort {
+                Effort::Afresh => self.starts_in(room & self.goal[bank], item.class).first(),
+                _ => self.best_place(items, &item, room, open),
+            };
+            let Some(place) = place else { return false };
+            for other in items.iter_mut().filter(|other| other.is_in_way(&item, place)) {
+                other.at.take().into_iter().for_each(|at| taken.remove(other, at));
+            }
+            items[next].at = Some(place);
+            taken.add(&item, place);
+            settled.add(&item, place);
+        }
+        true
+    }
+
+    fn booked_place(&self, item: &Item) -> Option<u32> {
+        match self.place_of(item.value()?) {
+            Place::Booked(first) => Some(first.into()),
+            Place::Open | Place::Likely(_) => None,
+        }
+    }
+
+    /// `room` is free, and `open` could be freed.
+    fn best_place(&self, items: &[Item], item: &Item, room: RegMask, open: RegMask) -> Option<u32> {
+        let (class, goal) = (item.class, self.goal[item.class.bank]);
+        let (free_starts, open_starts) = (self.starts_in(room, class), self.starts_in(open, class));
+        // Smaller values give way where they have no claim.
+        let gives_way = |other: &Item| other.dwords() <= item.dwords() && other.at != self.booked_place(other);
+        let booked = self.booked_place(item).filter(|&first| {
+            open_starts.has(first) && items.iter().filter(|other| other.is_in_way(item, first)).all(gives_way)
+        });
+        let unwanted = item.value().map_or(room, |value| room & !self.wanted_by_others(value));
+        let fitting = |room: RegMask| self.job.registers.cheapest(class, self.starts_in(room & goal, class));
+        let free = || {
+            item.start.filter(|&first| free_starts.has(first)).or_else(|| fitting(unwanted)).or_else(|| fitting(room))
+        };
+        booked.or_else(free).or_else(|| {
+            let mut costs = [0u8; BANK_SIZE as usize];
+            for other in items.iter().filter(|other| other.phase.meets(item.phase)) {
+                let Some(at) = other.at else { continue };
+                costs[at as usize..][..other.dwords() as usize].iter_mut().for_each(|cost| *cost += other.class.dwords);
+            }
+            let cost = |&first: &u32| -> u32 {
+                costs[first as usize..][..class.dwords.into()].iter().map(|&cost| u32::from(cost)).sum()
+            };
+            self.starts_in(open & goal, class).iter().min_by_key(cost)
+        })
+    }
+}

@@ -1,0 +1,156 @@
+//! What an instruction demands of its operands' registers, and how many it needs.
+
+use std::ops::{Index, IndexMut};
+
+use smallvec::SmallVec;
+use wavec_isa::{Class as Unit, Feature, Op, Target};
+use wavec_mir::{Bank, Class, Function, Inst, InstFlags, Opcode};
+
+/// Something for each bank.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct PerBank<T>(pub [T; 3]);
+
+impl<T> PerBank<T> {
+    #[inline]
+    pub fn from_fn(make: impl FnMut(Bank) -> T) -> PerBank<T> {
+        PerBank(Bank::ALL.map(make))
+    }
+}
+
+impl<T> Index<Bank> for PerBank<T> {
+    type Output = T;
+
+    #[inline(always)]
+    fn index(&self, bank: Bank) -> &T {
+        &self.0[bank as usize]
+    }
+}
+
+impl<T> IndexMut<Bank> for PerBank<T> {
+    #[inline(always)]
+    fn index_mut(&mut self, bank: Bank) -> &mut T {
+        &mut self.0[bank as usize]
+    }
+}
+
+#[inline]
+pub fn alignment(target: Target, class: Class) -> u32 {
+    match (class.bank, u32::from(class.dwords)) {
+        (_, 1) => 1,
+        (Bank::Sgpr, dwords) => target.sgpr_alignment(dwords),
+        (_, dwords) => target.vgpr_alignment(dwords),
+    }
+}
+
+/// The registers that a value counts for. With its padding counted, whatever fits by count can be packed.
+#[inline]
+pub fn weight(target: Target, class: Class) -> i32 {
+    let padding = alignment(target, class) as i32 - 1;
+    (i32::from(class.dwords) + padding) & !padding
+}
+
+/// A def that starts in the same register as a source. Both index [`Function::operands`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Tie {
+    pub def: usize,
+    pub src: usize,
+}
+
+pub type Ties = SmallVec<[Tie; 2]>;
+
+#[inline]
+pub fn has_ties(inst: &Inst) -> bool {
+    match inst.op {
+        Opcode::Isa(op) => op.info().tied.is_some() || inst.flags.contains(InstFlags::KEEPS_LAST_SOURCE),
+        op => op == Opcode::Asm,
+    }
+}
+
+pub fn ties(func: &Function, inst: &Inst) -> Ties {
+    let mut ties = Ties::new();
+    let mut tie = |def: usize, src: usize| {
+        if func.defs(inst).get(def).is_some_and(|def| def.value().is_some()) && src < inst.src_count as usize {
+            ties.push(Tie { def: inst.def_range().start + def, src: inst.src_range().start + src });
+        }
+    };
+    match inst.op {
+        Opcode::Isa(op) => match op.info().tied {
+            // Swaps exchange two registers: the second def is the first source.
+            Some(1) if op.info().defs[1].exists() => [(0, 1), (1, 0)].into_iter().for_each(|(def, src)| tie(def, src)),
+            Some(src) => tie(0, src.into()),
+            None if inst.flags.contains(InstFlags::KEEPS_LAST_SOURCE) => tie(0, inst.src_count as usize - 1),
+            None => {}
+        },
+        Opcode::Asm => {
+            func.assembly[inst.mods.offset as usize].ties.iter().for_each(|&(def, src)| tie(def.into(), src.into()));
+        }
+        _ => {}
+    }
+    ties
+}
+
+/// The accumulator of a matrix instruction that is free to write elsewhere, but best writes in place.
+#[inline]
+pub fn accumulator(inst: &Inst) -> Option<Tie> {
+    match inst.op {
+        Opcode::Isa(op) if op.info().class == Unit::Matrix && op.info().tied.is_none() => {
+            Some(Tie { def: inst.def_range().start, src: inst.src_range().start + 2 })
+        }
+        _ => None,
+    }
+}
+
+/// Whether its defs are written while its sources are still needed.
+#[inline]
+pub fn clobbers_early(target: Target, inst: &Inst) -> bool {
+    inst.flags.contains(InstFlags::EARLY_CLOBBER)
+        || match inst.op {
+            Opcode::Isa(Op::v_mad_u64_u32 | Op::v_mad_i64_i32) => target.has(Feature::MadOverlapBug),
+            Opcode::Isa(op) => match op.info().class {
+                Unit::Matrix => true,
+                // A wide scalar load can fault half way, and is then replayed from its address.
+                Unit::Smem => target.xnack.may_be_on() && op.info().defs[0].dwords(target) > 1,
+                _ => false,
+            },
+            _ => false,
+        }
+}
+
+/// Whether it only moves dwords, all at once.
+#[inline]
+pub fn is_copy(inst: &Inst) -> bool {
+    matches!(inst.op, Opcode::Copy | Opcode::Collect | Opcode::Split)
+}
+
+/// The registers that an instruction needs beyond those that are live before it.
+///
+/// `ends` tells of an operand whether it is a source that is the last use of its value. Each value has one at most.
+#[inline]
+pub fn extra_need(target: Target, func: &Function, inst: &Inst, ends: impl Fn(usize) -> bool) -> PerBank<i32> {
+    let mut need = PerBank::<i32>::default();
+    let mut add = |operand: usize, sign: i32| {
+        if let Some(value) = func.operands[operand].value() {
+            need[func.classes[value].bank] += sign * weight(target, func.classes[value]);
+        }
+    };
+    inst.def_range().for_each(|def| add(def, 1));
+    let tied = has_ties(inst);
+    if tied || clobbers_early(target, inst) {
+        let ties = if tied { ties(func, inst) } else { accumulator(inst).into_iter().collect() };
+        let is_tied = |src: usize| ties.iter().any(|tie| func.operands[tie.src].value() == func.operands[src].value());
+        inst.src_range().filter(|&src| ends(src) && is_tied(src)).for_each(|src| add(src, -1));
+    } else {
+        inst.src_range().filter(|&src| ends(src)).for_each(|src| add(src, -1));
+    }
+    PerBank(need.0.map(|need| need.max(0)))
+}
+
+/// The dwords that a copy, a collect or a phi of `def_dwords` takes from one source.
+#[inline]
+pub fn source_dwords(inst: &Inst, src: wavec_mir::Operand, def_dwords: u8) -> u8 {
+    match src {
+        _ if inst.op != Opcode::Collect => def_dwords,
+        wavec_mir::Operand::Reg(_, dwords) => dwords,
+        _ => src.slice().map_or(1, |slice| slice.dwords),
+    }
+}

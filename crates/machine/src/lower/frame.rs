@@ -1,0 +1,199 @@
+//! Lays out the frame, and writes the prologue and the epilogue.
+//!
+//! Past the bytes that selection laid out lie the saved vector registers, the rows of SGPRs that found no lanes, and
+//! the spilled vector values. A linear VGPR is written in inactive lanes too, so a callee saves all its lanes.
+
+use wavec_base::{Error, Result};
+use wavec_isa::{Feature, Op, Operand, Reg, Target};
+use wavec_mir::{Bank, Frame, FrameKind, Function, Opcode};
+
+use super::Writer;
+use super::stack::{Address, Direction};
+use crate::constraints::PerBank;
+use crate::liveness::Graph;
+use crate::mask::RegMask;
+use crate::registers::{Helpers, Registers, add_fixed};
+use crate::spill::Slots;
+
+const STACK_ALIGN: u32 = 16;
+
+pub struct Layout {
+    /// In their active lanes, for vector registers.
+    saved: PerBank<RegMask>,
+    /// Saved SGPRs take the first scalar slots.
+    pub first_scalar_slot: u32,
+    pub slot_agprs: Vec<Reg>,
+    saves: Address,
+    pub scalar_rows: Address,
+    pub vector_slots: Address,
+    pub bytes: u32,
+}
+
+/// The registers that the function must give back, though it or its callees write them.
+fn to_save(func: &Function, registers: &Registers, used: &PerBank<RegMask>) -> PerBank<RegMask> {
+    let mut results = PerBank::<RegMask>::default();
+    if let Some(exit) = func.insts.last().filter(|inst| matches!(inst.op, Opcode::Return | Opcode::TailCall)) {
+        add_fixed(&mut results, func, exit);
+    }
+    let mut saved = PerBank::from_fn(|bank| {
+        let written = (used[bank] | registers.clobbered[bank]) & !RegMask::of(&func.frame.reserved, bank);
+        written & registers.callee_saved[bank] & !results[bank]
+    });
+    if func.frame.kind == FrameKind::Callable && func.frame.has_frame_pointer {
+        saved[Bank::Sgpr].insert(Frame::FP.0.into(), 1 + u32::from(func.frame.align > STACK_ALIGN));
+    }
+    saved
+}
+
+impl Layout {
+    pub fn new(
+        target: Target,
+        func: &Function,
+        registers: &Registers,
+        used: &PerBank<RegMask>,
+        slots: &Slots,
+    ) -> Result<(Layout, Helpers)> {
+        let frame = &func.frame;
+        let saved = to_save(func, registers, used);
+        let scalar_slots = saved[Bank::Sgpr].count() + slots.dwords[Graph::Linear];
+        let helpers = registers.choose_helpers(target, used, scalar_slots).ok_or_else(|| {
+            Error::new("no register is left for spills and moves: the function's register limit is too low")
+        })?;
+        let spare_agprs = registers.spare_agprs(used).iter().map(|index| Bank::Agpr.reg(index));
+        let slot_agprs: Vec<Reg> = spare_agprs.take(slots.dwords[Graph::Logical] as usize).collect();
+
+        let is_callable = frame.kind == FrameKind::Callable;
+        let base = is_callable.then_some(if frame.has_frame_pointer { Frame::FP } else { Frame::SP });
+        let saves = Address { base, offset: frame.fixed_bytes.next_multiple_of(4) };
+        let whole_saves = if is_callable { helpers.linear_vgprs().count() as u32 } else { 0 };
+        let scalar_rows = saves.plus(4 * (whole_saves + saved[Bank::Vgpr].count() + saved[Bank::Agpr].count()));
+        let vector_slots =
+            scalar_rows.plus(4 * (scalar_slots.div_ceil(target.wave_size()) - helpers.lanes.len() as u32));
+        let end = vector_slots.offset + 4 * (slots.dwords[Graph::Logical] - slot_agprs.len() as u32);
+        if end > saves.offset && frame.scratch_resource.is_none() && !target.has(Feature::ArchitectedScratch) {
+            return Err(Error::new("the function needs scratch memory for its registers, but has no way to reach it"));
+        }
+        let mut bytes = if end > saves.offset { end } else { frame.fixed_bytes };
+        if frame.has_frame_pointer {
+            bytes = bytes.next_multiple_of(STACK_ALIGN);
+        }
+        let first_scalar_slot = saved[Bank::Sgpr].count();
+        Ok((Layout { saved, first_scalar_slot, slot_agprs, saves, scalar_rows, vector_slots, bytes }, helpers))
+    }
+}
+
+fn one(reg: Reg) -> Operand {
+    Operand::Reg(reg, 1)
+}
+
+impl Writer<'_> {
+    fn is_realigned(&self) -> bool {
+        self.frame.kind == FrameKind::Callable && self.frame.has_frame_pointer && self.frame.align > STACK_ALIGN
+    }
+
+    /// With the most that can lie between the stack pointer at entry and a realigned base.
+    pub(super) fn frame_bytes(&self) -> u32 {
+        let gap = self.frame.incoming_bytes.next_multiple_of(STACK_ALIGN) + self.frame.align;
+        self.layout.bytes + if self.is_realigned() { gap - STACK_ALIGN } else { 0 }
+    }
+
+    pub(super) fn prologue(&mut self) {
+        let frame = self.frame;
+        let (sp, fp, size) = (one(Frame::SP), one(Frame::FP), self.stack_units(self.layout.bytes));
+        if frame.kind != FrameKind::Callable {
+            if self.layout.bytes > 0 || frame.has_frame_pointer {
+                frame.scratch_setup.iter().for_each(|&placed| self.push(placed));
+            }
+            if frame.has_frame_pointer {
+                self.op(Op::s_mov_b32, &[sp], &[size]);
+            }
+            return;
+        }
+        if self.is_realigned() {
+            self.realign(one(self.helpers.scalar));
+        }
+        let saves = self.reach_saves(if self.is_realigned() { self.helpers.scalar } else { Frame::SP });
+        self.transfer_saves(Direction::Store, saves);
+        if self.is_realigned() {
+            self.op(Op::s_mov_b32, &[one(Frame::BP)], &[sp]);
+            self.realign(fp);
+        } else if frame.has_frame_pointer {
+            self.op(Op::s_mov_b32, &[fp], &[sp]);
+        }
+        if frame.has_frame_pointer {
+            self.op(Op::s_add_i32, &[sp], &[fp, size]);
+        }
+    }
+
+    pub(super) fn epilogue(&mut self) {
+        if self.frame.kind != FrameKind::Callable {
+            return;
+        }
+        let mut base = Frame::SP;
+        if self.is_realigned() {
+            base = self.helpers.scalar;
+            self.op(Op::s_mov_b32, &[one(base)], &[one(Frame::FP)]);
+            self.op(Op::s_mov_b32, &[one(Frame::SP)], &[one(Frame::BP)]);
+        } else if self.frame.has_frame_pointer {
+            self.op(Op::s_mov_b32, &[one(Frame::SP)], &[one(Frame::FP)]);
+        }
+        let saves = self.reach_saves(base);
+        self.transfer_saves(Direction::Load, saves);
+    }
+
+    /// Computes the first aligned address past the incoming arguments.
+    fn realign(&mut self, into: Operand) {
+        let (align, incoming) = (self.frame.align, self.frame.incoming_bytes.next_multiple_of(STACK_ALIGN));
+        self.op(Op::s_add_i32, &[into], &[one(Frame::SP), self.stack_units(incoming + align - STACK_ALIGN)]);
+        self.op(Op::s_and_b32, &[into], &[into, self.stack_units(align.wrapping_neg())]);
+    }
+
+    /// The address of the saves, given the frame's base, such that all of them are in reach.
+    fn reach_saves(&mut self, base: Reg) -> Address {
+        let layout = self.layout;
+        // The saved SGPRs fill four rows at most.
+        if self.is_near(layout.scalar_rows.offset + 4 * 4) || layout.scalar_rows.offset == layout.saves.offset {
+            return Address { base: Some(base), ..layout.saves };
+        }
+        self.op(Op::s_add_i32, &[one(self.helpers.scalar)], &[one(base), self.stack_units(layout.saves.offset)]);
+        Address { base: Some(self.helpers.scalar), offset: 0 }
+    }
+
+    fn transfer_saves(&mut self, direction: Direction, saves: Address) {
+        let layout = self.layout;
+        if direction == Direction::Store {
+            self.transfer_linear_vgprs(direction, saves);
+        }
+        let mut address = saves.plus(4 * self.helpers.linear_vgprs().count() as u32);
+        for bank in [Bank::Vgpr, Bank::Agpr] {
+            for (first, count) in layout.saved[bank].runs() {
+                self.transfer(direction, bank.reg(first), count, address);
+                address = address.plus(4 * count);
+            }
+        }
+        let mut slot = 0;
+        for (first, count) in layout.saved[Bank::Sgpr].runs() {
+            self.transfer_scalar_slot(direction, Bank::Sgpr.reg(first), count, slot, address);
+            slot += count;
+        }
+        if direction == Direction::Load {
+            self.transfer_linear_vgprs(direction, saves);
+        }
+    }
+
+    fn transfer_linear_vgprs(&mut self, direction: Direction, saves: Address) {
+        let helpers = self.helpers;
+        if helpers.linear_vgprs().next().is_none() {
+            return;
+        }
+        let (op, all) = match self.target.wave_size() {
+            32 => (Op::s_or_saveexec_b32, u32::MAX.into()),
+            _ => (Op::s_or_saveexec_b64, u64::MAX),
+        };
+        self.op(op, &[self.saved_exec()], &[Operand::Const(all)]);
+        for (vgpr, index) in helpers.linear_vgprs().zip(0..) {
+            self.transfer(direction, vgpr, 1, saves.plus(4 * index));
+        }
+        self.op(self.mask_move(), &[self.target.exec()], &[self.saved_exec()]);
+    }
+}

@@ -1,0 +1,252 @@
+//! Writes the code of an assigned function: its operands in registers, its pseudo-instructions expanded, and its
+//! frame built. Linear.
+
+mod frame;
+mod moves;
+mod stack;
+
+use wavec_base::{Pos, Result, Span};
+use wavec_isa::{self as isa, Feature, Mods, Op, Operand, Reg, Target};
+use wavec_mir::{self as mir, Bank, BlockData, Code, CodeBlock, Exit, Frame, FrameKind, Function};
+use wavec_mir::{Inst, InstFlags, Opcode, Placed, Resources};
+
+use crate::assign::{Assignment, Side};
+use crate::constraints::PerBank;
+use crate::liveness::Graph;
+use crate::mask::RegMask;
+use crate::registers::{Helpers, Registers, is_buggy_shift};
+use crate::spill::Slots;
+use frame::Layout;
+use moves::Sequencer;
+use stack::Direction;
+
+#[derive(Default)]
+pub struct Lowerer {
+    sequencer: Sequencer,
+}
+
+/// Appends instructions, and keeps count of the registers that they name.
+struct Writer<'a> {
+    target: Target,
+    frame: &'a Frame,
+    layout: &'a Layout,
+    helpers: &'a Helpers,
+    insts: &'a mut Vec<Placed>,
+    used: PerBank<RegMask>,
+    pos: Pos,
+}
+
+struct Lowering<'a> {
+    out: Writer<'a>,
+    func: &'a Function,
+    assignment: &'a Assignment,
+    slots: &'a Slots,
+}
+
+impl Lowerer {
+    pub fn run(
+        &mut self,
+        target: Target,
+        func: &Function,
+        (registers, assignment, slots): (&Registers, &Assignment, &Slots),
+        code: &mut Code,
+    ) -> Result<()> {
+        let (layout, helpers) = Layout::new(target, func, registers, &assignment.used, slots)?;
+        code.kind = func.frame.kind;
+        code.blocks.clear();
+        code.insts.clear();
+        code.insts.reserve(func.insts.len() + assignment.moves.len());
+        code.relocs.clone_from(&func.relocs);
+        code.spare_pair = Some(helpers.pair);
+
+        let (frame, insts, used) = (&func.frame, &mut code.insts, assignment.used);
+        let out = Writer { target, frame, layout: &layout, helpers: &helpers, insts, used, pos: Pos::NONE };
+        let mut lowering = Lowering { out, func, assignment, slots };
+        lowering.out.prologue();
+        let (mut shuffles, mut start) = (assignment.shuffles.iter().peekable(), 0);
+        for (block, data) in func.blocks.pairs() {
+            for (index, inst) in data.insts.range().zip(func.insts_of(block)) {
+                lowering.out.pos = inst.pos;
+                let mut shuffle = |out: &mut Writer, side: Side| {
+                    if let Some(due) = shuffles.next_if(|next| next.inst as usize == index && next.side == side) {
+                        self.sequencer.run(out, &assignment.moves[due.moves.range()]);
+                    }
+                };
+                shuffle(&mut lowering.out, Side::Before);
+                lowering.instruction(inst);
+                shuffle(&mut lowering.out, Side::After);
+            }
+            self.sequencer.run(&mut lowering.out, &assignment.moves[assignment.edge_moves[block].range()]);
+            let insts = Span::new(start, lowering.out.insts.len());
+            code.blocks.push(CodeBlock { insts, exit: exit_of(data), loop_depth: data.loop_depth });
+            start = insts.end as usize;
+        }
+        if registers.has_buggy_shift {
+            lowering.out.allocate_past_shift_amounts();
+        }
+        code.resources = lowering.out.resources(slots);
+        Ok(())
+    }
+}
+
+fn exit_of(block: &BlockData) -> Exit {
+    match (&block.linear_succs[..], block.branch) {
+        ([], _) => Exit::End,
+        (&[taken, other], Some(op)) => Exit::Branch { op, taken, other },
+        (succs, _) => Exit::Jump(succs[0]),
+    }
+}
+
+impl Writer<'_> {
+    #[inline]
+    fn note(&mut self, operand: Operand) {
+        if let Operand::Reg(reg, dwords) = operand {
+            self.used[Bank::of(reg)].insert(reg.index().into(), dwords.into());
+        }
+    }
+
+    fn push(&mut self, placed: Placed) {
+        placed.inst.defs.into_iter().chain(placed.inst.srcs).for_each(|operand| self.note(operand));
+        self.insts.push(placed);
+    }
+
+    fn op_with(&mut self, op: Op, mods: Mods, defs: &[Operand], srcs: &[Operand]) {
+        defs.iter().chain(srcs).for_each(|&operand| self.note(operand));
+        self.insts.push(Placed::new(isa::Inst { mods, ..isa::Inst::new(op, defs, srcs) }, self.pos));
+    }
+
+    fn op(&mut self, op: Op, defs: &[Operand], srcs: &[Operand]) {
+        self.op_with(op, Mods::default(), defs, srcs);
+    }
+
+    fn allocate_past_shift_amounts(&mut self) {
+        for placed in self.insts.iter().filter(|placed| is_buggy_shift(self.target, placed.inst.op)) {
+            if let Some(amount) = placed.inst.srcs[0].reg().filter(|reg| reg.is_vgpr() && reg.index() % 8 == 7) {
+                self.used[Bank::Vgpr].insert(u32::from(amount.index()) + 1, 1);
+            }
+        }
+    }
+
+    fn resources(&self, slots: &Slots) -> Resources {
+        let scalars = self.used[Bank::Sgpr];
+        Resources {
+            sgprs: (scalars & RegMask::below(self.target.addressable_sgprs())).end(),
+            vgprs: self.used[Bank::Vgpr].end(),
+            agprs: self.used[Bank::Agpr].end(),
+            uses_vcc: scalars.has_any(Reg::VCC.0.into(), 2),
+            frame_bytes: self.frame_bytes(),
+            spilled_sgprs: slots.spilled[Graph::Linear],
+            spilled_vgprs: slots.spilled[Graph::Logical],
+        }
+    }
+}
+
+impl Lowering<'_> {
+    #[inline]
+    fn operand(&mut self, index: usize) -> Operand {
+        match (self.func.operands[index], self.assignment.regs[index]) {
+            (mir::Operand::Value(slice) | mir::Operand::Fixed(slice, _), reg) => {
+                Operand::Reg(reg.expect("every operand has its registers"), slice.dwords)
+            }
+            (mir::Operand::Reg(reg, dwords), _) => {
+                self.out.note(Operand::Reg(reg, dwords));
+                Operand::Reg(reg, dwords)
+            }
+            (mir::Operand::Const(bits), _) => Operand::Const(bits),
+            (mir::Operand::None, _) => Operand::None,
+        }
+    }
+
+    #[inline]
+    fn instruction(&mut self, inst: &Inst) {
+        match inst.op {
+            Opcode::Isa(op) => self.real(op, inst),
+            Opcode::Phi | Opcode::Copy | Opcode::Collect | Opcode::Split => {}
+            Opcode::Undef | Opcode::Entry | Opcode::Barrier => {}
+            Opcode::Call => {
+                let address = self.operand(inst.src_range().start);
+                self.out.op(Op::s_swappc_b64, &[Operand::Reg(Frame::RETURN_ADDRESS, 2)], &[address]);
+            }
+            Opcode::Return | Opcode::TailCall => self.exit(inst),
+            Opcode::PcRelative => self.pc_relative(inst),
+            Opcode::Asm => self.assembly(inst),
+            Opcode::Spill => self.transfer_slot(Direction::Store, inst),
+            Opcode::Reload => self.transfer_slot(Direction::Load, inst),
+        }
+    }
+
+    #[inline]
+    fn real(&mut self, op: Op, inst: &Inst) {
+        let mut real = isa::Inst { form: inst.form, mods: inst.mods, ..isa::Inst::with_imm(op, 0) };
+        real.defs.iter_mut().zip(inst.def_range()).for_each(|(slot, def)| *slot = self.operand(def));
+        real.srcs.iter_mut().zip(inst.src_range()).for_each(|(slot, src)| *slot = self.operand(src));
+        if inst.flags.contains(InstFlags::RELOCATED)
+            && let Some(last) = real.srcs.iter_mut().rfind(|src| src.constant().is_some())
+        {
+            *last = Operand::Literal(last.constant().unwrap_or(0));
+        }
+        self.out.insts.push(Placed { inst: real, pos: inst.pos, flags: inst.flags });
+    }
+
+    fn exit(&mut self, inst: &Inst) {
+        self.out.epilogue();
+        match self.func.frame.kind {
+            FrameKind::Entry => self.out.op(Op::s_endpgm, &[], &[]),
+            FrameKind::EntryFallingThrough => {}
+            FrameKind::Callable => {
+                let address = self.operand(inst.src_range().start);
+                self.out.op(Op::s_setpc_b64, &[], &[address]);
+            }
+        }
+    }
+
+    fn pc_relative(&mut self, inst: &Inst) {
+        let pair = self.operand(inst.def_range().start);
+        let [low, high] = [0, 1].map(|half| Operand::Reg(pair.reg().expect("the def is a pair").plus(half), 1));
+        self.out.op(Op::s_getpc_b64, &[pair], &[]);
+        if self.out.target.has(Feature::GetpcZeroExtends) {
+            self.out.op(Op::s_sext_i32_i16, &[high], &[high]);
+        }
+        for (op, half, reloc) in [(Op::s_add_u32, low, inst.mods.offset), (Op::s_addc_u32, high, inst.mods.offset + 1)]
+        {
+            let add = isa::Inst {
+                mods: Mods::with_offset(reloc),
+                ..isa::Inst::new(op, &[half], &[half, Operand::Literal(0)])
+            };
+            self.out.push(Placed { inst: add, pos: inst.pos, flags: InstFlags::RELOCATED });
+        }
+    }
+
+    fn assembly(&mut self, inst: &Inst) {
+        let assembly = &self.func.assembly[inst.mods.offset as usize];
+        let start = self.out.insts.len();
+        let placed = |&real: &isa::Inst| Placed { inst: real, pos: inst.pos, flags: InstFlags::ORDERED };
+        self.out.insts.extend(assembly.insts.iter().map(placed));
+        for hole in &assembly.holes {
+            let operand = self.operand(inst.first_operand as usize + usize::from(hole.operand));
+            let real = &mut self.out.insts[start + hole.inst as usize].inst;
+            match usize::from(hole.slot) {
+                slot @ ..2 => real.defs[slot] = operand,
+                slot => real.srcs[slot - 2] = operand,
+            }
+        }
+        for index in start..self.out.insts.len() {
+            let real = self.out.insts[index].inst;
+            real.defs.into_iter().chain(real.srcs).for_each(|operand| self.out.note(operand));
+        }
+        Bank::ALL.into_iter().for_each(|bank| self.out.used[bank] |= RegMask::of(&assembly.clobbers, bank));
+    }
+
+    fn transfer_slot(&mut self, direction: Direction, inst: &Inst) {
+        let Operand::Reg(reg, dwords) = self.operand(inst.first_operand as usize) else {
+            unreachable!("only values are spilled")
+        };
+        let (slot, layout) = (self.slots.first_dword(inst), self.out.layout);
+        if reg.is_scalar() {
+            let slot = layout.first_scalar_slot + slot;
+            self.out.transfer_scalar_slot(direction, reg, dwords.into(), slot, layout.scalar_rows);
+        } else {
+            self.out.transfer_vector_slot(direction, reg, dwords.into(), slot);
+        }
+    }
+}

@@ -1,0 +1,192 @@
+//! A set of registers of one bank.
+
+use std::ops::{BitAnd, BitAndAssign, BitOr, BitOrAssign, Not};
+
+use wavec_mir::{Bank, RegSet};
+
+pub const WORDS: usize = 4;
+pub const BANK_SIZE: u32 = 64 * WORDS as u32;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct RegMask(pub [u64; WORDS]);
+
+impl RegMask {
+    pub const EMPTY: RegMask = RegMask([0; WORDS]);
+
+    pub fn of(set: &RegSet, bank: Bank) -> RegMask {
+        RegMask(std::array::from_fn(|word| set.0[bank as usize * WORDS + word]))
+    }
+
+    pub fn below(limit: u32) -> RegMask {
+        RegMask(std::array::from_fn(|word| match limit.saturating_sub(64 * word as u32) {
+            64.. => u64::MAX,
+            bits => (1 << bits) - 1,
+        }))
+    }
+
+    /// The numbers that leave `phase` when divided by `step`, which is 1, 2 or 4.
+    #[inline]
+    pub fn every(step: u32, phase: u32) -> RegMask {
+        let pattern = match step {
+            1 => u64::MAX,
+            2 => 0x5555_5555_5555_5555,
+            _ => 0x1111_1111_1111_1111,
+        };
+        RegMask([pattern << (phase & (step - 1)); WORDS])
+    }
+
+    /// `count` is at most 32.
+    #[inline]
+    pub fn run(first: u32, count: u32) -> RegMask {
+        let mut mask = RegMask::EMPTY;
+        mask.insert(first, count);
+        mask
+    }
+
+    /// Calls `visit` with the one or two words that a run touches, and its bits there.
+    #[inline(always)]
+    fn pieces(first: u32, count: u32, mut visit: impl FnMut(usize, u64)) {
+        let (word, shift, bits) = (first as usize / 64, first % 64, (1u64 << count) - 1);
+        visit(word % WORDS, bits << shift);
+        if shift + count > 64 && word + 1 < WORDS {
+            visit(word + 1, bits >> (64 - shift));
+        }
+    }
+
+    #[inline]
+    pub fn insert(&mut self, first: u32, count: u32) {
+        RegMask::pieces(first, count, |word, bits| self.0[word] |= bits);
+    }
+
+    #[inline]
+    pub fn remove(&mut self, first: u32, count: u32) {
+        RegMask::pieces(first, count, |word, bits| self.0[word] &= !bits);
+    }
+
+    #[inline]
+    pub fn has_any(&self, first: u32, count: u32) -> bool {
+        let mut found = 0;
+        RegMask::pieces(first, count, |word, bits| found |= self.0[word] & bits);
+        found != 0
+    }
+
+    #[inline]
+    pub fn has_all(&self, first: u32, count: u32) -> bool {
+        let mut missing = 0;
+        RegMask::pieces(first, count, |word, bits| missing |= !self.0[word] & bits);
+        missing == 0 && first + count <= BANK_SIZE
+    }
+
+    #[inline]
+    pub fn has(&self, index: u32) -> bool {
+        index < BANK_SIZE && self.0[index as usize / 64] >> (index % 64) & 1 != 0
+    }
+
+    #[inline]
+    pub fn is_empty(self) -> bool {
+        self == RegMask::EMPTY
+    }
+
+    pub fn count(self) -> u32 {
+        self.0.iter().map(|word| word.count_ones()).sum()
+    }
+
+    #[inline]
+    pub fn first(self) -> Option<u32> {
+        (0..WORDS).find(|&word| self.0[word] != 0).map(|word| 64 * word as u32 + self.0[word].trailing_zeros())
+    }
+
+    pub fn last(self) -> Option<u32> {
+        (0..WORDS).rfind(|&word| self.0[word] != 0).map(|word| 64 * word as u32 + self.0[word].ilog2())
+    }
+
+    /// One past the highest member.
+    pub fn end(self) -> u32 {
+        self.last().map_or(0, |last| last + 1)
+    }
+
+    pub fn iter(mut self) -> impl Iterator<Item = u32> {
+        std::iter::from_fn(move || self.first().inspect(|&index| self.remove(index, 1)))
+    }
+
+    /// The first member and the length of each run, in pieces of at most 32.
+    pub fn runs(mut self) -> impl Iterator<Item = (u32, u32)> {
+        std::iter::from_fn(move || {
+            let first = self.first()?;
+            let count = (first..first + 32).take_while(|&index| self.has(index)).count() as u32;
+            self.remove(first, count);
+            Some((first, count))
+        })
+    }
+
+    /// Takes `by`, which is under 64, from each member.
+    #[inline]
+    pub fn lowered(self, by: u32) -> RegMask {
+        let above = |word: usize| self.0.get(word + 1).map_or(0, |next| next << 1 << (63 - by));
+        RegMask(std::array::from_fn(|word| self.0[word] >> by | above(word)))
+    }
+
+    /// Where `length` members in a row begin.
+    #[inline]
+    pub fn run_starts(mut self, length: u32) -> RegMask {
+        let mut covered = 1;
+        while covered < length {
+            let step = covered.min(length - covered);
+            self &= self.lowered(step);
+            covered += step;
+        }
+        self
+    }
+
+    /// The members that are also in `liked`, or all of them if none is.
+    #[inline]
+    pub fn preferring(self, liked: RegMask) -> RegMask {
+        if (self & liked).is_empty() { self } else { self & liked }
+    }
+}
+
+macro_rules! bitwise {
+    ($trait:ident $method:ident $assign_trait:ident $assign_method:ident) => {
+        impl $trait for RegMask {
+            type Output = RegMask;
+
+            #[inline]
+            fn $method(self, other: RegMask) -> RegMask {
+                RegMask(std::array::from_fn(|word| self.0[word].$method(other.0[word])))
+            }
+        }
+
+        impl $assign_trait for RegMask {
+            #[inline]
+            fn $assign_method(&mut self, other: RegMask) {
+                *self = self.$method(other);
+            }
+        }
+    };
+}
+
+bitwise!(BitAnd bitand BitAndAssign bitand_assign);
+bitwise!(BitOr bitor BitOrAssign bitor_assign);
+
+impl Not for RegMask {
+    type Output = RegMask;
+
+    #[inline]
+    fn not(self) -> RegMask {
+        RegMask(self.0.map(|word| !word))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::RegMask;
+
+    #[test]
+    fn runs_are_found_across_words() {
+        let free = RegMask::run(60, 10) | RegMask::run(250, 6);
+        assert_eq!(free.run_starts(7).iter().collect::<Vec<_>>(), [60, 61, 62, 63]);
+        assert_eq!((free.run_starts(6) & RegMask::every(4, 2)).iter().collect::<Vec<_>>(), [62, 250]);
+        assert!(free.has_any(50, 11) && !free.has_any(70, 32));
+        assert_eq!((free.end(), RegMask::below(130).count()), (256, 130));
+    }
+}

@@ -1,0 +1,131 @@
+//! Readies a function for the passes that follow.
+//!
+//! Afterwards the blocks' instructions lie end to end in layout order, every phi has several sources, and a tuple that
+//! is only read in parts is split where it is defined, so that each part frees its registers on its own. Linear.
+
+use wavec_base::{IdVec, Span};
+use wavec_isa::Target;
+use wavec_mir::{Class, Function, Inst, Opcode, Operand, Slice, Value};
+
+use crate::constraints::alignment;
+
+/// Bit `i` of a mask stands for the boundary below dword `i`.
+#[derive(Clone, Copy, Default)]
+struct Tuple {
+    is_read: bool,
+    /// The boundaries that lie inside some source.
+    spanned: u32,
+    cuts: u32,
+    first_piece: u32,
+}
+
+#[derive(Default)]
+pub struct Preparer {
+    tuples: IdVec<Value, Tuple>,
+    insts: Vec<Inst>,
+}
+
+fn inner_boundaries(first: u8, dwords: u8) -> u32 {
+    (((1u64 << dwords) - 2) << first) as u32
+}
+
+/// The first dword and the size of each piece.
+fn pieces(cuts: u32, dwords: u8) -> impl Iterator<Item = (u8, u8)> {
+    let mut first = 0;
+    (1..=dwords).filter(move |&end| end == dwords || cuts >> end & 1 != 0).map(move |end| {
+        let start = std::mem::replace(&mut first, end);
+        (start, end - start)
+    })
+}
+
+/// Drops cuts until every piece is aligned where it lies.
+fn aligned_cuts(target: Target, class: Class, mut cuts: u32) -> u32 {
+    let misaligned = |&(first, dwords): &(u8, u8)| u32::from(first) % alignment(target, Class { dwords, ..class }) != 0;
+    while let Some((first, _)) = pieces(cuts, class.dwords).find(misaligned) {
+        cuts &= !(1 << first);
+    }
+    cuts
+}
+
+impl Preparer {
+    pub fn run(&mut self, target: Target, func: &mut Function) {
+        self.choose_cuts(target, func);
+        let old = std::mem::replace(&mut func.insts, std::mem::take(&mut self.insts));
+        func.insts.clear();
+        for block in func.blocks.ids() {
+            let insts = &old[func.blocks[block].insts.range()];
+            let (phis, rest) = insts.split_at(insts.iter().take_while(|inst| inst.op == Opcode::Phi).count());
+            let start = func.insts.len();
+            for phi in phis.iter().filter(|phi| phi.src_count > 1) {
+                self.read_pieces(func, phi);
+                func.insts.push(*phi);
+            }
+            for phi in phis {
+                if phi.src_count == 1 {
+                    self.read_pieces(func, phi);
+                    func.insts.push(Inst { op: Opcode::Copy, ..*phi });
+                }
+                self.split_defs(func, phi);
+            }
+            for inst in rest {
+                self.read_pieces(func, inst);
+                func.insts.push(*inst);
+                self.split_defs(func, inst);
+            }
+            func.blocks[block].insts = Span::new(start, func.insts.len());
+        }
+        self.insts = old;
+    }
+
+    fn choose_cuts(&mut self, target: Target, func: &mut Function) {
+        self.tuples.reset(func.classes.len(), Tuple::default());
+        for inst in func.blocks.ids().flat_map(|block| func.insts_of(block)) {
+            for slice in func.srcs(inst).iter().filter_map(|src| src.slice()) {
+                let tuple = &mut self.tuples[slice.value];
+                tuple.is_read = true;
+                tuple.spanned |= inner_boundaries(slice.first, slice.dwords);
+            }
+        }
+        for value in self.tuples.ids() {
+            let (class, tuple) = (func.classes[value], &mut self.tuples[value]);
+            let cuts = inner_boundaries(0, class.dwords) & !tuple.spanned;
+            if cuts != 0 && tuple.is_read {
+                tuple.cuts = aligned_cuts(target, class, cuts);
+                tuple.first_piece = func.classes.len() as u32;
+                func.classes.extend(pieces(tuple.cuts, class.dwords).map(|(_, dwords)| Class { dwords, ..class }));
+            }
+        }
+    }
+
+    #[inline]
+    fn read_pieces(&self, func: &mut Function, inst: &Inst) {
+        for src in func.srcs_mut(inst) {
+            let (Operand::Value(slice) | Operand::Fixed(slice, _)) = src else { continue };
+            let tuple = self.tuples[slice.value];
+            if tuple.cuts != 0 {
+                let below = tuple.cuts & (u32::MAX >> (31 - slice.first));
+                slice.value = Value::new((tuple.first_piece + below.count_ones()) as usize);
+                slice.first -= (below | 1).ilog2() as u8;
+            }
+        }
+    }
+
+    #[inline]
+    fn split_defs(&self, func: &mut Function, inst: &Inst) {
+        for def in inst.def_range() {
+            let Some(whole) = func.operands[def].slice() else { continue };
+            let tuple = self.tuples[whole.value];
+            if tuple.cuts == 0 {
+                continue;
+            }
+            let first_operand = func.operands.len() as u32;
+            for (number, (_, dwords)) in pieces(tuple.cuts, whole.dwords).enumerate() {
+                let value = Value::new(tuple.first_piece as usize + number);
+                func.operands.push(Operand::Value(Slice { value, first: 0, dwords }));
+            }
+            func.operands.push(Operand::Value(whole));
+            let def_count = tuple.cuts.count_ones() as u16 + 1;
+            func.insts.push(Inst { first_operand, def_count, src_count: 1, pos: inst.pos, ..Inst::new(Opcode::Split) });
+        }
+    }
+}

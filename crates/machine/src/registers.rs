@@ -1,0 +1,294 @@
+//! Which registers values may have, and which are held back for the code that lowering adds.
+//!
+//! A helper register is held back at the top of its bank, to be sure of one. After assignment it moves down to the
+//! lowest register that nothing uses, and it counts only if code comes to name it.
+
+use smallvec::SmallVec;
+use wavec_base::{Result, bail};
+use wavec_isa::{Feature, Op, Reg, Target};
+use wavec_mir::{Bank, Budget, Class, Frame, FrameKind, Function, Inst, Opcode, Operand};
+
+use crate::constraints::{PerBank, alignment};
+use crate::mask::{BANK_SIZE, RegMask};
+use crate::pressure::Load;
+use crate::spill::Limits;
+
+/// With fewer registers than this to spare, tuples fit only by moving others.
+const GOAL_SLACK: u32 = 2;
+
+#[derive(Clone, Debug, Default)]
+pub struct Helpers {
+    /// For swaps and far scratch offsets.
+    pub scalar: Reg,
+    /// Keeps `exec` while all lanes run, and serves far branches.
+    pub pair: Reg,
+    /// For moves among AGPRs.
+    pub vector: Option<Reg>,
+    /// Linear VGPRs, whose lanes hold spilled and saved SGPRs.
+    pub lanes: SmallVec<[Reg; 8]>,
+    /// Holds one register's worth of further lanes at a time, on their way to or from scratch.
+    pub staging: Option<Reg>,
+}
+
+impl Helpers {
+    /// The helpers that are written in inactive lanes too.
+    pub fn linear_vgprs(&self) -> impl Iterator<Item = Reg> {
+        self.lanes.iter().copied().chain(self.staging)
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Registers {
+    pub usable: PerBank<RegMask>,
+    /// What every call of the function keeps.
+    pub preserved: PerBank<RegMask>,
+    /// What costs a save and a restore to use.
+    pub callee_saved: PerBank<RegMask>,
+    /// What calls and assembly statements destroy.
+    pub clobbered: PerBank<RegMask>,
+    pub has_calls: bool,
+    pub has_clobbers: bool,
+    /// A 64-bit shift needs the VGPR after its amount to be allocated.
+    pub has_buggy_shift: bool,
+    /// What the helpers may be.
+    available: PerBank<RegMask>,
+    /// Named by a fixed operand or an assembly statement.
+    named: PerBank<RegMask>,
+    most_lane_vgprs: u32,
+}
+
+pub fn is_buggy_shift(target: Target, op: Op) -> bool {
+    matches!(op, Op::v_lshlrev_b64 | Op::v_lshrrev_b64 | Op::v_ashrrev_i64) && target.has(Feature::Shift64HighRegBug)
+}
+
+impl Registers {
+    /// `agpr_pressure` decides how the vector budget is shared. A tail call's address gets its register here.
+    pub fn new(target: Target, func: &mut Function, agpr_pressure: u32) -> Result<Registers> {
+        let mut registers = Registers {
+            preserved: PerBank::from_fn(|_| !RegMask::EMPTY),
+            callee_saved: PerBank::from_fn(|bank| RegMask::of(&func.frame.callee_saved, bank)),
+            ..Registers::default()
+        };
+        if func.frame.kind != FrameKind::Callable {
+            registers.callee_saved = PerBank::default();
+        }
+        let by_convention = registers.survey(target, func);
+        let mut limits = share_budget(target, func, agpr_pressure.max(registers.named[Bank::Agpr].end()));
+        // The calling convention outranks the budget.
+        limits[Bank::Vgpr] = limits[Bank::Vgpr].max(by_convention[Bank::Vgpr].end() + 2).min(BANK_SIZE);
+        limits[Bank::Sgpr] = limits[Bank::Sgpr].max(by_convention[Bank::Sgpr].end()).min(target.addressable_sgprs());
+        let nameable = PerBank([target.addressable_sgprs(), limits[Bank::Vgpr], limits[Bank::Agpr]]);
+        for bank in Bank::ALL {
+            let unreserved = !RegMask::of(&func.frame.reserved, bank);
+            registers.available[bank] = RegMask::below(nameable[bank]) & unreserved;
+            registers.usable[bank] = RegMask::below(limits[bank]) & unreserved;
+        }
+        registers.check_named(func, nameable)?;
+        registers.fix_tail_call_address(func);
+        registers.hold_back_scalars(limits[Bank::Sgpr]);
+        if registers.has_buggy_shift {
+            registers.usable[Bank::Vgpr].remove(limits[Bank::Vgpr] - 1, 1);
+        }
+        if agpr_pressure > 0 || !registers.named[Bank::Agpr].is_empty() {
+            registers.hold_back_vgprs(!registers.callee_saved[Bank::Vgpr], 1);
+        }
+        Ok(registers)
+    }
+
+    /// Returns the registers that the calling convention names.
+    fn survey(&mut self, target: Target, func: &Function) -> PerBank<RegMask> {
+        let mut by_convention = PerBank::<RegMask>::default();
+        for inst in &func.insts {
+            match inst.op {
+                Opcode::Isa(op) => self.has_buggy_shift |= is_buggy_shift(target, op),
+                Opcode::Asm => {
+                    let assembly = &func.assembly[inst.mods.offset as usize];
+                    self.has_buggy_shift |= assembly.insts.iter().any(|inst| is_buggy_shift(target, inst.op));
+                    add_fixed(&mut self.named, func, inst);
+                    Bank::ALL.into_iter().for_each(|bank| self.named[bank] |= clobbered_by(func, inst, bank));
+                    self.add_clobbers(func, inst);
+                }
+                Opcode::Entry | Opcode::Call | Opcode::TailCall | Opcode::Return => {
+                    add_fixed(&mut by_convention, func, inst);
+                    if inst.op == Opcode::Call {
+                        self.has_calls = true;
+                        Bank::ALL.into_iter().for_each(|bank| self.preserved[bank] &= !clobbered_by(func, inst, bank));
+                        self.add_clobbers(func, inst);
+                    }
+                }
+                _ => {}
+            }
+        }
+        Bank::ALL.into_iter().for_each(|bank| self.named[bank] |= by_convention[bank]);
+        by_convention
+    }
+
+    fn add_clobbers(&mut self, func: &Function, inst: &Inst) {
+        self.has_clobbers = true;
+        Bank::ALL.into_iter().for_each(|bank| self.clobbered[bank] |= clobbered_by(func, inst, bank));
+    }
+
+    /// The usable registers, and VCC, which only goes to the values that ask for it.
+    #[inline]
+    pub fn holdable(&self, bank: Bank) -> RegMask {
+        let vcc = if bank == Bank::Sgpr { RegMask::run(Reg::VCC.0.into(), 2) } else { RegMask::EMPTY };
+        self.usable[bank] | vcc
+    }
+
+    /// The lowest of these first registers, preferring those that need no save.
+    #[inline]
+    pub fn cheapest(&self, class: Class, starts: RegMask) -> Option<u32> {
+        let costly = self.callee_saved[class.bank];
+        if costly.is_empty() { starts } else { starts.preferring((!costly).run_starts(class.dwords.into())) }.first()
+    }
+
+    /// The limits that the spiller must meet, with `margin` registers to spare.
+    pub fn limits(&self, target: Target, bank: Bank, margin: u32) -> Limits {
+        let kept = self.usable[bank] & self.preserved[bank];
+        let fits = |&dwords: &u8| {
+            let aligned = RegMask::every(alignment(target, Class { bank, dwords }), 0);
+            !(kept.run_starts(dwords.into()) & aligned).is_empty()
+        };
+        Limits {
+            anywhere: self.usable[bank].count().saturating_sub(margin) as i32,
+            across_calls: kept.count().saturating_sub(margin) as i32,
+            widest_across_calls: if self.has_calls { (1..=32).take_while(fits).last().unwrap_or(0) } else { 32 },
+        }
+    }
+
+    /// The registers that cost no more waves than this load does anyway.
+    pub fn goal(&self, target: Target, budget: Budget, peak: Load) -> PerBank<RegMask> {
+        let mut goal = self.usable;
+        if !self.has_calls && peak[Bank::Agpr] == 0 {
+            let waves = target.waves_for_vgprs(peak[Bank::Vgpr] as u32 + GOAL_SLACK).min(budget.most_waves);
+            goal[Bank::Vgpr] &= RegMask::below(target.max_vgprs(waves));
+        }
+        goal
+    }
+
+    fn check_named(&self, func: &Function, nameable: PerBank<u32>) -> Result<()> {
+        let Some(bank) = [Bank::Vgpr, Bank::Agpr].into_iter().find(|&bank| self.named[bank].end() > nameable[bank])
+        else {
+            return Ok(());
+        };
+        let pos = func.insts.iter().find(|inst| inst.op == Opcode::Asm).map(|inst| inst.pos).unwrap_or_default();
+        let (name, highest, limit) = (bank.name(), self.named[bank].end() - 1, nameable[bank]);
+        bail!(pos, "inline assembly names {name} {highest}, but the function may have only {limit} {name}s")
+    }
+
+    /// The SGPRs that no epilogue restores and no operand asks for.
+    fn scratch_sgprs(&self) -> RegMask {
+        let mut scratch = self.available[Bank::Sgpr] & !self.callee_saved[Bank::Sgpr] & !self.named[Bank::Sgpr];
+        if self.has_calls {
+            scratch.remove(Frame::RETURN_ADDRESS.0.into(), 2);
+        }
+        scratch
+    }
+
+    fn fix_tail_call_address(&mut self, func: &mut Function) {
+        let Some(&call) = func.insts.last().filter(|inst| inst.op == Opcode::TailCall) else { return };
+        let address = &mut func.srcs_mut(&call)[0];
+        if let (Some(slice), Some(first)) = (address.slice(), pairs(self.scratch_sgprs()).first()) {
+            *address = Operand::Fixed(slice, Bank::Sgpr.reg(first));
+            self.named[Bank::Sgpr].insert(first, 2);
+        }
+    }
+
+    /// Where the calling convention leaves no room under the limit, the helpers lie above it.
+    fn hold_back_scalars(&mut self, limit: u32) {
+        let mut scratch = self.scratch_sgprs();
+        if let Some(pair) = pairs(scratch & RegMask::below(limit)).last() {
+            scratch.remove(pair, 2);
+            self.usable[Bank::Sgpr].remove(pair, 2);
+        }
+        if let Some(lone) = (scratch & RegMask::below(limit)).last() {
+            self.usable[Bank::Sgpr].remove(lone, 1);
+        }
+    }
+
+    fn hold_back_vgprs(&mut self, among: RegMask, count: u32) {
+        for _ in 0..count {
+            if let Some(top) = (self.usable[Bank::Vgpr] & among & !self.named[Bank::Vgpr]).last() {
+                self.usable[Bank::Vgpr].remove(top, 1);
+            }
+        }
+    }
+
+    /// Holds back VGPRs for `spilled` SGPRs and for those that the prologue may save.
+    pub fn hold_back_lanes(&mut self, target: Target, func: &Function, spilled: u32) {
+        let is_callable = func.frame.kind == FrameKind::Callable;
+        let saved = if is_callable { self.callee_saved[Bank::Sgpr].count() + 2 } else { 0 };
+        let wanted = (spilled + saved).div_ceil(target.wave_size());
+        let suitable = self.usable[Bank::Vgpr] & self.preserved[Bank::Vgpr] & !self.named[Bank::Vgpr];
+        let held = wanted.min(suitable.count()).min(self.usable[Bank::Vgpr].count() / 8);
+        self.hold_back_vgprs(suitable, held);
+        self.hold_back_vgprs(!RegMask::EMPTY, u32::from(held < wanted));
+        self.most_lane_vgprs = held;
+    }
+
+    /// Chooses the helpers among what is not `used`, with room for `lanes` SGPRs.
+    pub fn choose_helpers(&self, target: Target, used: &PerBank<RegMask>, lanes: u32) -> Option<Helpers> {
+        let most_lane_vgprs = self.most_lane_vgprs;
+        let mut scalars = self.scratch_sgprs() & !used[Bank::Sgpr];
+        let pair = pairs(scalars).first()?;
+        scalars.remove(pair, 2);
+        let mut vectors = self.available[Bank::Vgpr] & !self.named[Bank::Vgpr] & !used[Bank::Vgpr];
+        let mut take = |among: RegMask| {
+            let index = (vectors & among).preferring(!self.callee_saved[Bank::Vgpr]).first()?;
+            vectors.remove(index, 1);
+            Some(Bank::Vgpr.reg(index))
+        };
+        let wanted = lanes.div_ceil(target.wave_size());
+        let lanes =
+            (0..wanted.min(most_lane_vgprs)).map(|_| take(self.preserved[Bank::Vgpr])).collect::<Option<_>>()?;
+        let staging = if wanted > most_lane_vgprs { Some(take(!RegMask::EMPTY)?) } else { None };
+        let vector = if used[Bank::Agpr].is_empty() { None } else { Some(take(!self.callee_saved[Bank::Vgpr])?) };
+        Some(Helpers { scalar: Bank::Sgpr.reg(scalars.first()?), pair: Bank::Sgpr.reg(pair), vector, lanes, staging })
+    }
+
+    /// The AGPRs that can hold spilled VGPRs for the whole function, lowest first.
+    pub fn spare_agprs(&self, used: &PerBank<RegMask>) -> RegMask {
+        let bank = Bank::Agpr;
+        self.usable[bank] & self.preserved[bank] & !self.callee_saved[bank] & !self.named[bank] & !used[bank]
+    }
+}
+
+fn pairs(free: RegMask) -> RegMask {
+    free.run_starts(2) & RegMask::every(2, 0)
+}
+
+pub fn add_fixed(masks: &mut PerBank<RegMask>, func: &Function, inst: &Inst) {
+    add_fixed_among(masks, &func.operands[inst.operand_range()]);
+}
+
+fn add_fixed_among(masks: &mut PerBank<RegMask>, operands: &[Operand]) {
+    for operand in operands {
+        if let &Operand::Fixed(slice, reg) = operand {
+            masks[Bank::of(reg)].insert(reg.index().into(), slice.dwords.into());
+        }
+    }
+}
+
+/// The registers that a call or an assembly statement destroys.
+pub fn clobbered_by(func: &Function, inst: &Inst, bank: Bank) -> RegMask {
+    match inst.op {
+        Opcode::Call => {
+            let mut lost =
+                PerBank::from_fn(|bank| !RegMask::of(&func.calls[inst.mods.offset as usize].preserved, bank));
+            lost[Bank::Sgpr].insert(Frame::RETURN_ADDRESS.0.into(), 2);
+            add_fixed_among(&mut lost, func.defs(inst));
+            lost[bank]
+        }
+        Opcode::Asm => RegMask::of(&func.assembly[inst.mods.offset as usize].clobbers, bank),
+        _ => RegMask::EMPTY,
+    }
+}
+
+fn share_budget(target: Target, func: &Function, agprs_wanted: u32) -> PerBank<u32> {
+    let total = func.budget.vgprs.min(target.addressable_vgprs());
+    // AGPRs start at a multiple of four.
+    let agprs = agprs_wanted.next_multiple_of(4).min(total / 2).max(total.saturating_sub(BANK_SIZE));
+    let agprs = if target.has(Feature::Agprs) { agprs } else { 0 };
+    let vgprs = if agprs == 0 { total } else { (total - agprs) & !3 };
+    PerBank([func.budget.sgprs, vgprs, agprs])
+}

@@ -1,0 +1,72 @@
+//! Gives each spilled value a slot. Values of one size share it if their stretches of the layout are disjoint.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use wavec_base::IdVec;
+use wavec_mir::{Function, Inst, Opcode, Value};
+
+use crate::liveness::{Graph, Liveness, PerGraph, Reach};
+
+#[derive(Default)]
+pub struct Slots {
+    /// The first dword of a value's slot, counted apart for scalar and vector values.
+    first: IdVec<Value, u32>,
+    pub dwords: PerGraph<u32>,
+    /// The dwords of all spilled values.
+    pub spilled: PerGraph<u32>,
+}
+
+/// The value whose slot a spill or reload reaches.
+pub fn slot_owner(inst: &Inst) -> Value {
+    Value::new(inst.mods.offset as usize)
+}
+
+impl Slots {
+    pub fn clear(&mut self) {
+        (self.dwords, self.spilled) = Default::default();
+    }
+
+    pub fn first_dword(&self, inst: &Inst) -> u32 {
+        self.first[slot_owner(inst)]
+    }
+
+    /// `live` is of the function before it was spilled.
+    pub fn lay_out(&mut self, func: &Function, live: &Liveness, graph: Graph) {
+        self.first.resize(func.classes.len(), 0);
+        let mut stretches: IdVec<Value, Option<(u32, u32)>> = IdVec::filled(func.classes.len(), None);
+        let mut owners = Vec::new();
+        for (block, data) in func.blocks.pairs() {
+            for (index, inst) in data.insts.range().zip(func.insts_of(block)) {
+                if matches!(inst.op, Opcode::Spill | Opcode::Reload)
+                    && let owner = slot_owner(inst)
+                    && Graph::of(func.classes[owner].bank) == graph
+                {
+                    let (_, end) = stretches[owner].get_or_insert_with(|| {
+                        owners.push(owner);
+                        (index as u32, 0)
+                    });
+                    let crossing = live.extents.get(owner.index()).filter(|extent| extent.reach != Reach::Local);
+                    *end = crossing.map_or(0, |extent| func.blocks.as_slice()[extent.last as usize].insts.end);
+                    *end = (*end).max(index as u32 + 1);
+                }
+            }
+        }
+        let mut busy_by_size: [BinaryHeap<Reverse<(u32, u32)>>; 33] = std::array::from_fn(|_| BinaryHeap::new());
+        for owner in owners {
+            let Some((start, end)) = stretches[owner] else { continue };
+            let dwords = func.classes[owner].dwords;
+            let busy = &mut busy_by_size[usize::from(dwords)];
+            let first = match busy.peek() {
+                Some(&Reverse((free_from, first))) if free_from <= start => busy.pop().map_or(first, |_| first),
+                _ => {
+                    self.dwords[graph] += u32::from(dwords);
+                    self.dwords[graph] - u32::from(dwords)
+                }
+            };
+            busy.push(Reverse((end, first)));
+            self.first[owner] = first;
+            self.spilled[graph] += u32::from(dwords);
+        }
+    }
+}
