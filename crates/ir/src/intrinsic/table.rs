@@ -47,6 +47,8 @@ const READS: Traits = Traits::READS;
 const WRITES: Traits = Traits::WRITES;
 const DIVERGENT: Traits = Traits::DIVERGENT;
 const UNIFORM: Traits = Traits::UNIFORM;
+/// Its results must follow it, so it is never merged with a twin.
+const PINNED: Traits = Traits::PINNED;
 /// Each lane's result depends on other lanes.
 const CROSS_LANE: Traits = Traits::CONVERGENT.union(DIVERGENT);
 /// The active lanes together give one result.
@@ -124,7 +126,7 @@ intrinsics! {
         Fract "fract" (Same) (AnyFloat);
         FrexpMant "frexp.mant" (Same) (AnyFloat);
         FrexpExp "frexp.exp" (AnyFloat) (AnyInt);
-        DivScale "div.scale" (Same Same IMM1) (AnyFloat I1);
+        DivScale "div.scale" (Same Same IMM1) (AnyFloat I1) PINNED;
         DivFmas "div.fmas" (Same Same Same I1) (AnyFloat);
         DivFixup "div.fixup" (Same Same Same) (AnyFloat);
         FMed3 "fmed3" (Same Same Same) (AnyFloat);
