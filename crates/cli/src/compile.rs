@@ -29,7 +29,7 @@ pub fn define(command: Command) -> Command {
 }
 
 pub fn run(matches: &ArgMatches) -> Result<(), Failure> {
-    let mut options = flags::options(matches);
+    let mut options = flags::options(matches)?;
     options.time_passes = matches.get_flag("time-passes");
     options.print_after = flags::all(matches, "print-after");
     if matches.get_flag("relocatable") {

@@ -21,7 +21,6 @@ pub fn path(arg: Arg) -> Arg {
 }
 
 pub fn define(command: Command) -> Command {
-    let limit = |name, help| option(name, "N", help).value_parser(value_parser!(u32)).hide(true);
     command.args([
         option("mcpu", "ID", "Processor or target id, such as gfx1100 or gfx942:xnack- [default: the module's]"),
         option("mattr", "LIST", "Features, such as +wavefrontsize64,+cumode")
@@ -42,12 +41,7 @@ pub fn define(command: Command) -> Command {
         option("jobs", "N", "Threads for a large module, at most [default: one on each core]")
             .short('j')
             .value_parser(value_parser!(usize)),
-        switch("verify", "Verify the code after each pass").hide(true),
-        limit("max-sgprs", "Allocate no more SGPRs than this"),
-        limit("max-vgprs", "Allocate no more VGPRs than this"),
-        switch("all-divergent", "Treat every value as divergent").hide(true),
-        limit("branch-bits", "Give short branches an offset this wide"),
-        switch("no-inline", "Inline nothing that need not be").hide(true),
+        option("stress", "LIST", "Force rare paths, for tests [default: $WAVEC_STRESS]").hide(true),
     ])
 }
 
@@ -56,7 +50,7 @@ pub fn all<T: Clone + Send + Sync + 'static>(matches: &ArgMatches, name: &str) -
     matches.get_many::<T>(name).unwrap_or_default().cloned().collect()
 }
 
-pub fn options(matches: &ArgMatches) -> Options {
+pub fn options(matches: &ArgMatches) -> Result<Options, wavec::Error> {
     let text = |name| matches.get_one::<String>(name).map(String::as_str);
     let mut options = Options::default();
     options.mcpu = text("mcpu").map(str::to_owned);
@@ -70,11 +64,8 @@ pub fn options(matches: &ArgMatches) -> Options {
     options.libraries = all(matches, "link");
     options.device_libs = matches.get_one("device-libs").cloned();
     options.threads = matches.get_one("jobs").copied().unwrap_or(0);
-    options.stress.verify = matches.get_flag("verify");
-    options.stress.max_sgprs = matches.get_one("max-sgprs").copied();
-    options.stress.max_vgprs = matches.get_one("max-vgprs").copied();
-    options.stress.all_divergent = matches.get_flag("all-divergent");
-    options.stress.branch_bits = matches.get_one("branch-bits").copied();
-    options.stress.no_inlining = matches.get_flag("no-inline");
-    options
+    if let Some(list) = text("stress").map(str::to_owned).or_else(|| std::env::var("WAVEC_STRESS").ok()) {
+        options.stress = list.parse()?;
+    }
+    Ok(options)
 }

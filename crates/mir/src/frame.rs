@@ -14,6 +14,10 @@ impl RegSet {
         }
     }
 
+    pub fn remove(&mut self, reg: Reg) {
+        self.0[usize::from(reg.0 / 64)] &= !(1 << (reg.0 % 64));
+    }
+
     #[inline]
     pub fn contains(&self, reg: Reg) -> bool {
         self.0[usize::from(reg.0 / 64)] >> (reg.0 % 64) & 1 != 0

@@ -10,6 +10,7 @@ mod special;
 mod structure;
 mod uniformity;
 
+use wavec_abi::ModuleAbi;
 use wavec_base::{Pos, Result};
 use wavec_ir::{Block, Function, KnownBits, Module, Op, Symbol};
 use wavec_isa::Target;
@@ -26,6 +27,7 @@ use crate::uniformity::{Spread, Uniformity};
 #[derive(Clone, Copy)]
 pub struct Subject<'a> {
     pub module: &'a Module,
+    pub abi: &'a ModuleAbi,
     pub symbol: Symbol,
     pub target: Target,
     /// Treats every branch as divergent, to test the rare paths.

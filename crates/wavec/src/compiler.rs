@@ -56,6 +56,7 @@ impl Compiler {
         Trace::check(options)?;
         let mut trace = Trace::new(options);
         let bytes = self.guarded(|pipeline| pipeline.run(sources, options, &mut trace))?;
+        trace.times.sort_by_key(|spent| crate::pass_names().position(|name| name == spent.name));
         Ok(Output { bytes, pass_times: trace.times, listing: trace.listing })
     }
 

@@ -4,13 +4,19 @@
 
 mod compiler;
 mod error;
+mod input;
+mod libraries;
+mod object;
 mod options;
 mod pipeline;
+mod stress;
+mod threads;
 mod trace;
 
 pub use compiler::{Compiler, Output, Source};
 pub use error::{Error, ErrorKind, Location};
-pub use options::{KernargLayout, Options, OutputKind, Stress};
+pub use options::{KernargLayout, Options, OutputKind};
+pub use stress::Stress;
 pub use trace::{PassTime, pass_names};
 
 /// The version of this library.

@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use crate::Stress;
+
 /// The form of the compiler's output.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -62,21 +64,6 @@ pub struct Options {
     pub print_after: Vec<String>,
     #[doc(hidden)]
     pub stress: Stress,
-}
-
-/// Switches that force rare paths, for wavec's own tests. They are no part of the stable interface.
-#[doc(hidden)]
-#[derive(Clone, Copy, Debug, Default)]
-#[non_exhaustive]
-pub struct Stress {
-    /// Runs the verifiers after each pass, and the allocation checker.
-    pub verify: bool,
-    pub max_sgprs: Option<u32>,
-    pub max_vgprs: Option<u32>,
-    pub all_divergent: bool,
-    /// The width of a short branch's offset.
-    pub branch_bits: Option<u32>,
-    pub no_inlining: bool,
 }
 
 impl Options {

@@ -1,18 +1,206 @@
 //! The passes, in order.
 
+use wavec_abi::{ModuleAbi, Platform, Role, Targets};
+use wavec_base::Result;
+use wavec_emit::{Emitter, Request};
+use wavec_ir::{self as ir, Function, Module, Symbol};
+use wavec_isa::Target;
+use wavec_legalize::Legalizer;
+use wavec_llvm::Reader;
+use wavec_machine::Allocator;
+use wavec_mir as mir;
+use wavec_opt::Optimizer;
+use wavec_select::{Selector, Subject};
+
+use crate::input::{self, Input};
+use crate::object::{self, Compiled};
 use crate::trace::Trace;
-use crate::{Error, Options, Source};
+use crate::{Error, Options, Source, threads};
 
 /// Every name that is given to [`Trace::passed`], in order.
-pub(crate) const PASSES: &[&str] = &["read"];
+pub(crate) fn passes() -> impl Iterator<Item = &'static str> {
+    let own: [&[&str]; 6] = [
+        &["read"],
+        wavec_opt::PASSES_BEFORE_ABI,
+        &["abi"],
+        wavec_opt::PASSES_AFTER_ABI,
+        &["legalize", "uniformity", "select"],
+        &wavec_machine::PASSES,
+    ];
+    own.into_iter()
+        .flatten()
+        .copied()
+        .chain(wavec_emit::PASSES.iter().map(|&(name, _)| name))
+        .chain(["encode", "object"])
+}
 
 /// The buffers that passes keep from one function and module to the next.
 #[derive(Default)]
-pub(crate) struct Pipeline {}
+pub(crate) struct Pipeline {
+    /// One for each thread.
+    workers: Vec<Worker>,
+}
+
+#[derive(Default)]
+struct Worker {
+    optimizer: Optimizer,
+    legalizer: Legalizer,
+    selector: Selector,
+    allocator: Allocator,
+    emitter: Emitter,
+    mir: mir::Function,
+    code: mir::Code,
+}
+
+/// What the passes over one function only read.
+#[derive(Clone, Copy)]
+struct Context<'a> {
+    options: &'a Options,
+    module: &'a Module,
+}
 
 impl Pipeline {
-    pub fn run(&mut self, _sources: &[Source], _options: &Options, trace: &mut Trace) -> Result<Vec<u8>, Error> {
-        trace.passed("read", String::new);
-        Err(Error::input("reading IR is not supported yet"))
+    pub fn run(&mut self, sources: &[Source], options: &Options, trace: &mut Trace) -> Result<Vec<u8>, Error> {
+        input::with_module(sources, options, |input, reader| self.compile(input, reader, options, trace))
+    }
+
+    fn compile(&mut self, input: Input, reader: &mut Reader, options: &Options, trace: &mut Trace) -> Result<Vec<u8>> {
+        let Input { mut module, platform, targets } = input;
+        module.bodies.iter_mut().flatten().for_each(ir::order);
+        passed_module(trace, "read", options, &module);
+        wavec_abi::check_module(&module, platform)?;
+
+        self.optimize(&mut module, &targets, options, trace)?;
+        let abi = lower_abi(&mut module, platform, &targets, options)?;
+        passed_module(trace, "abi", options, &module);
+
+        let (bodies, has_lines) = (take_bodies(&mut module), reader.has_lines());
+        let context = Context { options, module: &module };
+        let compiled =
+            threads::map(self.workers_for(&bodies, options), trace, bodies, |worker, trace, (symbol, func)| {
+                let compiled = worker.compile(context, &abi, symbol, func, has_lines, trace);
+                compiled.map_err(|error| error.or_at(module.symbols[symbol].pos))
+            })?;
+
+        let bytes = object::write(&module, &abi, targets.module, &compiled, options.output, reader)?;
+        trace.passed("object", String::new);
+        Ok(bytes)
+    }
+
+    /// Inlines, and simplifies each function that is left.
+    fn optimize(&mut self, module: &mut Module, targets: &Targets, options: &Options, trace: &mut Trace) -> Result<()> {
+        let optimizer = &mut self.workers_for(&[], options)[0].optimizer;
+        let settings = optimizer_settings(options, targets.module);
+        optimizer.module(module, settings, &mut |name, func| passed_ir(trace, name, options, &[], func));
+        trace.passed("inline", String::new);
+
+        let bodies = take_bodies(module);
+        let context = Context { options, module };
+        let bodies =
+            threads::map(self.workers_for(&bodies, options), trace, bodies, |worker, trace, (symbol, mut func)| {
+                let settings = optimizer_settings(options, targets.of(module, symbol)?);
+                worker.optimizer.before_abi(&mut func, module, symbol, settings, &mut context.observer(trace));
+                Ok((symbol, func))
+            })?;
+        bodies.into_iter().for_each(|(symbol, func)| module.bodies[symbol] = Some(func));
+        Ok(())
+    }
+
+    fn workers_for(&mut self, bodies: &[(Symbol, Function)], options: &Options) -> &mut [Worker] {
+        let count = threads::count(options, bodies.iter().map(|(_, func)| func.insts.len()));
+        self.workers.resize_with(self.workers.len().max(count), Worker::default);
+        &mut self.workers[..count]
+    }
+}
+
+impl Worker {
+    /// Takes one function from the ABI's pass to machine code.
+    fn compile(
+        &mut self,
+        context: Context,
+        abi: &ModuleAbi,
+        symbol: Symbol,
+        mut func: Function,
+        lines: bool,
+        trace: &mut Trace,
+    ) -> Result<Compiled> {
+        let (Context { options, module }, function) = (context, abi.function(symbol));
+        let (target, stress) = (function.target, options.stress);
+        let attributes = &module.symbols[symbol].function().expect("only functions have bodies").attributes;
+
+        let settings = optimizer_settings(options, target);
+        self.optimizer.after_abi(&mut func, module, symbol, settings, &mut context.observer(trace));
+        self.legalizer.apply(&mut func, target, attributes)?;
+        context.observer(trace)("legalize", &func);
+
+        let subject = Subject { module, abi, symbol, target, all_branches_diverge: stress.all_divergent };
+        self.selector.analyze(subject, &mut func);
+        context.observer(trace)("uniformity", &func);
+        self.selector.select(subject, &func, &mut self.mir)?;
+        trace.passed("select", || self.mir.to_string());
+
+        let settings = wavec_machine::Settings { target, optimize: options.optimize, verify: stress.verify };
+        let mut observer = |name, shown: &dyn std::fmt::Display| trace.passed(name, || shown.to_string());
+        self.allocator.run(settings, &mut self.mir, &mut self.code, &mut observer)?;
+
+        for &(name, pass) in wavec_emit::PASSES {
+            pass(&mut self.emitter, &mut self.code, target);
+            trace.passed(name, || wavec_emit::print(&self.code, target));
+        }
+        let preload_loads = match function.role {
+            Role::Kernel { inputs, .. } => wavec_abi::preload_loads(target, inputs),
+            Role::Shader(_) | Role::Callable => Vec::new(),
+        };
+        let request = Request { preload_loads: &preload_loads, short_branches: stress.short_branches, lines };
+        let emitted = self.emitter.encode(&self.code, target, &request)?;
+        trace.passed("encode", String::new);
+        Ok(Compiled { symbol, resources: mir::Resources { sgprs: emitted.sgprs, ..self.code.resources }, emitted })
+    }
+}
+
+fn optimizer_settings(options: &Options, target: Target) -> wavec_opt::Settings {
+    let inline = options.optimize && !options.stress.no_inlining;
+    wavec_opt::Settings { target, optimize: options.optimize, inline, contract_everywhere: options.fp_contract }
+}
+
+fn lower_abi(module: &mut Module, platform: Platform, targets: &Targets, options: &Options) -> Result<ModuleAbi> {
+    let mut abi = wavec_abi::lower_module(module, platform, targets)?;
+    for function in abi.functions.iter_mut().flatten() {
+        function.limit_registers(options.stress.max_sgprs, options.stress.max_vgprs);
+    }
+    Ok(abi)
+}
+
+fn take_bodies(module: &mut Module) -> Vec<(Symbol, Function)> {
+    module.bodies.ids().filter_map(|symbol| Some((symbol, module.bodies[symbol].take()?))).collect()
+}
+
+impl<'a> Context<'a> {
+    fn observer(self, trace: &'a mut Trace<'_>) -> impl FnMut(&'static str, &Function) {
+        move |name, func| passed_ir(trace, name, self.options, &self.module.symbols, func)
+    }
+}
+
+fn passed_ir(trace: &mut Trace, name: &'static str, options: &Options, symbols: &[ir::SymbolData], func: &Function) {
+    trace.passed(name, || ir::print(func, symbols));
+    verify(trace, name, options, symbols, func);
+}
+
+fn passed_module(trace: &mut Trace, name: &'static str, options: &Options, module: &Module) {
+    let bodies =
+        || module.symbols.iter().zip(module.bodies.iter()).filter_map(|(data, body)| Some((data, body.as_ref()?)));
+    trace.passed(name, || {
+        bodies().map(|(data, func)| format!("@{}:\n{}", data.name, ir::print(func, &module.symbols))).collect()
+    });
+    bodies().for_each(|(_, func)| verify(trace, name, options, &module.symbols, func));
+}
+
+fn verify(trace: &mut Trace, pass: &str, options: &Options, symbols: &[ir::SymbolData], func: &Function) {
+    if options.stress.verify {
+        if let Err(fault) = ir::verify(func) {
+            let listing = if options.print_after.is_empty() { String::new() } else { ir::print(func, symbols) };
+            panic!("after {pass}: {fault}\n{listing}");
+        }
+        trace.restart();
     }
 }

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 use std::time::{Duration, Instant};
 
-use crate::pipeline::PASSES;
+use crate::pipeline::passes;
 use crate::{Error, Options};
 
 /// The time that one pass took, summed over functions and threads.
@@ -18,7 +18,7 @@ pub struct PassTime {
 
 /// The passes, in the order that they run. They may change between releases.
 pub fn pass_names() -> impl Iterator<Item = &'static str> {
-    PASSES.iter().copied()
+    passes()
 }
 
 pub(crate) struct Trace<'a> {
@@ -31,8 +31,11 @@ pub(crate) struct Trace<'a> {
 
 impl<'a> Trace<'a> {
     pub fn check(options: &Options) -> Result<(), Error> {
-        match options.print_after.iter().find(|&name| name != "all" && !PASSES.contains(&name.as_str())) {
-            Some(name) => Err(Error::options(format!("unknown pass '{name}'; the passes are {}", PASSES.join(", ")))),
+        match options.print_after.iter().find(|&name| name != "all" && !passes().any(|pass| pass == name)) {
+            Some(name) => Err(Error::options(format!(
+                "unknown pass '{name}'; the passes are {}",
+                passes().collect::<Vec<_>>().join(", ")
+            ))),
             None => Ok(()),
         }
     }
@@ -44,7 +47,7 @@ impl<'a> Trace<'a> {
 
     /// Ends the pass `name`, which began when the one before it ended. `print` shows what it left.
     pub fn passed(&mut self, name: &'static str, print: impl FnOnce() -> String) {
-        debug_assert!(PASSES.contains(&name), "{name} is missing from the list of passes");
+        debug_assert!(passes().any(|pass| pass == name), "{name} is missing from the list of passes");
         if let Some(started) = self.started {
             self.add_time(PassTime { name, time: started.elapsed() });
         }
@@ -52,6 +55,11 @@ impl<'a> Trace<'a> {
             let _ = writeln!(self.listing, "; after {name}\n{}", print());
         }
         self.restart();
+    }
+
+    /// For another thread.
+    pub fn fork(&self) -> Trace<'a> {
+        Trace { times: Vec::new(), listing: String::new(), ..*self }
     }
 
     /// Leaves the time since the last pass uncounted.

@@ -1,0 +1,63 @@
+//! The `.AMDGPU.config` section, which tells a driver outside HSA what to write to which hardware register.
+
+use wavec_ir::{Attributes, Stage};
+use wavec_isa::Generation;
+
+use crate::descriptor::granules;
+use crate::{Descriptor, FunctionAbi, Platform, Role, Usage};
+
+const COMPUTE_PGM_RSRC1: u32 = 0xb848;
+const COMPUTE_PGM_RSRC2: u32 = 0xb84c;
+const COMPUTE_TMPRING_SIZE: u32 = 0xb860;
+const SPI_TMPRING_SIZE: u32 = 0x286e8;
+const SPI_SHADER_PGM_RSRC2_PS: u32 = 0xb02c;
+const SPI_PS_INPUT_ENA: u32 = 0x286cc;
+const SPI_PS_INPUT_ADDR: u32 = 0x286d0;
+/// These two are no registers.
+const SPILLED_SGPRS: u32 = 4;
+const SPILLED_VGPRS: u32 = 8;
+
+fn rsrc1_register(stage: Stage) -> u32 {
+    match stage {
+        Stage::Compute => COMPUTE_PGM_RSRC1,
+        Stage::Pixel => 0xb028,
+        Stage::Vertex => 0xb128,
+        Stage::Geometry => 0xb228,
+        Stage::Export => 0xb328,
+        Stage::Hull => 0xb428,
+        Stage::Local => 0xb528,
+    }
+}
+
+/// One function's pairs of register and value.
+pub fn config_pairs(
+    platform: Platform,
+    function: &FunctionAbi,
+    attributes: &Attributes,
+    usage: &Usage,
+) -> Vec<(u32, u32)> {
+    let target = function.target;
+    let scratch = (usage.scratch_blocks(target) as u32) << 12;
+    let mut pairs = match &function.role {
+        Role::Shader(shader) if shader.stage != Stage::Compute => {
+            let mut pairs = vec![(rsrc1_register(shader.stage), granules(target, usage)), (SPI_TMPRING_SIZE, scratch)];
+            if shader.stage == Stage::Pixel {
+                let lds_unit = if target.generation() >= Generation::Gfx11 { 1024 } else { 512 };
+                pairs.push((SPI_SHADER_PGM_RSRC2_PS, function.lds_bytes.div_ceil(lds_unit) << 8));
+                pairs.extend([(SPI_PS_INPUT_ENA, shader.pixel.enabled), (SPI_PS_INPUT_ADDR, shader.pixel.allocated)]);
+            }
+            pairs
+        }
+        // No driver launches a function, so its values are 0.
+        Role::Callable if function.convention == wavec_ir::Convention::Gfx => {
+            vec![(COMPUTE_PGM_RSRC1, 0), (SPI_TMPRING_SIZE, 0)]
+        }
+        Role::Callable => vec![(COMPUTE_PGM_RSRC1, 0), (COMPUTE_PGM_RSRC2, 0), (COMPUTE_TMPRING_SIZE, 0)],
+        Role::Kernel { .. } | Role::Shader(_) => {
+            let Descriptor { rsrc1, rsrc2, .. } = Descriptor::new(platform, function, attributes, usage, 0);
+            vec![(COMPUTE_PGM_RSRC1, rsrc1), (COMPUTE_PGM_RSRC2, rsrc2), (COMPUTE_TMPRING_SIZE, scratch)]
+        }
+    };
+    pairs.extend([(SPILLED_SGPRS, usage.spilled_sgprs), (SPILLED_VGPRS, usage.spilled_vgprs)]);
+    pairs
+}

@@ -1,0 +1,165 @@
+//! The layout of the kernarg segment.
+//!
+//! Each argument lies whole at the next multiple of its alignment, and the OS's base is added afterwards.
+
+use std::borrow::Cow;
+
+use wavec_base::{Error, Result};
+use wavec_ir::{Attributes, Layout, Os, Param, ParamFlags, Signature, Space};
+
+use crate::hidden::Listed;
+use crate::platform::numbers;
+use crate::{Hidden, Platform};
+
+/// With no OS, nine dwords open the segment: group counts, global sizes and local sizes.
+pub(crate) const HEADER_BYTES: u32 = 36;
+const MESA_HIDDEN_BYTES: u32 = 16;
+/// Far above what any runtime takes, and low enough that offsets never overflow.
+const MAX_BYTES: u64 = 1 << 24;
+
+/// The metadata's value kinds.
+pub struct ArgumentKind;
+
+impl ArgumentKind {
+    pub const VALUE: &str = "by_value";
+    pub const BUFFER: &str = "global_buffer";
+    pub const LDS_POINTER: &str = "dynamic_shared_pointer";
+}
+
+/// An argument as the metadata describes it.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Argument {
+    pub name: Option<String>,
+    pub offset: u32,
+    pub size: u32,
+    pub kind: Cow<'static, str>,
+    pub address_space: Option<Cow<'static, str>>,
+    pub pointee_align: Option<u32>,
+    pub actual_access: Option<Cow<'static, str>>,
+}
+
+impl Argument {
+    pub fn is_hidden(&self) -> bool {
+        self.kind.starts_with("hidden_")
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Kernargs {
+    /// Of each parameter, from the start of the segment.
+    pub offsets: Vec<u32>,
+    /// Where `llvm.amdgcn.implicitarg.ptr` points, whether or not the segment has a hidden block.
+    pub hidden_offset: u32,
+    /// 0 if there is no hidden block.
+    pub hidden_bytes: u32,
+    pub size: u32,
+    pub align: u32,
+    /// What the metadata lists: the explicit arguments, then the hidden ones.
+    pub arguments: Vec<Argument>,
+}
+
+impl Kernargs {
+    /// The layout with no hidden block.
+    pub fn new(platform: Platform, signature: &Signature) -> Result<Kernargs> {
+        let base = if platform.os == Os::None { HEADER_BYTES } else { 0 };
+        let hidden_align = if platform.os == Os::Hsa { 8 } else { 4 };
+        let mut kernargs = Kernargs { align: 4, ..Kernargs::default() };
+        let (mut end, mut explicit_end) = (0u64, 0u64);
+        for param in &signature.params {
+            let Layout { bytes, align } = layout_in_segment(platform, signature, param);
+            let hidden = param.flags.contains(ParamFlags::HIDDEN);
+            let start = if hidden { end.max(explicit_end.next_multiple_of(hidden_align)) } else { end };
+            let at = start.next_multiple_of(align.max(1).into());
+            end = at + u64::from(bytes);
+            if end > MAX_BYTES {
+                return Err(Error::new(format!("the kernel's arguments take more than {MAX_BYTES} bytes")));
+            }
+            kernargs.offsets.push(base + at as u32);
+            if !hidden {
+                explicit_end = end;
+                kernargs.align = kernargs.align.max(align);
+                kernargs.arguments.push(describe(signature, param, base + at as u32, bytes));
+            }
+        }
+        kernargs.hidden_offset = base + explicit_end.next_multiple_of(hidden_align) as u32;
+        kernargs.size = base + explicit_end.next_multiple_of(4) as u32;
+        Ok(kernargs)
+    }
+
+    pub fn add_hidden_block(
+        &mut self,
+        platform: Platform,
+        attributes: &Attributes,
+        printf: bool,
+        dynamic_lds: bool,
+    ) -> Result<()> {
+        let usual = if platform.os == Os::Mesa { MESA_HIDDEN_BYTES } else { Hidden::block_bytes(platform.version) };
+        let [asked] = numbers(attributes, "amdgpu-implicitarg-num-bytes")?;
+        self.hidden_bytes = asked.filter(|_| platform.os != Os::Mesa).unwrap_or(usual).min(MAX_BYTES as u32);
+        if self.hidden_bytes == 0 {
+            return Ok(());
+        }
+        self.size = (self.hidden_offset + self.hidden_bytes).next_multiple_of(4);
+        if platform.os != Os::Hsa {
+            return Ok(());
+        }
+        self.align = self.align.max(8);
+        let dynamic_lds = dynamic_lds || self.arguments.iter().any(|each| each.kind == ArgumentKind::LDS_POINTER);
+        let listed = Hidden::listed(platform.version, |listed| match listed {
+            Listed::Always => true,
+            Listed::WithPrintf => printf,
+            Listed::WithDynamicLds => dynamic_lds,
+            Listed::Unless(attribute) => attributes.get(attribute).is_none(),
+        });
+        for (offset, hidden) in listed.into_iter().filter(|(offset, hidden)| offset + hidden.bytes <= self.hidden_bytes)
+        {
+            let offset = self.hidden_offset + offset;
+            self.arguments.push(Argument {
+                offset,
+                size: hidden.bytes,
+                kind: hidden.name.into(),
+                ..Argument::default()
+            });
+        }
+        Ok(())
+    }
+}
+
+fn layout_in_segment(platform: Platform, signature: &Signature, param: &Param) -> Layout {
+    if let Some(pointee) = param.pointee.filter(|_| param.flags.contains(ParamFlags::BY_REF)) {
+        return Layout { align: param.align.unwrap_or(pointee.align), ..pointee };
+    }
+    let widens = platform.clover
+        && platform.os != Os::Hsa
+        && param.flags.intersects(ParamFlags::SIGN_EXT | ParamFlags::ZERO_EXT)
+        && only_type(signature, param).is_some_and(|ty| ty.bits() < 32);
+    if widens { Layout { bytes: 4, ..param.layout } } else { param.layout }
+}
+
+/// The type of a parameter that is a scalar or a vector.
+fn only_type(signature: &Signature, param: &Param) -> Option<wavec_ir::Type> {
+    let simple = !param.flags.intersects(ParamFlags::AGGREGATE | ParamFlags::BY_REF) && param.parts.len() == 1;
+    simple.then(|| signature.parts[param.parts.start as usize].ty)
+}
+
+fn describe(signature: &Signature, param: &Param, offset: u32, size: u32) -> Argument {
+    const SPACES: [&str; 6] = ["generic", "global", "region", "local", "constant", "private"];
+    let space = only_type(signature, param).filter(|ty| !ty.is_vector()).and_then(|ty| ty.space());
+    let kind = match space {
+        None | Some(Space::BUFFER_POINTER) => ArgumentKind::VALUE,
+        Some(Space::LOCAL) => ArgumentKind::LDS_POINTER,
+        Some(_) => ArgumentKind::BUFFER,
+    };
+    let accesses = [(ParamFlags::READ_ONLY, "read_only"), (ParamFlags::WRITE_ONLY, "write_only")];
+    let access =
+        accesses.into_iter().find(|&(flag, _)| space.is_some() && param.flags.contains(ParamFlags::NO_ALIAS | flag));
+    Argument {
+        name: (!param.name.is_empty()).then(|| param.name.clone()),
+        offset,
+        size,
+        kind: kind.into(),
+        address_space: space.and_then(|space| SPACES.get(usize::from(space.0))).map(|&name| name.into()),
+        pointee_align: (space == Some(Space::LOCAL)).then(|| param.align.unwrap_or(1)),
+        actual_access: access.map(|(_, name)| name.into()),
+    }
+}

@@ -1,0 +1,283 @@
+//! Applies the ABI to a module's IR. Linear.
+//!
+//! Afterwards, in every function:
+//! - A `Param`, an operand of a `Return` and a `Result` of a call is one register; so is an operand of a call, but for
+//!   special inputs, which stay whole. What travels in memory is loaded and stored.
+//! - A kernel's only `Param`s are its preloaded dwords.
+//! - Every `Input` that is used has a place, and LDS addresses are constants or an input.
+
+mod body;
+mod calls;
+mod edit;
+mod graph;
+mod kernel;
+mod lds;
+mod pieces;
+mod survey;
+
+use wavec_base::{BitSet, IdVec, Pos, Result, bail};
+use wavec_ir::{
+    Attributes, Convention, Function, Linkage, Module, Op, Os, Signature, Space, Symbol, SymbolData, SymbolKind,
+    Variable, Visibility,
+};
+use wavec_isa::{Feature, Reg, Target};
+use wavec_mir::Frame;
+
+pub use survey::check_module;
+
+use crate::budget::{budget, max_workgroup_size};
+use crate::platform::numbers;
+use crate::{
+    Addressing, FunctionAbi, InputPlaces, Location, ModuleAbi, Passing, Platform, Role, ShaderInputs, Special,
+    Specials, Targets,
+};
+use body::Body;
+use calls::CallTable;
+use edit::Editor;
+use graph::{CallGraph, attributes_of};
+use lds::LdsLayout;
+use survey::Survey;
+
+/// What holds for the whole module. Its bodies are taken out meanwhile.
+struct Plan<'a> {
+    module: &'a Module,
+    platform: Platform,
+    defined: &'a BitSet,
+    graph: CallGraph,
+    needs: IdVec<Symbol, Specials>,
+    lds: LdsLayout,
+}
+
+/// Whether a function's body in this module is the one that will run.
+fn binds_here(module: &Module, platform: Platform, defined: &BitSet, symbol: Symbol) -> bool {
+    defined.contains(symbol.index()) && (platform.closed || module.symbols[symbol].linkage != Linkage::Weak)
+}
+
+pub fn lower_module(module: &mut Module, platform: Platform, targets: &Targets) -> Result<ModuleAbi> {
+    let needs_resource = platform.os == Os::None && !targets.module.has(Feature::ArchitectedScratch);
+    let scratch_symbols = needs_resource.then(|| [0, 1].map(|dword| module.add_symbol(scratch_symbol(dword))));
+    let mut bodies = std::mem::take(&mut module.bodies);
+    let mut defined = BitSet::new(bodies.len());
+    bodies.pairs().filter(|(_, body)| body.is_some()).for_each(|(symbol, _)| _ = defined.insert(symbol.index()));
+
+    let mut used = BitSet::default();
+    let mut survey = |func: &Function| {
+        let mut survey = Survey::new(module, func, |symbol| binds_here(module, platform, &defined, symbol), &mut used);
+        if survey.lds.iter().any(|&variable| lds::is_dynamic(module, variable)) {
+            survey.inputs.set(Special::LdsKernelId, true);
+        }
+        survey
+    };
+    let surveys: IdVec<Symbol, Option<Survey>> = bodies.iter().map(|body| body.as_ref().map(&mut survey)).collect();
+    let graph = CallGraph::new(module, &surveys);
+    let (needs, lds) = (graph.needed_inputs(module, &surveys), LdsLayout::new(module, platform, &surveys, &graph)?);
+    let plan = Plan { module, platform, defined: &defined, graph, needs, lds };
+
+    let mut calls = CallTable::default();
+    let mut functions = IdVec::filled(bodies.len(), None);
+    for symbol in defined.iter().map(Symbol::new) {
+        let (Some(func), Some(survey)) = (&mut bodies[symbol], &surveys[symbol]) else { continue };
+        let pos = module.symbols[symbol].pos;
+        let (function, passing) =
+            plan.function(symbol, targets.of(module, symbol)?, func, survey).map_err(|it| it.or_at(pos))?;
+        let edit = Editor::new(func, pos);
+        Body { plan: &plan, symbol, function: &function, passing: &passing, calls: &mut calls, edit }
+            .rewrite(survey)?;
+        functions[symbol] = Some(function);
+    }
+    plan.fit_callees_to_callers(&mut functions)?;
+
+    let addressing = module.symbols.ids().map(|symbol| plan.addressing(symbol)).collect();
+    let mut abi = ModuleAbi {
+        platform,
+        functions,
+        calls: IdVec::filled(module.signatures.len(), None),
+        addressing,
+        scratch_symbols,
+    };
+    for kind in calls.kinds {
+        module.signatures.push(Signature { convention: kind.convention, ..Signature::default() });
+        abi.calls.push(Some(kind));
+    }
+    module.bodies = bodies;
+    Ok(abi)
+}
+
+fn scratch_symbol(dword: u32) -> SymbolData {
+    let variable = Variable { space: Space::GLOBAL, bytes: 0, align: 1, read_only: true, section: None, init: None };
+    SymbolData {
+        name: format!("SCRATCH_RSRC_DWORD{dword}"),
+        pos: Pos::NONE,
+        linkage: Linkage::External,
+        visibility: Visibility::Default,
+        dso_local: false,
+        keep: false,
+        kind: SymbolKind::Variable(variable),
+    }
+}
+
+/// Where the arguments and results of a function with these attributes travel.
+pub fn callee_passing(target: Target, signature: &Signature, attributes: &Attributes) -> Result<Passing> {
+    passing_around(target, signature, attributes, Specials::default())
+}
+
+/// `more` are inputs that keep their registers whatever the attributes say.
+fn passing_around(target: Target, signature: &Signature, attributes: &Attributes, more: Specials) -> Result<Passing> {
+    let mut inputs = Specials::default();
+    if signature.convention == Convention::C {
+        inputs = Specials::allowed_by(attributes) | more;
+        inputs.set(Special::ScratchResource, !target.has(Feature::ArchitectedScratch));
+    }
+    Passing::of_call(signature, inputs, budget(target, signature.convention, attributes, 0, true)?.vgprs)
+}
+
+impl<'a> Plan<'a> {
+    fn signature(&self, symbol: Symbol) -> &'a Signature {
+        &self.module.signatures
+            [self.module.symbols[symbol].function().expect("only functions have signatures").signature]
+    }
+
+    fn binds_here(&self, symbol: Symbol) -> bool {
+        binds_here(self.module, self.platform, self.defined, symbol)
+    }
+
+    fn is_lds(&self, symbol: Symbol) -> bool {
+        self.module.symbols[symbol].variable().is_some_and(|variable| variable.space == Space::LOCAL)
+    }
+
+    /// A weak symbol that nothing will define.
+    fn is_null(&self, symbol: Symbol) -> bool {
+        let data = &self.module.symbols[symbol];
+        let is_defined = self.defined.contains(symbol.index()) || data.variable().is_some_and(|it| it.init.is_some());
+        self.platform.closed && data.linkage == Linkage::Weak && !is_defined
+    }
+
+    fn addressing(&self, symbol: Symbol) -> Option<Addressing> {
+        let data = &self.module.symbols[symbol];
+        let is_local =
+            self.platform.closed || data.linkage == Linkage::Internal || data.visibility != Visibility::Default;
+        match self.platform.os {
+            _ if self.is_lds(symbol) => self.lds.is_left_to_driver(symbol).then_some(Addressing::Absolute),
+            Os::Mesa => Some(Addressing::Absolute),
+            Os::Hsa | Os::None => Some(if is_local { Addressing::Relative } else { Addressing::Table }),
+        }
+    }
+
+    /// For a call of `callee`, or an indirect one.
+    fn passing(&self, signature: &Signature, callee: Option<Symbol>, target: Target) -> Result<Passing> {
+        // A call through a pointer cannot know the callee's attributes. So a function that may get one ignores them,
+        // unless another object, which goes by them, may call it too.
+        let follows_attributes = |&symbol: &Symbol| {
+            let is_private = self.platform.closed || self.module.symbols[symbol].linkage == Linkage::Internal;
+            !(is_private && self.graph.address_taken.contains(symbol.index()))
+        };
+        match callee.filter(follows_attributes) {
+            Some(symbol) => passing_around(target, signature, attributes_of(self.module, symbol), self.needs[symbol]),
+            None => callee_passing(target, signature, &Attributes::default()),
+        }
+    }
+
+    fn function(
+        &self,
+        symbol: Symbol,
+        target: Target,
+        func: &Function,
+        survey: &Survey,
+    ) -> Result<(FunctionAbi, Passing)> {
+        let (signature, attributes) = (self.signature(symbol), attributes_of(self.module, symbol));
+        let (data, convention) = (&self.module.symbols[symbol], signature.convention);
+        let (lds_bytes, most_lds) = (self.lds.end(symbol), target.lds_size());
+        if lds_bytes > most_lds.into() {
+            bail!(data.pos, "'{}' needs {lds_bytes} bytes of LDS; {} has {most_lds}", data.name, target.name());
+        }
+        let (role, inputs, passing) = match convention {
+            Convention::Kernel => {
+                (self.kernel_role(symbol, target, func, survey)?, InputPlaces::default(), Passing::default())
+            }
+            Convention::Shader(stage) => {
+                let params = survey.floating.iter().filter(|&&value| func.op(value) == Op::Param);
+                let used: Vec<u32> = params.map(|&value| signature.parts[func[value].imm as usize].param).collect();
+                let is_used = |param: usize| used.contains(&(param as u32));
+                let (shader, inputs, passing) =
+                    ShaderInputs::new(target, self.platform.os, stage, signature, attributes, is_used)?;
+                (Role::Shader(shader), inputs, passing)
+            }
+            Convention::C | Convention::Gfx => {
+                let arrives =
+                    |special: &Special| convention == Convention::C || special.architected_place(target).is_some();
+                let inputs = InputPlaces::in_callee(target, Specials::of(self.needs[symbol].iter().filter(arrives)));
+                (Role::Callable, inputs, self.passing(signature, Some(symbol), target)?)
+            }
+        };
+        let in_register = |location: &Location| if let Location::Reg(reg) = *location { Some(reg) } else { None };
+        let (inputs, params): (_, Vec<Reg>) = match &role {
+            Role::Kernel { inputs, .. } => {
+                let preloaded = (0..inputs.preloaded).map(|dword| Reg::sgpr((inputs.first_preloaded() + dword) as u16));
+                (inputs.places(target), preloaded.collect())
+            }
+            _ => (
+                inputs,
+                passing.result_pointer.into_iter().chain(passing.arguments.iter().filter_map(in_register)).collect(),
+            ),
+        };
+        let has_calls = !survey.callees.is_empty();
+        if (has_calls || survey.has_dynamic_alloca)
+            && params.iter().chain(&passing.results).any(|&reg| reg == Frame::SP)
+        {
+            bail!(
+                data.pos,
+                "'{}' needs s32 both for a value that it is passed or returns and for its stack",
+                data.name
+            );
+        }
+        let function = FunctionAbi {
+            target,
+            convention,
+            role,
+            inputs,
+            params,
+            results: passing.results.clone(),
+            incoming_bytes: passing.stack_bytes,
+            budget: budget(target, convention, attributes, lds_bytes as u32, has_calls)?,
+            callees: survey.callees.clone(),
+            has_dynamic_alloca: survey.has_dynamic_alloca,
+            lds_bytes: lds_bytes as u32,
+            address_high_bits: numbers::<1>(attributes, "amdgpu-32bit-address-high-bits")?[0].unwrap_or(0),
+            max_workgroup_size: max_workgroup_size(target, convention, attributes),
+        };
+        Ok((function, passing))
+    }
+
+    /// A callee runs in its callers' waves, so it has their wave size and no more registers than they may have.
+    fn fit_callees_to_callers(&self, functions: &mut IdVec<Symbol, Option<FunctionAbi>>) -> Result<()> {
+        let mut limits = vec![u32::MAX; self.graph.len()];
+        for members in self.graph.components.iter().collect::<Vec<_>>().into_iter().rev() {
+            let inherited = members.iter().map(|&node| limits[node]).min().unwrap_or(u32::MAX);
+            for &node in members {
+                let mut limit = inherited;
+                if let Some(Some(function)) = functions.get_mut(node) {
+                    function.limit_registers(None, Some(inherited));
+                    if function.convention.is_entry() {
+                        limit = function.target.max_vgprs(function.target.min_waves(function.max_workgroup_size));
+                    }
+                }
+                let wave_size = |node: usize| Some(functions.get(node)?.as_ref()?.target.wave_size());
+                for &callee in self.graph.callees(node) {
+                    limits[callee] = limits[callee].min(limit);
+                    if let (Some(ours), Some(theirs)) = (wave_size(node), wave_size(callee))
+                        && ours != theirs
+                    {
+                        let [caller, callee] = [node, callee].map(|node| &self.module.symbols[Symbol::new(node)]);
+                        bail!(
+                            caller.pos,
+                            "'{}' is wave{ours}, but calls '{}', which is wave{theirs}",
+                            caller.name,
+                            callee.name
+                        );
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+}

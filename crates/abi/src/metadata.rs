@@ -1,0 +1,291 @@
+//! The metadata note of an HSA code object: as MessagePack, as the YAML that an assembler takes, and read back.
+
+use std::borrow::Cow;
+use std::fmt::Write;
+
+use rmpv::ValueRef as Node;
+use wavec_base::{Error, Result};
+use wavec_ir::Attributes;
+use wavec_isa::{Feature, Target};
+
+use crate::platform::numbers;
+use crate::{Argument, Descriptor, FunctionAbi, Kernargs, Platform, Usage};
+
+pub const NOTE_OWNER: &str = "AMDGPU";
+pub const NOTE_KIND: u32 = 32;
+/// The format nests five deep, and the decoder counts each level more than once.
+const MAX_DEPTH: usize = 32;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct KernelMetadata {
+    pub name: String,
+    /// The descriptor's.
+    pub symbol: String,
+    pub arguments: Vec<Argument>,
+    pub kernarg_size: u32,
+    pub kernarg_align: u32,
+    pub lds_bytes: u32,
+    pub scratch_bytes: u32,
+    pub wave_size: u32,
+    pub sgpr_count: u32,
+    pub vgpr_count: u32,
+    pub agpr_count: Option<u32>,
+    pub spilled_sgprs: u32,
+    pub spilled_vgprs: u32,
+    pub max_workgroup_size: u32,
+    pub required_size: Option<[u32; 3]>,
+    pub max_workgroups: [Option<u32>; 3],
+    pub uniform_workgroups: bool,
+    pub dynamic_stack: Option<bool>,
+    pub workgroup_processor_mode: Option<bool>,
+}
+
+type Entry<'a> = (&'static str, Option<Node<'a>>);
+
+fn number<'a>(key: &'static str, value: impl Into<Option<u32>>) -> Entry<'a> {
+    (key, value.into().map(Node::from))
+}
+
+fn text<'a>(key: &'static str, value: impl Into<Option<&'a str>>) -> Entry<'a> {
+    (key, value.into().map(Node::from))
+}
+
+fn list<'a>(key: &'static str, items: impl IntoIterator<Item = impl Into<Node<'a>>>) -> Entry<'a> {
+    (key, Some(Node::Array(items.into_iter().map(Into::into).collect())))
+}
+
+/// Keys are given in sorted order, as an assembler writes them.
+fn map<'a>(entries: impl IntoIterator<Item = Entry<'a>>) -> Node<'a> {
+    Node::Map(entries.into_iter().filter_map(|(key, value)| Some((key.into(), value?))).collect())
+}
+
+impl KernelMetadata {
+    pub fn new(
+        platform: Platform,
+        name: &str,
+        function: &FunctionAbi,
+        kernargs: &Kernargs,
+        attributes: &Attributes,
+        usage: &Usage,
+        descriptor: &Descriptor,
+    ) -> Result<KernelMetadata> {
+        let (target, from_v5) = (function.target, platform.version > 4);
+        let limited = |count: Option<u32>| count.filter(|&count| count != 0 && count != u32::MAX);
+        Ok(KernelMetadata {
+            name: name.to_owned(),
+            symbol: format!("{name}.kd"),
+            arguments: kernargs.arguments.clone(),
+            kernarg_size: kernargs.size,
+            kernarg_align: kernargs.align,
+            lds_bytes: descriptor.lds_bytes,
+            scratch_bytes: descriptor.scratch_bytes,
+            wave_size: target.wave_size(),
+            sgpr_count: usage.sgpr_count(target),
+            vgpr_count: usage.vgpr_count(),
+            agpr_count: target.has(Feature::Agprs).then_some(usage.agprs),
+            spilled_sgprs: usage.spilled_sgprs,
+            spilled_vgprs: usage.spilled_vgprs,
+            max_workgroup_size: function.max_workgroup_size,
+            required_size: attributes.required_size,
+            max_workgroups: numbers(attributes, "amdgpu-max-num-workgroups")?.map(limited),
+            uniform_workgroups: from_v5 && attributes.get("uniform-work-group-size").is_some_and(|it| it != "false"),
+            dynamic_stack: from_v5.then(|| descriptor.has_dynamic_stack()),
+            workgroup_processor_mode: (from_v5 && target.has(Feature::Wave32))
+                .then(|| descriptor.spans_workgroup_processor()),
+        })
+    }
+
+    fn node(&self) -> Node<'_> {
+        let arguments = self.arguments.iter().map(|each| {
+            map([
+                text(".actual_access", each.actual_access.as_deref()),
+                text(".address_space", each.address_space.as_deref()),
+                text(".name", each.name.as_deref()),
+                number(".offset", each.offset),
+                number(".pointee_align", each.pointee_align),
+                number(".size", each.size),
+                text(".value_kind", &*each.kind),
+            ])
+        });
+        map([
+            number(".agpr_count", self.agpr_count),
+            list(".args", arguments),
+            number(".group_segment_fixed_size", self.lds_bytes),
+            number(".kernarg_segment_align", self.kernarg_align),
+            number(".kernarg_segment_size", self.kernarg_size),
+            number(".max_flat_workgroup_size", self.max_workgroup_size),
+            number(".max_num_workgroups_x", self.max_workgroups[0]),
+            number(".max_num_workgroups_y", self.max_workgroups[1]),
+            number(".max_num_workgroups_z", self.max_workgroups[2]),
+            text(".name", &*self.name),
+            number(".private_segment_fixed_size", self.scratch_bytes),
+            self.required_size.map_or(("", None), |size| list(".reqd_workgroup_size", size)),
+            number(".sgpr_count", self.sgpr_count),
+            number(".sgpr_spill_count", self.spilled_sgprs),
+            text(".symbol", &*self.symbol),
+            number(".uniform_work_group_size", self.uniform_workgroups.then_some(1)),
+            (".uses_dynamic_stack", self.dynamic_stack.map(Node::Boolean)),
+            number(".vgpr_count", self.vgpr_count),
+            number(".vgpr_spill_count", self.spilled_vgprs),
+            number(".wavefront_size", self.wave_size),
+            number(".workgroup_processor_mode", self.workgroup_processor_mode.map(u32::from)),
+        ])
+    }
+
+    /// The kernels that a note lists. Of their optional keys, it reads those that say how to launch them.
+    pub fn read_all(mut note: &[u8]) -> Result<Vec<KernelMetadata>> {
+        let root = rmpv::decode::value_ref::read_value_ref_with_max_depth(&mut note, MAX_DEPTH).map_err(damaged)?;
+        Fields(&root).list("amdhsa.kernels").iter().map(|kernel| KernelMetadata::read(Fields(kernel))).collect()
+    }
+
+    fn read(kernel: Fields) -> Result<KernelMetadata> {
+        let owned = |text: &str| Cow::Owned(text.to_owned());
+        let argument = |fields: Fields| {
+            Ok(Argument {
+                name: fields.text(".name").ok().map(str::to_owned),
+                offset: fields.number(".offset")?,
+                size: fields.number(".size")?,
+                kind: owned(fields.text(".value_kind")?),
+                address_space: fields.text(".address_space").ok().map(owned),
+                pointee_align: fields.number(".pointee_align").ok(),
+                actual_access: fields.text(".actual_access").ok().map(owned),
+            })
+        };
+        let required: Option<Vec<u32>> = kernel.list(".reqd_workgroup_size").iter().map(as_number).collect();
+        Ok(KernelMetadata {
+            name: kernel.text(".name")?.to_owned(),
+            symbol: kernel.text(".symbol")?.to_owned(),
+            arguments: kernel.list(".args").iter().map(|each| argument(Fields(each))).collect::<Result<_>>()?,
+            kernarg_size: kernel.number(".kernarg_segment_size")?,
+            kernarg_align: kernel.number(".kernarg_segment_align")?,
+            lds_bytes: kernel.number(".group_segment_fixed_size")?,
+            scratch_bytes: kernel.number(".private_segment_fixed_size")?,
+            wave_size: kernel.number(".wavefront_size")?,
+            sgpr_count: kernel.number(".sgpr_count")?,
+            vgpr_count: kernel.number(".vgpr_count")?,
+            agpr_count: kernel.number(".agpr_count").ok(),
+            spilled_sgprs: kernel.number(".sgpr_spill_count").unwrap_or(0),
+            spilled_vgprs: kernel.number(".vgpr_spill_count").unwrap_or(0),
+            max_workgroup_size: kernel.number(".max_flat_workgroup_size")?,
+            required_size: required.and_then(|size| size.try_into().ok()).filter(|&size| size != [0; 3]),
+            ..KernelMetadata::default()
+        })
+    }
+}
+
+fn damaged(cause: impl std::fmt::Display) -> Error {
+    Error::new(format!("damaged metadata: {cause}"))
+}
+
+fn as_number(node: &Node) -> Option<u32> {
+    node.as_u64()?.try_into().ok()
+}
+
+#[derive(Clone, Copy)]
+struct Fields<'a>(&'a Node<'a>);
+
+impl<'a> Fields<'a> {
+    fn get(self, key: &str) -> Option<&'a Node<'a>> {
+        let Node::Map(entries) = self.0 else { return None };
+        entries.iter().find(|(name, _)| *name == Node::from(key)).map(|(_, value)| value)
+    }
+
+    fn list(self, key: &str) -> &'a [Node<'a>] {
+        self.get(key).and_then(Node::as_array).map_or(&[], Vec::as_slice)
+    }
+
+    fn number(self, key: &str) -> Result<u32> {
+        self.get(key).and_then(as_number).ok_or_else(|| damaged(format!("{key} is missing, or no 32-bit number")))
+    }
+
+    fn text(self, key: &str) -> Result<&'a str> {
+        let found = self.get(key).and_then(|node| if let Node::String(text) = node { text.as_str() } else { None });
+        found.ok_or_else(|| damaged(format!("{key} is missing, or no text")))
+    }
+}
+
+/// The whole note.
+pub struct Metadata<'a> {
+    target_id: String,
+    version: u32,
+    printf: Option<&'a [String]>,
+    kernels: Vec<&'a KernelMetadata>,
+}
+
+impl<'a> Metadata<'a> {
+    pub fn new(
+        platform: Platform,
+        target: Target,
+        printf: Option<&'a [String]>,
+        kernels: Vec<&'a KernelMetadata>,
+    ) -> Self {
+        Metadata { target_id: format!("{}--{target}", platform.triple()), version: platform.version, printf, kernels }
+    }
+
+    fn node(&self) -> Node<'_> {
+        map([
+            list("amdhsa.kernels", self.kernels.iter().map(|kernel| kernel.node())),
+            self.printf.map_or(("", None), |formats| list("amdhsa.printf", formats.iter().map(String::as_str))),
+            text("amdhsa.target", &*self.target_id),
+            list("amdhsa.version", [1u32, if self.version == 4 { 1 } else { 2 }]),
+        ])
+    }
+
+    pub fn to_msgpack(&self) -> Vec<u8> {
+        let mut out = Vec::with_capacity(2048);
+        rmpv::encode::write_value_ref(&mut out, &self.node()).expect("writing to memory cannot fail");
+        out
+    }
+
+    pub fn to_yaml(&self) -> String {
+        let mut out = String::from("---");
+        write_yaml(&mut out, &self.node(), 0, false);
+        out + "\n...\n"
+    }
+}
+
+/// `after_dash` says that the node follows a list item's dash, on the same line.
+fn write_yaml(out: &mut String, node: &Node, indent: usize, after_dash: bool) {
+    let start_line = |out: &mut String, index: usize| match index {
+        0 if after_dash => out.push(' '),
+        _ => out.extend(std::iter::once('\n').chain(std::iter::repeat_n(' ', indent))),
+    };
+    match node {
+        Node::Map(entries) => {
+            for (index, (key, value)) in entries.iter().enumerate() {
+                start_line(out, index);
+                let _ = write!(out, "{}:", key.to_string().trim_matches('"'));
+                write_yaml(out, value, indent + 2, false);
+            }
+        }
+        Node::Array(items) if !items.is_empty() => {
+            for (index, item) in items.iter().enumerate() {
+                start_line(out, index);
+                out.push('-');
+                write_yaml(out, item, indent + 2, true);
+            }
+        }
+        Node::String(text) => write_yaml_text(out, text.as_str().unwrap_or_default()),
+        scalar => out.extend([" ", &scalar.to_string()]),
+    }
+}
+
+/// The tag keeps a name such as `true` or `12` a string. The escapes keep the assembler, which sees the text first,
+/// from finding a comment or a directive in it.
+fn write_yaml_text(out: &mut String, text: &str) {
+    let is_plain = |each: char| each.is_ascii_alphanumeric() || "_.-+".contains(each);
+    let is_word =
+        text.len() > "false".len() && text.starts_with(|each: char| each.is_ascii_alphabetic() || each == '_');
+    if is_word && text.chars().all(is_plain) && !text.eq_ignore_ascii_case("infinity") {
+        return out.extend([" ", text]);
+    }
+    out.push_str(" !str \"");
+    for each in text.chars() {
+        let _ = match each {
+            _ if is_plain(each) || each == ':' => write!(out, "{each}"),
+            _ if each.is_ascii() => write!(out, "\\x{:02x}", each as u32),
+            _ => write!(out, "\\U{:08x}", each as u32),
+        };
+    }
+    out.push('"');
+}

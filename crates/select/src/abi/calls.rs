@@ -1,0 +1,81 @@
+//! Calls, tail calls and returns, whose operands are held to the registers of their convention.
+
+use smallvec::SmallVec;
+use wavec_abi::{preserved_registers, scratch_resource_at_calls};
+use wavec_base::Result;
+use wavec_ir::{Flags, Op as IrOp, Value};
+use wavec_isa::Reg;
+use wavec_mir::{Bank, CallSite, Frame, Inst, Opcode, Operand};
+
+use super::entry::fixed;
+use crate::lower::Lowering;
+
+type Operands = SmallVec<[Operand; 16]>;
+
+impl Lowering<'_> {
+    /// A call that the ABI's pass marked, if the function still ends by returning its results.
+    pub(super) fn find_tail_call(&self) -> Option<Value> {
+        let func = self.func;
+        let (&exit, body) = func.blocks.last()?.insts.split_last()?;
+        let call = *body.iter().rfind(|&&value| func.op(value) != IrOp::Result)?;
+        let is_result = |(&value, index)| func.matches(value, IrOp::Result) == Some([call]) && func[value].imm == index;
+        let qualifies = (func.op(call), func.op(exit)) == (IrOp::Call, IrOp::Return)
+            && func[call].flags.contains(Flags::TAIL)
+            && func.args(exit).iter().zip(0..).all(is_result);
+        qualifies.then_some(call)
+    }
+
+    /// Appends values held to their registers. What is undefined needs none.
+    fn hold(&mut self, values: &[Value], registers: &[Reg], operands: &mut Operands) {
+        for (&value, &reg) in values.iter().zip(registers) {
+            let operand = match self.operand(value) {
+                Operand::None => continue,
+                operand @ Operand::Value(_) if reg.is_vector() => operand,
+                _ => self.operand_in(value, Bank::of(reg)),
+            };
+            operands.push(fixed(operand, reg));
+        }
+    }
+
+    /// Also defines the call's results.
+    pub fn call(&mut self, value: Value) -> Result<()> {
+        let (args, kind) = (self.func.args(value), self.abi.module.call(self.func[value].signature()));
+        assert!(self.uniformity.is_uniform(args[0]), "a call with a divergent target lies in a waterfall loop");
+        let mut srcs: Operands = smallvec::smallvec![self.operand_in(args[0], Bank::Sgpr)];
+        self.hold(&args[1..], &kind.arguments, &mut srcs);
+        if let (Some(ours), Some(theirs)) = (self.mir.frame.scratch_resource, scratch_resource_at_calls(self.target))
+            && ours != theirs
+        {
+            let copy = self.in_bank(Operand::Reg(ours, 4), 4, Bank::Sgpr);
+            srcs.push(fixed(copy, theirs));
+        }
+        if self.abi.tail_call == Some(value) {
+            srcs.extend(self.abi.return_address.map(|address| fixed(address, Frame::RETURN_ADDRESS)));
+            self.push(Inst::new(Opcode::TailCall), &[], &srcs);
+            return Ok(());
+        }
+
+        let mut preserved = preserved_registers(kind.convention);
+        kind.results.iter().for_each(|&reg| preserved.remove(reg));
+        let mut defs = Operands::new();
+        for (index, result) in self.results(value) {
+            let piece = self.new_value(Bank::Vgpr, 1);
+            defs.push(fixed(piece, kind.results[index]));
+            self.define(result, piece);
+        }
+        self.push(Inst::new(Opcode::Call).with_offset(self.mir.calls.len() as i32), &defs, &srcs);
+        self.mir.calls.push(CallSite { preserved });
+        Ok(())
+    }
+
+    /// The `Return` or `Unreachable` that ends the last block.
+    pub fn exit(&mut self, value: Value) -> Result<()> {
+        if self.abi.tail_call.is_none() {
+            let return_address = self.abi.return_address.map(|address| fixed(address, Frame::RETURN_ADDRESS));
+            let mut srcs: Operands = return_address.into_iter().collect();
+            self.hold(self.func.args(value), &self.abi.function.results, &mut srcs);
+            self.push(Inst::new(Opcode::Return), &[], &srcs);
+        }
+        Ok(())
+    }
+}

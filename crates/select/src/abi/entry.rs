@@ -1,0 +1,103 @@
+//! What arrives in registers, and the addresses of symbols.
+
+use smallvec::SmallVec;
+use wavec_abi::{Addressing, Place as InputPlace, Role};
+use wavec_base::Result;
+use wavec_ir::{Input, Op as IrOp, Value};
+use wavec_isa::{Op, Reg};
+use wavec_mir::{Bank, Frame, Inst, InstFlags, Opcode, Operand, Reloc, RelocKind};
+
+use crate::lower::Lowering;
+
+/// An operand that is a value, held to a register.
+pub(super) fn fixed(operand: Operand, reg: Reg) -> Operand {
+    Operand::Fixed(operand.slice().expect("only a value is held to a register"), reg)
+}
+
+impl Lowering<'_> {
+    /// Fills in the frame and the budget, appends the `Entry`, and defines each `Param` and `Input` that is used.
+    pub fn enter_function(&mut self) -> Result<()> {
+        let (func, function) = (self.func, self.abi.function);
+        self.mir.budget = function.budget;
+        self.abi.tail_call = self.find_tail_call();
+        let stack_arguments = self.lay_out_frame()?;
+
+        let mut arriving: SmallVec<[(Value, InputPlace); 16]> = SmallVec::new();
+        for (value, inst) in func.insts.pairs().filter(|(_, inst)| matches!(inst.op, IrOp::Param | IrOp::Input)) {
+            match inst.op {
+                _ if self.tables.uses[value] == 0 => {}
+                IrOp::Param => arriving.push((value, InputPlace::whole(function.params[inst.imm as usize], 1))),
+                _ if inst.input() == Input::StackArguments => self.define_stack_address(value, stack_arguments, 0),
+                _ => {
+                    arriving.push((value, function.inputs.of_input(inst.input()).expect("an input in use has a place")))
+                }
+            }
+        }
+        arriving.sort_by_key(|&(_, place)| place.reg);
+
+        let is_handed_out = |reg: Reg| reg < Reg::VCC || reg.is_vector();
+        let mut defs: SmallVec<[Operand; 16]> = SmallVec::new();
+        let mut holders: SmallVec<[Operand; 16]> = SmallVec::new();
+        for sharing in arriving.chunk_by(|left, right| left.1.reg == right.1.reg) {
+            let InputPlace { reg, dwords, .. } = sharing[0].1;
+            let mut holder = Operand::Reg(reg, dwords);
+            if is_handed_out(reg) {
+                holder = self.new_value(Bank::of(reg), dwords.into());
+                defs.push(fixed(holder, reg));
+            }
+            holders.extend(sharing.iter().map(|_| holder));
+        }
+        if matches!(function.role, Role::Callable) {
+            let address = self.new_value(Bank::Sgpr, 2);
+            defs.push(fixed(address, Frame::RETURN_ADDRESS));
+            self.abi.return_address = Some(address);
+        }
+        self.push(Inst::new(Opcode::Entry), &defs, &[]);
+
+        for ((value, place), holder) in arriving.into_iter().zip(holders) {
+            let operand = match place.field {
+                Some((low, width)) => self.bit_field(holder, low.into(), width.into(), false),
+                None => holder,
+            };
+            self.define(value, operand);
+        }
+        Ok(())
+    }
+
+    /// Adds relocations against the symbol that `value` is, and returns the index of the first.
+    fn relocate(&mut self, value: Value, kinds: &[RelocKind]) -> i32 {
+        let (first, symbol) = (self.mir.relocs.len(), self.func[value].symbol().index() as u32);
+        self.mir.relocs.extend(kinds.iter().map(|&kind| Reloc { kind, symbol }));
+        first as i32
+    }
+
+    pub fn symbol_address(&mut self, value: Value) -> Operand {
+        let addressing = self.abi.module.addressing[self.func[value].symbol()].expect("LDS has been placed");
+        let dwords = self.func.ty(value).dwords();
+        if addressing == Addressing::Absolute {
+            let halves =
+                [RelocKind::AbsoluteLow, RelocKind::AbsoluteHigh].into_iter().take(dwords as usize).map(|kind| {
+                    let inst = Inst::isa(Op::s_mov_b32)
+                        .with_offset(self.relocate(value, &[kind]))
+                        .with_flags(InstFlags::RELOCATED);
+                    let half = self.new_value(Bank::Sgpr, 1);
+                    self.push(inst, &[half], &[Operand::Const(0)]);
+                    half
+                });
+            let halves: SmallVec<[Operand; 2]> = halves.collect();
+            return self.join(&halves);
+        }
+        let kinds = match addressing {
+            Addressing::Table => [RelocKind::GotLow, RelocKind::GotHigh],
+            _ => [RelocKind::RelativeLow, RelocKind::RelativeHigh],
+        };
+        let inst = Inst::new(Opcode::PcRelative).with_offset(self.relocate(value, &kinds));
+        let mut address = self.new_value(Bank::Sgpr, 2);
+        self.push(inst, &[address], &[]);
+        if addressing == Addressing::Table {
+            let entry = std::mem::replace(&mut address, self.new_value(Bank::Sgpr, 2));
+            self.push(Inst::isa(Op::s_load_b64).with_flags(InstFlags::INVARIANT), &[address], &[entry, Operand::None]);
+        }
+        crate::lower::places::part(address, 0, dwords)
+    }
+}

@@ -1,0 +1,105 @@
+//! Stack objects, and the stack pointer.
+
+use smallvec::SmallVec;
+use wavec_abi::STACK_ALIGN;
+use wavec_base::{Result, bail};
+use wavec_ir::{Block, Op as IrOp, Value};
+use wavec_isa::{Op, Reg};
+use wavec_mir::{Frame, FrameKind, Inst, InstFlags, Operand};
+
+use crate::lower::Lowering;
+use crate::lower::integer::imm;
+
+/// More than any processor has for a lane.
+const MOST_FRAME_BYTES: u64 = 1 << 22;
+const SP: Operand = Operand::Reg(Frame::SP, 1);
+
+impl Lowering<'_> {
+    /// Places the objects that are in use. Returns the register that the incoming arguments lie at.
+    pub(super) fn lay_out_frame(&mut self) -> Result<Option<Reg>> {
+        let (func, function) = (self.func, self.abi.function);
+        let is_object = |value: &Value| func.op(*value) == IrOp::Alloca && self.tables.uses[*value] != 0;
+        let mut objects: SmallVec<[Value; 8]> = func[Block::ENTRY].insts.iter().copied().filter(is_object).collect();
+        // Small objects first, so that most are within reach of an immediate offset.
+        objects.sort_by_key(|&object| func[object].stack_object().0);
+        let align = objects.iter().map(|&object| func[object].stack_object().1).fold(4, u32::max);
+
+        let is_callable = !function.convention.is_entry();
+        let is_realigned = is_callable && align > STACK_ALIGN;
+        let is_call = |value: Value| func.op(value) == IrOp::Call && Some(value) != self.abi.tail_call;
+        let has_calls = !function.callees.is_empty() && func.placed_values().any(is_call);
+        let has_frame_pointer = has_calls || function.has_dynamic_alloca || is_realigned;
+        let mut frame = function.frame(self.abi.module, has_frame_pointer, &mut self.mir.relocs);
+        let base = (frame.kind == FrameKind::Callable).then_some(if has_frame_pointer { Frame::FP } else { Frame::SP });
+
+        let mut end = if is_realigned { 0 } else { u64::from(frame.incoming_bytes) };
+        for object in objects {
+            let (bytes, align) = func[object].stack_object();
+            let start = end.next_multiple_of(align.max(bytes.min(4).next_power_of_two()).into());
+            end = start + u64::from(bytes.max(1));
+            if end > MOST_FRAME_BYTES {
+                bail!(func[object].pos, "the stack objects take more than {MOST_FRAME_BYTES} bytes for each lane");
+            }
+            self.define_stack_address(object, base, start as i32);
+        }
+        (frame.fixed_bytes, frame.align) = ((end as u32).next_multiple_of(4), align);
+        if is_realigned {
+            frame.reserved.insert(Frame::BP, 1);
+            frame.callee_saved.remove(Frame::BP);
+        }
+        self.mir.frame = frame;
+        Ok(if is_realigned { Some(Frame::BP) } else { base })
+    }
+
+    /// How far the stack pointer's unit is shifted from a lane's bytes.
+    fn stack_scale(&self) -> Operand {
+        imm(if self.mir.frame.scratch_resource.is_some() { self.target.wave_size().ilog2() } else { 0 })
+    }
+
+    /// The stack pointer as a private pointer, which stays as it is when the register moves.
+    fn read_stack_pointer(&mut self) -> Operand {
+        let pointer = self.new_value(wavec_mir::Bank::Sgpr, 1);
+        self.push(Inst::isa(Op::s_lshr_b32).with_flags(InstFlags::ORDERED), &[pointer], &[SP, self.stack_scale()]);
+        pointer
+    }
+
+    fn write_stack_pointer(&mut self, pointer: Operand) {
+        let pointer = self.in_bank(pointer, 1, wavec_mir::Bank::Sgpr);
+        self.push(Inst::isa(Op::s_lshl_b32).with_flags(InstFlags::ORDERED), &[SP], &[pointer, self.stack_scale()]);
+    }
+
+    fn round_up(&mut self, number: Operand, multiple: u32) -> Operand {
+        let raised = self.binary(IrOp::Add, number, imm(multiple - 1));
+        self.binary(IrOp::And, raised, imm(multiple.wrapping_neg()))
+    }
+
+    pub fn stack_operation(&mut self, value: Value) -> Result<()> {
+        let inst = &self.func[value];
+        match inst.op {
+            IrOp::DynamicAlloca => {
+                let (bytes, mut start) = (self.word(self.func.arg(value, 0)), self.read_stack_pointer());
+                if inst.imm > STACK_ALIGN.into() {
+                    start = self.round_up(start, inst.imm as u32);
+                }
+                let bytes = self.as_scalar(bytes);
+                let bytes = self.round_up(bytes, STACK_ALIGN);
+                let end = self.binary(IrOp::Add, start, bytes);
+                self.write_stack_pointer(end);
+                self.define(value, start);
+            }
+            IrOp::StackSave if self.abi.function.has_dynamic_alloca => {
+                let pointer = self.read_stack_pointer();
+                self.define(value, pointer);
+            }
+            IrOp::StackSave if self.mir.frame.has_frame_pointer => self.define_stack_address(value, Some(Frame::SP), 0),
+            // Nothing moves the stack pointer, so what was saved is never needed.
+            IrOp::StackSave => self.define(value, imm(0)),
+            IrOp::StackRestore => {
+                let pointer = self.word(self.func.arg(value, 0));
+                self.write_stack_pointer(pointer);
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,106 @@
+//! Reads the inputs and libraries into one module, settles what it is for, and gives errors their places.
+
+use wavec_abi::{Platform, Targets};
+use wavec_base::Pos;
+use wavec_ir::{Module, Os};
+use wavec_isa::Target;
+use wavec_llvm::Reader;
+
+use crate::libraries::{self, Library};
+use crate::{Error, ErrorKind, KernargLayout, Location, Options, OutputKind, Source};
+
+pub(crate) struct Input {
+    pub module: Module,
+    pub platform: Platform,
+    pub targets: Targets,
+}
+
+/// Hands the linked module to `work`, with the reader that explains its positions.
+pub(crate) fn with_module<T>(
+    sources: &[Source],
+    options: &Options,
+    work: impl FnOnce(Input, &mut Reader) -> wavec_base::Result<T>,
+) -> Result<T, Error> {
+    let asked = Asked::new(options)?;
+    let mut paths = options.libraries.clone();
+    if let Some(folder) = &options.device_libs {
+        // Which libraries suit depends on what the module says of itself.
+        let Input { platform, targets, .. } = read(&mut Reader::default(), sources, &[], &asked, true)?;
+        paths.extend(libraries::device_libraries(folder, targets.module, platform.version)?);
+    }
+    let libraries = paths.iter().map(|path| libraries::read(path)).collect::<Result<Vec<_>, _>>()?;
+    let mut reader = Reader::default();
+    let input = read(&mut reader, sources, &libraries, &asked, options.output != OutputKind::CodeObject)?;
+    work(input, &mut reader).map_err(|error| placed(&mut reader, &error))
+}
+
+/// The options that name a target, checked before any input is read.
+struct Asked<'a> {
+    options: &'a Options,
+    target: Option<Target>,
+    os: Option<Os>,
+}
+
+impl<'a> Asked<'a> {
+    fn new(options: &'a Options) -> Result<Asked<'a>, Error> {
+        let target = options.mcpu.as_deref().map(Target::parse).transpose().map_err(Error::options)?;
+        let os = options.triple.as_deref().map(|triple| wavec_llvm::os_of(triple, Pos::NONE));
+        let os = os.transpose().map_err(Error::options)?.flatten();
+        Ok(Asked { options, target, os })
+    }
+}
+
+fn read<'a>(
+    reader: &mut Reader<'a>,
+    sources: &[Source<'a>],
+    libraries: &'a [Library],
+    asked: &Asked,
+    allow_undefined: bool,
+) -> Result<Input, Error> {
+    let own =
+        sources.iter().map(|source| wavec_llvm::Source { name: source.name, bytes: source.bytes, library: false });
+    let linked =
+        libraries.iter().map(|each| wavec_llvm::Source { name: &each.name, bytes: &each.bytes, library: true });
+    let added = own.chain(linked).try_for_each(|source| reader.add(source));
+    let mut module = added.and_then(|()| reader.link(allow_undefined)).map_err(|error| placed(reader, &error))?;
+    module.os = asked.os.unwrap_or(module.os);
+
+    let options = asked.options;
+    let named = match asked.target {
+        None => Targets::named_in(&module).map_err(|error| placed(reader, &error))?,
+        given => given,
+    };
+    let plain = named.ok_or_else(|| Error::options("the module names no processor; give one with --mcpu"))?;
+    let plain = plain.with_features(&options.mattr).map_err(Error::options)?;
+    let targets = Targets::new(&module, plain, &options.mattr).map_err(|error| placed(reader, &error))?;
+    let platform = Platform {
+        os: module.os,
+        version: module.code_object_version.unwrap_or(Platform::DEFAULT_VERSION),
+        clover: options.kernarg_layout == KernargLayout::Clover,
+        closed: module.os == Os::Hsa && options.output == OutputKind::CodeObject,
+    };
+    Ok(Input { module, platform, targets })
+}
+
+/// Text shows the line of IR, and names the source's too. Bitcode has only the source's.
+fn placed(reader: &mut Reader, error: &wavec_base::Error) -> Error {
+    let pos = Some(error.pos()).filter(|&pos| pos != Pos::NONE);
+    let in_source = pos.and_then(|pos| reader.source_line(pos));
+    let in_source =
+        in_source.map(|at| Location { file: at.file.to_string(), line: at.line, column: at.column, text: None });
+    let (message, location) = match (pos.and_then(|pos| reader.locate(pos)), in_source) {
+        (Some(at), in_source) if at.line != 0 => {
+            let origin = in_source.map(|source| format!(" (from {source})")).unwrap_or_default();
+            (
+                format!("{error}{origin}"),
+                Some(Location { file: at.file, line: at.line, column: at.column, text: Some(at.text) }),
+            )
+        }
+        (Some(at), None) => (
+            format!("{error} (at byte {})", at.column),
+            Some(Location { file: at.file, line: 0, column: 0, text: None }),
+        ),
+        (_, in_source) => (error.to_string(), in_source),
+    };
+    Error::new(ErrorKind::Input, message, location)
+}

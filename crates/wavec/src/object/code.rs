@@ -1,0 +1,127 @@
+//! Lays functions out, and describes each entry point to its launcher.
+
+use wavec_abi::{Descriptor, FunctionAbi, KernelMetadata, Metadata, NOTE_KIND, NOTE_OWNER, Role, Usage};
+use wavec_base::{IdVec, Result};
+use wavec_elf::{self as elf, Place, Relocation, RelocationKind, Section, SectionKind, SymbolKind, Visibility};
+use wavec_ir::{Attributes, Os, Symbol};
+use wavec_isa::Target;
+use wavec_mir::{RelocKind, Resources};
+
+use super::{Builder, Compiled};
+
+const ENTRY_ALIGN: usize = 256;
+/// `s_nop 0`, which is the same on every processor.
+const NOP: [u8; 4] = 0xbf80_0000u32.to_le_bytes();
+
+fn pad(text: &mut Section, align: usize, more: usize, fill: [u8; 4]) {
+    let end = text.data.len().next_multiple_of(align) + more;
+    text.data.extend(fill.iter().cycle().take(end - text.data.len()));
+    text.align = text.align.max(align as u64);
+}
+
+fn relocation_kind(kind: RelocKind) -> RelocationKind {
+    match kind {
+        RelocKind::RelativeLow => RelocationKind::Rel32Lo,
+        RelocKind::RelativeHigh => RelocationKind::Rel32Hi,
+        RelocKind::GotLow => RelocationKind::GotPcRel32Lo,
+        RelocKind::GotHigh => RelocationKind::GotPcRel32Hi,
+        RelocKind::AbsoluteLow => RelocationKind::Abs32Lo,
+        RelocKind::AbsoluteHigh => RelocationKind::Abs32Hi,
+    }
+}
+
+impl<'a> Builder<'a> {
+    /// Returns where in `.text` each function's code starts.
+    pub(super) fn add_functions(&mut self, target: Target, functions: &[Compiled]) -> Result<Vec<u64>> {
+        let (module, abi, platform) = (self.module, self.abi, self.abi.platform);
+        let mut own = IdVec::filled(module.symbols.len(), Resources::default());
+        functions.iter().for_each(|each| own[each.symbol] = each.resources);
+        let usage = wavec_abi::total_usage(module, abi, |symbol| own[symbol])?;
+
+        let text = self.section(".text", SectionKind::Code);
+        self.object.sections[text]
+            .data
+            .reserve(functions.iter().map(|each| each.emitted.bytes.len() + ENTRY_ALIGN).sum());
+        pad(&mut self.object.sections[text], NOP.len(), 0, NOP);
+        let (mut starts, mut kernels) = (Vec::new(), Vec::new());
+        for compiled in functions {
+            let (data, function) = (&module.symbols[compiled.symbol], abi.function(compiled.symbol));
+            let (attributes, usage) =
+                (&data.function().expect("only functions have code").attributes, &usage[compiled.symbol]);
+            let code_bytes = compiled.emitted.bytes.len() as u32;
+            let descriptor = || Descriptor::new(platform, function, attributes, usage, code_bytes);
+            let header = match (&function.role, platform.os) {
+                (Role::Kernel { kernargs, .. }, Os::Mesa) => {
+                    descriptor().to_header(function.target, usage, kernargs.align).to_vec()
+                }
+                _ => Vec::new(),
+            };
+            starts.push(self.add_code(text, compiled, &header));
+            if platform.os != Os::Hsa {
+                self.add_config(function, attributes, usage);
+            } else if let Role::Kernel { kernargs, .. } = &function.role {
+                let descriptor = descriptor();
+                self.add_descriptor(compiled.symbol, &descriptor);
+                let metadata =
+                    KernelMetadata::new(platform, &data.name, function, kernargs, attributes, usage, &descriptor);
+                kernels.push(metadata.map_err(|error| error.or_at(data.pos))?);
+            }
+        }
+        if platform.os == Os::Hsa {
+            if let Some(padding) = wavec_emit::text_padding(target).filter(|_| !functions.is_empty()) {
+                pad(&mut self.object.sections[text], padding.align, padding.bytes, padding.fill);
+            }
+            let metadata = Metadata::new(platform, target, module.printf_formats.as_deref(), kernels.iter().collect());
+            let note = self.section(".note", SectionKind::Note);
+            self.object.sections[note].add_note(NOTE_OWNER, NOTE_KIND, &metadata.to_msgpack());
+        }
+        Ok(starts)
+    }
+
+    fn add_code(&mut self, text: usize, compiled: &Compiled, header: &[u8]) -> u64 {
+        let section = &mut self.object.sections[text];
+        if self.abi.function(compiled.symbol).convention.is_entry() {
+            pad(section, ENTRY_ALIGN, 0, NOP);
+        }
+        let at = section.size();
+        section.data.extend_from_slice(header);
+        let start = section.size();
+        section.data.extend_from_slice(&compiled.emitted.bytes);
+        let (kind, size) =
+            (if header.is_empty() { SymbolKind::Function } else { SymbolKind::HeadedKernel }, section.size() - at);
+        self.define(compiled.symbol, kind, Place::In(text, at), size);
+        for each in &compiled.emitted.relocations {
+            let (kind, symbol) =
+                (relocation_kind(each.reloc.kind), self.symbol(Symbol::new(each.reloc.symbol as usize)));
+            let relocation = Relocation { offset: start + u64::from(each.offset), kind, symbol, addend: each.addend };
+            self.object.sections[text].relocations.push(relocation);
+        }
+        start
+    }
+
+    fn add_descriptor(&mut self, kernel: Symbol, descriptor: &Descriptor) {
+        let (rodata, code, size) =
+            (self.section(".rodata", SectionKind::ReadOnly), self.symbol(kernel), Descriptor::BYTES as u64);
+        let section = &mut self.object.sections[rodata];
+        let at = section.reserve(size, size);
+        section.data[at as usize..].copy_from_slice(&descriptor.to_bytes());
+        let (offset, addend) = (at + Descriptor::ENTRY_FIELD, Descriptor::ENTRY_FIELD as i64);
+        section.relocations.push(Relocation { offset, kind: RelocationKind::Rel64, symbol: code, addend });
+
+        let code = &mut self.object.symbols[code];
+        let name = format!("{}.kd", code.name).into();
+        let symbol = elf::Symbol { name, place: Place::In(rodata, at), size, kind: SymbolKind::Object, ..*code };
+        // A linker can fill the distance in only if no other object may take the code's place.
+        if code.visibility == Visibility::Default {
+            code.visibility = Visibility::Protected;
+        }
+        self.object.add_symbol(symbol);
+    }
+
+    fn add_config(&mut self, function: &FunctionAbi, attributes: &Attributes, usage: &Usage) {
+        let config = self.section(".AMDGPU.config", SectionKind::Unloaded);
+        let pairs = wavec_abi::config_pairs(self.abi.platform, function, attributes, usage);
+        let words = pairs.into_iter().flat_map(|(register, value)| [register, value]);
+        self.object.sections[config].data.extend(words.flat_map(u32::to_le_bytes));
+    }
+}

@@ -1,0 +1,109 @@
+//! Gathers compiled functions and the module's variables into an object file.
+
+mod code;
+mod data;
+mod lines;
+
+use wavec_abi::{ModuleAbi, Platform};
+use wavec_base::{IdVec, Result};
+use wavec_elf::{self as elf, Binding, Header, Object, Place, Section, SectionKind, SymbolKind};
+use wavec_emit::Emitted;
+use wavec_ir::{Linkage, Module, Os, Space, Symbol, Visibility};
+use wavec_isa::Target;
+use wavec_llvm::Reader;
+use wavec_mir::Resources;
+
+use crate::OutputKind;
+
+pub(crate) struct Compiled {
+    pub symbol: Symbol,
+    pub emitted: Emitted,
+    pub resources: Resources,
+}
+
+struct Builder<'a> {
+    module: &'a Module,
+    abi: &'a ModuleAbi,
+    object: Object<'a>,
+    /// The index of each symbol that the object has so far.
+    indices: IdVec<Symbol, Option<usize>>,
+    /// Variables that have a symbol but no place yet.
+    unplaced: Vec<Symbol>,
+}
+
+pub(crate) fn write(
+    module: &Module,
+    abi: &ModuleAbi,
+    target: Target,
+    functions: &[Compiled],
+    kind: OutputKind,
+    reader: &mut Reader,
+) -> Result<Vec<u8>> {
+    let object = Object { header: header(abi.platform, target), ..Object::default() };
+    let indices = IdVec::filled(module.symbols.len(), None);
+    let mut builder = Builder { module, abi, object, indices, unplaced: Vec::new() };
+    let starts = builder.add_functions(target, functions)?;
+    builder.add_variables()?;
+    builder.add_line_table(functions, &starts, reader)?;
+    match kind {
+        _ if abi.platform.closed => builder.object.into_shared(),
+        OutputKind::Assembly => Err(wavec_base::Error::new("assembly output is not supported")),
+        _ => Ok(builder.object.into_relocatable()),
+    }
+}
+
+fn header(platform: Platform, target: Target) -> Header {
+    let (os_abi, abi_version) = match platform.os {
+        Os::Hsa => (Header::OS_HSA, platform.version as u8 - 2),
+        Os::Mesa => (Header::OS_MESA, 0),
+        Os::None => (Header::OS_NONE, 0),
+    };
+    Header { os_abi, abi_version, flags: target.e_flags() }
+}
+
+impl<'a> Builder<'a> {
+    /// The index of a section, which is added at its first use.
+    fn section(&mut self, name: &'a str, kind: SectionKind) -> usize {
+        let found = self.object.sections.iter().position(|section| section.name == name && section.kind == kind);
+        found.unwrap_or_else(|| self.object.add_section(Section::new(name, kind, 1)))
+    }
+
+    /// The index of a symbol, which is undefined until it is given a place.
+    fn symbol(&mut self, symbol: Symbol) -> usize {
+        if let Some(index) = self.indices[symbol] {
+            return index;
+        }
+        let data = &self.module.symbols[symbol];
+        let mut entry = elf::Symbol {
+            name: data.name.as_str().into(),
+            place: Place::Undefined,
+            size: 0,
+            kind: SymbolKind::Plain,
+            binding: match data.linkage {
+                Linkage::Internal => Binding::Local,
+                Linkage::External => Binding::Global,
+                Linkage::Weak | Linkage::WeakOdr | Linkage::LinkOnce => Binding::Weak,
+            },
+            visibility: match data.visibility {
+                Visibility::Default => elf::Visibility::Default,
+                Visibility::Protected => elf::Visibility::Protected,
+                Visibility::Hidden => elf::Visibility::Hidden,
+            },
+        };
+        match data.variable() {
+            Some(lds) if lds.space == Space::LOCAL => {
+                (entry.place, entry.size, entry.kind) = (Place::Lds(lds.align.into()), lds.bytes, SymbolKind::Object);
+            }
+            Some(variable) if variable.init.is_some() => self.unplaced.push(symbol),
+            _ => {}
+        }
+        *self.indices[symbol].insert(self.object.add_symbol(entry))
+    }
+
+    fn define(&mut self, symbol: Symbol, kind: SymbolKind, place: Place, size: u64) -> usize {
+        let index = self.symbol(symbol);
+        let entry = &mut self.object.symbols[index];
+        (entry.kind, entry.place, entry.size) = (kind, place, size);
+        index
+    }
+}
