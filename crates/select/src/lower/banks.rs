@@ -46,7 +46,8 @@ pub(crate) fn least_spread(target: Target, func: &Function, value: Value) -> Spr
             let single = inst.ty != Type::F64 && func.ty(func.arg(value, 0)) != Type::F64;
             scalar_if(single && target.has(Feature::ScalarFloat))
         }
-        Op::Canonicalize | Op::Ldexp | Op::IsClass | Op::Intrinsic => Spread::Uniform,
+        Op::Intrinsic => scalar_if(crate::special::stays_scalar(inst.intrinsic())),
+        Op::Canonicalize | Op::Ldexp | Op::IsClass => Spread::Uniform,
         Op::ByteSwap | Op::SAddSat | Op::SSubSat => Spread::Uniform,
         Op::Bitcast | Op::Vector | Op::Extract | Op::Select | Op::And | Op::Or | Op::Xor => Spread::Scalar,
         _ => scalar_if(!inst.ty.is_vector()),

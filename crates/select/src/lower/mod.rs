@@ -56,6 +56,9 @@ pub(crate) struct Tables {
     cursor: usize,
     /// Instructions that belong at the end of an earlier block.
     pub hoisted: Vec<(mir::Block, mir::Inst)>,
+    /// A DPP move has been lowered, which a later instruction may absorb.
+    pub has_dpp: bool,
+    pub loads_into_lds: bool,
 }
 
 pub(crate) struct Lowering<'a> {
@@ -90,6 +93,8 @@ impl Tables {
         self.shared.clear();
         self.loops.clear();
         self.hoisted.clear();
+        self.has_dpp = false;
+        self.loads_into_lds = crate::special::loads_into_lds(func);
     }
 }
 
@@ -111,7 +116,14 @@ impl Lowering<'_> {
             // Its producer has defined it.
             Op::Result => Ok(()),
             _ if self.tables.uses[value] == 0 => Ok(()),
-            _ => self.pure(value).ok_or_else(|| self.unsupported(value)),
+            _ => {
+                let start = self.mir.insts.len();
+                self.pure(value).ok_or_else(|| self.unsupported(value))?;
+                if self.tables.has_dpp && self.mir.insts.len() > start {
+                    self.fold_dpp(value);
+                }
+                Ok(())
+            }
         }
     }
 

@@ -1,42 +1,119 @@
 //! Target intrinsics, atomics, the memory model and inline assembly.
 
-use wavec_base::Result;
-use wavec_ir::{Function, Value};
-use wavec_isa::Cache;
+mod arithmetic;
+mod assembly;
+mod atomic;
+mod buffer;
+mod constraint;
+mod control;
+mod dpp;
+mod lanes;
+mod matrix;
+mod memory_model;
+mod narrow_floats;
+mod rewrite;
+mod transfers;
 
-use crate::Subject;
+use wavec_base::{Error, Result};
+use wavec_ir::{Function, Intrinsic, Op as IrOp, Traits, Value};
+use wavec_isa::{Op, Reg};
+use wavec_mir::{Inst, InstFlags, Operand};
+
+pub(crate) use rewrite::rewrite_divergent;
+
 use crate::lower::Lowering;
-use crate::uniformity::Uniformity;
 
-/// Rewrites what depends on divergence, keeping the function ordered. Returns whether anything changed.
-pub(crate) fn rewrite_divergent(_subject: Subject, _func: &mut Function, _uniformity: &Uniformity) -> bool {
-    false
+/// Whether the scalar unit computes an intrinsic whose operands are scalar.
+pub(crate) fn stays_scalar(intrinsic: Intrinsic) -> bool {
+    use Intrinsic::*;
+    matches!(intrinsic, MakeResource | ScalarBufferLoad | WaveId | WavefrontSize | IsShared | IsPrivate | Ubfe | Sbfe)
+}
+
+pub(crate) fn loads_into_lds(func: &Function) -> bool {
+    use Intrinsic::*;
+    let mut intrinsics = func.insts.iter().filter(|inst| inst.op == IrOp::Intrinsic);
+    intrinsics.any(|inst| matches!(inst.intrinsic(), GlobalToLds | PointerToLds | BufferToLds))
+}
+
+/// Whether an intrinsic lies between two others in the table, which keeps families together.
+fn is_among(intrinsic: Intrinsic, first: Intrinsic, last: Intrinsic) -> bool {
+    (first..=last).contains(&intrinsic)
 }
 
 impl Lowering<'_> {
     pub fn intrinsic(&mut self, value: Value) -> Result<()> {
-        Err(self.unsupported(value))
+        use Intrinsic::*;
+        let intrinsic = self.func[value].intrinsic();
+        if self.tables.uses[value] == 0 && !intrinsic.traits().contains(Traits::WRITES) {
+            return Ok(());
+        }
+        let among = |first, last| is_among(intrinsic, first, last);
+        match intrinsic {
+            _ if among(BufferLoad, BufferToLds) || among(MakeResource, ScalarBufferLoad) => self.buffer(value),
+            _ if among(Rcp, CvtOffF32I4) || among(FDot2, Dot4F32Fp8Fp8) => self.arithmetic(value),
+            _ if among(CvtF32Fp8, CvtScaleSrPkFp4F32) => self.narrow_float_conversion(value),
+            _ if among(Mfma_f32_16x16x16bf16_1k, Wmma_i32_16x16x32_iu4) => self.matrix(value),
+            _ if among(UpdateDpp, MovDpp8) => self.dpp(value),
+            _ if among(Ballot, WaveShuffle) => self.across_lanes(value),
+            _ if among(GlobalLoadTrB64, DsConsume) => self.special_transfer(value),
+            IsShared | IsPrivate => {
+                self.aperture_test(value);
+                Ok(())
+            }
+            _ => self.control(value),
+        }
     }
 
-    pub fn inline_assembly(&mut self, value: Value) -> Result<()> {
-        Err(self.unsupported(value))
+    /// The error for an intrinsic that the target lacks.
+    #[cold]
+    fn lacking(&self, value: Value) -> Error {
+        self.refusal(value, &format!("is not supported on {}", self.target.name()))
     }
 
-    pub fn atomic(&mut self, value: Value) -> Result<()> {
-        Err(self.unsupported(value))
+    #[cold]
+    fn refusal(&self, value: Value, reason: &str) -> Error {
+        Error::at(self.pos, format!("`llvm.{}` {reason}", self.func[value].intrinsic().name()))
     }
 
-    pub fn fence(&mut self, value: Value) -> Result<()> {
-        Err(self.unsupported(value))
+    /// `op`, if there is one and the target has it.
+    fn require(&self, value: Value, op: impl Into<Option<Op>>) -> Result<Op> {
+        op.into().filter(|&op| self.target.supports(op)).ok_or_else(|| self.lacking(value))
     }
 
-    /// The cache bits of a load or store on the vector unit.
-    pub fn cache_bits(&self, _value: Value) -> Cache {
-        Cache::NONE
+    /// The instruction that the table of intrinsics names.
+    fn named_opcode(&self, value: Value) -> Result<Op> {
+        self.require(value, Op::from_name(self.func[value].intrinsic().mnemonic()))
     }
 
-    /// What the memory model puts before a load or store.
-    pub fn order_before(&mut self, _value: Value) {}
+    /// An operand that the signature makes a constant.
+    fn immediate(&self, arg: Value) -> u32 {
+        self.func.constant(arg).expect("the reader checks that an immediate is a constant") as u32
+    }
 
-    pub fn order_after(&mut self, _value: Value) {}
+    /// As [`Lowering::immediate`], for a field that holds at most `most`.
+    fn bounded(&self, value: Value, arg: Value, most: u32) -> Result<u32> {
+        match self.immediate(arg) {
+            bits if bits <= most => Ok(bits),
+            bits => Err(self.refusal(value, &format!("takes at most {most} where it has {bits}"))),
+        }
+    }
+
+    /// Appends an instruction that has no result and keeps its place among memory accesses.
+    fn push_ordered(&mut self, inst: Inst, srcs: &[Operand]) {
+        self.push(inst.with_flags(InstFlags::ORDERED), &[], srcs);
+    }
+
+    fn set_m0(&mut self, dword: Operand) {
+        let source = if dword == Operand::None { Operand::Const(0) } else { self.as_scalar(dword) };
+        self.push(Inst::isa(Op::s_mov_b32), &[M0], &[source]);
+    }
+
+    /// Defines the `Result`s of the instruction being lowered.
+    fn define_results(&mut self, producer: Value, operands: &[Operand]) {
+        for (index, result) in self.results(producer) {
+            self.define(result, operands[index]);
+        }
+    }
 }
+
+const M0: Operand = Operand::Reg(Reg::M0, 1);

@@ -1,0 +1,195 @@
+//! Inline assembly: its operands are placed as its constraints say, and its text becomes instructions with holes.
+
+use wavec_base::{Error, Result};
+use wavec_ir::{Type, Value};
+use wavec_isa::{self as isa, Flags, Form, Op, Reg, Target};
+use wavec_mir::{Assembly, Bank, Hole, Inst, InstFlags, Opcode, Operand};
+
+use super::M0;
+use super::constraint::{Constraint, Constraints, bank_of};
+use crate::lower::Lowering;
+
+/// The most operands that a statement may have.
+const MOST_OPERANDS: usize = 1024;
+/// The distance between the stand-in registers of one instruction's holes, which aligns any tuple.
+const STAND_IN_STEP: u16 = 4;
+
+/// What `$N` stands for.
+#[derive(Clone, Copy)]
+enum Meaning {
+    Constant(i64),
+    Register(Reg, u8),
+    /// Registers that are not chosen yet: an operand of the machine instruction, and its bank and dwords.
+    Hole(u16, Bank, u8),
+}
+
+/// Writes constants out, since they may stand where no register can, and leaves `$N` for registers.
+fn substitute(text: &str, meanings: &[Meaning]) -> String {
+    let mut written = String::with_capacity(text.len());
+    let mut rest = text;
+    while let Some((before, after)) = rest.split_once('$') {
+        written.push_str(before);
+        let (reference, after) = match after.strip_prefix('{').and_then(|inner| inner.split_once('}')) {
+            Some(braced) => braced,
+            None => after.split_at(after.find(|c: char| !c.is_ascii_digit()).unwrap_or(after.len())),
+        };
+        let (number, modifier) = reference.split_once(':').unwrap_or((reference, ""));
+        match (number.parse().ok().and_then(|index: usize| meanings.get(index)), modifier) {
+            (Some(Meaning::Constant(constant)), "" | "c") => written.push_str(&constant.to_string()),
+            (Some(Meaning::Constant(constant)), "n") => written.push_str(&constant.wrapping_neg().to_string()),
+            (Some(_), "" | "r") => written.push_str(&format!("${{{number}}}")),
+            // It may well be in a comment.
+            _ => written.push_str(&format!("$?{reference}")),
+        }
+        rest = after;
+    }
+    written + rest
+}
+
+/// Parses a line with `step` between the registers that stand in for its holes, and lists their operands.
+fn parse_with(target: Target, line: &str, meanings: &[Meaning], step: u16) -> Result<Option<(isa::Inst, Vec<u16>)>> {
+    let mut holes = Vec::new();
+    let parsed = isa::parse(target, line, &mut |index| match meanings.get(index) {
+        Some(&Meaning::Register(reg, dwords)) => Ok(isa::Operand::Reg(reg, dwords)),
+        Some(&Meaning::Hole(operand, bank, dwords)) => {
+            if !holes.contains(&operand) {
+                holes.push(operand);
+            }
+            let rank = holes.iter().take_while(|&&other| other != operand).count() as u16;
+            let start = [Reg::sgpr(0), Reg::V0, Reg::A0][bank as usize];
+            Ok(isa::Operand::Reg(start.plus(step * (rank + 1)), dwords))
+        }
+        _ => Err(Error::new(format!("there is no operand {index}"))),
+    })?;
+    Ok(parsed.map(|inst| (inst, holes)))
+}
+
+fn assemble_line(target: Target, line: &str, meanings: &[Meaning], assembly: &mut Assembly) -> Result<()> {
+    // The operands that move when the stand-ins do are the holes.
+    let Some((mut inst, operands)) = parse_with(target, line, meanings, STAND_IN_STEP)? else { return Ok(()) };
+    let Some((unmoved, _)) = parse_with(target, line, meanings, 0)? else { return Ok(()) };
+    if inst.op.info().flags.has(Flags::BRANCH) && inst.op != Op::s_endpgm {
+        return Err(Error::new(format!("a branch is not supported in '{}'", line.trim())));
+    }
+    if inst.form == Form::Plain && !line.contains("_e64") {
+        // The short form of a 16-bit instruction reaches only half of the registers.
+        let reaches_all = target.abilities(inst.op).halves() == 0 || operands.is_empty();
+        let short = isa::Inst { form: Form::E32, ..inst };
+        if reaches_all && target.supports_form(inst.op, Form::E32) && isa::check(target, &short).is_ok() {
+            inst = short;
+        }
+    }
+    isa::check(target, &inst)?;
+    let slots = inst.defs.iter().chain(&inst.srcs).zip(unmoved.defs.iter().chain(&unmoved.srcs));
+    for (slot, (moved, start)) in (0..).zip(slots) {
+        if let (Some(moved), Some(start)) = (moved.reg(), start.reg())
+            && moved != start
+        {
+            let operand = operands[usize::from((moved.0 - start.0) / STAND_IN_STEP - 1)];
+            assembly.holes.push(Hole { inst: assembly.insts.len() as u32, slot, operand });
+        }
+    }
+    assembly.insts.push(inst);
+    Ok(())
+}
+
+impl Lowering<'_> {
+    pub fn inline_assembly(&mut self, value: Value) -> Result<()> {
+        let pos = self.pos;
+        self.statement(value).map_err(|error| Error::at(pos, format!("inline assembly: {error}")))
+    }
+
+    fn statement(&mut self, value: Value) -> Result<()> {
+        let (source, args) = (&self.module.assembly[self.func[value].imm as usize], self.func.args(value));
+        if source.results.len() + args.len() > MOST_OPERANDS {
+            return Err(Error::new(format!("it has more than {MOST_OPERANDS} operands")));
+        }
+        let constraints = Constraints::parse(self.target, &source.constraints)?;
+        if constraints.outputs.len() != source.results.len() || constraints.inputs.len() != args.len() {
+            return Err(Error::new("its constraints do not match its operands and results"));
+        }
+        let mut assembly = Assembly { clobbers: constraints.clobbers, ..Assembly::default() };
+        let (mut meanings, mut defs, mut srcs) = (Vec::new(), Vec::new(), Vec::new());
+        for (&constraint, &ty) in constraints.outputs.iter().zip(&source.results) {
+            let (bank, dwords) = self.register_class(constraint, ty)?;
+            let def = self.new_value(bank, dwords);
+            let (meaning, def) = constrain(constraint, def, defs.len(), bank);
+            meanings.push(meaning);
+            defs.push(def);
+        }
+        let mut m0 = None;
+        for (&constraint, &arg) in constraints.inputs.iter().zip(args) {
+            let ty = self.func.ty(arg);
+            let (constraint, tie) = match constraint {
+                Constraint::Tied(output) if self.dwords_in(ty) != self.dwords_in(source.results[output]) => {
+                    return Err(Error::new(format!("operand {output} is tied to one of another size")));
+                }
+                Constraint::Tied(output) => (constraints.outputs[output], Some(output)),
+                other => (other, None),
+            };
+            meanings.push(match (constraint, self.func.signed_constant(arg).filter(|_| tie.is_none())) {
+                (Constraint::Constant | Constraint::Bank { or_constant: true, .. }, Some(constant)) => {
+                    Meaning::Constant(if ty.is_int() && ty != Type::I1 { constant } else { self.func[arg].imm as i64 })
+                }
+                (Constraint::Fixed(Reg::M0, _), _) if ty.dwords() == 1 => {
+                    m0 = Some(self.word(arg));
+                    Meaning::Register(Reg::M0, 1)
+                }
+                _ => {
+                    let (bank, _) = self.register_class(constraint, ty)?;
+                    let input = self.operand_in(arg, bank);
+                    let (meaning, input) = constrain(constraint, input, defs.len() + srcs.len(), bank);
+                    if let (Some(output), Constraint::Bank { .. }) = (tie, constraint) {
+                        assembly.ties.push((output as u16, srcs.len() as u16));
+                    }
+                    srcs.push(input);
+                    tie.map_or(meaning, |output| meanings[output])
+                }
+            });
+        }
+        for line in substitute(&source.text, &meanings).lines() {
+            assemble_line(self.target, line, &meanings, &mut assembly)?;
+        }
+
+        if let Some(dword) = m0 {
+            self.set_m0(dword);
+            srcs.push(M0);
+        }
+        let mut inst = Inst::new(Opcode::Asm).with_offset(self.mir.assembly.len() as i32);
+        inst.flags.set(InstFlags::EARLY_CLOBBER, constraints.early_clobber);
+        self.mir.assembly.push(assembly);
+        self.push(inst.with_flags(InstFlags::ORDERED), &defs, &srcs);
+        for def in &mut defs {
+            *def = Operand::Value(def.slice().expect("every output is a value"));
+        }
+        self.define_results(value, &defs);
+        Ok(())
+    }
+
+    /// The bank and dwords of the registers that hold a `ty` under a constraint.
+    fn register_class(&self, constraint: Constraint, ty: Type) -> Result<(Bank, u32)> {
+        let dwords = self.dwords_in(ty);
+        let (bank, named) = match constraint {
+            Constraint::Bank { bank, .. } => (bank, true),
+            Constraint::Fixed(reg, count) => {
+                let alignment = if reg.is_scalar() { Target::sgpr_alignment } else { Target::vgpr_alignment };
+                let whole = u32::from(count) == dwords || (reg == Reg::VCC && dwords == 1);
+                (bank_of(reg), whole && reg != Reg::M0 && u32::from(reg.0) % alignment(self.target, dwords) == 0)
+            }
+            Constraint::Tied(_) | Constraint::Constant => return Err(Error::new("an operand must be a constant")),
+        };
+        if !named || dwords > 32 || (ty.element() == Type::I1 && (ty.is_vector() || bank != Bank::Sgpr)) {
+            return Err(Error::new(format!("{ty} does not fit the registers of its constraint")));
+        }
+        Ok((bank, dwords))
+    }
+}
+
+/// What the text sees of machine operand number `index`, and the operand with its register fixed if it must be.
+fn constrain(constraint: Constraint, operand: Operand, index: usize, bank: Bank) -> (Meaning, Operand) {
+    let slice = operand.slice().expect("an operand in a bank is a value");
+    match constraint {
+        Constraint::Fixed(reg, _) => (Meaning::Register(reg, slice.dwords), Operand::Fixed(slice, reg)),
+        _ => (Meaning::Hole(index as u16, bank, slice.dwords), operand),
+    }
+}

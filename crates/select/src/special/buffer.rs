@@ -1,0 +1,239 @@
+//! Buffer resources, and the loads, stores and atomics that go through them.
+
+use wavec_base::Result;
+use wavec_ir::{Access, Hints, Intrinsic, Op as IrOp, Rmw, Value};
+use wavec_isa::{Cache, Feature, Format, Generation, Memory, Op, is_inline_constant};
+use wavec_mir::{Bank, Inst, InstFlags, Operand};
+
+use super::atomic::Atomic;
+use super::memory_model::Waits;
+use crate::lower::integer::{ZERO, imm};
+use crate::lower::memory::Transfer;
+use crate::lower::places::{Dwords, part};
+use crate::lower::{Address, Lowering};
+
+/// In the last operand of a buffer intrinsic.
+const VOLATILE: u32 = 1 << 31;
+
+/// By [`Intrinsic`], from `BufferAtomicSwap`.
+const OPERATIONS: [Rmw; 17] = {
+    use Rmw::*;
+    [Xchg, Add, Sub, SMin, UMin, SMax, UMax, And, Or, Xor, UIncWrap, UDecWrap, FAdd, FMin, FMax, USubCond, USubSat]
+};
+
+/// Where a buffer intrinsic has its operands.
+pub(super) struct Layout {
+    pub resource: usize,
+    index: Option<usize>,
+    offset: usize,
+    pub scalar_offset: usize,
+}
+
+impl Layout {
+    /// For an intrinsic from `BufferLoad` to `BufferToLds`, with `count` operands.
+    pub fn of(intrinsic: Intrinsic, count: usize) -> Layout {
+        let (resource, before_index, after_offsets) = match intrinsic {
+            Intrinsic::BufferToLds => (0, 3, 2),
+            Intrinsic::BufferCompareSwap => (2, 3, 1),
+            _ if intrinsic >= Intrinsic::BufferStore => (1, 2, 1),
+            _ => (0, 1, 1),
+        };
+        let offset = count - after_offsets - 2;
+        Layout { resource, index: (offset > before_index).then_some(before_index), offset, scalar_offset: offset + 1 }
+    }
+}
+
+impl Lowering<'_> {
+    pub(super) fn buffer(&mut self, value: Value) -> Result<()> {
+        use Intrinsic::*;
+        let (func, intrinsic, args) = (self.func, self.func[value].intrinsic(), self.func.args(value));
+        match intrinsic {
+            MakeResource => return self.make_resource(value),
+            ScalarBufferLoad => return self.scalar_buffer_load(value),
+            BufferToLds => return self.buffer_to_lds(value),
+            _ => {}
+        }
+        let stores = matches!(intrinsic, BufferStore | BufferStoreFormat);
+        let ty = func.ty(if stores { args[0] } else { value });
+        if ty.element_bits() % 8 != 0 {
+            return Err(self.refusal(value, &format!("is not supported on {ty}")));
+        }
+        let mut transfer = self.buffer_transfer(value, ty.bytes());
+        let modifies = intrinsic >= BufferAtomicSwap;
+        let volatile = !modifies && self.immediate(args[args.len() - 1]) & VOLATILE != 0;
+        if volatile {
+            transfer.template.mods.cache = transfer.template.mods.cache | self.hint_bits(Hints::VOLATILE, stores);
+        }
+        transfer.template.flags.set(InstFlags::ORDERED, volatile || intrinsic == BufferLoadAtomic);
+        if stores {
+            self.before_plain_store(transfer.template.mods.cache);
+        }
+        match intrinsic {
+            BufferLoad | BufferLoadAtomic => self.load_pieces(value, &transfer, ty.bytes()),
+            BufferStore => self.store_pieces(args[0], &transfer),
+            BufferLoadFormat | BufferStoreFormat => self.formatted(value, &transfer, stores)?,
+            _ => self.buffer_atomic(value, &transfer)?,
+        }
+        if volatile {
+            self.soft_wait(if stores { Waits::STORES } else { Waits::LOADS });
+        }
+        Ok(())
+    }
+
+    fn make_resource(&mut self, value: Value) -> Result<()> {
+        let (func, args) = (self.func, self.func.args(value));
+        if func.ty(args[0]).bits() != 64 || func.ty(value).bits() != 128 {
+            return Err(self.refusal(value, "is supported only from a 64-bit pointer to address space 8"));
+        }
+        let ([low, high], stride) = (self.halves(args[0]), self.word(args[1]));
+        let dwords = [low, self.pack_halves(high, stride), self.word(args[2]), self.word(args[3])];
+        // Joined at once, so that uses in other blocks share one tuple.
+        let resource = self.join(&dwords);
+        self.define(value, resource);
+        Ok(())
+    }
+
+    /// The cache bits among an intrinsic's auxiliary bits.
+    pub(super) fn policy_bits(&self, auxiliary: Value) -> Cache {
+        let common = Cache::GLC | Cache::SLC;
+        let known = match self.target.generation() {
+            Generation::Gfx9 if self.target.has(Feature::Agprs) => common | Cache::SC1,
+            Generation::Gfx9 => common,
+            Generation::Gfx10 | Generation::Gfx11 => common | Cache::DLC,
+            Generation::Gfx12 => common | Cache::DLC | Cache::SCOPE_SYS,
+        };
+        Cache(self.immediate(auxiliary) as u8 & known.0)
+    }
+
+    /// An offset as its variable part, and what the immediate field holds of its constant part.
+    fn split_buffer_offset(&mut self, memory: Memory, offset: Value, bytes: u32) -> (Operand, i32) {
+        let (base, constant) = self.peel_offset(offset, |_, _| true);
+        let (base, constant) = match self.word(base) {
+            Operand::Const(bits) => (ZERO, (constant as i32).wrapping_add(bits as i32)),
+            variable => (variable, constant as i32),
+        };
+        if constant < 0 {
+            return (self.word(offset), 0);
+        }
+        let (kept, rest) = self.split_offset(memory, constant.into(), bytes);
+        (self.moved_dword(base, rest), kept)
+    }
+
+    fn soffset(&mut self, offset: Operand) -> Operand {
+        let takes_constants = self.target.has(Feature::ConstantSoffset);
+        match offset {
+            Operand::None | ZERO if !takes_constants => Operand::None,
+            Operand::None => ZERO,
+            Operand::Const(bits) if takes_constants && is_inline_constant(bits, Format::B32) => offset,
+            _ => self.in_bank(offset, 1, Bank::Sgpr),
+        }
+    }
+
+    /// The address and cache bits of an access of `bytes`. Where that is 0, the immediate field is left free.
+    pub(super) fn buffer_transfer(&mut self, value: Value, bytes: u32) -> Transfer {
+        let args = self.func.args(value);
+        let layout = Layout::of(self.func[value].intrinsic(), args.len());
+        let (lane_offset, offset) = match bytes {
+            0 => (self.word(args[layout.offset]), 0),
+            _ => self.split_buffer_offset(Memory::Buffer, args[layout.offset], bytes),
+        };
+        let index = layout.index.map(|index| self.word(args[index]));
+        let scalar = self.word(args[layout.scalar_offset]);
+        let mut transfer = self.transfer_through(args[layout.resource], index, lane_offset, scalar, offset);
+        transfer.template.mods.cache = self.policy_bits(args[args.len() - 1]);
+        transfer
+    }
+
+    fn transfer_through(
+        &mut self,
+        resource: Value,
+        index: Option<Operand>,
+        lane_offset: Operand,
+        scalar_offset: Operand,
+        offset: i32,
+    ) -> Transfer {
+        let mut template = Inst::isa(Op::s_nop);
+        (template.mods.idxen, template.mods.offen) = (index.is_some(), lane_offset != ZERO);
+        let parts: Dwords = index.into_iter().chain(template.mods.offen.then_some(lane_offset)).collect();
+        let vector = if parts.is_empty() { Operand::None } else { self.collect(&parts, Bank::Vgpr) };
+        let (scalar, base) = (self.soffset(scalar_offset), self.operand_in(resource, Bank::Sgpr));
+        let address = Address { memory: Memory::Buffer, vector, scalar, base, offset };
+        Transfer { address, access: Access::plain(4), template, dwords_only: false }
+    }
+
+    fn formatted(&mut self, value: Value, transfer: &Transfer, stores: bool) -> Result<()> {
+        use Op::*;
+        let data = if stores { self.func.arg(value, 0) } else { value };
+        let ty = self.func.ty(data);
+        if ty.element_bits() != 32 || ty.lanes() > 4 {
+            return Err(self.refusal(value, &format!("is not supported on {ty}")));
+        }
+        let ops = match stores {
+            true => [buffer_store_format_x, buffer_store_format_xy, buffer_store_format_xyz, buffer_store_format_xyzw],
+            false => [buffer_load_format_x, buffer_load_format_xy, buffer_load_format_xyz, buffer_load_format_xyzw],
+        };
+        let (inst, mut srcs) = transfer.instruction(ops[ty.lanes() as usize - 1], 0);
+        if stores {
+            srcs.push(self.operand_in(data, Bank::Vgpr));
+            self.push(inst, &[], &srcs);
+        } else {
+            let loaded = self.new_value(Bank::Vgpr, ty.lanes());
+            self.push(inst, &[loaded], &srcs);
+            self.define(value, loaded);
+        }
+        Ok(())
+    }
+
+    fn buffer_atomic(&mut self, value: Value, transfer: &Transfer) -> Result<()> {
+        let (intrinsic, args) = (self.func[value].intrinsic(), self.func.args(value));
+        let rmw = OPERATIONS.get(intrinsic as usize - Intrinsic::BufferAtomicSwap as usize).copied();
+        let atomic = Atomic { rmw, data: args[0], expected: rmw.is_none().then_some(args[1]) };
+        let (op, data) = self.prepare_atomic(value, &atomic, &transfer.address).ok_or_else(|| {
+            self.refusal(value, &format!("on {} is not supported on {}", self.func.ty(value), self.target.name()))
+        })?;
+        let (mut template, mut srcs) = transfer.instruction(Op::s_nop, 0);
+        // This bit asks for the old value, which having a def says.
+        template.mods.cache.0 &= !Cache::GLC.0;
+        srcs.extend(data);
+        self.push_atomic(value, op, template, &srcs);
+        Ok(())
+    }
+
+    fn scalar_buffer_load(&mut self, value: Value) -> Result<()> {
+        let (ty, args) = (self.func.ty(value), self.func.args(value));
+        let is_uniform = self.uniformity.is_uniform(args[1]);
+        if !is_uniform || ty.bits() % 32 != 0 {
+            let (lane_offset, offset) = self.split_buffer_offset(Memory::Buffer, args[1], ty.bytes());
+            let mut transfer = self.transfer_through(args[0], None, lane_offset, ZERO, offset);
+            transfer.template.mods.cache = self.policy_bits(args[2]);
+            transfer.template.flags |= InstFlags::INVARIANT;
+            self.load_pieces(value, &transfer, ty.bytes());
+            return Ok(());
+        }
+        let (base, offset) = (self.operand_in(args[0], Bank::Sgpr), self.word(args[1]));
+        let mut loaded = Dwords::new();
+        while loaded.len() < ty.dwords() as usize {
+            use Op::*;
+            let size = (ty.dwords() - loaded.len() as u32).ilog2().min(4);
+            let ops =
+                [s_buffer_load_b32, s_buffer_load_b64, s_buffer_load_b128, s_buffer_load_b256, s_buffer_load_b512];
+            let mut inst = Inst::isa(ops[size as usize]).with_flags(InstFlags::INVARIANT);
+            inst.mods.cache = self.policy_bits(args[2]);
+            if !self.target.has(Feature::TemporalHints) {
+                inst.mods.cache.0 &= (Cache::GLC | Cache::DLC).0;
+            }
+            let scalar = match self.binary(IrOp::Add, offset, imm(4 * loaded.len() as u32)) {
+                Operand::Const(bytes) if bytes <= *self.target.offset_range(Memory::ScalarBuffer).end() as u64 => {
+                    inst.mods.offset = bytes as i32;
+                    Operand::None
+                }
+                bytes => self.in_bank(bytes, 1, Bank::Sgpr),
+            };
+            let piece = self.new_value(Bank::Sgpr, 1 << size);
+            self.push(inst, &[piece], &[base, scalar]);
+            loaded.extend((0..1 << size).map(|index| part(piece, index, 1)));
+        }
+        self.define_dwords(value, &loaded);
+        Ok(())
+    }
+}

@@ -1,0 +1,204 @@
+//! Intrinsics that act on the wave as a whole: barriers, waits, hints, messages, traps, clocks and exports.
+
+use wavec_base::Result;
+use wavec_ir::{Intrinsic, Op as IrOp, Os, Type, Value};
+use wavec_isa::{Feature, Generation, Hwreg, Mods, Op};
+use wavec_mir::{Bank, Inst, InstFlags, Opcode, Operand};
+
+use super::memory_model::Waits;
+use crate::lower::Lowering;
+use crate::lower::integer::{ZERO, imm};
+use crate::lower::wide::pair_of;
+
+/// The barrier that all waves of a workgroup share.
+const WORKGROUP_BARRIER: i32 = -1;
+/// In the mask of `sched.barrier`: arithmetic may cross.
+const ALU_MAY_CROSS: u32 = 1;
+
+const TRAP_ABORT: i32 = 2;
+const TRAP_DEBUG: i32 = 3;
+const MESSAGE_INTERRUPT: i32 = 1;
+const MESSAGE_GET_DOORBELL: i32 = 0x80;
+const MESSAGE_GET_REALTIME: i32 = 0x83;
+/// An interrupt's payload is the queue's doorbell, with a bit that asks the driver to abort the queue.
+const DOORBELL_MASK: u32 = 0x3ff;
+const ABORT_QUEUE: u32 = 0x400;
+const FATAL_HALT: i32 = 5;
+const HWREG_CYCLES: u8 = 29;
+const HWREG_CYCLES_HIGH: u8 = 30;
+
+impl Lowering<'_> {
+    pub(super) fn control(&mut self, value: Value) -> Result<()> {
+        use Intrinsic::*;
+        let (intrinsic, args) = (self.func[value].intrinsic(), self.func.args(value));
+        match intrinsic {
+            Barrier | BarrierSignal | BarrierSignalIsFirst | BarrierWait => self.barrier(value)?,
+            WaveBarrier => self.keep_memory_order(),
+            SchedBarrier if self.immediate(args[0]) & ALU_MAY_CROSS != 0 => self.keep_memory_order(),
+            SchedBarrier => self.push(Inst::new(Opcode::Barrier), &[], &[]),
+            SchedGroupBarrier | IglpOpt => {}
+            Trap => self.trap(),
+            DebugTrap if self.module.os == Os::Hsa => self.command(Op::s_trap, TRAP_DEBUG),
+            // There is no handler to enter.
+            DebugTrap => {}
+            EndProgram => self.command(Op::s_endpgm, 0),
+            Export | ExportCompressed => self.export(value)?,
+            CycleCounter | SteadyCounter | SendMessageReturn | GetRegister | MemTime | MemRealTime | GetPc => {
+                self.read_state(value)?;
+            }
+            SetRegister => {
+                let (register, source) = (self.bounded(value, args[0], 0xffff)?, self.word(args[1]));
+                let (op, source) = match source {
+                    Operand::Const(_) => (Op::s_setreg_imm32_b32, source),
+                    _ => (Op::s_setreg_b32, self.in_bank(source, 1, Bank::Sgpr)),
+                };
+                self.push_ordered(Inst::isa(op).with_offset(register as i32), &[source]);
+            }
+            SleepVariable => {
+                let (op, time) = (self.named_opcode(value)?, self.operand_in(args[0], Bank::Sgpr));
+                self.push_ordered(Inst::isa(op), &[time]);
+            }
+            SendMessage | SendMessageHalt | TraceData => {
+                let op = self.named_opcode(value)?;
+                let message = if intrinsic == TraceData { 0 } else { self.bounded(value, args[0], 0xffff)? };
+                let payload = self.word(args[args.len() - 1]);
+                self.set_m0(payload);
+                self.command(op, message as i32);
+            }
+            _ => {
+                let op = self.named_opcode(value)?;
+                self.command(op, args.first().map_or(0, |&arg| self.immediate(arg) as i32 & 0xffff));
+            }
+        }
+        Ok(())
+    }
+
+    /// An instruction with no operand but its immediate.
+    fn command(&mut self, op: Op, immediate: i32) {
+        self.push_ordered(Inst::isa(op).with_offset(immediate), &[]);
+    }
+
+    fn query(&mut self, op: Op, immediate: i32) -> Operand {
+        let result = self.new_value(Bank::Sgpr, op.info().defs[0].dwords(self.target).into());
+        self.push(Inst::isa(op).with_offset(immediate).with_flags(InstFlags::ORDERED), &[result], &[]);
+        result
+    }
+
+    fn barrier(&mut self, value: Value) -> Result<()> {
+        let intrinsic = self.func[value].intrinsic();
+        let id = match self.func.args(value) {
+            &[id] => self.named_opcode(value).map(|_| i32::from(self.immediate(id) as i16))?,
+            _ => WORKGROUP_BARRIER,
+        };
+        if id != WORKGROUP_BARRIER {
+            return Err(self.refusal(value, "is supported only for the workgroup's barrier, -1"));
+        }
+        let lone_wave = self.attributes.workgroup_size.is_some_and(|(_, most)| most <= self.target.wave_size());
+        let id_operand = [imm(id as u32)];
+        match intrinsic {
+            Intrinsic::BarrierSignalIsFirst if lone_wave => self.define(value, self.constant_mask(true)),
+            _ if lone_wave => self.keep_memory_order(),
+            Intrinsic::BarrierSignalIsFirst => {
+                // In a workgroup of one wave the instruction does nothing, and leaves SCC as it was.
+                self.push_ordered(Inst::isa(Op::s_cmp_eq_u32), &[ZERO, ZERO]);
+                self.push_ordered(Inst::isa(Op::s_barrier_signal_isfirst), &id_operand);
+                let first = self.mask_from_scc(false);
+                self.define(value, first);
+            }
+            _ if self.target.supports(Op::s_barrier) => self.command(Op::s_barrier, 0),
+            _ => {
+                if intrinsic != Intrinsic::BarrierWait {
+                    self.push_ordered(Inst::isa(Op::s_barrier_signal), &id_operand);
+                }
+                if intrinsic != Intrinsic::BarrierSignal {
+                    self.command(Op::s_barrier_wait, id);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Keeps memory accesses on their side of this point, at no cost in code.
+    pub(super) fn keep_memory_order(&mut self) {
+        self.soft_wait(Waits::empty());
+    }
+
+    fn trap(&mut self) {
+        if self.module.os != Os::Hsa {
+            return self.command(Op::s_endpgm, 0);
+        }
+        self.command(Op::s_trap, TRAP_ABORT);
+        if self.target.has(Feature::TrapNopBug) {
+            // What the trap handler would have done.
+            let doorbell = self.query(Op::s_sendmsg_rtn_b32, MESSAGE_GET_DOORBELL);
+            let queue = self.binary(IrOp::And, doorbell, imm(DOORBELL_MASK));
+            let payload = self.binary(IrOp::Or, queue, imm(ABORT_QUEUE));
+            self.set_m0(payload);
+            self.command(Op::s_sendmsg, MESSAGE_INTERRUPT);
+            self.command(Op::s_sethalt, FATAL_HALT);
+            self.command(Op::s_endpgm, 0);
+        }
+    }
+
+    fn read_state(&mut self, value: Value) -> Result<()> {
+        use Intrinsic::*;
+        let (func, target) = (self.func, self.target);
+        let result = match func[value].intrinsic() {
+            CycleCounter if target.generation() == Generation::Gfx9 => self.query(Op::s_memtime, 0),
+            CycleCounter => self.shader_cycles(),
+            SteadyCounter if target.supports(Op::s_memrealtime) => self.query(Op::s_memrealtime, 0),
+            SteadyCounter => self.query(Op::s_sendmsg_rtn_b64, MESSAGE_GET_REALTIME),
+            SendMessageReturn => {
+                let op = if func.ty(value) == Type::I32 { Op::s_sendmsg_rtn_b32 } else { Op::s_sendmsg_rtn_b64 };
+                self.query(self.require(value, op)?, self.bounded(value, func.arg(value, 0), 0xff)? as i32)
+            }
+            GetRegister => self.query(Op::s_getreg_b32, self.bounded(value, func.arg(value, 0), 0xffff)? as i32),
+            GetPc if target.has(Feature::GetpcZeroExtends) => {
+                let [low, high] = pair_of(self.query(Op::s_getpc_b64, 0));
+                let high = self.bit_field(high, 0, 16, true);
+                self.join(&[low, high])
+            }
+            _ => self.query(self.named_opcode(value)?, 0),
+        };
+        self.define(value, result);
+        Ok(())
+    }
+
+    fn shader_cycles(&mut self) -> Operand {
+        let field = |id, size| Hwreg { id, offset: 0, size }.pack();
+        if self.target.generation() < Generation::Gfx12 {
+            let cycles = self.query(Op::s_getreg_b32, field(HWREG_CYCLES, 20));
+            return self.join(&[cycles, ZERO]);
+        }
+        let [earlier, low, high] =
+            [HWREG_CYCLES_HIGH, HWREG_CYCLES, HWREG_CYCLES_HIGH].map(|id| self.query(Op::s_getreg_b32, field(id, 32)));
+        // If the low half wrapped between the reads, the moment of wrapping is as good an answer as any.
+        self.salu(Op::s_cmp_eq_u32, &[earlier, high]);
+        let low = self.salu(Op::s_cselect_b32, &[low, ZERO]);
+        self.join(&[low, high])
+    }
+
+    fn export(&mut self, value: Value) -> Result<()> {
+        let (func, op) = (self.func, self.require(value, Op::exp)?);
+        let &[target, enabled, ref data @ .., done, valid_mask] = func.args(value) else {
+            unreachable!("the reader checks the number of operands")
+        };
+        let (target, enabled) = (self.bounded(value, target, 63)?, self.bounded(value, enabled, 15)?);
+        let (compressed, older) = (data.len() == 2, self.target.generation() < Generation::Gfx11);
+        if compressed && !older {
+            return Err(self.lacking(value));
+        }
+        let mut srcs = [Operand::None; 4];
+        for (index, (src, &channel)) in srcs.iter_mut().zip(data).enumerate() {
+            if enabled & if compressed { 3 << (2 * index) } else { 1 << index } != 0 {
+                *src = self.operand_in(channel, Bank::Vgpr);
+            }
+        }
+        let fields = (target | enabled << Mods::EXP_ENABLE_SHIFT) as i32
+            | (i32::from(self.immediate(done) != 0) * Mods::EXP_DONE)
+            | (i32::from(self.immediate(valid_mask) != 0 && older) * Mods::EXP_VALID_MASK)
+            | (i32::from(compressed) * Mods::EXP_COMPRESSED);
+        self.push_ordered(Inst::isa(op).with_offset(fields), &srcs);
+        Ok(())
+    }
+}

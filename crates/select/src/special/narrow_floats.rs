@@ -1,0 +1,65 @@
+//! Conversions from and to 8-, 6- and 4-bit floats, and with stochastic rounding.
+//!
+//! Each reads or writes one part of a dword, which its trailing immediates pick. One that writes a part takes the
+//! dword's old value as an operand.
+
+use wavec_base::Result;
+use wavec_ir::{Intrinsic, Type, Value};
+use wavec_isa::{Feature, Form, Mods, Op, Sdwa, SdwaSel};
+use wavec_mir::{Inst, InstFlags, Operand};
+
+use super::is_among;
+use crate::lower::Lowering;
+
+impl Lowering<'_> {
+    pub(super) fn narrow_float_conversion(&mut self, value: Value) -> Result<()> {
+        let (intrinsic, op) = (self.func[value].intrinsic(), self.named_opcode(value)?);
+        let info = op.info();
+        let (args, selectors) = self.func.args(value).split_at(info.srcs.iter().filter(|ty| ty.exists()).count());
+        let mut srcs: smallvec::SmallVec<[Operand; 4]> = args.iter().map(|&arg| self.exact_operand(arg)).collect();
+        if let (Some(slot), true) = (info.tied, intrinsic >= Intrinsic::CvtSrF16F32) {
+            let mut old = srcs.remove(0);
+            if srcs.contains(&old) {
+                old = self.valu(Op::v_mov_b32, &[old]);
+            }
+            srcs.resize(slot.into(), Operand::None);
+            srcs.push(old);
+        }
+
+        let mut inst = Inst::isa(op);
+        if is_among(intrinsic, Intrinsic::CvtF32Fp8, Intrinsic::CvtPkF32Bf8) {
+            self.select_unscaled_source(value, selectors[0], &mut inst)?;
+        } else {
+            let reads_part = info.tied.is_none() || selectors.len() == 2;
+            for (index, &selector) in selectors.iter().enumerate() {
+                let part = self.bounded(value, selector, 3)? as u8;
+                inst.mods.op_sel |= match self.func.ty(selector) {
+                    _ if reads_part && index == 0 => part,
+                    Type::I1 => part * Mods::DST_HI,
+                    _ => part << 2,
+                };
+            }
+        }
+        // The conversions of 32 elements take several passes over their sources.
+        inst.flags.set(InstFlags::EARLY_CLOBBER, self.func.ty(value).dwords() > 2);
+        let result = self.valu_full(inst, &srcs)[0];
+        self.define(value, result);
+        Ok(())
+    }
+
+    /// Picks the byte, or the half for a pair, that a conversion without a scale reads.
+    fn select_unscaled_source(&self, value: Value, selector: Value, inst: &mut Inst) -> Result<()> {
+        let part = self.bounded(value, selector, 3)? as u8;
+        let is_pair = self.func.ty(selector) == Type::I1;
+        if !self.target.has(Feature::Sdwa) {
+            // A byte's number has its bits exchanged.
+            inst.mods.op_sel = if is_pair { part } else { part >> 1 | (part & 1) << 1 };
+        } else if part != 0 || self.target.has(Feature::CvtFp8Vop1Bug) {
+            let first = if is_pair { SdwaSel::Word0 } else { SdwaSel::Byte0 };
+            let src_sel = [SdwaSel::ALL[first as usize + usize::from(part)], SdwaSel::Dword];
+            inst.form = Form::Sdwa;
+            inst.mods.set_sdwa(Sdwa { src_sel, ..Sdwa::default() });
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,83 @@
+//! Rewrites that need to know what is uniform, and that may add control flow.
+//!
+//! Needs a legal, ordered function and leaves one. It builds without folding, which would undo the loops. Linear.
+
+mod splice;
+mod waterfall;
+mod wave_wide;
+
+use wavec_base::IdVec;
+use wavec_ir::{Function, Intrinsic, Op, Value};
+
+use self::splice::Splicer;
+use self::waterfall::Positions;
+use super::is_among;
+use crate::Subject;
+use crate::uniformity::Uniformity;
+
+enum Rewrite {
+    Waterfall(Positions),
+    Reduction { uniform: bool },
+    OneLaneAtomic,
+    Comparison(Op, u64),
+}
+
+#[inline]
+fn rewrite_of(subject: Subject, func: &Function, uniformity: &Uniformity, value: Value) -> Option<Rewrite> {
+    let inst = &func[value];
+    match inst.op {
+        Op::AtomicRmw => wave_wide::suits_one_lane(subject, func, uniformity, value).then_some(Rewrite::OneLaneAtomic),
+        Op::Intrinsic if is_among(inst.intrinsic(), Intrinsic::ReduceAdd, Intrinsic::ReduceFMax) => {
+            Some(Rewrite::Reduction { uniform: uniformity.is_uniform(func.arg(value, 0)) })
+        }
+        Op::Intrinsic if is_among(inst.intrinsic(), Intrinsic::BallotInt, Intrinsic::BallotFloat) => {
+            wave_wide::comparison_of(func, value).map(|(op, predicate)| Rewrite::Comparison(op, predicate))
+        }
+        Op::Call | Op::Intrinsic => {
+            let mut positions = waterfall::scalar_operands(func, value);
+            positions.retain(|position| !uniformity.is_uniform(func.arg(value, *position)));
+            (!positions.is_empty()).then_some(Rewrite::Waterfall(positions))
+        }
+        _ => None,
+    }
+}
+
+/// Returns whether anything changed.
+pub(crate) fn rewrite_divergent(subject: Subject, func: &mut Function, uniformity: &Uniformity) -> bool {
+    let wanted = |value| Some((value, rewrite_of(subject, func, uniformity, value)?));
+    let rewrites: Vec<_> = func.blocks.iter().flat_map(|data| data.insts.iter().copied()).filter_map(wanted).collect();
+    if rewrites.is_empty() {
+        return false;
+    }
+    let mut uses = IdVec::default();
+    func.count_uses(&mut uses);
+    let mut rewrites = rewrites.into_iter().peekable();
+    let blocks = func.blocks.ids();
+    let mut splicer = Splicer::new(func, subject.target.wave_size());
+    for block in blocks {
+        let (insts, succs) = splicer.open(block);
+        let mut rest = &insts[..];
+        while let Some((&value, following)) = rest.split_first() {
+            rest = following;
+            let Some((_, rewrite)) = rewrites.next_if(|&(next, _)| next == value) else {
+                splicer.keep(value);
+                continue;
+            };
+            splicer.pos = splicer.func[value].pos;
+            match rewrite {
+                Rewrite::Waterfall(positions) => {
+                    let count = rest.iter().take_while(|&&next| splicer.func.op(next) == Op::Result).count();
+                    let results;
+                    (results, rest) = rest.split_at(count);
+                    splicer.waterfall(value, &positions, results, uses[value] > 0);
+                }
+                Rewrite::Reduction { uniform } => splicer.reduction(value, uniform),
+                Rewrite::OneLaneAtomic => splicer.one_lane_atomic(value, uses[value] > 0),
+                Rewrite::Comparison(op, predicate) => splicer.comparison(value, op, predicate),
+            }
+        }
+        splicer.close(succs);
+    }
+    splicer.finish();
+    true
+}

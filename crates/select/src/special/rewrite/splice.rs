@@ -1,0 +1,140 @@
+//! Refills each block of a function in turn, with new blocks spliced into its middle.
+
+use smallvec::SmallVec;
+use wavec_base::Pos;
+use wavec_ir::{Block, Function, Inst, IntPredicate, Intrinsic, Op, Type, Value};
+
+pub(super) struct Splicer<'a> {
+    pub func: &'a mut Function,
+    pub pos: Pos,
+    pub wave_size: u32,
+    /// The block that is being refilled, and the one that instructions now go to.
+    origin: Block,
+    current: Block,
+    order: Vec<Block>,
+}
+
+type Edges = SmallVec<[Block; 4]>;
+
+impl<'a> Splicer<'a> {
+    pub fn new(func: &'a mut Function, wave_size: u32) -> Self {
+        Splicer { func, pos: Pos::NONE, wave_size, origin: Block::ENTRY, current: Block::ENTRY, order: Vec::new() }
+    }
+
+    /// Takes a block's instructions and successors out of it.
+    pub fn open(&mut self, block: Block) -> (SmallVec<[Value; 8]>, Edges) {
+        self.origin = block;
+        self.enter(block);
+        let data = &mut self.func[block];
+        (std::mem::take(&mut data.insts), std::mem::take(&mut data.succs))
+    }
+
+    /// Gives the successors to the block that now has the terminator.
+    pub fn close(&mut self, succs: Edges) {
+        for &succ in succs.iter().filter(|_| self.current != self.origin) {
+            let slot = self.func.pred_index(succ, self.origin);
+            self.func[succ].preds[slot] = self.current;
+        }
+        self.func[self.current].succs = succs;
+    }
+
+    pub fn finish(self) {
+        self.func.reorder_blocks(&self.order);
+    }
+
+    fn enter(&mut self, block: Block) {
+        self.order.push(block);
+        self.current = block;
+    }
+
+    pub fn keep(&mut self, value: Value) {
+        if self.func.op(value) == Op::Alloca && self.current != self.origin {
+            let insts = &mut self.func[self.origin].insts;
+            insts.insert(insts.len() - 1, value);
+        } else {
+            self.func[self.current].insts.push(value);
+        }
+    }
+
+    pub fn emit(&mut self, inst: Inst, args: &[Value]) -> Value {
+        self.func.append(self.current, inst.at(self.pos), args)
+    }
+
+    /// An operation whose result has the type of its last operand.
+    pub fn op(&mut self, op: Op, args: &[Value]) -> Value {
+        self.emit(Inst::new(op, self.func.ty(args[args.len() - 1])), args)
+    }
+
+    pub fn cast(&mut self, op: Op, ty: Type, value: Value) -> Value {
+        if self.func.ty(value) == ty { value } else { self.emit(Inst::new(op, ty), &[value]) }
+    }
+
+    pub fn compare(&mut self, predicate: IntPredicate, left: Value, right: Value) -> Value {
+        self.emit(Inst::new(Op::ICmp, Type::I1).with_imm(predicate as u64), &[left, right])
+    }
+
+    pub fn intrinsic(&mut self, intrinsic: Intrinsic, ty: Type, args: &[Value]) -> Value {
+        self.emit(Inst::new(Op::Intrinsic, ty).with_imm(intrinsic as u64), args)
+    }
+
+    pub fn first_lane(&mut self, value: Value) -> Value {
+        self.intrinsic(Intrinsic::ReadFirstLane, self.func.ty(value), &[value])
+    }
+
+    pub fn constant(&mut self, ty: Type, bits: u64) -> Value {
+        self.func.create(Inst::new(Op::Const, ty).with_imm(bits), &[])
+    }
+
+    /// The dwords of a value, each as an `i32`.
+    pub fn dwords(&mut self, value: Value) -> SmallVec<[Value; 4]> {
+        let count = self.func.ty(value).dwords();
+        let vector = self.cast(Op::Bitcast, Type::I32.vector(count), value);
+        if count == 1 {
+            return smallvec::smallvec![vector];
+        }
+        (0..count).map(|index| self.emit(Inst::new(Op::Extract, Type::I32).with_imm(index.into()), &[vector])).collect()
+    }
+
+    /// Makes `old`, which lies in no block, stand for `new` from here on.
+    pub fn redefine(&mut self, old: Value, new: Value) {
+        self.func.replace(old, Inst::new(Op::Bitcast, self.func.ty(old)).at(self.pos), &[new]);
+        self.keep(old);
+    }
+
+    /// Makes `old`, which lies in no block, the result of the `if` just ended: `inner` if it ran, else anything.
+    pub fn redefine_as_outcome(&mut self, old: Value, inner: Value) {
+        let ty = self.func.ty(old);
+        let otherwise = self.func.create(Inst::new(Op::Undef, ty), &[]);
+        self.func.replace(old, Inst::new(Op::Phi, ty).at(self.pos), &[otherwise, inner]);
+        self.func[self.current].phis.push(old);
+    }
+
+    fn jump(&mut self, to: Block) {
+        self.emit(Inst::new(Op::Jump, Type::VOID), &[]);
+        self.func.add_edge(self.current, to);
+        self.enter(to);
+    }
+
+    fn branch(&mut self, condition: Value, targets: [Block; 2], next: Block) {
+        self.emit(Inst::new(Op::Branch, Type::VOID), &[condition]);
+        targets.into_iter().for_each(|target| self.func.add_edge(self.current, target));
+        self.enter(next);
+    }
+
+    /// Runs `body` where `condition` holds. The block after it has the skipping edge as its first.
+    pub fn only_if<T>(&mut self, condition: Value, body: impl FnOnce(&mut Self) -> T) -> T {
+        let [inside, after] = [(); 2].map(|()| self.func.add_block());
+        self.branch(condition, [inside, after], inside);
+        let made = body(self);
+        self.jump(after);
+        made
+    }
+
+    /// Repeats `body` until the condition that it gives holds. Its first block has the entering edge as its first.
+    pub fn until(&mut self, body: impl FnOnce(&mut Self) -> Value) {
+        let [header, after] = [(); 2].map(|()| self.func.add_block());
+        self.jump(header);
+        let done = body(self);
+        self.branch(done, [after, header], after);
+    }
+}

@@ -1,0 +1,190 @@
+//! Operations over all active lanes: reductions, comparisons into a mask, and atomics that one lane does for all.
+
+use wavec_ir::{Convention, Function, Hints, Inst, IntPredicate, Intrinsic, Op, Rmw, Space, Stage, Type, Value};
+
+use super::splice::Splicer;
+use crate::Subject;
+use crate::uniformity::Uniformity;
+
+/// LLVM's number for the first integer predicate. Float predicates start at 0.
+const FIRST_INT_PREDICATE: u64 = 32;
+
+/// Whether all lanes apply one operation with one operand to one address, so that one access can stand for them.
+pub(super) fn suits_one_lane(subject: Subject, func: &Function, uniformity: &Uniformity, value: Value) -> bool {
+    let (inst, args) = (&func[value], func.args(value));
+    let module = subject.module;
+    let convention = module.symbols[subject.symbol].function().map(|info| module.signatures[info.signature].convention);
+    matches!(inst.ty, Type::I32 | Type::I64)
+        && atomic_operation(inst.access().rmw).is_some()
+        && !inst.access().hints.contains(Hints::VOLATILE)
+        && matches!(func.ty(args[0]).space(), Some(Space::GLOBAL | Space::LOCAL))
+        && args.iter().all(|&arg| uniformity.is_uniform(arg))
+        // Its helper lanes are active but must not count.
+        && convention != Some(Convention::Shader(Stage::Pixel))
+}
+
+fn atomic_operation(rmw: Rmw) -> Option<Op> {
+    Some(match rmw {
+        Rmw::Add => Op::Add,
+        Rmw::Sub => Op::Sub,
+        Rmw::And => Op::And,
+        Rmw::Or => Op::Or,
+        Rmw::SMax => Op::SMax,
+        Rmw::SMin => Op::SMin,
+        Rmw::UMax => Op::UMax,
+        Rmw::UMin => Op::UMin,
+        _ => return None,
+    })
+}
+
+/// By [`Intrinsic`], from `ReduceAdd`.
+const REDUCTIONS: [Op; 13] = {
+    use Op::*;
+    [Add, Sub, And, Or, Xor, SMin, SMax, UMin, UMax, FAdd, FSub, FMin, FMax]
+};
+
+/// Whether applying an operand twice is the same as applying it once.
+fn is_idempotent(op: Op) -> bool {
+    !matches!(op, Op::Add | Op::Sub | Op::Xor | Op::FAdd | Op::FSub)
+}
+
+/// The comparison that `amdgcn.icmp` or `amdgcn.fcmp` makes, if it is valid.
+pub(super) fn comparison_of(func: &Function, value: Value) -> Option<(Op, u64)> {
+    let (ty, number) = (func.ty(func.arg(value, 0)), func.constant(func.arg(value, 2))?);
+    if func[value].intrinsic() == Intrinsic::BallotFloat {
+        return (number < 16).then_some((Op::FCmp, number));
+    }
+    let predicate = number.checked_sub(FIRST_INT_PREDICATE).filter(|&index| index < IntPredicate::ALL.len() as u64)?;
+    matches!(ty, Type::I1 | Type::I8 | Type::I16 | Type::I32 | Type::I64).then_some((Op::ICmp, predicate))
+}
+
+impl Splicer<'_> {
+    pub fn comparison(&mut self, value: Value, op: Op, predicate: u64) {
+        let inst = Inst::new(op, Type::I1).with_imm(predicate);
+        let mut sides = [0, 1].map(|index| self.func.arg(value, index));
+        if op == Op::ICmp && self.func.ty(sides[0]).bits() < 32 {
+            let extension = if inst.int_predicate().is_signed() { Op::SExt } else { Op::ZExt };
+            sides = sides.map(|side| self.cast(extension, Type::I32, side));
+        }
+        let holds = self.emit(inst, &sides);
+        let mask = self.intrinsic(Intrinsic::Ballot, self.func.ty(value), &[holds]);
+        self.redefine(value, mask);
+    }
+
+    fn active_lanes(&mut self) -> Value {
+        let always = self.constant(Type::I1, 1);
+        self.intrinsic(Intrinsic::Ballot, Type::int(self.wave_size), &[always])
+    }
+
+    /// `value` times the number of lanes in a mask.
+    fn times_lanes(&mut self, value: Value, mask: Value) -> Value {
+        let counts: Vec<_> = self.dwords(mask).into_iter().map(|dword| self.op(Op::PopCount, &[dword])).collect();
+        let count = counts.into_iter().reduce(|sum, count| self.op(Op::Add, &[sum, count]));
+        self.times(value, count.expect("a mask has a dword"))
+    }
+
+    fn times(&mut self, value: Value, count: Value) -> Value {
+        let count = self.cast(Op::ZExt, self.func.ty(value), count);
+        if self.func.constant(value) == Some(1) { count } else { self.op(Op::Mul, &[count, value]) }
+    }
+
+    /// As [`Splicer::op`], for the extremes of 64-bit integers too.
+    fn combine(&mut self, op: Op, left: Value, right: Value) -> Value {
+        let left_wins = match op {
+            _ if self.func.ty(left) != Type::I64 => None,
+            Op::SMin => Some(IntPredicate::Slt),
+            Op::SMax => Some(IntPredicate::Sgt),
+            Op::UMin => Some(IntPredicate::Ult),
+            Op::UMax => Some(IntPredicate::Ugt),
+            _ => None,
+        };
+        match left_wins.map(|predicate| self.compare(predicate, left, right)) {
+            Some(wins) => self.op(Op::Select, &[wins, left, right]),
+            None => self.op(op, &[left, right]),
+        }
+    }
+
+    pub fn reduction(&mut self, value: Value, uniform: bool) {
+        let op = REDUCTIONS[self.func[value].intrinsic() as usize - Intrinsic::ReduceAdd as usize];
+        let (source, ty) = (self.func.arg(value, 0), self.func.ty(value));
+        let total = match op {
+            _ if uniform && is_idempotent(op) => source,
+            Op::Add if uniform => {
+                let lanes = self.active_lanes();
+                self.times_lanes(source, lanes)
+            }
+            _ if is_idempotent(op) => {
+                let start = self.first_lane(source);
+                self.fold_lanes(op, start, source)
+            }
+            _ => {
+                let zero = self.constant(ty, if op == Op::FAdd { 1 << (ty.bits() - 1) } else { 0 });
+                self.fold_lanes(op, zero, source)
+            }
+        };
+        let scalar = self.first_lane(total);
+        self.redefine(value, scalar);
+    }
+
+    /// Combines `start` with each active lane's `source`, from the lowest lane up.
+    fn fold_lanes(&mut self, op: Op, start: Value, source: Value) -> Value {
+        let (lanes, mask_type) = (self.active_lanes(), Type::int(self.wave_size));
+        let mut total = start;
+        self.until(|splicer| {
+            let (left, so_far) = (splicer.op(Op::Phi, &[lanes]), splicer.op(Op::Phi, &[start]));
+            let lane = splicer.lowest_lane(left);
+            let next = splicer.intrinsic(Intrinsic::ReadLane, splicer.func.ty(source), &[source, lane]);
+            total = splicer.combine(op, so_far, next);
+            let [zero, one] = [0, 1].map(|bits| splicer.constant(mask_type, bits));
+            let borrowed = splicer.op(Op::Sub, &[left, one]);
+            let rest = splicer.op(Op::And, &[left, borrowed]);
+            splicer.func.set_args(left, &[lanes, rest]);
+            splicer.func.set_args(so_far, &[start, total]);
+            splicer.compare(IntPredicate::Eq, rest, zero)
+        });
+        total
+    }
+
+    /// The number of the lowest lane in a mask that is not empty.
+    fn lowest_lane(&mut self, mask: Value) -> Value {
+        let dwords = self.dwords(mask);
+        let zeros: Vec<_> = dwords
+            .iter()
+            .map(|&dword| self.emit(Inst::new(Op::TrailingZeros, Type::I32).with_imm(1), &[dword]))
+            .collect();
+        let [low, high] = zeros[..] else { return zeros[0] };
+        let [zero, half] = [0, 32].map(|bits| self.constant(Type::I32, bits));
+        let (is_high, high) = (self.compare(IntPredicate::Eq, dwords[0], zero), self.op(Op::Add, &[high, half]));
+        self.op(Op::Select, &[is_high, high, low])
+    }
+
+    /// The first active lane applies what all would. Each lane gets what it would have seen, had they gone in order.
+    pub fn one_lane_atomic(&mut self, value: Value, is_used: bool) {
+        let (inst, pointer, operand) = (self.func[value], self.func.arg(value, 0), self.func.arg(value, 1));
+        let op = atomic_operation(inst.access().rmw).expect("only such atomics are picked");
+        let (lanes, zero) = (self.active_lanes(), self.constant(Type::I32, 0));
+        let mut rank = zero;
+        for (dword, count) in self.dwords(lanes).into_iter().zip([Intrinsic::MbcntLo, Intrinsic::MbcntHi]) {
+            rank = self.intrinsic(count, Type::I32, &[dword, rank]);
+        }
+        let is_first = self.compare(IntPredicate::Eq, rank, zero);
+        let inner = self.only_if(is_first, |splicer| {
+            let total = if is_idempotent(op) { operand } else { splicer.times_lanes(operand, lanes) };
+            splicer.emit(inst, &[pointer, total])
+        });
+        if !is_used {
+            return;
+        }
+        let outcome = self.func.create(Inst::new(Op::Undef, inst.ty), &[]);
+        self.redefine_as_outcome(outcome, inner);
+        let old = self.first_lane(outcome);
+        let seen = if is_idempotent(op) {
+            let changed = self.combine(op, old, operand);
+            self.op(Op::Select, &[is_first, old, changed])
+        } else {
+            let earlier = self.times(operand, rank);
+            self.op(op, &[old, earlier])
+        };
+        self.redefine(value, seen);
+    }
+}
