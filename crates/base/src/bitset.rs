@@ -40,12 +40,27 @@ impl BitSet {
     }
 
     pub fn iter(&self) -> impl Iterator<Item = usize> {
-        self.0.iter().enumerate().flat_map(|(index, &word)| {
-            let nonzero = |word: u64| (word != 0).then_some(word);
-            std::iter::successors(nonzero(word), move |rest| nonzero(rest & (rest - 1)))
-                .map(move |rest| index * 64 + rest.trailing_zeros() as usize)
-        })
+        ones(&self.0)
     }
+
+    /// The least member that is `number` or more.
+    pub fn first_from(&self, number: usize) -> Option<usize> {
+        let words = self.0.get(number / 64..)?;
+        match words.first()? >> (number % 64) {
+            0 => ones(&words[1..]).next().map(|found| number / 64 * 64 + 64 + found),
+            rest => Some(number + rest.trailing_zeros() as usize),
+        }
+    }
+}
+
+/// The numbers of the bits that are set, in rising order.
+#[inline]
+pub fn ones(words: &[u64]) -> impl Iterator<Item = usize> {
+    words.iter().enumerate().flat_map(|(index, &word)| {
+        let nonzero = |word: u64| (word != 0).then_some(word);
+        std::iter::successors(nonzero(word), move |rest| nonzero(rest & (rest - 1)))
+            .map(move |rest| index * 64 + rest.trailing_zeros() as usize)
+    })
 }
 
 #[cfg(test)]
@@ -62,5 +77,6 @@ mod tests {
         assert!(set.remove(63));
         assert!(!set.contains(1000));
         assert_eq!(set.iter().collect::<Vec<_>>(), [0, 64, 199]);
+        assert_eq!([1, 64, 65, 200].map(|from| set.first_from(from)), [Some(64), Some(64), Some(199), None]);
     }
 }

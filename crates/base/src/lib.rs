@@ -8,7 +8,7 @@ mod error;
 mod id;
 mod union_find;
 
-pub use bitset::BitSet;
+pub use bitset::{BitSet, ones};
 pub use components::Components;
 pub use error::{Error, Pos, Result};
 pub use id::{Id, IdVec, Span};

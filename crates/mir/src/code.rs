@@ -55,6 +55,18 @@ pub enum Exit {
     End,
 }
 
+impl Exit {
+    #[inline]
+    pub fn targets(self) -> impl Iterator<Item = Block> {
+        let both = match self {
+            Exit::Jump(target) => [Some(target), None],
+            Exit::Branch { taken, other, .. } => [Some(taken), Some(other)],
+            Exit::End => [None; 2],
+        };
+        both.into_iter().flatten()
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct CodeBlock {
     /// In [`Code::insts`]. No jump or branch to a block is among them.

@@ -101,6 +101,9 @@ bitflags::bitflags! {
         const KEEPS_LAST_SOURCE = 1 << 4;
         /// A wait that the memory model asks for. It may be weakened or dropped if nothing is pending.
         const SOFT_WAIT = 1 << 5;
+        /// Qualifies [`InstFlags::INVARIANT`]: no earlier store changes the memory, but a later one may. The load may
+        /// move up past stores, never down.
+        const STORED_LATER = 1 << 6;
     }
 }
 

@@ -35,15 +35,6 @@ pub struct Tidier {
     insts: Vec<Placed>,
 }
 
-fn targets(exit: Exit) -> impl Iterator<Item = Block> {
-    let both = match exit {
-        Exit::Jump(target) => [Some(target), None],
-        Exit::Branch { taken, other, .. } => [Some(taken), Some(other)],
-        Exit::End => [None; 2],
-    };
-    both.into_iter().flatten()
-}
-
 fn retargeted(exit: Exit, to: impl Fn(Block) -> Block) -> Exit {
     match exit {
         Exit::Branch { taken, other, .. } if to(taken) == to(other) => Exit::Jump(to(taken)),
@@ -79,10 +70,10 @@ impl Tidier {
     /// What a loop's header needs, leaving back edges aside.
     fn find_live_in_headers(&mut self, code: &Code) {
         self.live_in.reset(code.blocks.len(), Scalars::NONE);
-        let headers = code.blocks.pairs().flat_map(|(block, data)| targets(data.exit).filter(move |&to| to <= block));
+        let headers = code.blocks.pairs().flat_map(|(block, data)| data.exit.targets().filter(move |&to| to <= block));
         let Some(first_header) = headers.min() else { return };
         for (block, data) in code.blocks.pairs().skip(first_header.index()).rev() {
-            let later = targets(data.exit).filter(|&to| to > block);
+            let later = data.exit.targets().filter(|&to| to > block);
             let out = later.fold(Scalars::read_by(data.exit), |live, to| live | self.live_in[to]);
             self.live_in[block] = code.insts[data.insts.range()].iter().rev().fold(out, Scalars::before);
         }
@@ -101,7 +92,7 @@ impl Tidier {
 
             while self.loops.pop_if(|(header, _)| *header > block).is_some() {}
             let mut live = Scalars::read_by(exit);
-            for to in targets(exit) {
+            for to in exit.targets() {
                 if to <= block && self.loops.last().is_none_or(|&(header, _)| header < to) {
                     let outer = self.loops.last().map_or(Scalars::NONE, |&(_, live)| live);
                     self.loops.push((to, self.live_in[to] | outer));
@@ -157,7 +148,7 @@ impl Tidier {
             // A back edge may still lead to an empty header.
             code.blocks[block].exit = retargeted(code.blocks[block].exit, |to| self.forward[to]);
             if self.edge_counts[block] > 0 {
-                targets(code.blocks[block].exit).for_each(|to| self.edge_counts[to] += 1);
+                code.blocks[block].exit.targets().for_each(|to| self.edge_counts[to] += 1);
             }
         }
 

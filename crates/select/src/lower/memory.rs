@@ -98,6 +98,7 @@ impl Lowering<'_> {
         template.flags.set(InstFlags::ORDERED, !access.is_simple());
         let constant = matches!(space, Space::CONSTANT | Space::CONSTANT_32) || access.hints.contains(Hints::INVARIANT);
         template.flags.set(InstFlags::INVARIANT, access.is_simple() && (constant || scalar));
+        template.flags.set(InstFlags::STORED_LATER, scalar && !constant);
         if !scalar {
             template.mods.cache = self.cache_bits(value);
         }
