@@ -48,6 +48,7 @@ bitflags::bitflags! {
         /// The memory never changes while the kernel runs.
         const INVARIANT = 1 << 2;
         /// No store of this kernel can have changed the memory before this load, so the scalar cache may serve it.
+        /// A later store may still change it.
         const UNCLOBBERED = 1 << 3;
         /// A `-one-as` scope: it orders only the address space that it touches.
         const ONE_SPACE = 1 << 4;
@@ -76,12 +77,14 @@ pub struct Access {
     pub rmw: Rmw,
     /// How many of a loaded integer's high bits `!range` shows to be zero.
     pub leading_zeros: u8,
+    /// Two accesses of one function with different numbers here, neither 0, never conflict.
+    pub object: u8,
 }
 
 impl Access {
     pub const fn plain(align: u32) -> Access {
         let (ordering, scope, rmw) = (Ordering::NotAtomic, Scope::System, Rmw::Xchg);
-        Access { hints: Hints::empty(), align, source_align: 1, ordering, scope, rmw, leading_zeros: 0 }
+        Access { hints: Hints::empty(), align, source_align: 1, ordering, scope, rmw, leading_zeros: 0, object: 0 }
     }
 
     /// Neither volatile nor atomic, so it may be merged, split, moved or dropped.
@@ -100,21 +103,23 @@ impl Access {
     pub fn pack(self) -> u64 {
         let [hints_low, hints_high] = self.hints.bits().to_le_bytes();
         let (align, source_align) = (self.align.trailing_zeros() as u8, self.source_align.trailing_zeros() as u8);
-        let (ordering, scope, rmw) = (self.ordering as u8, self.scope as u8, self.rmw as u8);
-        u64::from_le_bytes([hints_low, hints_high, align, source_align, ordering, scope, rmw, self.leading_zeros])
+        let (atomic, rmw) = (self.ordering as u8 | (self.scope as u8) << 4, self.rmw as u8);
+        u64::from_le_bytes([hints_low, hints_high, align, source_align, atomic, self.object, rmw, self.leading_zeros])
     }
 
+    /// It cannot panic, so that the fields that a caller does not read cost nothing.
     #[inline]
     pub fn unpack(imm: u64) -> Access {
-        let [_, _, align, source_align, ordering, scope, rmw, leading_zeros] = imm.to_le_bytes();
+        let [_, _, align, source_align, atomic, object, rmw, leading_zeros] = imm.to_le_bytes();
         Access {
             hints: Hints::from_bits_retain(imm as u16),
             align: 1 << align,
             source_align: 1 << source_align,
-            ordering: Ordering::ALL[ordering as usize],
-            scope: Scope::ALL[scope as usize],
-            rmw: Rmw::ALL[rmw as usize],
+            ordering: Ordering::ALL.get(usize::from(atomic & 15)).copied().unwrap_or(Ordering::SeqCst),
+            scope: Scope::ALL.get(usize::from(atomic >> 4)).copied().unwrap_or(Scope::System),
+            rmw: Rmw::ALL.get(usize::from(rmw)).copied().unwrap_or(Rmw::Xchg),
             leading_zeros,
+            object,
         }
     }
 }

@@ -74,6 +74,7 @@ impl Builder {
     /// Swaps the finished function with `other`, whose memory the next one reuses. Blocks are renumbered in the order
     /// that they were entered; the others, which must have no edges, are dropped. Values keep their numbers.
     pub fn finish_into(&mut self, other: &mut Function) {
+        self.entered.retain(|&block| !self.func[block].insts.is_empty());
         if self.entered.iter().copied().ne(self.func.blocks.ids()) {
             self.func.reorder_blocks(&self.entered);
         }
@@ -99,6 +100,17 @@ impl Builder {
     /// Goes back to a block that was entered before and has no terminator yet.
     pub fn resume(&mut self, block: Block) {
         self.current = block;
+    }
+
+    /// Moves the instructions of `block` to the end of the current block, and drops it. It must have no phis and no
+    /// terminator, and dominate no other block.
+    pub fn absorb(&mut self, block: Block) {
+        for value in std::mem::take(&mut self.func[block]).insts {
+            self.func[self.current].insts.push(value);
+            if let Some(home) = self.homes.get_mut(value.index()) {
+                *home = self.current;
+            }
+        }
     }
 
     /// The tree of the blocks entered so far.

@@ -34,6 +34,11 @@ bitflags::bitflags! {
 }
 
 numbered! {
+    /// What `!llvm.loop` asks for. It is the immediate of the `Jump` or `Branch` that closes the loop.
+    Unrolling { Free, Never, Wanted, }
+}
+
+numbered! {
     IntPredicate { Eq, Ne, Ugt, Uge, Ult, Ule, Sgt, Sge, Slt, Sle, }
 }
 

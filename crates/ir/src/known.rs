@@ -345,6 +345,7 @@ impl KnownBits {
             (Op::Trunc | Op::ZExt | Op::SExt | Op::AnyExt | Op::Bitcast, &[from]) if Known::tracks(func.ty(from)) => {
                 Known::of_resize(inst.op, any, of(from))
             }
+            (Op::SpaceCast, &[from]) if inst.ty.bits() == 64 && func.ty(from).bits() == 64 => of(from),
             (Op::LeadingZeros | Op::TrailingZeros, _) if inst.imm == 0 => any.at_most(any.width.into()),
             (Op::PopCount, &[from]) => any.at_most(of(from).possible().count_ones().into()),
             (Op::ICmp | Op::FCmp, _) => return any,

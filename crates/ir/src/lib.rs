@@ -34,7 +34,7 @@ pub use builder::Builder;
 pub use dead_code::DeadCode;
 pub use dominators::Dominators;
 pub use function::{Block, BlockData, Function, Value};
-pub use inst::{Flags, FloatPredicate, Input, Inst, IntPredicate};
+pub use inst::{Flags, FloatPredicate, Input, Inst, IntPredicate, Unrolling};
 pub use intrinsic::Intrinsic;
 pub use known::{Known, KnownBits};
 pub use loops::{Loop, LoopData, Loops};
