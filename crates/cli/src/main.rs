@@ -5,6 +5,8 @@ mod completions;
 mod failure;
 mod files;
 mod flags;
+#[cfg(feature = "emu")]
+mod run;
 
 use std::ffi::OsString;
 use std::io::Write;
@@ -23,6 +25,8 @@ struct Subcommand {
 
 const SUBCOMMANDS: &[Subcommand] = &[
     Subcommand { name: "compile", define: compile::define, run: compile::run },
+    #[cfg(feature = "emu")]
+    Subcommand { name: "run", define: run::define, run: run::run },
     // One row for each subcommand, in the order that `--help` lists them.
     Subcommand { name: "completions", define: completions::define, run: completions::run },
 ];

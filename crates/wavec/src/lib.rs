@@ -3,6 +3,8 @@
 #![warn(missing_docs)]
 
 mod compiler;
+#[cfg(feature = "emu")]
+pub mod emulator;
 mod error;
 mod input;
 mod libraries;

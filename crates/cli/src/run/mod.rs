@@ -1,0 +1,107 @@
+//! `wavec run`.
+
+mod argument;
+mod array;
+mod shader;
+
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
+use wavec::emulator::{CodeObject, Launch, Report};
+use wavec::{Compiler, OutputKind};
+
+use crate::failure::Failure;
+use crate::files;
+use crate::flags::{self, option, path, switch};
+use argument::Given;
+
+pub fn define(command: Command) -> Command {
+    let sizes = |name, help| option(name, "X,Y,Z", help).value_parser(parse_sizes).default_value("1");
+    let command = command.about("Run a kernel on the checking emulator").after_help(argument::HELP).args([
+        path(Arg::new("input").value_name("FILE").help("A code object, or LLVM IR to compile first")).required(true),
+        option("kernel", "NAME", "The kernel or shader [default: the only one]"),
+        sizes("groups", "The number of workgroups"),
+        sizes("block", "The number of work-items in each"),
+        option("dynamic-lds", "BYTES", "LDS beyond the kernel's own").value_parser(value_parser!(u32)),
+        option("arg", "VALUE", "The next argument; see below").action(ArgAction::Append),
+        path(option("out", "DIR", "Write each buffer to DIR/argN.npy [default: print them briefly]")),
+        path(option("stats", "FILE", "Write the counts of waves, instructions and estimated cycles, as JSON")),
+        switch("strict", "Turn warnings, for rules that LLVM 22 itself breaks, into errors"),
+        switch("note-undefined", "Note each instruction that stores an undefined value to a buffer"),
+        switch("trace", "Print each instruction with its results"),
+        option("limit", "N", "Stop a wave after this many instructions [default: 100000000]")
+            .value_parser(value_parser!(u64)),
+    ]);
+    flags::define(command.next_help_heading("Options for IR"))
+}
+
+fn parse_sizes(text: &str) -> Result<[u32; 3], String> {
+    let mut sizes = [1; 3];
+    for (axis, part) in text.split(',').enumerate() {
+        let size = part.trim().parse().ok().filter(|&size| size != 0 && axis < 3);
+        sizes[axis.min(2)] = size.ok_or("expected one to three numbers above 0, with commas between")?;
+    }
+    Ok(sizes)
+}
+
+pub fn run(matches: &ArgMatches) -> Result<(), Failure> {
+    let texts: Vec<String> = flags::all(matches, "arg");
+    let mut given = texts.iter().map(|text| Given::parse(text)).collect::<Result<Vec<_>, _>>()?;
+    let (code, launch) = (load(matches)?, launch(matches));
+    let mut arguments: Vec<_> = given.iter_mut().map(Given::argument).collect();
+    let report = if matches.get_flag("trace") {
+        code.trace(&launch, &mut arguments, &mut BufWriter::new(io::stdout().lock()))
+    } else {
+        code.run(&launch, &mut arguments)
+    };
+    let report = report.map_err(Failure::error)?;
+    for (label, findings) in [("warning", &report.warnings), ("note", &report.notes)] {
+        findings.iter().for_each(|found| drop(writeln!(io::stderr(), "{label}: {found}")));
+    }
+    show_buffers(&given, matches.get_one::<PathBuf>("out").map(PathBuf::as_path))?;
+    if let Some(results) = &report.shader {
+        files::print(shader::describe(results))?;
+    }
+    matches.get_one::<PathBuf>("stats").map_or(Ok(()), |file| files::write(file, statistics(&report).as_bytes()))
+}
+
+fn load(matches: &ArgMatches) -> Result<CodeObject, Failure> {
+    let path: &PathBuf = matches.get_one("input").expect("clap demands an input");
+    let mut input = files::read(path)?;
+    let is_named_as_object =
+        path.extension().is_some_and(|ending| ["hsaco", "co", "o", "so"].iter().any(|each| ending == *each));
+    if !input.bytes.starts_with(b"\x7fELF") && !is_named_as_object {
+        // The emulator loads a relocatable object too, and outside HSA there is no other kind.
+        let mut options = flags::options(matches)?;
+        options.output = OutputKind::Relocatable;
+        input.bytes = Compiler::new().compile_sources(&[input.source()], &options)?.bytes;
+    }
+    CodeObject::load(&input.bytes).map_err(|error| Failure::error(format!("{}: {error}", input.name)))
+}
+
+fn launch(matches: &ArgMatches) -> Launch {
+    let sizes = |name| *matches.get_one(name).expect("the sizes have a default");
+    let mut launch = Launch::new(sizes("groups"), sizes("block"));
+    launch.kernel = matches.get_one("kernel").cloned();
+    launch.dynamic_lds = matches.get_one("dynamic-lds").copied().unwrap_or(0);
+    launch.strict = matches.get_flag("strict");
+    launch.note_undefined_stores = matches.get_flag("note-undefined");
+    launch.instruction_limit = matches.get_one("limit").copied().unwrap_or(launch.instruction_limit);
+    launch.wave64 = flags::all::<String>(matches, "mattr").iter().any(|list| list.contains("+wavefrontsize64"));
+    launch
+}
+
+fn show_buffers(given: &[Given], folder: Option<&Path>) -> Result<(), Failure> {
+    let mut arrays = given.iter().enumerate().filter_map(|(index, given)| Some((index, given.array()?)));
+    let Some(folder) = folder else {
+        return files::print(arrays.map(|(index, array)| format!("arg{index}: {array}\n")).collect::<String>());
+    };
+    let created = std::fs::create_dir_all(folder);
+    created.map_err(|cause| Failure::error(format!("cannot make the folder {}: {cause}", folder.display())))?;
+    arrays.try_for_each(|(index, array)| files::write(&folder.join(format!("arg{index}.npy")), array.file()))
+}
+
+fn statistics(Report { instructions, cycles, waves, .. }: &Report) -> String {
+    format!("{{\"instructions\": {instructions}, \"cycles\": {cycles}, \"waves\": {waves}}}\n")
+}

@@ -1,0 +1,123 @@
+//! What can go wrong, and where.
+
+use std::fmt;
+
+/// Why a code object was not loaded, or a launch did not finish.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Error {
+    /// The file is no code object that the emulator can load.
+    Object(String),
+    /// The launch does not fit the kernel.
+    Launch(String),
+    /// The code did something that the hardware would punish.
+    Fault(Box<Fault>),
+}
+
+/// The check that a [`Fault`] failed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum FaultKind {
+    /// A result was used before its wait.
+    Wait,
+    /// A hazard or a hardware bug was not worked around.
+    Hazard,
+    /// A register lies beyond those that the wave was given, or cannot stand where it does.
+    Register,
+    /// An access lies outside a buffer, LDS or scratch.
+    Memory,
+    /// An undefined value reached an address or a branch.
+    Undefined,
+    /// A callee broke the call convention.
+    Convention,
+    /// Not all waves can reach a barrier.
+    Barrier,
+    /// The code trapped.
+    Trap,
+    /// A wave ran past the instruction limit.
+    Limit,
+    /// The bytes are no instruction, or one that the emulator does not run.
+    Unsupported,
+}
+
+/// A finding, with the place at which it was made.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Fault {
+    /// The check that failed.
+    pub kind: FaultKind,
+    /// What is wrong, without the place.
+    pub message: String,
+    /// The kernel that was launched.
+    pub kernel: String,
+    /// The workgroup's ids in x, y and z.
+    pub workgroup: [u32; 3],
+    /// The wave's index within its workgroup.
+    pub wave: u32,
+    /// The first lane at fault, where lanes differ.
+    pub lane: Option<u32>,
+    /// The instruction's address as a disassembler shows it.
+    pub address: u64,
+    /// The same as a function and an offset, such as `main+0x1c`.
+    pub location: String,
+    /// The instruction as assembly.
+    pub instruction: String,
+    /// The source file and line, if the object has a line table.
+    pub source: Option<(String, u64)>,
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some((file, line)) = &self.source {
+            write!(f, "{file}:{line}: ")?;
+        }
+        let [x, y, z] = self.workgroup;
+        write!(f, "{}; at {:#x} ({}) `{}`; ", self.message, self.address, self.location, self.instruction)?;
+        write!(f, "kernel {}, workgroup ({x}, {y}, {z}), wave {}", self.kernel, self.wave)?;
+        self.lane.map_or(Ok(()), |lane| write!(f, ", lane {lane}"))
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Error::Object(message) | Error::Launch(message) => f.write_str(message),
+            Error::Fault(fault) => fault.fmt(f),
+        }
+    }
+}
+
+impl std::error::Error for Error {}
+
+/// A fault before the dispatcher has added its place.
+#[derive(Debug)]
+pub(crate) struct Finding {
+    pub kind: FaultKind,
+    pub message: String,
+    pub lane: Option<u32>,
+}
+
+pub(crate) type Checked<T = ()> = Result<T, Box<Finding>>;
+
+impl Finding {
+    #[cold]
+    pub fn new(kind: FaultKind, message: fmt::Arguments) -> Box<Finding> {
+        Box::new(Finding { kind, message: message.to_string(), lane: None })
+    }
+
+    pub fn in_lane(mut self: Box<Self>, lane: usize) -> Box<Finding> {
+        self.lane = Some(lane as u32);
+        self
+    }
+}
+
+/// A [`Finding`] of a kind, with a formatted message.
+macro_rules! finding {
+    ($kind:ident, $($message:tt)+) => {
+        $crate::fault::Finding::new($crate::FaultKind::$kind, format_args!($($message)+))
+    };
+}
+pub(crate) use finding;
+
+/// Findings about the current instruction that do not stop a run unless it is strict.
+pub(crate) type Warnings = Vec<Finding>;

@@ -1,0 +1,191 @@
+//! Fills the kernarg segment, as a runtime would from the metadata alone.
+
+use super::{Argument, Content, Launch, Place};
+use crate::memory::{PRIVATE_APERTURE, SHARED_APERTURE, Window};
+use crate::object::entry::{Entry, Kind};
+use crate::object::metadata::{LARGEST_KERNARGS, Metadata, Parameter};
+
+/// What is passed to a kernel, and the LDS that it takes.
+pub struct Kernargs {
+    pub bytes: Vec<u8>,
+    /// The undefined bits of each byte: padding, and hidden arguments that the metadata does not list.
+    pub holes: Vec<u8>,
+    pub lds_size: u64,
+    /// The arguments that go in registers, as their bytes, and whether they are addresses.
+    pub in_registers: Vec<(Place, Vec<u8>, bool)>,
+    /// What messages call each argument.
+    pub names: Vec<String>,
+}
+
+/// The address of the buffer that is argument `index`.
+pub fn address_of(index: usize, argument: &Argument) -> u64 {
+    match argument.place {
+        Some(Place::Address(address)) => address,
+        _ => Window::Argument(index).base(),
+    }
+}
+
+/// The number of dimensions in use. A launch does not say, so a trailing one of size 1 does not count.
+pub fn dimensions(launch: &Launch) -> u16 {
+    (1..3).rfind(|&axis| launch.groups[axis] > 1 || launch.block[axis] > 1).map_or(1, |axis| axis as u16 + 1)
+}
+
+fn describe(parameter: &Parameter) -> String {
+    let what = match parameter.kind.as_str() {
+        "global_buffer" => "buffer".into(),
+        "dynamic_shared_pointer" => "local".into(),
+        _ => format!("{} bytes", parameter.size),
+    };
+    if parameter.name.is_empty() { what } else { format!("{}: {what}", parameter.name) }
+}
+
+impl Kernargs {
+    pub fn new(entry: &Entry, own_lds: u64, launch: &Launch, arguments: &[Argument]) -> Result<Kernargs, String> {
+        let mut kernargs = Kernargs {
+            bytes: Vec::new(),
+            holes: Vec::new(),
+            lds_size: own_lds.saturating_add(launch.dynamic_lds.into()),
+            in_registers: Vec::new(),
+            names: (0..arguments.len()).map(|index| format!("argument {index}")).collect(),
+        };
+        match &entry.kind {
+            Kind::Hsa(metadata) => kernargs.fill_listed(metadata, own_lds, launch, arguments)?,
+            Kind::Mesa => kernargs.fill_unlisted(0, launch, arguments)?,
+            Kind::Bare { kernarg_base, .. } => kernargs.fill_unlisted(*kernarg_base, launch, arguments)?,
+        }
+        Ok(kernargs)
+    }
+
+    fn grow(&mut self, size: usize) {
+        let size = size.max(self.bytes.len());
+        self.bytes.resize(size, 0xcd);
+        self.holes.resize(size, 0xff);
+    }
+
+    fn put(&mut self, offset: usize, bytes: &[u8]) {
+        self.grow(offset + bytes.len());
+        self.bytes[offset..][..bytes.len()].copy_from_slice(bytes);
+        self.holes[offset..][..bytes.len()].fill(0);
+    }
+
+    fn bytes_of(&mut self, index: usize, argument: &Argument, lds_alignment: u64) -> Vec<u8> {
+        match &argument.content {
+            Content::Buffer(_) => address_of(index, argument).to_le_bytes().into(),
+            Content::Value(bytes) => bytes.clone(),
+            Content::Local(size) => {
+                let start = self.lds_size.min(u32::MAX.into()).next_multiple_of(lds_alignment.max(1));
+                self.lds_size = start + u64::from(*size);
+                (start as u32).to_le_bytes().into()
+            }
+            Content::Null => vec![0; 8],
+            Content::KernargPointer => Window::Kernargs.base().to_le_bytes().into(),
+        }
+    }
+
+    fn fill_listed(
+        &mut self,
+        metadata: &Metadata,
+        own_lds: u64,
+        launch: &Launch,
+        arguments: &[Argument],
+    ) -> Result<(), String> {
+        let (hidden, explicit): (Vec<_>, Vec<_>) =
+            metadata.parameters.iter().partition(|parameter| parameter.is_hidden());
+        let refuse = |cause: String| {
+            let parameters: Vec<String> = explicit.iter().map(|parameter| describe(parameter)).collect();
+            Err(format!("{cause}; the kernel is {}({})", metadata.name, parameters.join(", ")))
+        };
+        if arguments.len() != explicit.len() {
+            return refuse(format!(
+                "the launch has {} arguments, but the kernel takes {}",
+                arguments.len(),
+                explicit.len()
+            ));
+        } else if let Some(outside) =
+            metadata.parameters.iter().find(|each| (each.offset + each.size) as u64 > metadata.kernarg_size)
+        {
+            return refuse(format!("the metadata puts an argument at {}, outside the kernarg segment", outside.offset));
+        }
+        self.grow(metadata.kernarg_size as usize);
+        for (index, (parameter, argument)) in explicit.iter().zip(arguments).enumerate() {
+            let is_local = parameter.kind == "dynamic_shared_pointer";
+            let mut bytes = self.bytes_of(index, argument, parameter.pointee_align);
+            let (given, fits) = match argument.content {
+                Content::Buffer(_) => ("a buffer".into(), !is_local),
+                Content::Local(_) => ("a local pointer".into(), is_local),
+                Content::Value(_) => (format!("{} bytes", bytes.len()), true),
+                Content::Null => {
+                    // Address 0 is a place in LDS like any other.
+                    bytes = vec![if is_local { 0xff } else { 0 }; parameter.size];
+                    ("null".into(), parameter.kind != "by_value" || parameter.size == 8)
+                }
+                Content::KernargPointer => ("the kernarg pointer".into(), false),
+            };
+            if argument.place.is_some() {
+                return refuse(format!("argument {index} names its place, but an HSA kernel's metadata decides that"));
+            } else if !fits || bytes.len() != parameter.size {
+                return refuse(format!("argument {index} is {given}, which does not fit ({})", describe(parameter)));
+            }
+            self.put(parameter.offset, &bytes);
+            if !parameter.name.is_empty() {
+                self.names[index] += &format!(" ({})", parameter.name);
+            }
+        }
+        for parameter in hidden {
+            if let Some(value) = hidden_value(&parameter.kind["hidden_".len()..], launch, self.lds_size - own_lds) {
+                self.put(parameter.offset, &value.to_le_bytes()[..parameter.size.min(8)]);
+            }
+        }
+        Ok(())
+    }
+
+    /// With no list to go by, each argument lies at the next multiple of its size, unless it names its place.
+    fn fill_unlisted(&mut self, base: usize, launch: &Launch, arguments: &[Argument]) -> Result<(), String> {
+        let sizes = [0, 1, 2].map(|axis| launch.groups[axis] * launch.block[axis]);
+        for (index, dword) in [launch.groups, sizes, launch.block].as_flattened().iter().take(base / 4).enumerate() {
+            self.put(4 * index, &dword.to_le_bytes());
+        }
+        let mut end = 0usize;
+        for (index, argument) in arguments.iter().enumerate() {
+            let bytes = self.bytes_of(index, argument, 16);
+            let is_value = matches!(argument.content, Content::Value(_));
+            let offset = match argument.place {
+                None => base + end.next_multiple_of(bytes.len().next_power_of_two()),
+                Some(Place::Kernarg(offset)) => offset as usize,
+                Some(Place::Address(_)) if matches!(argument.content, Content::Buffer(_)) => continue,
+                Some(Place::Address(_)) => return Err(format!("argument {index} has an address, but is no buffer")),
+                Some(place) => {
+                    self.in_registers.push((place, bytes, !is_value));
+                    continue;
+                }
+            };
+            if (offset + bytes.len()) as u64 > LARGEST_KERNARGS {
+                return Err(format!("argument {index} ends beyond the 16 MiB that a kernarg segment may have"));
+            }
+            self.put(offset, &bytes);
+            end = (offset + bytes.len()).saturating_sub(base);
+        }
+        // Mesa's hidden arguments: the number of dimensions, and a global offset of zero.
+        let hidden = base + end.next_multiple_of(4);
+        if self.holes.iter().skip(hidden).all(|&hole| hole != 0) {
+            self.put(hidden, &u128::from(dimensions(launch)).to_le_bytes());
+        }
+        Ok(())
+    }
+}
+
+/// The value of a hidden argument. Services that the emulator lacks, such as `printf`, get a null pointer.
+fn hidden_value(kind: &str, launch: &Launch, dynamic_lds: u64) -> Option<u64> {
+    let by_axis = |values: [u32; 3]| Some(values["xyz".find(kind.rsplit('_').next()?)?].into());
+    match kind {
+        "none" => None,
+        "grid_dims" => Some(dimensions(launch).into()),
+        "dynamic_lds_size" => Some(dynamic_lds),
+        "queue_ptr" => Some(Window::Queue.base()),
+        "shared_base" => Some(SHARED_APERTURE.into()),
+        "private_base" => Some(PRIVATE_APERTURE.into()),
+        _ if kind.starts_with("block_count_") => by_axis(launch.groups),
+        _ if kind.starts_with("group_size_") => by_axis(launch.block),
+        _ => Some(0),
+    }
+}

@@ -1,0 +1,191 @@
+//! What a launch is given, and what it gives back.
+
+mod kernargs;
+mod setup;
+
+use std::io::Write;
+
+use crate::dispatch::Dispatch;
+use crate::program::Program;
+use crate::{CodeObject, Error, Fault};
+pub(crate) use setup::{SCRATCH_BASE, Setup};
+
+/// Which kernel to run, on what grid, and how strictly.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Launch {
+    /// The kernel or shader. It may be left out if the code object has only one.
+    pub kernel: Option<String>,
+    /// The number of workgroups in x, y and z.
+    pub groups: [u32; 3],
+    /// The number of work-items of a workgroup in x, y and z.
+    pub block: [u32; 3],
+    /// Bytes of LDS after the kernel's own.
+    pub dynamic_lds: u32,
+    /// Turns warnings, which are for rules that LLVM 22 itself breaks, into faults.
+    pub strict: bool,
+    /// Asks for a note where an undefined value is stored to a buffer.
+    pub note_undefined_stores: bool,
+    /// A wave that runs more instructions than this is taken to be in an endless loop.
+    pub instruction_limit: u64,
+    /// Whether a shader or a kernel for no OS was compiled for wave64 on RDNA. Other code objects say so themselves.
+    pub wave64: bool,
+}
+
+impl Launch {
+    /// A launch of the only kernel, with default settings.
+    pub fn new(groups: [u32; 3], block: [u32; 3]) -> Launch {
+        Launch {
+            kernel: None,
+            groups,
+            block,
+            dynamic_lds: 0,
+            strict: false,
+            note_undefined_stores: false,
+            instruction_limit: 100_000_000,
+            wave64: false,
+        }
+    }
+}
+
+/// Where an argument goes outside HSA, where no metadata says.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Place {
+    /// At this offset of the kernarg segment.
+    Kernarg(u32),
+    /// In this SGPR and those after it.
+    Sgpr(u32),
+    /// In this VGPR. Work-item `i` gets dword `i` of a value, which repeats if it is short. An address takes two VGPRs.
+    Vgpr(u32),
+    /// A buffer that lies at this address, and is not passed at all.
+    Address(u64),
+}
+
+#[derive(Debug)]
+enum Content<'a> {
+    Buffer(&'a mut [u8]),
+    Value(Vec<u8>),
+    Local(u32),
+    Null,
+    KernargPointer,
+}
+
+/// One argument of a launch.
+#[derive(Debug)]
+pub struct Argument<'a> {
+    content: Content<'a>,
+    place: Option<Place>,
+}
+
+impl<'a> Argument<'a> {
+    fn new(content: Content<'a>) -> Argument<'a> {
+        Argument { content, place: None }
+    }
+
+    /// A pointer to these bytes, which the kernel reads and writes in place.
+    pub fn buffer(bytes: &'a mut [u8]) -> Argument<'a> {
+        Argument::new(Content::Buffer(bytes))
+    }
+
+    /// A scalar, vector or struct, as its little-endian bytes.
+    pub fn value(bytes: impl Into<Vec<u8>>) -> Argument<'a> {
+        Argument::new(Content::Value(bytes.into()))
+    }
+
+    /// A pointer to this many bytes of LDS, as for OpenCL's `__local`.
+    pub fn local(bytes: u32) -> Argument<'a> {
+        Argument::new(Content::Local(bytes))
+    }
+
+    /// A null pointer.
+    pub fn null() -> Argument<'a> {
+        Argument::new(Content::Null)
+    }
+
+    /// The address of the kernarg segment, which a kernel for no OS must be given in SGPRs.
+    pub fn kernarg_pointer() -> Argument<'a> {
+        Argument::new(Content::KernargPointer)
+    }
+
+    /// Puts the argument somewhere other than next in the kernarg segment. Not for HSA kernels.
+    #[must_use]
+    pub fn at(self, place: Place) -> Argument<'a> {
+        Argument { place: Some(place), ..self }
+    }
+}
+
+/// One `exp` instruction of a shader.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Export {
+    /// As the assembler names it, such as `mrt0` or `pos0`.
+    pub target: String,
+    /// Whether it is the last of its kind.
+    pub done: bool,
+    /// Whether `exec` says which pixels are valid.
+    pub valid_mask: bool,
+    /// For each channel the value of each active lane, or `None` where it is undefined. Empty if the channel is off.
+    pub channels: [Vec<Option<u32>>; 4],
+}
+
+/// What code outside HSA leaves to its driver. Registers are those of the last wave, with `None` for undefined ones.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ShaderResults {
+    /// The SGPRs of a shader that ran off its end to return a result. Empty after `s_endpgm`.
+    pub sgprs: Vec<Option<u32>>,
+    /// Likewise its VGPRs, each with its active lanes.
+    pub vgprs: Vec<Vec<Option<u32>>>,
+    /// The exports of all waves, in order.
+    pub exports: Vec<Export>,
+    /// Where a scratch resource that the code built put the wave's scratch.
+    pub scratch_address: Option<u64>,
+    /// The keys and values of its list in `.AMDGPU.config`.
+    pub config: Vec<(u32, u32)>,
+}
+
+/// What a finished launch did. Counts are summed over its waves.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Report {
+    /// The number of waves.
+    pub waves: u64,
+    /// Instructions run, without `s_delay_alu` and `s_clause`.
+    pub instructions: u64,
+    /// An estimate of the cycles that each wave would take alone.
+    pub cycles: u64,
+    /// Breaches of rules that LLVM 22 itself breaks, one for each instruction at most.
+    pub warnings: Vec<Fault>,
+    /// Stores of undefined values, if the launch asked for them.
+    pub notes: Vec<Fault>,
+    /// Present outside HSA.
+    pub shader: Option<ShaderResults>,
+}
+
+impl CodeObject {
+    /// Runs a kernel with every check on. Device globals start afresh each time.
+    ///
+    /// After a fault, the buffers hold what was stored up to then.
+    pub fn run(&self, launch: &Launch, arguments: &mut [Argument]) -> Result<Report, Error> {
+        self.dispatch(launch, arguments, None)
+    }
+
+    /// As [`CodeObject::run`], and writes a line for each instruction with the registers that it wrote.
+    pub fn trace(&self, launch: &Launch, arguments: &mut [Argument], out: &mut dyn Write) -> Result<Report, Error> {
+        self.dispatch(launch, arguments, Some(out))
+    }
+
+    fn dispatch(
+        &self,
+        launch: &Launch,
+        arguments: &mut [Argument],
+        trace: Option<&mut dyn Write>,
+    ) -> Result<Report, Error> {
+        let setup = Setup::new(self, launch, arguments).map_err(Error::Launch)?;
+        let mut runtime = setup.runtime_memory(self);
+        let memory = setup.memory(self, &mut runtime, arguments);
+        let program = Program::new(&self.image, setup.target, setup.allocation, setup.is_hsa());
+        Dispatch::new(self, &setup, &program, memory, trace).run()
+    }
+}

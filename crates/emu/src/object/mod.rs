@@ -1,0 +1,79 @@
+//! Code objects: loading them, and naming places in them.
+
+pub mod entry;
+pub mod image;
+pub mod lines;
+pub mod metadata;
+
+use ::object::LittleEndian;
+use ::object::read::elf::FileHeader;
+use wavec_isa::{Generation, Target};
+
+use crate::{Error, memory};
+use entry::Entry;
+use image::{Image, Malformed};
+
+/// A loaded code object, shared or relocatable, from any compiler.
+#[derive(Debug)]
+pub struct CodeObject {
+    pub(crate) target: Target,
+    pub(crate) image: Image,
+    pub(crate) entries: Vec<Entry>,
+}
+
+/// The value of up to eight bytes.
+pub fn little_endian(bytes: &[u8]) -> u64 {
+    bytes.iter().rev().fold(0, |value, &byte| value << 8 | u64::from(byte))
+}
+
+impl CodeObject {
+    /// Loads the bytes of an ELF file.
+    pub fn load(file: &[u8]) -> Result<CodeObject, Error> {
+        CodeObject::read(file).map_err(|Malformed(cause)| Error::Object(cause))
+    }
+
+    fn read(file: &[u8]) -> Result<CodeObject, Malformed> {
+        let header = image::header(file)?;
+        let target =
+            Target::from_e_flags(header.e_flags(LittleEndian).0).map_err(|error| Malformed(error.to_string()))?;
+        // gfx12's `s_getpc_b64` gives 48 bits. Code in the top half of memory fails unless it extends their sign.
+        let half = if target.generation() == Generation::Gfx12 { u64::MAX << 47 } else { 0 };
+        let image = Image::load(file, half | memory::Window::Image.base())?;
+        let entries = entry::find_all(&image, header.e_ident().os_abi.0)?;
+        Ok(CodeObject { target, image, entries })
+    }
+
+    /// The processor that the code is for, such as `gfx1100`.
+    pub fn processor(&self) -> &str {
+        self.target.name()
+    }
+
+    /// The names of the kernels and shaders that can be launched.
+    pub fn kernels(&self) -> impl Iterator<Item = &str> {
+        self.entries.iter().map(|entry| entry.name.as_str())
+    }
+
+    pub(crate) fn entry(&self, name: Option<&str>) -> Result<&Entry, String> {
+        let found = match (name, self.entries.as_slice()) {
+            (None, [only]) => Some(only),
+            _ => self.entries.iter().find(|entry| Some(entry.name.as_str()) == name),
+        };
+        found.ok_or_else(|| {
+            let all = self.kernels().collect::<Vec<_>>().join(", ");
+            match name {
+                _ if all.is_empty() => "the code object has no kernel".into(),
+                Some(name) => format!("there is no kernel '{name}'; the code object has: {all}"),
+                None => format!("name the kernel to run; the code object has: {all}"),
+            }
+        })
+    }
+
+    /// An offset in the image as a function and an offset in it.
+    pub(crate) fn location(&self, offset: usize) -> String {
+        let function =
+            self.image.symbols.iter().rfind(|symbol| entry::is_function(symbol) && symbol.extent.contains(&offset));
+        function.map_or("outside every function".into(), |symbol| {
+            format!("{}+{:#x}", symbol.name, offset - symbol.extent.start)
+        })
+    }
+}
