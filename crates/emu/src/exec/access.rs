@@ -290,7 +290,7 @@ impl<'p> Core<'_, 'p, '_> {
                     let at = at.wrapping_add(offset) as usize;
                     words
                         .get(at / 4)
-                        .filter(|word| word.undefined == 0 && at % 4 == 0)
+                        .filter(|word| word.undefined == 0 && at.is_multiple_of(4))
                         .map(|word| *lane = word.bits)
                         .is_some()
                 })

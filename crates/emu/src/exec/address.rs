@@ -196,7 +196,7 @@ impl Core<'_, '_, '_> {
             let start = self.past_scratch_home(resource.base).wrapping_add(scalar_offset) as i64;
             if 8 << (resource.flags >> 21 & 3) != lanes || resource.records != 0xffff_ffff || mods.idxen {
                 return Err(finding!(Memory, "the scratch resource does not describe the scratch of a wave{lanes}"));
-            } else if !(0..1 << 32).contains(&start) || start as u64 % (4 * lanes) != 0 {
+            } else if !(0..1 << 32).contains(&start) || !(start as u64).is_multiple_of(4 * lanes) {
                 return Err(finding!(
                     Memory,
                     "the scratch resource and its offset miss this wave's scratch: they point {start:#x} bytes past its start"

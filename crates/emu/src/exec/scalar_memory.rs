@@ -45,7 +45,7 @@ impl<'p> Core<'_, 'p, '_> {
         let sum = base.wrapping_add_signed(offset);
         if self.program.target.generation() >= Generation::Gfx11
             && sum % unit == 0
-            && (base | scalar_offset | offset as u64) % unit != 0
+            && !(base | scalar_offset | offset as u64).is_multiple_of(unit)
         {
             self.shared
                 .warnings

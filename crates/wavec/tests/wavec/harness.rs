@@ -1,0 +1,81 @@
+//! Compiles IR with the verifiers on, and runs it on the emulator with warnings as errors.
+
+use wavec::emulator::{Argument, CodeObject, Error, Launch, Report};
+use wavec::{Compiler, Options, OutputKind};
+
+/// One processor of each family, and RDNA in wave64.
+pub const ALL: &[&str] =
+    &["gfx900", "gfx90a", "gfx942", "gfx950", "gfx1030", "gfx1100", "gfx1201", "gfx1100 +wavefrontsize64"];
+/// One wave64 and one wave32 processor, for tests in which little depends on the processor.
+pub const BOTH: &[&str] = &["gfx942", "gfx1100"];
+
+/// The options for a processor, which features can follow after a space.
+pub fn options(processor: &str) -> Options {
+    let (mcpu, mattr) = processor.split_once(' ').unwrap_or((processor, ""));
+    let mut options = Options::new(mcpu);
+    options.mattr = mattr.into();
+    options.stress.verify = true;
+    // Only this kind exists outside HSA too.
+    options.output = OutputKind::Relocatable;
+    options
+}
+
+/// A compiled module.
+pub struct Code {
+    pub object: CodeObject,
+    /// What it was compiled for, for messages.
+    pub processor: String,
+}
+
+#[track_caller]
+pub fn compile(ir: &str, options: &Options) -> Code {
+    let processor = format!("{} {}", options.mcpu.as_deref().unwrap_or_default(), options.mattr).trim_end().to_owned();
+    let output = Compiler::new().compile(ir, options).unwrap_or_else(|error| panic!("{processor}: {error:#}"));
+    Code { object: CodeObject::load(&output.bytes).unwrap_or_else(|error| panic!("{processor}: {error}")), processor }
+}
+
+/// A strict launch of the only kernel, in one dimension.
+pub fn launch(groups: u32, block: u32) -> Launch {
+    let mut launch = Launch::new([groups, 1, 1], [block, 1, 1]);
+    launch.strict = true;
+    launch.instruction_limit = 1_000_000;
+    launch
+}
+
+impl Code {
+    pub fn try_run(&self, launch: &Launch, arguments: &mut [Argument]) -> Result<Report, Error> {
+        let mut launch = launch.clone();
+        launch.wave64 = self.processor.contains("+wavefrontsize64");
+        self.object.run(&launch, arguments)
+    }
+
+    #[track_caller]
+    pub fn run(&self, launch: &Launch, arguments: &mut [Argument]) -> Report {
+        self.try_run(launch, arguments).unwrap_or_else(|error| panic!("{}: {error}", self.processor))
+    }
+}
+
+/// A buffer of numbers, as an argument. Afterwards the slice holds what the kernel left.
+pub fn buffer<T: bytemuck::Pod>(numbers: &mut [T]) -> Argument<'_> {
+    Argument::buffer(bytemuck::cast_slice_mut(numbers))
+}
+
+/// A number, or an array of them for a vector, as an argument.
+pub fn value<T: bytemuck::Pod>(number: T) -> Argument<'static> {
+    Argument::value(bytemuck::bytes_of(&number))
+}
+
+/// Runs one workgroup of `block` work-items of a kernel that takes `(ptr %out, ptr %in)` on each processor, and
+/// compares `%out`, which starts as zeros, with `expected`.
+#[track_caller]
+pub fn check<In, Out>(processors: &[&str], ir: &str, block: u32, input: &[In], expected: &[Out])
+where
+    In: bytemuck::Pod,
+    Out: bytemuck::Pod + PartialEq + std::fmt::Debug,
+{
+    for processor in processors {
+        let mut out = vec![Out::zeroed(); expected.len()];
+        compile(ir, &options(processor)).run(&launch(1, block), &mut [buffer(&mut out), buffer(&mut input.to_vec())]);
+        assert_eq!(out, expected, "on {processor}");
+    }
+}
