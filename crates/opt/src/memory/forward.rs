@@ -1,0 +1,120 @@
+//! Remembers what memory holds while a function is rewritten, to drop repeated loads and overwritten stores.
+//!
+//! Blocks are copied along the forward edges, so every write on a path between two accesses is copied between them,
+//! or lies in a loop whose header is. One log of writes therefore serves all paths. Looking back in it is bounded.
+
+use rustc_hash::FxHashMap;
+use wavec_ir::{Block, Builder, Inst, Op, Value};
+
+use super::alias::{Footprint, Regions};
+use crate::edit::is_plain_bytes;
+
+/// How many writes a remembered value is checked against before it is given up.
+const MOST_WRITES: usize = 24;
+
+#[derive(Clone, Copy)]
+struct Content {
+    value: Value,
+    block: Block,
+    /// The length of the log just after the access.
+    time: u32,
+    /// The store that put it there, with the number of observers before that.
+    store: Option<(Value, u32)>,
+}
+
+#[derive(Default)]
+pub struct Forwarding {
+    contents: FxHashMap<(Value, i64), Content>,
+    writes: Vec<Footprint>,
+    /// Counts the instructions that could see a store's effect.
+    observers: u32,
+}
+
+impl Forwarding {
+    pub fn clear(&mut self) {
+        self.contents.clear();
+        self.writes.clear();
+        self.observers = 0;
+    }
+
+    /// Notes the header of a loop that may change these regions.
+    pub fn enter_loop(&mut self, changed: Regions) {
+        if changed != Regions::default() {
+            self.writes.push(Footprint::anywhere_in(changed));
+        }
+    }
+
+    /// Notes a new instruction that touches memory and is no simple load or store.
+    pub fn other(&mut self, builder: &Builder, value: Value) {
+        self.observers += 1;
+        self.writes.extend(Footprint::changed_by(&builder.func, value));
+    }
+
+    /// What is known to start where a footprint does.
+    fn content(&self, builder: &Builder, footprint: Footprint) -> Option<Content> {
+        let extent = footprint.extent?;
+        let content = *self.contents.get(&(extent.base, extent.offset))?;
+        let since = if footprint.regions == Regions::default() { &[] } else { &self.writes[content.time as usize..] };
+        let is_intact = since.len() <= MOST_WRITES && !since.iter().any(|it| it.may_overlap(&builder.func, footprint));
+        (is_intact && builder.dominates(content.block, builder.current())).then_some(content)
+    }
+
+    fn remember(&mut self, builder: &Builder, footprint: Footprint, value: Value, store: Option<Value>) {
+        let extent = footprint.extent.expect("an access has an extent");
+        let store = store.map(|store| (store, self.observers));
+        let content = Content { value, block: builder.current(), time: self.writes.len() as u32, store };
+        self.contents.insert((extent.base, extent.offset), content);
+    }
+
+    /// The value of a simple load.
+    pub fn load(&mut self, builder: &mut Builder, inst: Inst, pointer: Value) -> Value {
+        let load = builder.emit(inst, &[pointer]);
+        let footprint = Footprint::of_access(&builder.func, load);
+        if let Some(Content { value, .. }) = self.content(builder, footprint) {
+            let (held, ty) = (builder.ty(value), inst.ty);
+            let same_bytes = held == ty || (held.bits() == ty.bits() && is_plain_bytes(held) && is_plain_bytes(ty));
+            if same_bytes || (held.element() == ty.element() && held.lanes() > ty.lanes() && is_plain_bytes(ty)) {
+                retract(builder, load);
+                return if same_bytes {
+                    builder.cast(Op::Bitcast, ty, value)
+                } else {
+                    builder.extract(value, 0, ty.lanes())
+                };
+            }
+        }
+        self.observers += u32::from(footprint.regions != Regions::default());
+        self.remember(builder, footprint, load, None);
+        load
+    }
+
+    /// Builds a simple store, unless it changes nothing.
+    pub fn store(&mut self, builder: &mut Builder, inst: Inst, pointer: Value, value: Value) {
+        if builder.func.op(value) == Op::Undef {
+            return;
+        }
+        let store = builder.emit(inst, &[pointer, value]);
+        let footprint = Footprint::of_access(&builder.func, store);
+        if let Some(content) = self.content(builder, footprint) {
+            if content.value == value {
+                return retract(builder, store);
+            }
+            if let Some((earlier, observers)) = content.store
+                && observers == self.observers
+                && content.block == builder.current()
+                && builder.ty(content.value).bytes() <= builder.ty(value).bytes()
+            {
+                // As a copy that nothing uses, it goes with the rest of the dead code.
+                crate::edit::make_copy(&mut builder.func, earlier, content.value);
+            }
+        }
+        self.writes.push(footprint);
+        self.remember(builder, footprint, value, Some(store));
+    }
+}
+
+/// Takes back the last instruction.
+fn retract(builder: &mut Builder, value: Value) {
+    let current = builder.current();
+    let last = builder.func[current].insts.pop();
+    debug_assert_eq!(last, Some(value));
+}

@@ -1,0 +1,183 @@
+//! Writes into each access what is known of its memory, while parameters and variables can still be told apart.
+//!
+//! A `noalias` parameter, a stack object or a kernel's LDS variable is an object of its own unless its address goes
+//! anywhere but into accesses. All other memory is one object. In an entry point, a load of an object that nothing
+//! writes is invariant, and one that no write can come before is unclobbered.
+//!
+//! Needs a simplified function, which holds each parameter and symbol once. Linear.
+
+use wavec_base::IdVec;
+use wavec_ir::{Access, Block, Function, Hints, Loops, Op, ParamFlags, Scope, Space, Traits, Value, Variable};
+
+use super::alias::Regions;
+use crate::Subject;
+
+/// The object of all memory that has none of its own.
+const REST: u8 = 1;
+/// A set of objects, one bit each.
+type Objects = u64;
+
+#[derive(Default)]
+pub struct Marks {
+    /// What each pointer is based on.
+    origins: IdVec<Value, u8>,
+    /// The objects that are merged into the rest, since not every pointer into them is known.
+    lost: Objects,
+    /// The phis and selects of pointers.
+    mixers: Vec<Value>,
+    /// The objects that may have changed by the end of each block.
+    changed: IdVec<Block, Objects>,
+    loops: Loops,
+}
+
+fn is_access(op: Op) -> bool {
+    matches!(op, Op::Load | Op::Store | Op::AtomicRmw | Op::CmpXchg)
+}
+
+impl Marks {
+    pub fn run(&mut self, func: &mut Function, subject: &Subject) {
+        let read_only = self.number_objects(func, subject);
+        self.follow_pointers(func, read_only);
+        let mut written = 0;
+        for block in func.blocks.ids() {
+            for index in 0..func[block].insts.len() {
+                let value = func[block].insts[index];
+                if is_access(func.op(value)) {
+                    func[value].imm = Access { object: self.object(func, value), ..func[value].access() }.pack();
+                }
+                written |= self.stored_by(func, value);
+            }
+        }
+        if subject.signature.convention.is_entry() {
+            self.mark_loads(func, written);
+        }
+    }
+
+    /// Returns the objects that are promised not to change.
+    fn number_objects(&mut self, func: &Function, subject: &Subject) -> Objects {
+        let is_alone = subject.signature.convention.is_entry()
+            && !func.insts.iter().any(|inst| matches!(inst.op, Op::Call | Op::Asm));
+        // LDS variables that are only declared all start at one address.
+        let is_own_lds = |it: &Variable| is_alone && it.space == Space::LOCAL && it.init.is_some() && it.bytes > 0;
+        let (mut count, mut read_only) = (REST, 0);
+        self.origins.clear();
+        self.origins.extend(func.insts.iter().map(|inst| {
+            let is_distinct = match inst.op {
+                Op::Alloca => true,
+                Op::Param => inst.ty.is_pointer() && subject.param(inst).flags.contains(ParamFlags::NO_ALIAS),
+                Op::Symbol => subject.variable(inst).is_some_and(is_own_lds),
+                _ => false,
+            };
+            if !is_distinct || u32::from(count) + 1 == Objects::BITS {
+                return REST;
+            }
+            count += 1;
+            if inst.op == Op::Param && subject.param(inst).flags.contains(ParamFlags::READ_ONLY) {
+                read_only |= 1 << count;
+            }
+            count
+        }));
+        read_only
+    }
+
+    fn follow_pointers(&mut self, func: &Function, read_only: Objects) {
+        let origins = &mut self.origins;
+        let mut escaped = 0;
+        self.mixers.clear();
+        for (block, data) in func.blocks.pairs() {
+            for &phi in data.phis.iter().filter(|&&phi| func.ty(phi).is_pointer()) {
+                let forward = data.preds.iter().position(|&pred| pred < block).expect("a block has a forward edge");
+                origins[phi] = origins[func.arg(phi, forward)];
+                self.mixers.push(phi);
+            }
+            for &value in &data.insts {
+                let args = func.args(value);
+                match func.op(value) {
+                    Op::PtrAdd | Op::SpaceCast => origins[value] = origins[args[0]],
+                    Op::Select if func.ty(value).is_pointer() => {
+                        origins[value] = origins[args[1]];
+                        self.mixers.push(value);
+                    }
+                    Op::ICmp | Op::MemCopy | Op::MemMove | Op::MemSet => {}
+                    op => args[usize::from(is_access(op))..].iter().for_each(|&arg| escaped |= 1 << origins[arg]),
+                }
+            }
+        }
+        self.lost = escaped & !read_only;
+        for &mixer in &self.mixers {
+            let pointers = &func.args(mixer)[usize::from(func.op(mixer) == Op::Select)..];
+            let all = pointers.iter().fold(1 << origins[mixer], |all: Objects, &arg| all | 1 << origins[arg]);
+            if !all.is_power_of_two() {
+                self.lost |= all;
+            }
+        }
+    }
+
+    /// What the first operand of an instruction points into.
+    fn object(&self, func: &Function, value: Value) -> u8 {
+        let origin = self.origins[func.arg(value, 0)];
+        if self.lost >> origin & 1 == 0 { origin } else { REST }
+    }
+
+    /// The objects in global memory that an instruction itself may change.
+    #[inline]
+    fn stored_by(&self, func: &Function, value: Value) -> Objects {
+        match func.op(value) {
+            Op::Store | Op::AtomicRmw | Op::CmpXchg | Op::MemCopy | Op::MemMove | Op::MemSet => {
+                Objects::from(Regions::of(func, func.arg(value, 0)).meets(Regions::GLOBAL)) << self.object(func, value)
+            }
+            Op::Call | Op::Asm => 1 << REST,
+            Op::Intrinsic => Objects::from(func[value].intrinsic().stores()) << REST,
+            _ => 0,
+        }
+    }
+
+    /// As `stored_by`, with what it may make visible of the work of other waves, which store to `written`.
+    fn changed_by(&self, func: &Function, value: Value, written: Objects) -> Objects {
+        let inst = &func[value];
+        if !inst.traits().contains(Traits::WRITES) {
+            return 0;
+        }
+        let others = match inst.op {
+            Op::Intrinsic | Op::Call | Op::Asm => written,
+            Op::DynamicAlloca | Op::StackRestore => 0,
+            _ if !inst.access().ordering.acquires() => 0,
+            // Other kernels and the host may have written too.
+            _ if inst.access().scope > Scope::Workgroup => written | 1 << REST,
+            _ => written,
+        };
+        others | self.stored_by(func, value)
+    }
+
+    fn mark_loads(&mut self, func: &mut Function, written: Objects) {
+        self.loops.compute(func);
+        self.changed.reset(func.blocks.len(), 0);
+        // Whatever changes in a loop may have changed at the header of the outermost loop around it.
+        let mut header = Block::ENTRY;
+        for &block in self.loops.nested_order().iter().filter(|&&block| self.loops.depth(block) > 0) {
+            if self.loops.depth(block) == 1 && self.loops.headed_by(block).is_some() {
+                header = block;
+            }
+            for &value in &func[block].insts {
+                self.changed[header] |= self.changed_by(func, value, written);
+            }
+        }
+        for block in func.blocks.ids() {
+            let mut changed = func[block].preds.iter().fold(self.changed[block], |all, &pred| all | self.changed[pred]);
+            for index in 0..func[block].insts.len() {
+                let value = func[block].insts[index];
+                changed |= self.changed_by(func, value, written);
+                if func.op(value) == Op::Load && func.ty(func.arg(value, 0)).space() == Some(Space::GLOBAL) {
+                    let mut access = func[value].access();
+                    if access.is_simple() && access.object != REST && written >> access.object & 1 == 0 {
+                        access.hints |= Hints::INVARIANT;
+                    } else if access.is_simple() && changed >> access.object & 1 == 0 {
+                        access.hints |= Hints::UNCLOBBERED;
+                    }
+                    func[value].imm = access.pack();
+                }
+            }
+            self.changed[block] = changed;
+        }
+    }
+}

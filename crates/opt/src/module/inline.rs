@@ -1,0 +1,105 @@
+//! Chooses the calls to inline, callees first, so that each callee is simplified once and judged by what remains.
+//!
+//! All copying is charged to one budget that is linear in the module.
+
+use wavec_base::{Components, IdVec};
+use wavec_ir::{Denormals, Function, FunctionFlags, FunctionInfo, Linkage, Module, Op, Symbol, Value};
+
+use super::reach::{references, roots};
+use super::splice::inline_calls;
+use crate::Settings;
+use crate::cost::cost;
+
+/// A callee of at most this cost is inlined at every call. A call spills, moves arguments and hides what the callee
+/// needs, so the bar is far higher than on a CPU.
+const SMALL: u32 = 300;
+/// The budget is this many times the module's instructions, and `BUDGET_FLOOR` more.
+const BUDGET_FACTOR: usize = 8;
+const BUDGET_FLOOR: usize = 200_000;
+
+#[derive(Clone, Copy, Default)]
+struct Callee {
+    /// How often the module names it.
+    uses: u32,
+    /// Set once it is simplified and may be inlined.
+    cost: Option<u32>,
+}
+
+/// `simplify` is given each function that may be inlined, when its own calls have been.
+pub fn run(module: &mut Module, settings: Settings, mut simplify: impl FnMut(&mut Function, &Module, Symbol)) {
+    let has_calls = |body: &Function| body.insts.iter().any(|inst| inst.op == Op::Call);
+    if !module.bodies.iter().flatten().any(has_calls) {
+        return;
+    }
+    let mut callees: IdVec<Symbol, Callee> = IdVec::filled(module.symbols.len(), Callee::default());
+    let named: IdVec<Symbol, Vec<Symbol>> =
+        module.bodies.iter().map(|body| body.iter().flat_map(references).collect()).collect();
+    named.iter().flatten().for_each(|&symbol| callees[symbol].uses += 1);
+    let is_named: IdVec<Symbol, bool> = callees.iter().map(|callee| callee.uses > 0).collect();
+    roots(module).for_each(|symbol| callees[symbol].uses += 1);
+    let size: usize = module.bodies.iter().flatten().map(|body| body.insts.len()).sum();
+    let mut budget = BUDGET_FACTOR * size + BUDGET_FLOOR;
+
+    let components = Components::new(named.len(), |node| named[Symbol::new(node)].iter().map(|it| it.index()));
+    for component in components.iter() {
+        for caller in component.iter().map(|&node| Symbol::new(node)) {
+            let Some(mut func) = module.bodies[caller].take() else { continue };
+            if named[caller].iter().any(|&symbol| callees[symbol].cost.is_some()) {
+                inline_calls(&mut func, module, |func, call| {
+                    let callee = direct_callee(module, caller, func, call)?;
+                    let Callee { uses, cost: Some(cost) } = callees[callee] else { return None };
+                    let body = module.bodies[callee].as_ref()?;
+                    let is_forced = info(module, callee).attributes.flags.contains(FunctionFlags::ALWAYS_INLINE);
+                    if !is_forced && uses > 1 && cost > SMALL {
+                        return None;
+                    }
+                    budget = budget.checked_sub(body.insts.len())?;
+                    references(body).for_each(|symbol| callees[symbol].uses += u32::from(uses > 1));
+                    Some(callee)
+                });
+            }
+            let is_recursive = component.len() > 1 || named[caller].contains(&caller);
+            if is_named[caller] && !is_recursive && may_be_inlined(module, caller, settings) {
+                simplify(&mut func, module, caller);
+                let pins_frame = |value: Value| {
+                    matches!(func.op(value), Op::DynamicAlloca | Op::StackSave | Op::StackRestore)
+                        || func[value].flags.contains(wavec_ir::Flags::MUST_TAIL)
+                };
+                if !func.placed_values().any(pins_frame) {
+                    callees[caller].cost =
+                        Some(func.placed_values().fold(0, |sum, it| cost(&func, it).saturating_add(sum)));
+                }
+            }
+            module.bodies[caller] = Some(func);
+        }
+    }
+}
+
+fn info(module: &Module, symbol: Symbol) -> &FunctionInfo {
+    module.symbols[symbol].function().expect("only functions have bodies")
+}
+
+fn may_be_inlined(module: &Module, symbol: Symbol, settings: Settings) -> bool {
+    let FunctionInfo { signature, attributes } = info(module, symbol);
+    // clang marks every function `noinline optnone` at -O0, so the pair says nothing about the function.
+    let is_forbidden =
+        attributes.flags & (FunctionFlags::NO_INLINE | FunctionFlags::OPT_NONE) == FunctionFlags::NO_INLINE;
+    let is_wanted = attributes.flags.contains(FunctionFlags::ALWAYS_INLINE) || (settings.optimize && settings.inline);
+    is_wanted
+        && !is_forbidden
+        && module.symbols[symbol].linkage != Linkage::Weak
+        && !module.signatures[*signature].convention.is_entry()
+}
+
+/// The function that a call names, if its body would mean the same in the caller.
+fn direct_callee(module: &Module, caller: Symbol, func: &Function, call: Value) -> Option<Symbol> {
+    let callee = Some(&func[func.arg(call, 0)]).filter(|inst| inst.op == Op::Symbol)?.symbol();
+    let (outer, inner) = (&info(module, caller).attributes, module.symbols[callee].function()?);
+    let [called, declared] = [func[call].signature(), inner.signature].map(|id| &module.signatures[id]);
+    let agrees = |outer: Denormals, inner: Denormals| inner == outer || inner.dynamic;
+    let fits = called.parts == declared.parts
+        && called.result_parts == declared.result_parts
+        && agrees(outer.f32_denormals, inner.attributes.f32_denormals)
+        && agrees(outer.other_denormals, inner.attributes.other_denormals);
+    fits.then_some(callee)
+}

@@ -1,0 +1,3 @@
+//! Passes over values.
+
+pub mod simplify;
