@@ -61,3 +61,10 @@ pub fn config_pairs(
     pairs.extend([(SPILLED_SGPRS, usage.spilled_sgprs), (SPILLED_VGPRS, usage.spilled_vgprs)]);
     pairs
 }
+
+/// Cuts the section into each function's pairs.
+pub fn config_lists(section: &[u8]) -> Vec<Vec<(u32, u32)>> {
+    let pair = |bytes: &[u8; 8]| (u64::from_le_bytes(*bytes) as u32, (u64::from_le_bytes(*bytes) >> 32) as u32);
+    let pairs: Vec<(u32, u32)> = section.as_chunks().0.iter().map(pair).collect();
+    pairs.split_inclusive(|&(register, _)| register == SPILLED_VGPRS).map(<[_]>::to_vec).collect()
+}

@@ -42,14 +42,14 @@ impl FunctionAbi {
     pub fn frame(&self, module: &ModuleAbi, has_frame_pointer: bool, relocs: &mut Vec<Reloc>) -> Frame {
         let kind = match self.role {
             Role::Callable => FrameKind::Callable,
-            _ if self.results.is_empty() => FrameKind::Entry,
+            _ if self.passing.results.is_empty() => FrameKind::Entry,
             _ => FrameKind::EntryFallingThrough,
         };
         let mut frame =
-            Frame { kind, has_frame_pointer, incoming_bytes: self.incoming_bytes, align: 4, ..Frame::default() };
+            Frame { kind, has_frame_pointer, incoming_bytes: self.passing.stack_bytes, align: 4, ..Frame::default() };
         if kind == FrameKind::Callable {
             frame.callee_saved = preserved_registers(self.convention);
-            for &reg in self.results.iter().chain(&[Frame::SP, Frame::FP]) {
+            for &reg in self.passing.results.iter().chain(&[Frame::SP, Frame::FP]) {
                 frame.callee_saved.remove(reg);
             }
             frame.reserved.insert(Frame::SP, 2);
@@ -70,7 +70,7 @@ impl FunctionAbi {
 
     fn room_for_resource(&self, has_frame_pointer: bool) -> Reg {
         let inputs = self.inputs.iter().map(|(_, place)| place.reg.plus(place.dwords.into()));
-        let ends = inputs.chain(self.params.iter().chain(&self.results).map(|reg| reg.plus(1)));
+        let ends = inputs.chain(self.params.iter().chain(&self.passing.results).map(|reg| reg.plus(1)));
         let end = ends.filter(|&reg| reg < Reg::VCC).max().unwrap_or_default();
         if has_frame_pointer { RESOURCE_ACROSS_CALLS } else { Reg::sgpr(end.0.next_multiple_of(4)) }
     }

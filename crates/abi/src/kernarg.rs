@@ -16,6 +16,8 @@ pub(crate) const HEADER_BYTES: u32 = 36;
 const MESA_HIDDEN_BYTES: u32 = 16;
 /// Far above what any runtime takes, and low enough that offsets never overflow.
 const MAX_BYTES: u64 = 1 << 24;
+/// With the header and the hidden block.
+pub const MAX_KERNARG_BYTES: u32 = 4 * MAX_BYTES as u32;
 
 /// The metadata's value kinds.
 pub struct ArgumentKind;
@@ -84,6 +86,16 @@ impl Kernargs {
         kernargs.hidden_offset = base + explicit_end.next_multiple_of(hidden_align) as u32;
         kernargs.size = base + explicit_end.next_multiple_of(4) as u32;
         Ok(kernargs)
+    }
+
+    /// The dwords that Mesa's runtimes fill in, though no metadata lists them: their kinds and offsets.
+    pub fn unlisted(&self, os: Os) -> impl Iterator<Item = (String, u32)> {
+        let axes = |name: &'static str| ["x", "y", "z"].map(|axis| format!("hidden_{name}_{axis}"));
+        let header = ["block_count", "global_size", "group_size"].into_iter().flat_map(axes).zip((0..).step_by(4));
+        let trailer = ["hidden_grid_dims".to_owned()].into_iter().chain(axes("global_offset"));
+        let has_trailer = os != Os::Hsa && self.hidden_bytes >= MESA_HIDDEN_BYTES;
+        let trailer = trailer.zip((self.hidden_offset..).step_by(4)).filter(move |_| has_trailer);
+        header.filter(move |_| os == Os::None).chain(trailer)
     }
 
     pub fn add_hidden_block(

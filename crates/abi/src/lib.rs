@@ -21,13 +21,13 @@ mod platform;
 mod shader;
 mod usage;
 
-pub use config::config_pairs;
+pub use config::{config_lists, config_pairs};
 pub use convention::{Location, Passing, STACK_ALIGN, preserved_registers};
 pub use descriptor::{Descriptor, HEADER_BYTES};
 pub use frame::{preload_loads, scratch_resource_at_calls};
 pub use hidden::Hidden;
 pub use inputs::{InputPlaces, KernelInputs, Place, Special, Specials};
-pub use kernarg::{Argument, ArgumentKind, Kernargs};
+pub use kernarg::{Argument, ArgumentKind, Kernargs, MAX_KERNARG_BYTES};
 pub use lower::{callee_passing, check_module, lower_module};
 pub use metadata::{KernelMetadata, Metadata, NOTE_KIND, NOTE_OWNER};
 pub use plan::{Addressing, CallAbi, Callee, FunctionAbi, ModuleAbi, Role};

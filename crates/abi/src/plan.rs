@@ -5,7 +5,7 @@ use wavec_ir::{Convention, SignatureId, Symbol};
 use wavec_isa::{Reg, Target};
 use wavec_mir::Budget;
 
-use crate::{InputPlaces, Kernargs, KernelInputs, Platform, ShaderInputs};
+use crate::{InputPlaces, Kernargs, KernelInputs, Passing, Platform, ShaderInputs};
 
 #[derive(Clone, Debug)]
 pub enum Role {
@@ -31,10 +31,8 @@ pub struct FunctionAbi {
     pub inputs: InputPlaces,
     /// The register of each `Param`. It is uniform if that is an SGPR.
     pub params: Vec<Reg>,
-    /// The register of each operand of a `Return`.
-    pub results: Vec<Reg>,
-    /// The size of the arguments on the stack.
-    pub incoming_bytes: u32,
+    /// Empty for a kernel.
+    pub passing: Passing,
     pub budget: Budget,
     /// Sorted, and each listed once.
     pub callees: Vec<Callee>,

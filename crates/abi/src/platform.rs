@@ -19,7 +19,11 @@ impl Platform {
     pub const DEFAULT_VERSION: u32 = 6;
 
     pub fn triple(self) -> &'static str {
-        match self.os {
+        Platform::triple_of(self.os)
+    }
+
+    pub fn triple_of(os: Os) -> &'static str {
+        match os {
             Os::Hsa => "amdgcn-amd-amdhsa",
             Os::Mesa => "amdgcn-mesa-mesa3d",
             Os::None => "amdgcn--",

@@ -92,14 +92,15 @@ fn scratch_unit(target: Target) -> (u64, u32) {
 pub fn total_usage(
     module: &Module,
     abi: &ModuleAbi,
-    own: impl Fn(Symbol) -> Resources,
+    own: impl Iterator<Item = (Symbol, Resources)>,
 ) -> Result<IdVec<Symbol, Usage>> {
     let defined = || abi.functions.pairs().filter_map(|(symbol, function)| Some((symbol, function.as_ref()?)));
     let mut usage = IdVec::filled(module.symbols.len(), Usage::default());
     let mut any_callable = Usage { unbounded_calls: true, ..Usage::default() };
     let mut callable_calls_out = false;
-    for (symbol, function) in defined() {
-        usage[symbol] = own_usage(function, own(symbol));
+    for (symbol, resources) in own {
+        let function = abi.function(symbol);
+        usage[symbol] = own_usage(function, resources);
         if !function.convention.is_entry() {
             any_callable.include(&Usage { stack_bytes: 0, ..usage[symbol] });
             callable_calls_out |= function.callees.iter().any(|callee| matches!(callee, Callee::External(_)));

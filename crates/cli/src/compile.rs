@@ -23,6 +23,8 @@ pub fn define(command: Command) -> Command {
         kind("assembly", 'S', "Write assembly text [default: to standard output]").conflicts_with("relocatable"),
     ]);
     flags::define(command).args([
+        switch("report", "Print each kernel's registers, spills, LDS, scratch, code size and occupancy"),
+        switch("json", "Print the report as JSON, with all that `wavec abi` shows"),
         switch("time-passes", "Print the time that each pass takes"),
         option("print-after", "PASS", "Print the code after this pass, or after all").action(ArgAction::Append),
     ])
@@ -30,6 +32,7 @@ pub fn define(command: Command) -> Command {
 
 pub fn run(matches: &ArgMatches) -> Result<(), Failure> {
     let mut options = flags::options(matches)?;
+    options.describe = matches.get_flag("report") || matches.get_flag("json");
     options.time_passes = matches.get_flag("time-passes");
     options.print_after = flags::all(matches, "print-after");
     if matches.get_flag("relocatable") {
@@ -39,7 +42,13 @@ pub fn run(matches: &ArgMatches) -> Result<(), Failure> {
     }
     let inputs: Vec<PathBuf> = flags::all(matches, "inputs");
     let destination = matches.get_one("output").cloned().unwrap_or_else(|| default_output(&inputs[0], options.output));
-    compile_to(&destination, &inputs, &options).map(drop)
+    let Some(description) = compile_to(Some(&destination), &inputs, &options)?.description else { return Ok(()) };
+    let report = if matches.get_flag("json") { description.to_json() } else { description.report() };
+    if files::is_standard(&destination) {
+        let _ = write!(std::io::stderr(), "{report}");
+        return Ok(());
+    }
+    files::print(report)
 }
 
 /// As a C compiler names its output: after the input, in the current folder.
@@ -52,7 +61,7 @@ fn default_output(input: &Path, kind: OutputKind) -> PathBuf {
     }
 }
 
-pub fn compile_to(destination: &Path, inputs: &[PathBuf], options: &Options) -> Result<Output, Failure> {
+fn check_destination(destination: &Path, inputs: &[PathBuf], options: &Options) -> Result<(), Failure> {
     if !files::is_standard(destination) {
         if inputs.iter().chain(&options.libraries).any(|input| files::are_same(input, destination)) {
             return Err(Failure::usage(format!("the output would replace the input {}", destination.display())));
@@ -60,13 +69,20 @@ pub fn compile_to(destination: &Path, inputs: &[PathBuf], options: &Options) -> 
     } else if options.output != OutputKind::Assembly && std::io::stdout().is_terminal() {
         return Err(Failure::usage("an object is not for a terminal; name a file with -o"));
     }
-    let inputs = inputs.iter().map(|input| files::read(input)).collect::<Result<Vec<_>, _>>()?;
+    Ok(())
+}
+
+pub fn compile_to(destination: Option<&Path>, inputs: &[PathBuf], options: &Options) -> Result<Output, Failure> {
+    destination.map_or(Ok(()), |destination| check_destination(destination, inputs, options))?;
+    let inputs = files::read_all(inputs)?;
     let sources: Vec<_> = inputs.iter().map(files::Input::source).collect();
     // The process is about to end, which frees memory faster than dropping does.
     let mut compiler = std::mem::ManuallyDrop::new(Compiler::new());
-    let output = compiler.compile_sources(&sources, options)?;
-    let _ = write!(std::io::stderr(), "{}{}", output.listing, time_table(&output.pass_times));
-    files::write(destination, &output.bytes)?;
+    let output = compiler.compile_sources(&sources, options);
+    let _ = write!(std::io::stderr(), "{}", compiler.listing());
+    let output = output?;
+    let _ = write!(std::io::stderr(), "{}", time_table(&output.pass_times));
+    destination.map_or(Ok(()), |destination| files::write(destination, &output.bytes))?;
     Ok(output)
 }
 

@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::failure::Failure;
 
@@ -13,6 +13,10 @@ pub struct Input {
 }
 
 impl Input {
+    pub fn is_code_object(&self) -> bool {
+        self.bytes.starts_with(b"\x7fELF")
+    }
+
     pub fn source(&self) -> wavec::Source<'_> {
         wavec::Source::new(&self.name, &self.bytes)
     }
@@ -33,6 +37,10 @@ pub fn read(path: &Path) -> Result<Input, Failure> {
         Ok(bytes) => Ok(Input { name, bytes }),
         Err(cause) => Err(Failure::error(format!("cannot read {name}: {cause}"))),
     }
+}
+
+pub fn read_all(paths: &[PathBuf]) -> Result<Vec<Input>, Failure> {
+    paths.iter().map(|path| read(path)).collect()
 }
 
 /// Writes to standard output. A reader that leaves early, as `head` does, is no error.

@@ -20,7 +20,8 @@ pub fn path(arg: Arg) -> Arg {
     arg.value_parser(value_parser!(PathBuf)).value_hint(ValueHint::AnyPath)
 }
 
-pub fn define(command: Command) -> Command {
+/// The flags that llc has too.
+pub fn define_target(command: Command) -> Command {
     command.args([
         option("mcpu", "ID", "Processor or target id, such as gfx1100 or gfx942:xnack- [default: the module's]"),
         option("mattr", "LIST", "Features, such as +wavefrontsize64,+cumode")
@@ -33,6 +34,12 @@ pub fn define(command: Command) -> Command {
             .value_parser(["0", "1", "2", "3"])
             .overrides_with("level")
             .help("0 switches the optional passes off; the other levels are the default"),
+        option("stress", "LIST", "Force rare paths, for tests [default: $WAVEC_STRESS]").hide(true),
+    ])
+}
+
+pub fn define(command: Command) -> Command {
+    define_target(command).args([
         switch("fp-contract", "Let every float multiply and add fuse"),
         option("kernarg-layout", "LAYOUT", "Where kernel arguments lie [default: llvm]")
             .value_parser(["llvm", "clover"]),
@@ -41,7 +48,6 @@ pub fn define(command: Command) -> Command {
         option("jobs", "N", "Threads for a large module, at most [default: one on each core]")
             .short('j')
             .value_parser(value_parser!(usize)),
-        option("stress", "LIST", "Force rare paths, for tests [default: $WAVEC_STRESS]").hide(true),
     ])
 }
 
@@ -50,22 +56,30 @@ pub fn all<T: Clone + Send + Sync + 'static>(matches: &ArgMatches, name: &str) -
     matches.get_many::<T>(name).unwrap_or_default().cloned().collect()
 }
 
-pub fn options(matches: &ArgMatches) -> Result<Options, wavec::Error> {
-    let text = |name| matches.get_one::<String>(name).map(String::as_str);
+/// Reads the flags of [`define_target`].
+pub fn target_options(matches: &ArgMatches) -> Result<Options, wavec::Error> {
+    let text = |name| matches.get_one::<String>(name).cloned();
     let mut options = Options::default();
-    options.mcpu = text("mcpu").map(str::to_owned);
+    options.mcpu = text("mcpu");
     options.mattr = all::<String>(matches, "mattr").join(",");
-    options.triple = text("mtriple").map(str::to_owned);
-    options.optimize = text("level") != Some("0");
+    options.triple = text("mtriple");
+    options.optimize = text("level").is_none_or(|level| level != "0");
+    options.threads = 0;
+    if let Some(list) = text("stress").or_else(|| std::env::var("WAVEC_STRESS").ok()) {
+        options.stress = list.parse()?;
+    }
+    Ok(options)
+}
+
+/// Reads the flags of [`define`].
+pub fn options(matches: &ArgMatches) -> Result<Options, wavec::Error> {
+    let mut options = target_options(matches)?;
     options.fp_contract = matches.get_flag("fp-contract");
-    if text("kernarg-layout") == Some("clover") {
+    if matches.get_one::<String>("kernarg-layout").is_some_and(|layout| layout == "clover") {
         options.kernarg_layout = KernargLayout::Clover;
     }
     options.libraries = all(matches, "link");
     options.device_libs = matches.get_one("device-libs").cloned();
-    options.threads = matches.get_one("jobs").copied().unwrap_or(0);
-    if let Some(list) = text("stress").map(str::to_owned).or_else(|| std::env::var("WAVEC_STRESS").ok()) {
-        options.stress = list.parse()?;
-    }
+    options.threads = matches.get_one("jobs").copied().unwrap_or(options.threads);
     Ok(options)
 }

@@ -1,5 +1,6 @@
 //! The `wavec` command. Each subcommand is one file, and one row of [`SUBCOMMANDS`].
 
+mod abi;
 mod compile;
 mod completions;
 mod failure;
@@ -7,9 +8,11 @@ mod files;
 mod flags;
 #[cfg(feature = "emu")]
 mod run;
+mod llc;
 
 use std::ffi::OsString;
 use std::io::Write;
+use std::path::Path;
 use std::process::ExitCode;
 
 use clap::{ArgMatches, Command};
@@ -28,6 +31,8 @@ const SUBCOMMANDS: &[Subcommand] = &[
     #[cfg(feature = "emu")]
     Subcommand { name: "run", define: run::define, run: run::run },
     // One row for each subcommand, in the order that `--help` lists them.
+    Subcommand { name: "abi", define: abi::define, run: abi::run },
+    Subcommand { name: "llc", define: llc::define, run: llc::run },
     Subcommand { name: "completions", define: completions::define, run: completions::run },
 ];
 
@@ -47,7 +52,14 @@ fn find(name: &str) -> Option<&'static Subcommand> {
 }
 
 fn main() -> ExitCode {
-    let arguments: Vec<OsString> = std::env::args_os().collect();
+    let mut arguments: Vec<OsString> = std::env::args_os().collect();
+    let program = arguments.first().and_then(|path| Path::new(path).file_stem()?.to_str());
+    if program.is_some_and(|name| name == "llc" || name.starts_with("llc-")) {
+        arguments.splice(..1, ["wavec", "llc"].map(OsString::from));
+    }
+    if arguments.get(1).is_some_and(|word| word == "llc") {
+        llc::respell(&mut arguments[2..]);
+    }
     let named = arguments.get(1).and_then(|word| find(word.to_str()?));
     let matches = command(named).get_matches_from(arguments);
     let (name, matches) = matches.subcommand().expect("clap demands a subcommand");

@@ -2,6 +2,7 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+use crate::abi::Description;
 use crate::pipeline::Pipeline;
 use crate::trace::Trace;
 use crate::{Error, ErrorKind, Options, PassTime};
@@ -28,8 +29,8 @@ pub struct Output {
     pub bytes: Vec<u8>,
     /// Empty unless [`Options::time_passes`] is set.
     pub pass_times: Vec<PassTime>,
-    /// What [`Options::print_after`] asks for. It is for people to read, and its form may change.
-    pub listing: String,
+    /// The ABI and resources of the code, if [`Options::describe`] is set.
+    pub description: Option<Description>,
 }
 
 /// Compiles modules one after another, reusing its memory.
@@ -38,6 +39,7 @@ pub struct Output {
 #[derive(Default)]
 pub struct Compiler {
     pipeline: Box<Pipeline>,
+    listing: String,
 }
 
 impl Compiler {
@@ -55,9 +57,17 @@ impl Compiler {
     pub fn compile_sources(&mut self, sources: &[Source], options: &Options) -> Result<Output, Error> {
         Trace::check(options)?;
         let mut trace = Trace::new(options);
-        let bytes = self.guarded(|pipeline| pipeline.run(sources, options, &mut trace))?;
+        let result = self.guarded(|pipeline| pipeline.run(sources, options, &mut trace));
+        self.listing = trace.listing;
+        let (bytes, description) = result?;
         trace.times.sort_by_key(|spent| crate::pass_names().position(|name| name == spent.name));
-        Ok(Output { bytes, pass_times: trace.times, listing: trace.listing })
+        Ok(Output { bytes, pass_times: trace.times, description })
+    }
+
+    /// What [`Options::print_after`] asked of the last compilation, as far as that got. It is for people to read, and
+    /// its form may change.
+    pub fn listing(&self) -> &str {
+        &self.listing
     }
 
     /// Turns a broken invariant into an error, and leaves the compiler usable.

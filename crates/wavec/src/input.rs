@@ -46,6 +46,9 @@ impl<'a> Asked<'a> {
         let target = options.mcpu.as_deref().map(Target::parse).transpose().map_err(Error::options)?;
         let os = options.triple.as_deref().map(|triple| wavec_llvm::os_of(triple, Pos::NONE));
         let os = os.transpose().map_err(Error::options)?.flatten();
+        if let Some(version) = options.code_object_version.filter(|version| !(4..=6).contains(version)) {
+            return Err(Error::options(format!("code object version {version} is not supported; 4, 5 and 6 are")));
+        }
         Ok(Asked { options, target, os })
     }
 }
@@ -75,7 +78,7 @@ fn read<'a>(
     let targets = Targets::new(&module, plain, &options.mattr).map_err(|error| placed(reader, &error))?;
     let platform = Platform {
         os: module.os,
-        version: module.code_object_version.unwrap_or(Platform::DEFAULT_VERSION),
+        version: module.code_object_version.or(options.code_object_version).unwrap_or(Platform::DEFAULT_VERSION),
         clover: options.kernarg_layout == KernargLayout::Clover,
         closed: module.os == Os::Hsa && options.output == OutputKind::CodeObject,
     };

@@ -1,7 +1,30 @@
 //! Compiles LLVM IR for AMD GPUs, from memory to memory, with no LLVM, assembler or linker.
+//!
+//! ```
+//! let ir = "define amdgpu_kernel void @answer(ptr addrspace(1) %out) {
+//!             store i32 42, ptr addrspace(1) %out
+//!             ret void
+//!           }";
+//! let mut compiler = wavec::Compiler::new();
+//! let output = compiler.compile(ir, &wavec::Options::new("gfx1100"))?;
+//! assert!(output.bytes.starts_with(b"\x7fELF"));
+//! # Ok::<(), wavec::Error>(())
+//! ```
+//!
+//! Bad input gives an [`Error`] with a place:
+//!
+//! ```
+//! let ir = "define void @f() {\n  ret i32 %missing\n}";
+//! let error = wavec::Compiler::new().compile(ir, &wavec::Options::new("gfx942")).unwrap_err();
+//! assert_eq!(error.kind(), wavec::ErrorKind::Input);
+//! assert_eq!(error.location().unwrap().line, 2);
+//! ```
+//!
+//! [`abi`] says how to launch the result.
 
 #![warn(missing_docs)]
 
+pub mod abi;
 mod compiler;
 #[cfg(feature = "emu")]
 pub mod emulator;

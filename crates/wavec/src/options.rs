@@ -43,6 +43,8 @@ pub struct Options {
     pub mattr: String,
     /// A target triple, such as `amdgcn-mesa-mesa3d`, to use in place of the module's.
     pub triple: Option<String>,
+    /// The code object version, 4 to 6, for a module that names none. It is 6 by default.
+    pub code_object_version: Option<u32>,
     /// What to produce.
     pub output: OutputKind,
     /// Whether the optional passes run. They do by default.
@@ -57,9 +59,11 @@ pub struct Options {
     pub device_libs: Option<PathBuf>,
     /// The most threads to use on a large module: 1 by default, and 0 for one on each core. It never changes the output.
     pub threads: usize,
+    /// Fills [`Output::description`](crate::Output::description).
+    pub describe: bool,
     /// Fills [`Output::pass_times`](crate::Output::pass_times).
     pub time_passes: bool,
-    /// Passes after which to print the code into [`Output::listing`](crate::Output::listing): any of
+    /// Passes after which to print the code into [`Compiler::listing`](crate::Compiler::listing): any of
     /// [`pass_names`](crate::pass_names), or `all`.
     pub print_after: Vec<String>,
     #[doc(hidden)]
@@ -79,6 +83,7 @@ impl Default for Options {
             mcpu: None,
             mattr: String::new(),
             triple: None,
+            code_object_version: None,
             output: OutputKind::default(),
             optimize: true,
             fp_contract: false,
@@ -86,6 +91,7 @@ impl Default for Options {
             libraries: Vec::new(),
             device_libs: None,
             threads: 1,
+            describe: false,
             time_passes: false,
             print_after: Vec::new(),
             stress: Stress::default(),

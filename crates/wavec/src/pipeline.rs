@@ -12,8 +12,9 @@ use wavec_mir as mir;
 use wavec_opt::Optimizer;
 use wavec_select::{Selector, Subject};
 
+use crate::abi::{self, Description};
 use crate::input::{self, Input};
-use crate::object::{self, Compiled};
+use crate::object::{self, Compiled, Finished};
 use crate::trace::Trace;
 use crate::{Error, Options, Source, threads};
 
@@ -59,12 +60,15 @@ struct Context<'a> {
     module: &'a Module,
 }
 
+/// The output, and its description if that was asked for.
+type Products = (Vec<u8>, Option<Description>);
+
 impl Pipeline {
-    pub fn run(&mut self, sources: &[Source], options: &Options, trace: &mut Trace) -> Result<Vec<u8>, Error> {
+    pub fn run(&mut self, sources: &[Source], options: &Options, trace: &mut Trace) -> Result<Products, Error> {
         input::with_module(sources, options, |input, reader| self.compile(input, reader, options, trace))
     }
 
-    fn compile(&mut self, input: Input, reader: &mut Reader, options: &Options, trace: &mut Trace) -> Result<Vec<u8>> {
+    fn compile(&mut self, input: Input, reader: &mut Reader, options: &Options, trace: &mut Trace) -> Result<Products> {
         let Input { mut module, platform, targets } = input;
         module.bodies.iter_mut().flatten().for_each(ir::order);
         passed_module(trace, "read", options, &module);
@@ -82,9 +86,13 @@ impl Pipeline {
                 compiled.map_err(|error| error.or_at(module.symbols[symbol].pos))
             })?;
 
-        let bytes = object::write(&module, &abi, targets.module, &compiled, options.output, reader)?;
+        let usage = wavec_abi::total_usage(&module, &abi, compiled.iter().map(|each| (each.symbol, each.resources)))?;
+        let finished =
+            Finished { module: &module, abi: &abi, target: targets.module, functions: &compiled, usage: &usage };
+        let bytes = object::write(&finished, options.output, reader)?;
+        let description = options.describe.then(|| abi::describe(&finished)).transpose()?;
         trace.passed("object", String::new);
-        Ok(bytes)
+        Ok((bytes, description))
     }
 
     /// Inlines, and simplifies each function that is left.
@@ -183,7 +191,7 @@ impl<'a> Context<'a> {
 
 fn passed_ir(trace: &mut Trace, name: &'static str, options: &Options, symbols: &[ir::SymbolData], func: &Function) {
     trace.passed(name, || ir::print(func, symbols));
-    verify(trace, name, options, symbols, func);
+    verify(trace, name, options, func);
 }
 
 fn passed_module(trace: &mut Trace, name: &'static str, options: &Options, module: &Module) {
@@ -192,14 +200,13 @@ fn passed_module(trace: &mut Trace, name: &'static str, options: &Options, modul
     trace.passed(name, || {
         bodies().map(|(data, func)| format!("@{}:\n{}", data.name, ir::print(func, &module.symbols))).collect()
     });
-    bodies().for_each(|(_, func)| verify(trace, name, options, &module.symbols, func));
+    bodies().for_each(|(_, func)| verify(trace, name, options, func));
 }
 
-fn verify(trace: &mut Trace, pass: &str, options: &Options, symbols: &[ir::SymbolData], func: &Function) {
+fn verify(trace: &mut Trace, pass: &str, options: &Options, func: &Function) {
     if options.stress.verify {
         if let Err(fault) = ir::verify(func) {
-            let listing = if options.print_after.is_empty() { String::new() } else { ir::print(func, symbols) };
-            panic!("after {pass}: {fault}\n{listing}");
+            panic!("after {pass}: {fault}");
         }
         trace.restart();
     }

@@ -11,14 +11,12 @@ use super::lds::LdsAddress;
 use super::pieces::stored_types;
 use super::survey::Survey;
 use crate::convention::{STACK_ALIGN, STACK_SLOT_BYTES, copied_layout, piece_count};
-use crate::{FunctionAbi, Location, Passing, Role, Special};
+use crate::{FunctionAbi, Location, Role, Special};
 
 pub(super) struct Body<'a> {
     pub plan: &'a Plan<'a>,
     pub symbol: Symbol,
     pub function: &'a FunctionAbi,
-    /// Empty for a kernel.
-    pub passing: &'a Passing,
     pub calls: &'a mut CallTable,
     pub edit: Editor<'a>,
 }
@@ -56,12 +54,12 @@ impl Body<'_> {
         for part in &self.plan.signature(self.symbol).parts {
             first_pieces.push(first_pieces[first_pieces.len() - 1] + piece_count(part.ty) as usize);
         }
-        let mut next_param = usize::from(self.passing.result_pointer.is_some());
+        let mut next_param = usize::from(self.function.passing.result_pointer.is_some());
         let number = |location: &Location| {
             next_param += usize::from(matches!(location, Location::Reg(_)));
             next_param.wrapping_sub(1)
         };
-        let numbers: Vec<usize> = self.passing.arguments.iter().map(number).collect();
+        let numbers: Vec<usize> = self.function.passing.arguments.iter().map(number).collect();
         for &value in &survey.floating {
             let inst = self.edit.func[value];
             let index = inst.imm as usize;
@@ -117,7 +115,7 @@ impl Body<'_> {
         let part = signature.parts[index];
         let mut pieces = Vec::new();
         for (stored, piece) in stored_types(part.ty).zip(first_piece..) {
-            pieces.push(match self.passing.arguments[piece] {
+            pieces.push(match self.function.passing.arguments[piece] {
                 Location::Reg(_) => {
                     self.edit.emit(Inst::new(Op::Param, Type::I32).with_imm(numbers[piece] as u64), &[])
                 }
@@ -152,7 +150,7 @@ impl Body<'_> {
         let (signature, values) = (self.plan.signature(self.symbol), self.edit.func.args(value).to_vec());
         let mut pieces = Vec::new();
         for (part, result) in signature.result_parts.iter().zip(values) {
-            if self.passing.result_pointer.is_some() {
+            if self.function.passing.result_pointer.is_some() {
                 let pointer = self.edit.emit(Inst::new(Op::Param, PRIVATE_POINTER), &[]);
                 self.edit.store(
                     result,

@@ -191,11 +191,11 @@ impl Body<'_> {
             && func[call].flags.intersects(Flags::TAIL | Flags::MUST_TAIL)
             && after.first().is_some_and(returns_results)
             && (signature.convention, signature.result.flags) == (own.convention, own.result.flags)
-            && passing.results == self.passing.results
+            && passing.results == self.function.passing.results
             && signature.result_parts.len() == results.len()
             && passing.result_pointer.is_none()
             && passing.stack_bytes == 0
-            && !self.passing.arguments.iter().any(|location| matches!(location, Location::Copied(_)))
+            && !self.function.passing.arguments.iter().any(|location| matches!(location, Location::Copied(_)))
             && !passing.arguments.iter().any(in_restored_register)
     }
 }

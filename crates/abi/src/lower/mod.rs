@@ -78,11 +78,9 @@ pub fn lower_module(module: &mut Module, platform: Platform, targets: &Targets) 
     for symbol in defined.iter().map(Symbol::new) {
         let (Some(func), Some(survey)) = (&mut bodies[symbol], &surveys[symbol]) else { continue };
         let pos = module.symbols[symbol].pos;
-        let (function, passing) =
-            plan.function(symbol, targets.of(module, symbol)?, func, survey).map_err(|it| it.or_at(pos))?;
+        let function = plan.function(symbol, targets.of(module, symbol)?, func, survey).map_err(|it| it.or_at(pos))?;
         let edit = Editor::new(func, pos);
-        Body { plan: &plan, symbol, function: &function, passing: &passing, calls: &mut calls, edit }
-            .rewrite(survey)?;
+        Body { plan: &plan, symbol, function: &function, calls: &mut calls, edit }.rewrite(survey)?;
         functions[symbol] = Some(function);
     }
     plan.fit_callees_to_callers(&mut functions)?;
@@ -177,13 +175,7 @@ impl<'a> Plan<'a> {
         }
     }
 
-    fn function(
-        &self,
-        symbol: Symbol,
-        target: Target,
-        func: &Function,
-        survey: &Survey,
-    ) -> Result<(FunctionAbi, Passing)> {
+    fn function(&self, symbol: Symbol, target: Target, func: &Function, survey: &Survey) -> Result<FunctionAbi> {
         let (signature, attributes) = (self.signature(symbol), attributes_of(self.module, symbol));
         let (data, convention) = (&self.module.symbols[symbol], signature.convention);
         let (lds_bytes, most_lds) = (self.lds.end(symbol), target.lds_size());
@@ -236,8 +228,7 @@ impl<'a> Plan<'a> {
             role,
             inputs,
             params,
-            results: passing.results.clone(),
-            incoming_bytes: passing.stack_bytes,
+            passing,
             budget: budget(target, convention, attributes, lds_bytes as u32, has_calls)?,
             callees: survey.callees.clone(),
             has_dynamic_alloca: survey.has_dynamic_alloca,
@@ -245,7 +236,7 @@ impl<'a> Plan<'a> {
             address_high_bits: numbers::<1>(attributes, "amdgpu-32bit-address-high-bits")?[0].unwrap_or(0),
             max_workgroup_size: max_workgroup_size(target, convention, attributes),
         };
-        Ok((function, passing))
+        Ok(function)
     }
 
     /// A callee runs in its callers' waves, so it has their wave size and no more registers than they may have.

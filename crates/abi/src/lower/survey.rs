@@ -146,10 +146,7 @@ pub fn check_module(module: &Module, platform: Platform) -> Result<()> {
                 }
                 continue;
             } else if inst.op == Op::Call {
-                let callee = direct_callee(module, func, value);
-                if let Some(callee) = callee.filter(|&it| convention_of(it).is_some_and(Convention::is_entry)) {
-                    bail!(inst.pos, "'{}' is an entry point, which cannot be called", module.symbols[callee].name);
-                } else if module.signatures[inst.signature()].convention.is_entry() {
+                if module.signatures[inst.signature()].convention.is_entry() {
                     bail!(inst.pos, "a call cannot have the convention of an entry point");
                 } else if func.ty(func.arg(value, 0)).bits() != Type::I64.bits() {
                     bail!(inst.pos, "a call needs a 64-bit pointer to its callee");

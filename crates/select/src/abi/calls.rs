@@ -73,7 +73,7 @@ impl Lowering<'_> {
         if self.abi.tail_call.is_none() {
             let return_address = self.abi.return_address.map(|address| fixed(address, Frame::RETURN_ADDRESS));
             let mut srcs: Operands = return_address.into_iter().collect();
-            self.hold(self.func.args(value), &self.abi.function.results, &mut srcs);
+            self.hold(self.func.args(value), &self.abi.function.passing.results, &mut srcs);
             self.push(Inst::new(Opcode::Return), &[], &srcs);
         }
         Ok(())

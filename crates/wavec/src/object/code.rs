@@ -5,7 +5,7 @@ use wavec_base::{IdVec, Result};
 use wavec_elf::{self as elf, Place, Relocation, RelocationKind, Section, SectionKind, SymbolKind, Visibility};
 use wavec_ir::{Attributes, Os, Symbol};
 use wavec_isa::Target;
-use wavec_mir::{RelocKind, Resources};
+use wavec_mir::RelocKind;
 
 use super::{Builder, Compiled};
 
@@ -32,12 +32,13 @@ fn relocation_kind(kind: RelocKind) -> RelocationKind {
 
 impl<'a> Builder<'a> {
     /// Returns where in `.text` each function's code starts.
-    pub(super) fn add_functions(&mut self, target: Target, functions: &[Compiled]) -> Result<Vec<u64>> {
+    pub(super) fn add_functions(
+        &mut self,
+        target: Target,
+        functions: &[Compiled],
+        usage: &IdVec<Symbol, Usage>,
+    ) -> Result<Vec<u64>> {
         let (module, abi, platform) = (self.module, self.abi, self.abi.platform);
-        let mut own = IdVec::filled(module.symbols.len(), Resources::default());
-        functions.iter().for_each(|each| own[each.symbol] = each.resources);
-        let usage = wavec_abi::total_usage(module, abi, |symbol| own[symbol])?;
-
         let text = self.section(".text", SectionKind::Code);
         self.object.sections[text]
             .data

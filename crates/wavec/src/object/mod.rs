@@ -4,7 +4,7 @@ mod code;
 mod data;
 mod lines;
 
-use wavec_abi::{ModuleAbi, Platform};
+use wavec_abi::{ModuleAbi, Platform, Usage};
 use wavec_base::{IdVec, Result};
 use wavec_elf::{self as elf, Binding, Header, Object, Place, Section, SectionKind, SymbolKind};
 use wavec_emit::Emitted;
@@ -21,6 +21,15 @@ pub(crate) struct Compiled {
     pub resources: Resources,
 }
 
+/// A module whose functions are all compiled.
+pub(crate) struct Finished<'a> {
+    pub module: &'a Module,
+    pub abi: &'a ModuleAbi,
+    pub target: Target,
+    pub functions: &'a [Compiled],
+    pub usage: &'a IdVec<Symbol, Usage>,
+}
+
 struct Builder<'a> {
     module: &'a Module,
     abi: &'a ModuleAbi,
@@ -31,18 +40,12 @@ struct Builder<'a> {
     unplaced: Vec<Symbol>,
 }
 
-pub(crate) fn write(
-    module: &Module,
-    abi: &ModuleAbi,
-    target: Target,
-    functions: &[Compiled],
-    kind: OutputKind,
-    reader: &mut Reader,
-) -> Result<Vec<u8>> {
+pub(crate) fn write(finished: &Finished, kind: OutputKind, reader: &mut Reader) -> Result<Vec<u8>> {
+    let Finished { module, abi, target, functions, usage } = *finished;
     let object = Object { header: header(abi.platform, target), ..Object::default() };
     let indices = IdVec::filled(module.symbols.len(), None);
     let mut builder = Builder { module, abi, object, indices, unplaced: Vec::new() };
-    let starts = builder.add_functions(target, functions)?;
+    let starts = builder.add_functions(target, functions, usage)?;
     builder.add_variables()?;
     builder.add_line_table(functions, &starts, reader)?;
     match kind {
