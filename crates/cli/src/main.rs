@@ -6,9 +6,9 @@ mod completions;
 mod failure;
 mod files;
 mod flags;
+mod llc;
 #[cfg(feature = "emu")]
 mod run;
-mod llc;
 
 use std::ffi::OsString;
 use std::io::Write;
