@@ -2,6 +2,7 @@
 //!
 //! Internal to wavec: no stable interface.
 
+mod bitcode;
 mod limits;
 mod lines;
 mod link;
@@ -39,7 +40,7 @@ pub struct Source<'a> {
 
 impl Source<'_> {
     fn is_bitcode(&self) -> bool {
-        matches!(self.bytes, [b'B', b'C', 0xc0, 0xde, ..] | [0xde, 0xc0, 0x17, 0x0b, ..])
+        self.bytes.starts_with(bitcode::MAGIC) || self.bytes.starts_with(bitcode::WRAPPER_MAGIC)
     }
 
     /// What the file is, if its first bytes show that it is a common thing other than IR.
@@ -94,10 +95,11 @@ impl<'a> Reader<'a> {
         let (base, first) = (Pos(start as u32), self.lower.symbols.entries.len());
         self.sources.push((base, source));
         self.lower.budget += limits::expansion(source.bytes.len(), self.inputs.is_empty());
-        if source.is_bitcode() {
-            bail!(base, "bitcode is not supported");
-        }
-        let unit = Box::new(text::Text::index(source.bytes, base, &mut self.lower.symbols)?);
+        let unit: Box<dyn Unit> = if source.is_bitcode() {
+            Box::new(bitcode::Bitcode::index(source.bytes, base, &mut self.lower)?)
+        } else {
+            Box::new(text::Text::index(source.bytes, base, &mut self.lower.symbols)?)
+        };
         let globals = first..self.lower.symbols.entries.len();
         self.inputs.push(Input { source, base, unit, globals, lines: LineCache::default() });
         Ok(())

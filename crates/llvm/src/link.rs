@@ -1,8 +1,10 @@
 //! Joins the inputs into one module, reading only what is exported and what that reaches.
 
 use rustc_hash::FxHashSet;
-use wavec_base::{Pos, Result, bail};
-use wavec_ir::{FunctionInfo, Linkage, Module, ParamFlags, Part, Signature, Symbol, SymbolData, SymbolKind, Variable};
+use wavec_base::{Error, Pos, Result, bail};
+use wavec_ir::{
+    FunctionInfo, Linkage, Module, ParamFlags, Part, Signature, Symbol, SymbolData, SymbolKind, Variable, Visibility,
+};
 
 use crate::lower::{ConstKind, Lowering, Scalar};
 use crate::symbols::{Entry, Global, Role};
@@ -48,7 +50,8 @@ impl<'a> Linker<'_, 'a> {
             }
         }
         while self.lower.module.symbols.len() < self.lower.symbols.reached.len() {
-            self.read(self.lower.module.symbols.next_id())?;
+            let symbol = self.lower.module.symbols.next_id();
+            self.read(symbol).map_err(|error| self.with_owner(error, symbol))?;
         }
         self.match_calls()?;
         kept.into_iter().for_each(|symbol| self.lower.module.symbols[symbol].keep = true);
@@ -76,6 +79,7 @@ impl<'a> Linker<'_, 'a> {
         let Entry { pos, index, .. } = *self.entry(global);
         self.lower.pos = pos;
         let input = self.inputs.partition_point(|input| input.globals.end <= global.index());
+        self.lower.input = input;
         (&mut self.inputs[input], index, self.lower)
     }
 
@@ -163,6 +167,15 @@ impl<'a> Linker<'_, 'a> {
         }
     }
 
+    /// Bitcode has no line to show, so its errors name the function or variable.
+    fn with_owner(&mut self, error: Error, owner: Symbol) -> Error {
+        let global = self.lower.symbols.reached[owner].global;
+        if !self.entry(global).defined || !self.open(global).0.source.is_bitcode() {
+            return error;
+        }
+        Error::at(error.pos(), format!("in `@{}`: {error}", self.entry(global).display_name()))
+    }
+
     fn read(&mut self, symbol: Symbol) -> Result<()> {
         let reached = self.lower.symbols.reached[symbol];
         let entry = self.entry(reached.global).clone();
@@ -225,8 +238,8 @@ impl<'a> Linker<'_, 'a> {
     }
 }
 
-fn not_callable(pos: Pos, callee: &SymbolData) -> wavec_base::Error {
-    wavec_base::Error::at(pos, format!("`@{}` is not a function that can be called", callee.name))
+fn not_callable(pos: Pos, callee: &SymbolData) -> Error {
+    Error::at(pos, format!("`@{}` is not a function that can be called", callee.name))
 }
 
 /// Whether a call says something about passing its arguments that the declaration does not.
@@ -244,7 +257,8 @@ fn show(signature: &Signature) -> String {
 }
 
 fn describe(entry: &Entry, kind: SymbolKind) -> SymbolData {
-    let Entry { pos, linkage, visibility, dso_local, .. } = *entry;
+    let Entry { pos, linkage, visibility, .. } = *entry;
+    let dso_local = entry.dso_local || linkage == Linkage::Internal || visibility != Visibility::Default;
     SymbolData { name: entry.display_name().into_owned(), pos, linkage, visibility, dso_local, keep: false, kind }
 }
 

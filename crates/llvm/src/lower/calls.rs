@@ -12,6 +12,7 @@ pub(super) const FLAT_POINTER: Type = Type::pointer(Space::FLAT);
 /// Every variadic argument starts at a multiple of this.
 const VARIADIC_ALIGN: u32 = 4;
 
+#[derive(Clone)]
 pub enum Callee {
     Global(Global),
     Value(Operand),

@@ -7,7 +7,7 @@ use wavec_base::{Error, IdVec, Pos, Result, Span, bail, define_id};
 use wavec_ir::{Flags, FloatPredicate, IntPredicate, Op, Space, Type, Value};
 
 use super::values::Values;
-use super::{Cast, GepFlags, Lowering, Operand, Ty};
+use super::{Cast, GepFlags, Incoming, Lowering, Operand, Ty};
 use crate::symbols::{Global, Role};
 
 define_id!(pub struct ConstId, "c");
@@ -42,7 +42,6 @@ pub enum ConstKind {
     Global(Global),
     /// Its operands are in [`Constants::operands`].
     Expr(Expr, Span),
-    #[expect(dead_code)]
     Unsupported(&'static str),
 }
 
@@ -58,7 +57,6 @@ impl Constants {
         self.nodes.add((ty, kind))
     }
 
-    #[expect(dead_code)]
     pub fn next_id(&self) -> ConstId {
         self.nodes.next_id()
     }
@@ -107,6 +105,18 @@ impl Lowering<'_> {
                 Ok(self.scalar(ty, bits))
             }
             (ty, kind) => self.nested(self.pos, |lower| lower.compound_constant(ty, kind)),
+        }
+    }
+
+    /// A constant as the operand of a phi. One that needs no instruction is made at once.
+    pub fn incoming(&mut self, id: ConstId) -> Result<Incoming> {
+        let (ty, kind) = self.constants.get(id, self.pos)?;
+        let is_small = ty.scalar().is_some_and(|ty| ty.bits() <= 64);
+        match kind {
+            ConstKind::Bits(_) | ConstKind::Zero | ConstKind::Undef if is_small => {
+                self.constant(id).map(Incoming::Value)
+            }
+            _ => Ok(Incoming::Constant(id)),
         }
     }
 

@@ -41,7 +41,11 @@ impl Lowering<'_> {
             let phi = self.body.phis[number];
             self.pos = phi.pos;
             for entry in phi.incoming.range().rev() {
-                listed[self.body.incoming[entry].0] = (number, entry, usize::MAX);
+                let (block, value) = self.body.incoming[entry];
+                let (lister, twin, _) = std::mem::replace(&mut listed[block], (number, entry, usize::MAX));
+                if lister == number && self.plainly_differ(value, self.body.incoming[twin].1) {
+                    bail!(phi.pos, "this phi has two different values for one block");
+                }
             }
             let results = self.parts(phi.result)?;
             let preds = self.func[phi.block].preds.len();
@@ -72,6 +76,16 @@ impl Lowering<'_> {
             }
         }
         Ok(())
+    }
+
+    fn plainly_differ(&self, first: Incoming, second: Incoming) -> bool {
+        let (Incoming::Value(first), Incoming::Value(second)) = (first, second) else { return false };
+        // Each use of a constant may have an instruction of its own.
+        let identity = |value: Value| match self.func[value] {
+            Inst { op: op @ (Op::Const | Op::Undef), imm, .. } => (op, imm),
+            _ => (Op::Phi, value.index() as u64),
+        };
+        first.ty.leaf().and(second.ty.leaf()).is_some() && identity(first.value()) != identity(second.value())
     }
 
     fn before_terminator<T>(&mut self, block: Block, make: impl FnOnce(&mut Self) -> T) -> T {

@@ -31,7 +31,6 @@ pub use constants::{ConstId, ConstKind, Constants, Expr, float_bits};
 pub use control::Incoming;
 pub use initializer::Scalar;
 pub use memory::{GepFlags, checked_align, scope};
-pub use notes::{Note, NoteKind};
 pub use types::{FunctionType, Ty, Types, Unsupported, space};
 pub use values::Operand;
 
@@ -56,6 +55,9 @@ pub struct Lowering<'a> {
     /// Each call of a symbol, with its caller.
     pub direct_calls: Vec<(Symbol, Value)>,
     pub lines: LineIndex,
+    /// The index of the input being read.
+    pub input: usize,
+    notes: FxHashMap<(usize, notes::NoteKind, Node), notes::Note>,
     signatures: FxHashMap<Signature, SignatureId>,
     intrinsics: FxHashMap<Global, Option<intrinsic_names::Known>>,
     nesting: u32,
@@ -106,6 +108,8 @@ impl Default for Lowering<'_> {
             budget: 0,
             direct_calls: Vec::new(),
             lines: LineIndex::default(),
+            input: 0,
+            notes: FxHashMap::default(),
             signatures: FxHashMap::default(),
             intrinsics: FxHashMap::default(),
             nesting: 0,

@@ -1,10 +1,16 @@
 //! The metadata on instructions that changes what code may be made.
 
+use std::collections::hash_map::Entry;
+use std::ops::Range;
+
 use wavec_base::Result;
-use wavec_ir::{Hints, Op, Space};
+use wavec_ir::{Hints, Op, Space, Unrolling};
 
 use super::Lowering;
 use crate::unit::{Item, Metadata, Node};
+
+/// How many members of a list are looked into.
+const MOST_TAGS: usize = 16;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum NoteKind {
@@ -14,6 +20,7 @@ pub enum NoteKind {
     Range,
     ExcludedSpaces,
     Relaxations,
+    Loop,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -25,17 +32,19 @@ pub enum Note {
     Accuracy(u8),
     /// How many low bits of a loaded integer may be set.
     Width(u32),
+    Unrolling(Unrolling),
 }
 
 impl NoteKind {
     /// All other attachments are safe to ignore.
     #[inline]
-    pub fn from_name(name: &[u8]) -> Option<NoteKind> {
+    fn from_name(name: &[u8]) -> Option<NoteKind> {
         let hint = |hints: Hints| NoteKind::Hint(hints.bits());
         Some(match name {
             b"fpmath" => NoteKind::FpMath,
             b"range" => NoteKind::Range,
             b"noalias.addrspace" => NoteKind::ExcludedSpaces,
+            b"llvm.loop" => NoteKind::Loop,
             b"mmra" => NoteKind::Relaxations,
             b"nontemporal" => hint(Hints::NONTEMPORAL),
             b"invariant.load" => hint(Hints::INVARIANT),
@@ -47,7 +56,7 @@ impl NoteKind {
         })
     }
 
-    pub fn read(self, node: Node, metadata: &dyn Metadata) -> Result<Note> {
+    fn read(self, node: Node, metadata: &dyn Metadata) -> Result<Note> {
         let nothing = Note::Hints(Hints::empty());
         Ok(match self {
             NoteKind::Hint(bits) => Note::Hints(Hints::from_bits_retain(bits)),
@@ -69,6 +78,7 @@ impl NoteKind {
                 let excluded = intervals(&items).flatten().any(|(low, end)| (low..end).contains(&private));
                 if excluded { Note::Hints(Hints::NOT_PRIVATE) } else { nothing }
             }
+            NoteKind::Loop => unrolling(node, metadata)?.map_or(nothing, Note::Unrolling),
             NoteKind::Relaxations => Note::FenceHints(skipped_spaces(node, metadata)?),
         })
     }
@@ -78,9 +88,22 @@ fn intervals<'a>(items: &'a [Item]) -> impl Iterator<Item = Option<(i64, i64)>> 
     items.chunks(2).map(|pair| if let [Item::Int(low), Item::Int(end)] = *pair { Some((low, end)) } else { None })
 }
 
+/// The node lists itself and then the loop's properties.
+fn unrolling(node: Node, metadata: &dyn Metadata) -> Result<Option<Unrolling>> {
+    for property in metadata.items(node)?.iter().filter_map(Item::node).filter(|&each| each != node).take(MOST_TAGS) {
+        let items = metadata.items(property)?;
+        let [Item::Text(name), values @ ..] = &items[..] else { continue };
+        match (name.strip_prefix(b"llvm.loop.unroll."), values) {
+            (Some(b"disable"), _) | (Some(b"count"), [Item::Int(1)]) => return Ok(Some(Unrolling::Never)),
+            (Some(b"full" | b"enable" | b"count"), _) => return Ok(Some(Unrolling::Wanted)),
+            _ => {}
+        }
+    }
+    Ok(None)
+}
+
 /// The node is one tag, a pair of strings, or a list of tags.
 fn skipped_spaces(node: Node, metadata: &dyn Metadata) -> Result<Hints> {
-    const MOST_TAGS: usize = 16;
     let all = Hints::SKIPS_LOCAL | Hints::SKIPS_GLOBAL;
     let mut tags = vec![metadata.items(node)?];
     if tags[0].len() > MOST_TAGS {
@@ -94,7 +117,7 @@ fn skipped_spaces(node: Node, metadata: &dyn Metadata) -> Result<Hints> {
     let mut skipped = all;
     for tag in &tags {
         if let [Item::Text(prefix), Item::Text(space)] = &tag[..]
-            && **prefix == *b"amdgpu-synchronize-as"
+            && matches!(&**prefix, b"amdgpu-synchronize-as" | b"amdgpu-as")
         {
             match &**space {
                 b"local" => skipped -= Hints::SKIPS_LOCAL,
@@ -107,8 +130,19 @@ fn skipped_spaces(node: Node, metadata: &dyn Metadata) -> Result<Hints> {
 }
 
 impl Lowering<'_> {
-    /// Applies a note to the instructions between two [`Lowering::mark`]s.
-    pub fn annotate(&mut self, made: std::ops::Range<u32>, note: Note) {
+    /// Applies metadata of this kind to the instructions between two [`Lowering::mark`]s.
+    pub fn attach(&mut self, made: Range<u32>, kind: &[u8], node: Node, metadata: &dyn Metadata) -> Result<()> {
+        let Some(kind) = NoteKind::from_name(kind) else { return Ok(()) };
+        let note = match self.notes.entry((self.input, kind, node)) {
+            Entry::Occupied(known) => *known.get(),
+            Entry::Vacant(slot) => *slot.insert(kind.read(node, metadata)?),
+        };
+        self.spend(made.len() as u64 / 16)?;
+        self.annotate(made, note);
+        Ok(())
+    }
+
+    fn annotate(&mut self, made: Range<u32>, note: Note) {
         for inst in &mut self.func.insts.as_mut_slice()[made.start as usize..made.end as usize] {
             match (note, inst.op) {
                 (Note::Hints(hints), Op::Load | Op::Store | Op::AtomicRmw | Op::CmpXchg) => {
@@ -122,6 +156,7 @@ impl Lowering<'_> {
                     access.hints |= hints;
                     inst.imm = access.pack();
                 }
+                (Note::Unrolling(unrolling), Op::Jump | Op::Branch) => inst.imm = unrolling as u64,
                 (Note::Accuracy(half_ulps), Op::FDiv | Op::Sqrt) => inst.imm = half_ulps.into(),
                 (Note::Width(bits), Op::Load) if inst.ty.is_int() && !inst.ty.is_vector() && inst.ty.bits() <= 64 => {
                     let mut access = inst.access();

@@ -1,6 +1,5 @@
 //! A function's body: its blocks, the names of its values, and operands.
 
-use rustc_hash::FxHashMap;
 use wavec_base::{Error, Pos, Result, bail};
 use wavec_ir::Block;
 
@@ -9,8 +8,7 @@ use super::globals::ParamNames;
 use super::instructions::opcode;
 use super::names::Names;
 use super::{Extent, Parser};
-use crate::lower::{Incoming, Note, NoteKind, Operand, Prototype, Ty};
-use crate::unit::Node;
+use crate::lower::{Incoming, Operand, Prototype, Ty};
 
 /// Of text, for each instruction that it becomes. It only sizes an array.
 const BYTES_PER_INSTRUCTION: usize = 32;
@@ -30,7 +28,6 @@ pub(super) struct Locals<'a> {
     /// What the next unnamed value or block is called.
     next_number: u32,
     undefined: usize,
-    notes: FxHashMap<(NoteKind, Node), Note>,
 }
 
 impl<'a> Locals<'a> {
@@ -179,16 +176,8 @@ impl<'a> Parser<'_, 'a> {
         }
         let name = self.cur.name()?;
         let node = self.text.nodes.reference(&mut self.cur)?;
-        if let Name::Text(name) = name
-            && let Some(kind) = NoteKind::from_name(name)
-        {
-            let note = match self.locals.notes.get(&(kind, node)) {
-                Some(&note) => note,
-                None => *self.locals.notes.entry((kind, node)).or_insert(kind.read(node, &self.text.nodes)?),
-            };
-            self.lower.annotate(first..self.lower.mark(), note);
-        }
-        Ok(())
+        let Name::Text(name) = name else { return Ok(()) };
+        self.lower.attach(first..self.lower.mark(), name, node, &self.text.nodes)
     }
 
     #[cold]
@@ -285,7 +274,7 @@ impl<'a> Parser<'_, 'a> {
         }
         match self.literal(ty)? {
             Some(literal) => Ok(Incoming::Value(literal)),
-            None => self.constant(ty).map(Incoming::Constant),
+            None => self.constant(ty).and_then(|constant| self.lower.incoming(constant)),
         }
     }
 }

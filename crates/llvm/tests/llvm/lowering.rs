@@ -1,0 +1,86 @@
+//! What must survive reading. Tests of the `wavec` crate run the expansions of intrinsics.
+
+use crate::{TOUR, assert_holds, read};
+
+#[track_caller]
+fn gives(text: &str, wanted: &[&str]) {
+    let module = read(text).unwrap();
+    wanted.iter().for_each(|wanted| assert_holds(&module, wanted));
+}
+
+#[test]
+fn initializers_are_bytes_and_pointers() {
+    let packed_then_wide = "[1, 2, 0, 0, 0, 0, 0, 0, 255, 255, 255, 255, 255, 255, 255, 255, 254, 255,";
+    gives(TOUR, &["data: [1, 0, 254, 255, 3]", "data: [97, 34, 98]", packed_then_wide, "at 32: @table+4"]);
+    gives("@v = global <4 x i2> <i2 1, i2 0, i2 -1, i2 2>", &["data: [177]"]);
+    gives(
+        "@v = global { float, bfloat } { float 0x7FF4000000000000, bfloat -2.0e+0 }",
+        &["data: [0, 0, 160, 127, 0, 192]"],
+    );
+    gives("@v = global i64 u0xFF00000000000001", &["data: [1, 0, 0, 0, 0, 0, 0, 255]"]);
+    gives("@v = global ptr addrspace(3) addrspacecast (ptr null to ptr addrspace(3))", &["data: [255, 255, 255, 255]"]);
+}
+
+#[test]
+fn orderings_scopes_and_hints_are_kept() {
+    gives(
+        TOUR,
+        &["align 8 acqrel agent volatile one_space", "; align 4 acqrel system", "align 4 volatile nontemporal"],
+    );
+    gives(include_str!("recent.ll"), &["release workgroup skips_global", "no_remote not_private"]);
+}
+
+#[test]
+fn attributes_and_module_settings_are_kept() {
+    let outputs_only = "f32_denormals: Denormals { flush_inputs: false, flush_outputs: true";
+    gives(
+        TOUR,
+        &["Hsa Some(5) Some([\"1:1:4:%d\\n\"])", outputs_only, "Some((64, 64)), required_size: Some([8, 4, 2])"],
+    );
+    gives(TOUR, &["@kept Internal Default local=true keep=true", "unrolling 1"]);
+}
+
+#[test]
+fn a_line_has_the_file_of_its_scope() {
+    gives(TOUR, &["icmp from /include/loop.h:40:2"]);
+    gives(&TOUR.replace("/include/", ""), &["icmp from /src/loop.h:40:2"]);
+}
+
+#[test]
+fn an_index_is_scaled_with_the_promises_of_its_address() {
+    let text = "define ptr @f(ptr %p, i32 %i) {
+        %q = getelementptr inbounds nuw { i8, [4 x [3 x i32]] }, ptr %p, i64 1, i32 1, i32 %i, i32 2
+        ret ptr %q }";
+    gives(text, &["ptradd nuw in_bounds ptr param0, 56", "sext i64 param1", "mul nuw nsw i64 %1, 12", "%3, 8"]);
+}
+
+#[test]
+fn freeze_takes_back_promises_and_picks_a_value() {
+    let text = "define i32 @f(i32 %x) {
+        %sum = add nsw i32 %x, 1
+        %a = freeze i32 %sum
+        %b = freeze i32 poison
+        %both = xor i32 %a, %b
+        ret i32 %both }";
+    gives(text, &["add i32 param0, 1", "xor i32 %0, 0"]);
+}
+
+#[test]
+fn an_alloca_is_dynamic_only_in_a_loop() {
+    let text = "define void @f() {
+        br label %once
+      once:
+        %a = alloca i64
+        br label %again
+      again:
+        %b = alloca i32, addrspace(5)
+        br label %again }";
+    gives(
+        text,
+        &[
+            "b0:\n  %0 = alloca ptr addrspace(5) ; 8 bytes",
+            "addrspacecast non_null ptr %0",
+            "alloca.dynamic ptr addrspace(5) 4",
+        ],
+    );
+}
