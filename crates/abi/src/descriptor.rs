@@ -176,50 +176,6 @@ impl Descriptor {
             Descriptor { lds_bytes, scratch_bytes, kernarg_bytes, rsrc3: 0, rsrc1, rsrc2, properties, preload: 0 };
         (descriptor, [counts & 0xffff, counts >> 16, 1 << (bytes[100] & 31)])
     }
-
-    /// The `.amdhsa_` directives, without that prefix, from which an assembler makes the same bytes.
-    pub fn directives(&self, platform: Platform, target: Target, usage: &Usage) -> Vec<(&'static str, u32)> {
-        let field = |word: u32, low: u32, width: u32| word >> low & ((1 << width) - 1);
-        let (inputs, buffer) = (self.inputs(), !target.has(Feature::ArchitectedScratch));
-        let on = |special| u32::from(inputs.enabled.contains(special));
-        let (gfx9, rdna) = (target.generation() == Generation::Gfx9, target.has(Feature::Wave32));
-        let (modes, agprs) = (target.has(Feature::IeeeMode), target.has(Feature::Agprs));
-        let rows = [
-            (true, "group_segment_fixed_size", self.lds_bytes),
-            (true, "private_segment_fixed_size", self.scratch_bytes),
-            (true, "kernarg_size", self.kernarg_bytes),
-            (true, "user_sgpr_count", inputs.user_sgprs),
-            (buffer, "user_sgpr_private_segment_buffer", on(Special::ScratchResource)),
-            (true, "user_sgpr_dispatch_ptr", on(Special::DispatchPtr)),
-            (true, "user_sgpr_queue_ptr", on(Special::QueuePtr)),
-            (true, "user_sgpr_kernarg_segment_ptr", on(Special::KernargPtr)),
-            (true, "user_sgpr_dispatch_id", on(Special::DispatchId)),
-            (buffer, "user_sgpr_flat_scratch_init", on(Special::FlatScratchInit)),
-            (inputs.preloaded != 0, "user_sgpr_kernarg_preload_length", inputs.preloaded),
-            (rdna, "wavefront_size32", (self.wave_size() == 32).into()),
-            (platform.version > 4, "uses_dynamic_stack", self.has_dynamic_stack().into()),
-            (buffer, "system_sgpr_private_segment_wavefront_offset", on(Special::WaveOffset)),
-            (!buffer, "enable_private_segment", on(Special::WaveOffset)),
-            (true, "system_sgpr_workgroup_id_x", on(Special::WorkgroupIdX)),
-            (true, "system_sgpr_workgroup_id_y", on(Special::WorkgroupIdY)),
-            (true, "system_sgpr_workgroup_id_z", on(Special::WorkgroupIdZ)),
-            (true, "system_vgpr_workitem_id", on(Special::WorkItemIdY) + on(Special::WorkItemIdZ)),
-            (true, "next_free_vgpr", usage.vgpr_count()),
-            (true, "next_free_sgpr", usage.sgprs),
-            (agprs, "accum_offset", usage.first_agpr()),
-            (true, "reserve_vcc", usage.uses_vcc.into()),
-            (gfx9 && buffer, "reserve_flat_scratch", usage.uses_flat_scratch.into()),
-            (true, "float_denorm_mode_32", field(self.rsrc1, 16, 2)),
-            (true, "float_denorm_mode_16_64", field(self.rsrc1, 18, 2)),
-            (modes, "dx10_clamp", field(self.rsrc1, 21, 1)),
-            (modes, "ieee_mode", field(self.rsrc1, 23, 1)),
-            (rdna, "workgroup_processor_mode", self.spans_workgroup_processor().into()),
-            (rdna, "memory_ordered", field(self.rsrc1, 30, 1)),
-            (rdna, "forward_progress", field(self.rsrc1, 31, 1)),
-            (prefetch_field(target).is_some(), "inst_pref_size", self.rsrc3 >> 4),
-        ];
-        rows.into_iter().filter_map(|(applies, name, value)| applies.then_some((name, value))).collect()
-    }
 }
 
 fn with_words<const N: usize>(words: impl IntoIterator<Item = (usize, u32)>) -> [u8; N] {

@@ -1,7 +1,6 @@
 //! The metadata note of an HSA code object: as MessagePack, as the YAML that an assembler takes, and read back.
 
 use std::borrow::Cow;
-use std::fmt::Write;
 
 use rmpv::ValueRef as Node;
 use wavec_base::{Error, Result};
@@ -236,56 +235,4 @@ impl<'a> Metadata<'a> {
         rmpv::encode::write_value_ref(&mut out, &self.node()).expect("writing to memory cannot fail");
         out
     }
-
-    pub fn to_yaml(&self) -> String {
-        let mut out = String::from("---");
-        write_yaml(&mut out, &self.node(), 0, false);
-        out + "\n...\n"
-    }
-}
-
-/// `after_dash` says that the node follows a list item's dash, on the same line.
-fn write_yaml(out: &mut String, node: &Node, indent: usize, after_dash: bool) {
-    let start_line = |out: &mut String, index: usize| match index {
-        0 if after_dash => out.push(' '),
-        _ => out.extend(std::iter::once('\n').chain(std::iter::repeat_n(' ', indent))),
-    };
-    match node {
-        Node::Map(entries) => {
-            for (index, (key, value)) in entries.iter().enumerate() {
-                start_line(out, index);
-                let _ = write!(out, "{}:", key.to_string().trim_matches('"'));
-                write_yaml(out, value, indent + 2, false);
-            }
-        }
-        Node::Array(items) if !items.is_empty() => {
-            for (index, item) in items.iter().enumerate() {
-                start_line(out, index);
-                out.push('-');
-                write_yaml(out, item, indent + 2, true);
-            }
-        }
-        Node::String(text) => write_yaml_text(out, text.as_str().unwrap_or_default()),
-        scalar => out.extend([" ", &scalar.to_string()]),
-    }
-}
-
-/// The tag keeps a name such as `true` or `12` a string. The escapes keep the assembler, which sees the text first,
-/// from finding a comment or a directive in it.
-fn write_yaml_text(out: &mut String, text: &str) {
-    let is_plain = |each: char| each.is_ascii_alphanumeric() || "_.-+".contains(each);
-    let is_word =
-        text.len() > "false".len() && text.starts_with(|each: char| each.is_ascii_alphabetic() || each == '_');
-    if is_word && text.chars().all(is_plain) && !text.eq_ignore_ascii_case("infinity") {
-        return out.extend([" ", text]);
-    }
-    out.push_str(" !str \"");
-    for each in text.chars() {
-        let _ = match each {
-            _ if is_plain(each) || each == ':' => write!(out, "{each}"),
-            _ if each.is_ascii() => write!(out, "\\x{:02x}", each as u32),
-            _ => write!(out, "\\U{:08x}", each as u32),
-        };
-    }
-    out.push('"');
 }

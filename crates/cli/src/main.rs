@@ -3,12 +3,14 @@
 mod abi;
 mod compile;
 mod completions;
+mod dis;
 mod failure;
 mod files;
 mod flags;
 mod llc;
 #[cfg(feature = "emu")]
 mod run;
+mod targets;
 
 use std::ffi::OsString;
 use std::io::Write;
@@ -33,6 +35,8 @@ const SUBCOMMANDS: &[Subcommand] = &[
     // One row for each subcommand, in the order that `--help` lists them.
     Subcommand { name: "abi", define: abi::define, run: abi::run },
     Subcommand { name: "llc", define: llc::define, run: llc::run },
+    Subcommand { name: "dis", define: dis::define, run: dis::run },
+    Subcommand { name: "targets", define: targets::define, run: targets::run },
     Subcommand { name: "completions", define: completions::define, run: completions::run },
 ];
 

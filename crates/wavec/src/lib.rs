@@ -30,6 +30,7 @@ mod compiler;
 pub mod emulator;
 mod error;
 mod input;
+mod inspect;
 mod libraries;
 mod object;
 mod options;
@@ -40,6 +41,7 @@ mod trace;
 
 pub use compiler::{Compiler, Output, Source};
 pub use error::{Error, ErrorKind, Location};
+pub use inspect::{Processor, disassemble, processors};
 pub use options::{KernargLayout, Options, OutputKind};
 pub use stress::Stress;
 pub use trace::{PassTime, pass_names};

@@ -7,7 +7,7 @@ mod counts;
 mod scoreboard;
 
 use wavec_base::IdVec;
-use wavec_isa::{Class, Feature, Flags, Generation, Inst, Op, Operand, Reg, Target};
+use wavec_isa::{Class, Feature, Flags, Generation, Implicit, Inst, Op, Operand, Reg, Target};
 use wavec_mir::{Block, Code, Exit, FrameKind, InstFlags, Placed};
 
 use crate::edits::Edits;
@@ -91,6 +91,9 @@ impl Walk<'_> {
                 self.special(index, &issue[0]);
             } else if self.board.may_guard() {
                 let mut needed = self.for_operands(&issue[0].inst);
+                if info.writes.has(Implicit::EXEC) {
+                    needed = needed.min(self.board.guarding(self.target.exec()));
+                }
                 if let Some(second) = issue.get(1) {
                     needed = needed.min(self.for_operands(&second.inst));
                 }
@@ -266,7 +269,8 @@ impl Walk<'_> {
         } else if info.class == Class::Ds {
             board.issue(Counter::Ds, &inst.defs[..1]);
         } else if info.class == Class::Export {
-            board.issue(Counter::Export, &inst.srcs);
+            let [a, b, c, d] = inst.srcs;
+            board.issue(Counter::Export, &[a, b, c, d, target.exec()]);
             board.activity.unordered |= Counter::Export.bit();
         } else if info.class.is_vmem() && info.flags.has(Flags::LOADS | Flags::STORES) {
             let result = if loads_into_lds(inst) { FILLED_LDS } else { inst.defs[0] };

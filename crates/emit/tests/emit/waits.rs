@@ -185,6 +185,7 @@ fn callees_wait_for_their_arguments_and_results() {
 #[test]
 fn exported_registers_are_not_rewritten_early() {
     waits("gfx1030", "exp mrt0 v0, v1, off, off\n v_mov_b32 v2, v0\n + s_waitcnt expcnt(0)\n v_mov_b32 v0, 0");
+    waits("gfx1030", "exp mrt0 v0, off, off, off\n + s_waitcnt expcnt(0)\n s_or_saveexec_b32 s0, s1");
 }
 
 #[test]

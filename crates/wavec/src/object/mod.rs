@@ -10,6 +10,7 @@ use wavec_elf::{self as elf, Binding, Header, Object, Place, Section, SectionKin
 use wavec_emit::Emitted;
 use wavec_ir::{Linkage, Module, Os, Space, Symbol, Visibility};
 use wavec_isa::Target;
+use wavec_listing::{Style, listing};
 use wavec_llvm::Reader;
 use wavec_mir::Resources;
 
@@ -50,7 +51,9 @@ pub(crate) fn write(finished: &Finished, kind: OutputKind, reader: &mut Reader) 
     builder.add_line_table(functions, &starts, reader)?;
     match kind {
         _ if abi.platform.closed => builder.object.into_shared(),
-        OutputKind::Assembly => Err(wavec_base::Error::new("assembly output is not supported")),
+        OutputKind::Assembly => {
+            listing(&builder.object.into_relocatable(), Style::Source, Some(target.wave_size())).map(String::into_bytes)
+        }
         _ => Ok(builder.object.into_relocatable()),
     }
 }
