@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 use wavec_base::{Error, Result};
-use wavec_ir::{Access, Hints, Op as IrOp, Os, Space, Value};
+use wavec_ir::{Access, Hints, Os, Space, Value};
 use wavec_isa::{Memory, Op};
 use wavec_mir::{Bank, Inst, InstFlags, Operand};
 
@@ -45,9 +45,6 @@ fn for_size(opcodes: BySize, bytes: u32) -> Op {
     opcodes[if bytes < 4 { bytes - 1 } else { bytes / 4 + 1 } as usize]
 }
 
-/// How many additions to look through for a pointer's object.
-const OBJECT_SEARCH_DEPTH: usize = 8;
-
 /// What the pieces of one access have in common.
 #[derive(Clone, Copy)]
 pub(crate) struct Transfer {
@@ -72,18 +69,6 @@ impl Transfer {
 }
 
 impl Lowering<'_> {
-    /// A number for the stack object that a pointer points into, or 0.
-    fn object(&self, mut pointer: Value) -> u16 {
-        for _ in 0..OBJECT_SEARCH_DEPTH {
-            match self.func.op(pointer) {
-                IrOp::PtrAdd => pointer = self.func.arg(pointer, 0),
-                IrOp::Alloca => return u16::try_from(pointer.index() + 1).unwrap_or(0),
-                _ => break,
-            }
-        }
-        0
-    }
-
     fn transfer(&mut self, value: Value, bytes: u32, scalar: bool) -> Result<Transfer> {
         let (pointer, access) = (self.func.arg(value, 0), self.func[value].access());
         let space = self.func.ty(pointer).space().expect("an address is a pointer");
@@ -94,7 +79,7 @@ impl Lowering<'_> {
         let address =
             address.ok_or_else(|| Error::at(self.pos, format!("address space {} is not supported", space.0)))?;
         let mut template = Inst::isa(Op::s_nop);
-        template.object = self.object(pointer);
+        template.object = access.object.into();
         template.flags.set(InstFlags::ORDERED, !access.is_simple());
         let constant = matches!(space, Space::CONSTANT | Space::CONSTANT_32) || access.hints.contains(Hints::INVARIANT);
         template.flags.set(InstFlags::INVARIANT, access.is_simple() && (constant || scalar));
