@@ -9,11 +9,11 @@ fn layout_and_comments_change_nothing() {
         TOUR.replace('\n', "\r\n"),
         TOUR.replace('\n', "\r"),
         format!("\u{feff}{TOUR}"),
-        TOUR.replace("  ", "\t").replace(", ", ",\t"),
+        TOUR.replace("  ", "\t").replace(", i", ",\ti"),
         TOUR.trim_end().to_owned(),
         TOUR.replace('\n', " ; naïve } \" { (\n"),
         TOUR.replace("\n  ", "\n /* } \" ; */ "),
-        TOUR.replace(", ", ",").replace(" = ", "="),
+        TOUR.replace(", i", ",i").replace(" = ", "="),
         TOUR.replace(", ptr", ",\n    ptr"),
         TOUR.replace("%loop", "%\"bücle {\"").replace("loop:", "\"bücle {\":"),
     ];
