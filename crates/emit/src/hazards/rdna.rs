@@ -33,7 +33,13 @@ impl State for Open {
 }
 
 pub(super) fn cure(flow: &mut Flow<Open>, code: &mut Code, target: Target, edits: &mut Edits) {
-    let start = if code.kind == FrameKind::Callable { Open::unknown(target) } else { Open::default() };
+    let start = match code.kind {
+        FrameKind::Callable if ScalarReads::applies(target) => {
+            Open { scalars: ScalarReads::CALLED, ..Open::unknown(target) }
+        }
+        FrameKind::Callable => Open::unknown(target),
+        FrameKind::Entry | FrameKind::EntryFallingThrough => Open::default(),
+    };
     flow.rewrite(code, edits, start, |code, block, entry, edits| {
         let mut open = entry.clone();
         open.block(code, block, target, edits);

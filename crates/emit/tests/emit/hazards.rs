@@ -123,6 +123,7 @@ fn hazards_do_not_cross_calls() {
     cures("gfx1100", &format!("callable\n {wait}\n v_rcp_f32 v0, v0\n {wait}\n s_setpc_b64 s[30:31]"));
     let wait = "+ s_wait_alu depctr_sa_sdst(0)";
     cures("gfx1201", &format!("callable\n s_mov_b32 s0, 0\n {wait}\n s_setpc_b64 s[30:31]"));
+    cures("gfx1201", &format!("callable\n {wait}\n s_setpc_b64 s[30:31]"));
 }
 
 #[test]
