@@ -71,6 +71,12 @@ pub(crate) fn budget(
     })
 }
 
+/// The AGPRs that a function from another object may use, if it was compiled with no attributes.
+pub(crate) fn foreign_agprs(target: Target, attributes: &Attributes) -> u32 {
+    let whole = target.max_vgprs(target.min_waves(Attributes::MAX_WORKGROUP_SIZE));
+    if leaves_half_to_agprs(target, attributes) { whole / 2 } else { 0 }
+}
+
 /// Whether LLVM sets half of the function's vector registers aside as AGPRs. Code that is linked with its code must
 /// leave that half alone, as one kernel draws the line for all its callees.
 pub(crate) fn leaves_half_to_agprs(target: Target, attributes: &Attributes) -> bool {

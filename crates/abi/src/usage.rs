@@ -5,7 +5,7 @@ use wavec_ir::{Attributes, Convention, Module, Os, Symbol};
 use wavec_isa::{Feature, Generation, Target};
 use wavec_mir::Resources;
 
-use crate::budget::{MOST_EXTRA_SGPRS, budget, leaves_half_to_agprs};
+use crate::budget::{MOST_EXTRA_SGPRS, budget, foreign_agprs};
 use crate::{Callee, FunctionAbi, ModuleAbi, Role, Special};
 
 /// What is set aside for a stack of unknown depth, where the launcher cannot be told that it is unknown.
@@ -183,8 +183,9 @@ fn own_usage(function: &FunctionAbi, own: Resources) -> Usage {
 /// All that a function from another object may take, if it was compiled with no attributes.
 fn foreign_usage(entry: &FunctionAbi, attributes: &Attributes) -> Result<Usage> {
     let allowed = budget(entry.target, Convention::C, &Attributes::default(), 0, true)?;
-    let agprs = if leaves_half_to_agprs(entry.target, attributes) { allowed.vgprs / 2 } else { 0 };
-    Ok(Usage { sgprs: allowed.sgprs, vgprs: allowed.vgprs - agprs, agprs, uses_vcc: true, ..Usage::default() })
+    let (target, agprs) = (entry.target, foreign_agprs(entry.target, attributes));
+    let vgprs = allowed.vgprs.min(target.max_vgprs(target.min_waves(entry.max_workgroup_size)) - agprs);
+    Ok(Usage { sgprs: allowed.sgprs, vgprs, agprs, uses_vcc: true, ..Usage::default() })
 }
 
 /// Counts the registers that the hardware fills, and turns an unknown depth into a size where there must be one.

@@ -25,10 +25,10 @@ use wavec_mir::Frame;
 
 pub use survey::check_module;
 
-use crate::budget::{budget, max_workgroup_size};
+use crate::budget::{budget, foreign_agprs, leaves_half_to_agprs, max_workgroup_size};
 use crate::platform::numbers;
 use crate::{
-    Addressing, FunctionAbi, InputPlaces, Location, ModuleAbi, Passing, Platform, Role, ShaderInputs, Special,
+    Addressing, Callee, FunctionAbi, InputPlaces, Location, ModuleAbi, Passing, Platform, Role, ShaderInputs, Special,
     Specials, Targets,
 };
 use body::Body;
@@ -241,16 +241,29 @@ impl<'a> Plan<'a> {
 
     /// A callee runs in its callers' waves, so it has their wave size and no more registers than they may have.
     fn fit_callees_to_callers(&self, functions: &mut IdVec<Symbol, Option<FunctionAbi>>) -> Result<()> {
+        let mut callees = functions.iter().flatten().flat_map(|function| &function.callees);
+        let calls_out = !self.platform.closed && callees.any(|callee| !matches!(callee, Callee::Known(_)));
         let mut limits = vec![u32::MAX; self.graph.len()];
         for members in self.graph.components.iter().collect::<Vec<_>>().into_iter().rev() {
             let inherited = members.iter().map(|&node| limits[node]).min().unwrap_or(u32::MAX);
             for &node in members {
                 let mut limit = inherited;
                 if let Some(Some(function)) = functions.get_mut(node) {
-                    function.limit_registers(None, Some(inherited));
+                    let (target, symbol) = (function.target, Symbol::new(node));
+                    let attributes = attributes_of(self.module, symbol);
+                    let may_be_called =
+                        !self.platform.closed && self.module.symbols[symbol].linkage != Linkage::Internal;
                     if function.convention.is_entry() {
-                        limit = function.target.max_vgprs(function.target.min_waves(function.max_workgroup_size));
+                        limit = target.max_vgprs(target.min_waves(function.max_workgroup_size));
+                        limit -= if calls_out && !function.callees.is_empty() {
+                            foreign_agprs(target, attributes)
+                        } else {
+                            0
+                        };
+                    } else if may_be_called && leaves_half_to_agprs(target, attributes) {
+                        limit = limit.min(function.budget.vgprs / 2);
                     }
+                    function.limit_registers(None, Some(limit));
                 }
                 let wave_size = |node: usize| Some(functions.get(node)?.as_ref()?.target.wave_size());
                 for &callee in self.graph.callees(node) {
