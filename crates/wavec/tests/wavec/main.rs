@@ -5,4 +5,10 @@
 mod harness;
 
 mod assembly;
+mod atomic_loops;
+mod floats;
+mod formulas;
+mod integers;
 mod launches;
+mod transfers;
+mod vectors;

@@ -162,7 +162,8 @@ impl Rewriter<'_> {
             let bits_left = self.binary(Op::Sub, bits_left, step);
             ([rest, bits_left], self.icmp_imm(IntPredicate::Ne, bits_left, 0))
         });
-        let magnitude = self.select(self.fcmp(FloatPredicate::Olt, x, y), x, self.binary(Op::Ldexp, rest, power));
+        let (is_small, small) = (self.fcmp(FloatPredicate::Olt, x, y), self.unary(Op::Canonicalize, x));
+        let magnitude = self.select(is_small, small, self.binary(Op::Ldexp, rest, power));
         let is_finite = self.fcmp_imm(FloatPredicate::Olt, x, f64::INFINITY);
         let is_defined = self.binary(Op::And, is_finite, self.fcmp_imm(FloatPredicate::Ogt, y, 0.0));
         self.select(is_defined, self.binary(Op::CopySign, magnitude, dividend), self.nan(ty))

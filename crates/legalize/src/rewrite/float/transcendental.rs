@@ -98,8 +98,8 @@ impl Rewriter<'_> {
         if flags.contains(Flags::NO_NANS) {
             return signed;
         }
-        const NEGATIVE_AND_FINITE: u64 = 0x18;
-        let is_negative = self.emit(Inst::new(Op::IsClass, Type::I1).with_imm(NEGATIVE_AND_FINITE), &[base]);
+        let is_finite = self.fcmp_imm(FloatPredicate::Ogt, base, f64::NEG_INFINITY);
+        let is_negative = self.binary(Op::And, is_finite, self.fcmp_imm(FloatPredicate::Olt, base, 0.0));
         self.select(self.binary(Op::And, is_negative, self.not(is_whole(exponent))), self.nan(Type::F32), signed)
     }
 }

@@ -1,0 +1,70 @@
+//! Atomics that become loops, narrow atomics, and flat atomics that land in each kind of memory.
+
+use crate::harness::{ALL, BOTH, check};
+
+/// Four work-items each do `atomic` with `%v`, their input, on the first element of the output, which starts as 0.
+fn check_contended<T: bytemuck::Pod + PartialEq + std::fmt::Debug>(ty: &str, atomic: &str, input: [T; 4], total: T) {
+    let ir = format!(
+        "define amdgpu_kernel void @k(ptr addrspace(1) %out, ptr addrspace(1) %in) {{
+          %lane = call i32 @llvm.amdgcn.workitem.id.x()
+          %from = getelementptr {ty}, ptr addrspace(1) %in, i32 %lane
+          %v = load {ty}, ptr addrspace(1) %from
+          %at = getelementptr {ty}, ptr addrspace(1) %out, i32 1
+          atomicrmw {atomic} ptr addrspace(1) %at, {ty} %v seq_cst
+          ret void
+        }}"
+    );
+    check(BOTH, &ir, 4, &input, &[T::zeroed(), total, T::zeroed(), T::zeroed()]);
+}
+
+#[test]
+fn no_update_is_lost_and_neighbours_are_left_alone() {
+    check_contended("i8", "add", [200u8, 100, 3, 4], 51);
+    check_contended("i8", "or", [1u8, 2, 128, 2], 131);
+    check_contended("i16", "min", [5i16, -7, 3, -2], -7);
+    check_contended("i32", "nand", [-1i32; 4], 0);
+    check_contended("i32", "udec_wrap", [9u32; 4], 6);
+    check_contended("i32", "uinc_wrap", [2u32; 4], 1);
+    check_contended("i64", "sub", [1i64, 1 << 40, 3, 4], -8 - (1 << 40));
+    check_contended("half", "fadd", [0x3c00u16; 4], 0x4400);
+    check_contended("float", "fsub", [1f32, 2.0, 3.0, 4.5], -10.5);
+    check_contended("double", "fmax", [1f64, 7.0, -3.0, 4.0], 7.0);
+}
+
+#[test]
+fn narrow_exchanges_fail_only_on_their_own_bytes() {
+    let ir = "define amdgpu_kernel void @k(ptr addrspace(1) %out, ptr addrspace(1) %in) {
+          %lane = call i32 @llvm.amdgcn.workitem.id.x()
+          %from = getelementptr i8, ptr addrspace(1) %in, i32 %lane
+          %expected = load i8, ptr addrspace(1) %from
+          %at = getelementptr i8, ptr addrspace(1) %out, i32 %lane
+          cmpxchg ptr addrspace(1) %at, i8 %expected, i8 -3 seq_cst seq_cst
+          ret void
+        }";
+    check(BOTH, ir, 4, &[0u8, 1, 0, 0], &[253u8, 0, 253, 253]);
+}
+
+#[test]
+fn flat_atomics_reach_global_memory_lds_and_scratch() {
+    let ir = "@shared = addrspace(3) global double poison
+        define amdgpu_kernel void @k(ptr addrspace(1) %out, ptr addrspace(1) %in) {
+          %lane = call i32 @llvm.amdgcn.workitem.id.x()
+          %own = alloca double, addrspace(5)
+          %to = getelementptr double, ptr addrspace(1) %out, i32 %lane
+          %global = addrspacecast ptr addrspace(1) %to to ptr
+          %private = addrspacecast ptr addrspace(5) %own to ptr
+          %is_first = icmp eq i32 %lane, 0
+          %is_second = icmp eq i32 %lane, 1
+          %other = select i1 %is_second, ptr %private, ptr %global
+          %at = select i1 %is_first, ptr addrspacecast (ptr addrspace(3) @shared to ptr), ptr %other
+          %v = load double, ptr addrspace(1) %in
+          store double 1.0, ptr %at
+          atomicrmw fadd ptr %at, double %v syncscope(\"agent\") seq_cst
+          atomicrmw add ptr %at, i64 4503599627370496 seq_cst
+          cmpxchg ptr %at, i64 4618441417868443648, i64 4619567317775286272 seq_cst seq_cst
+          %sum = load double, ptr %at
+          store double %sum, ptr addrspace(1) %to
+          ret void
+        }";
+    check(ALL, ir, 3, &[2f64], &[7f64; 3]);
+}
