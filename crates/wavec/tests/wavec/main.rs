@@ -6,8 +6,11 @@ mod harness;
 
 mod assembly;
 mod atomic_loops;
+mod control_flow;
+mod expressions;
 mod floats;
 mod formulas;
+mod halves;
 mod integers;
 mod launches;
 mod transfers;
