@@ -2,7 +2,7 @@
 
 use wavec_base::{Error, Result};
 use wavec_ir::{Kind, Op as IrOp, Rmw, Type, Value};
-use wavec_isa::{Generation, Memory, Op, Target};
+use wavec_isa::{Memory, Op, Target};
 use wavec_mir::{Bank, Inst, InstFlags, Operand};
 
 use crate::lower::{Address, Lowering};
@@ -92,9 +92,7 @@ impl Lowering<'_> {
         let data = match atomic.expected {
             None => vec![self.operand_in(atomic.data, Bank::Vgpr)],
             Some(expected) if address.memory == Memory::Ds => {
-                let expected_first = self.target.generation() < Generation::Gfx11;
-                let order = if expected_first { [expected, atomic.data] } else { [atomic.data, expected] };
-                order.map(|each| self.operand_in(each, Bank::Vgpr)).to_vec()
+                [atomic.data, expected].map(|each| self.operand_in(each, Bank::Vgpr)).to_vec()
             }
             Some(expected) => {
                 let both = [self.dwords(atomic.data), self.dwords(expected)].concat();
