@@ -2,6 +2,7 @@
 //!
 //! Internal to wavec: no stable interface.
 
+mod accumulators;
 mod assign;
 mod constraints;
 mod liveness;
@@ -10,25 +11,32 @@ mod mask;
 mod prepare;
 mod pressure;
 mod registers;
+mod schedule;
 mod spill;
 
 use std::fmt::Display;
 
 use wavec_base::{Result, bail};
-use wavec_isa::Target;
+use wavec_isa::{Feature, Target};
 use wavec_mir::{Bank, Code, Function};
 
+use accumulators::{Choice, Placer};
 use assign::{Assigner, Crowded, Job};
 use constraints::PerBank;
 use liveness::{Graph, Liveness, Tracking};
 use lower::Lowerer;
+use mask::BANK_SIZE;
 use prepare::Preparer;
 use pressure::Pressure;
 use registers::Registers;
+use schedule::Scheduler;
 use spill::{Slots, Spiller};
 
 /// The passes, in order.
 pub const PASSES: [&str; 5] = ["liveness", "schedule", "spill", "assign", "lower"];
+
+/// With fewer VGPRs than this to spare, loads cannot run ahead, and accumulators are better off in AGPRs.
+const VGPR_HEADROOM: u32 = 16;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Settings {
@@ -48,6 +56,8 @@ pub struct Allocator {
     preparer: Preparer,
     live: Liveness,
     pressure: Pressure,
+    scheduler: Scheduler,
+    placer: Placer,
     spiller: Spiller,
     slots: Slots,
     assigner: Assigner,
@@ -67,6 +77,11 @@ impl Allocator {
         self.preparer.run(target, func);
         self.analyze(target, func, Tracking::Bounded);
         passed("liveness", func);
+
+        if settings.optimize && self.live.has_untracked.0 == [false; 2] {
+            self.schedule(target, func);
+        }
+        passed("schedule", func);
 
         let all = Registers::new(target, func, self.pressure.peak[Bank::Agpr].max(0) as u32)?;
         // Counting registers misses the gaps that fixed operands and reserved registers leave between tuples.
@@ -97,6 +112,24 @@ impl Allocator {
 
     fn analyze(&mut self, target: Target, func: &Function, tracking: Tracking) {
         self.live.compute(func, tracking);
+        self.pressure.compute(target, func, &self.live);
+    }
+
+    fn schedule(&mut self, target: Target, func: &mut Function) {
+        self.scheduler.start(target, func, &self.pressure);
+        self.scheduler.lower_pressure(target, func.budget);
+        let has_spare_agprs = target.has(Feature::Agprs) && func.budget.vgprs > BANK_SIZE;
+        for choice in [Choice::Cheap, Choice::All] {
+            if has_spare_agprs && self.scheduler.vector_peak() + VGPR_HEADROOM > BANK_SIZE {
+                self.scheduler.finish(func);
+                self.placer.run(func, choice);
+                self.analyze(target, func, Tracking::All);
+                self.scheduler.start(target, func, &self.pressure);
+                self.scheduler.lower_pressure(target, func.budget);
+            }
+        }
+        self.scheduler.hide_latency(target, func.budget, self.pressure.peak[Bank::Agpr] as u32);
+        self.scheduler.finish(func);
         self.pressure.compute(target, func, &self.live);
     }
 

@@ -10,6 +10,8 @@ use std::ops::Range;
 use wavec_base::IdVec;
 use wavec_mir::{Bank, Block, BlockData, BlockKind, Function, Inst, Opcode, Value};
 
+use crate::mask::ones;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Graph {
     Linear,
@@ -113,12 +115,6 @@ impl<T> std::ops::IndexMut<Graph> for PerGraph<T> {
     fn index_mut(&mut self, graph: Graph) -> &mut T {
         &mut self.0[graph as usize]
     }
-}
-
-#[inline]
-fn ones(word: u64) -> impl Iterator<Item = usize> {
-    let nonzero = |word: u64| (word != 0).then_some(word);
-    std::iter::successors(nonzero(word), move |rest| nonzero(rest & (rest - 1))).map(|rest| rest.trailing_zeros() as _)
 }
 
 /// Keeps `open` to the loops around `block`, outermost first, as blocks are visited in layout order.

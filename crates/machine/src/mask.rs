@@ -145,6 +145,16 @@ impl RegMask {
     }
 }
 
+/// The bits that are set, lowest first.
+#[inline]
+pub fn ones(mut word: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lowest = (word != 0).then(|| word.trailing_zeros() as usize);
+        word &= word.wrapping_sub(1);
+        lowest
+    })
+}
+
 macro_rules! bitwise {
     ($trait:ident $method:ident $assign_trait:ident $assign_method:ident) => {
         impl $trait for RegMask {

@@ -1,0 +1,157 @@
+//! Moves accumulators to AGPRs when the VGPRs cannot hold everything.
+//!
+//! A family is the values that matrix instructions, phis and splits pass to one another. It moves whole, so a chain
+//! runs in place; what cannot read or write AGPRs gets a copy. Families go in order of how little their copies cost
+//! beside their matrix instructions. Linear.
+
+use wavec_base::{BitSet, IdVec, Span, UnionFind};
+use wavec_isa::{Class as Unit, Files};
+use wavec_mir::{Bank, Function, Inst, Opcode, Operand, Slice, Value};
+
+use crate::constraints::has_ties;
+
+/// Which families to move.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Choice {
+    /// Those that are mostly left alone while they accumulate.
+    Cheap,
+    All,
+}
+
+/// Runs, weighted by loop depth.
+#[derive(Clone, Copy, Default)]
+struct Tally {
+    matrix_dwords: u64,
+    copied_dwords: u64,
+}
+
+#[derive(Default)]
+pub struct Placer {
+    families: UnionFind,
+    tallies: IdVec<Value, Tally>,
+    /// The values that have just changed their bank.
+    moved: BitSet,
+    insts: Vec<Inst>,
+}
+
+fn is_matrix(inst: &Inst) -> bool {
+    matches!(inst.op, Opcode::Isa(op) if op.info().class == Unit::Matrix)
+}
+
+/// The sources that must be in the bank of the defs.
+fn bound_sources(inst: &Inst) -> std::ops::Range<usize> {
+    match inst.op {
+        Opcode::Phi | Opcode::Split => inst.src_range(),
+        Opcode::Isa(op) if is_matrix(inst) => {
+            let accumulator = inst.src_range().start + usize::from(op.info().tied.unwrap_or(2));
+            accumulator..accumulator + 1
+        }
+        _ => 0..0,
+    }
+}
+
+/// Whether an operand may be in AGPRs, whatever the bank of the others that are not bound to it.
+fn takes_agprs(func: &Function, inst: &Inst, operand: usize) -> bool {
+    let Opcode::Isa(op) = inst.op else {
+        return matches!(inst.op, Opcode::Phi | Opcode::Copy | Opcode::Collect | Opcode::Split | Opcode::Undef);
+    };
+    let info = op.info();
+    let ty = match operand.checked_sub(inst.src_range().start) {
+        Some(src) => info.srcs[src],
+        None => info.defs[operand - inst.def_range().start],
+    };
+    // All the data of a memory instruction must be in one bank.
+    let is_lone_data = || info.defs.iter().chain(&info.srcs).filter(|ty| ty.files.has(Files::AGPR)).count() == 1;
+    matches!(func.operands[operand], Operand::Value(_))
+        && ty.files.has(Files::AGPR)
+        && (is_matrix(inst) || (is_lone_data() && !has_ties(inst)))
+}
+
+impl Placer {
+    pub fn run(&mut self, func: &mut Function, choice: Choice) {
+        if !func.insts.iter().any(is_matrix) {
+            return;
+        }
+        self.find_families(func);
+        self.moved.reset(func.classes.len());
+        let mut has_moved = false;
+        for value in func.classes.ids() {
+            let Tally { matrix_dwords, copied_dwords } = self.tallies[Value::new(self.families.find(value.index()))];
+            let is_chosen = matrix_dwords > 0 && (choice == Choice::All || 4 * copied_dwords <= matrix_dwords);
+            if is_chosen && std::mem::replace(&mut func.classes[value].bank, Bank::Agpr) != Bank::Agpr {
+                has_moved |= self.moved.insert(value.index());
+            }
+        }
+        if has_moved {
+            self.add_copies(func);
+        }
+    }
+
+    fn find_families(&mut self, func: &Function) {
+        self.families.reset(func.classes.len());
+        for inst in func.insts.iter().filter(|inst| !bound_sources(inst).is_empty()) {
+            let operands = inst.def_range().chain(bound_sources(inst));
+            let mut values = operands.filter_map(|operand| func.operands[operand].value());
+            if let Some(first) = values.next() {
+                values.for_each(|value| self.families.join(first.index(), value.index()));
+            }
+        }
+        self.tallies.reset(func.classes.len(), Tally::default());
+        for (block, data) in func.blocks.pairs() {
+            let runs = 1 << (4 * data.loop_depth.min(8));
+            for inst in func.insts_of(block) {
+                for operand in inst.operand_range() {
+                    let Some(slice) = func.operands[operand].slice() else { continue };
+                    let tally = &mut self.tallies[Value::new(self.families.find(slice.value.index()))];
+                    if is_matrix(inst) && operand == inst.def_range().start {
+                        tally.matrix_dwords += runs * u64::from(slice.dwords);
+                    } else if !takes_agprs(func, inst, operand) {
+                        tally.copied_dwords += runs * u64::from(slice.dwords);
+                    }
+                }
+            }
+        }
+    }
+
+    fn add_copies(&mut self, func: &mut Function) {
+        let old = std::mem::replace(&mut func.insts, std::mem::take(&mut self.insts));
+        func.insts.clear();
+        for block in func.blocks.ids() {
+            let start = func.insts.len();
+            for inst in &old[func.blocks[block].insts.range()] {
+                for src in inst.src_range() {
+                    if let Some((vgprs, agprs)) = stand_in(func, inst, src, &self.moved) {
+                        push_copy(func, inst, vgprs, agprs);
+                    }
+                }
+                func.insts.push(*inst);
+                for def in inst.def_range() {
+                    if let Some((vgprs, agprs)) = stand_in(func, inst, def, &self.moved) {
+                        push_copy(func, inst, agprs, vgprs);
+                    }
+                }
+            }
+            func.blocks[block].insts = Span::new(start, func.insts.len());
+        }
+        self.insts = old;
+    }
+}
+
+/// Puts new VGPRs in the place of an operand that cannot be in its AGPRs, and returns both.
+fn stand_in(func: &mut Function, inst: &Inst, operand: usize, moved: &BitSet) -> Option<(Slice, Slice)> {
+    let slice = func.operands[operand].slice()?;
+    if !moved.contains(slice.value.index()) || takes_agprs(func, inst, operand) {
+        return None;
+    }
+    let vgprs = func.new_value(Bank::Vgpr, slice.dwords);
+    if let Operand::Value(slice) | Operand::Fixed(slice, _) = &mut func.operands[operand] {
+        *slice = vgprs;
+    }
+    Some((vgprs, slice))
+}
+
+fn push_copy(func: &mut Function, beside: &Inst, to: Slice, from: Slice) {
+    let copy = Inst { pos: beside.pos, ..Inst::new(Opcode::Copy) };
+    let copy = func.with_operands(copy, &[Operand::Value(to)], &[Operand::Value(from)]);
+    func.insts.push(copy);
+}

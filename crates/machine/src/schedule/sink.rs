@@ -1,0 +1,143 @@
+//! Lowers a region's pressure by putting work off until just before it is needed.
+//!
+//! Nodes are placed from the end back. Any that can be placed without adding to the live registers goes next; if there
+//! is none, the latest one does. So no point of the old order gets worse. O(n log n).
+
+use std::collections::BinaryHeap;
+
+use super::graph::{Count, Graph, Node, Region, Temp};
+
+#[derive(Clone, Copy, Default)]
+struct NodeState {
+    /// The needs that it meets for nodes that are not placed yet.
+    dependents: u32,
+    is_taken: bool,
+}
+
+#[derive(Clone, Copy, Default)]
+struct TempState {
+    is_live: bool,
+    /// The head of a list in `waiting`.
+    first_waiting: Option<u32>,
+}
+
+#[derive(Default)]
+pub struct Sinker {
+    nodes: Vec<NodeState>,
+    temps: Vec<TempState>,
+    /// Nodes that could be placed, but for the registers of a temp, each with the next for that temp.
+    waiting: Vec<(Node, Option<u32>)>,
+    free_to_place: BinaryHeap<Node>,
+}
+
+struct Walk<'a> {
+    state: &'a mut Sinker,
+    graph: &'a Graph,
+    region: Region,
+    load: Count,
+    scalar_limit: i32,
+}
+
+impl Sinker {
+    /// Reorders `order`, which starts as the region's nodes in their own order. Returns its peak.
+    pub fn run(&mut self, graph: &Graph, region: Region, scalar_limit: i32, order: &mut [Node]) -> Count {
+        self.nodes.clear();
+        self.nodes.resize(region.nodes.len(), NodeState::default());
+        self.temps.clear();
+        self.temps.resize(region.temps.len(), TempState::default());
+        self.waiting.clear();
+        let mut walk = Walk { state: self, graph, region, load: region.exit, scalar_limit };
+        let nodes = region.nodes.range().map(Node::new);
+        nodes.clone().flat_map(|node| graph.makers_of(node)).for_each(|maker| walk.node(maker).dependents += 1);
+        for node in nodes.clone() {
+            if walk.node(node).dependents == 0 {
+                walk.release(node);
+            }
+        }
+        let (mut latest, mut peak) = (nodes.rev(), region.exit);
+        for slot in order.iter_mut().rev() {
+            let next = walk.state.free_to_place.pop().or_else(|| latest.find(|&node| !walk.node(node).is_taken));
+            *slot = next.expect("a node is left for each slot");
+            walk.place(*slot);
+            peak = peak.max(walk.load);
+        }
+        peak
+    }
+}
+
+impl Walk<'_> {
+    #[inline]
+    fn node(&mut self, node: Node) -> &mut NodeState {
+        &mut self.state.nodes[node.index() - self.region.nodes.start as usize]
+    }
+
+    #[inline]
+    fn temp(&mut self, temp: Temp) -> &mut TempState {
+        &mut self.state.temps[temp.index() - self.region.temps.start as usize]
+    }
+
+    /// Takes a node if placing it now costs nothing.
+    #[inline]
+    fn take_if_free(&mut self, node: Node) -> bool {
+        let graph = self.graph;
+        let mut growth = Count::default() - graph.nodes[node].gain;
+        for temp in graph.reads_of(node) {
+            if !self.temp(temp).is_live {
+                growth += graph.temps[temp].freed;
+            }
+        }
+        // Vector registers are the dearer, unless the scalar ones have run out.
+        let is_free = if self.load.scalar + growth.scalar.max(0) > self.scalar_limit {
+            growth.scalar < 0 || (growth.scalar == 0 && growth.vector <= 0)
+        } else {
+            growth.vector < 0 || (growth.vector == 0 && (growth.scalar <= 0 || graph.nodes[node].gain.vector > 0))
+        };
+        if is_free {
+            self.node(node).is_taken = true;
+            self.state.free_to_place.push(node);
+        }
+        is_free
+    }
+
+    /// All that depend on the node are placed.
+    #[inline]
+    fn release(&mut self, node: Node) {
+        if self.take_if_free(node) {
+            return;
+        }
+        for temp in self.graph.reads_of(node) {
+            if !self.temp(temp).is_live && self.graph.temps[temp].readers > 1 {
+                let link = self.state.waiting.len() as u32;
+                let next = self.temp(temp).first_waiting.replace(link);
+                self.state.waiting.push((node, next));
+            }
+        }
+    }
+
+    #[inline]
+    fn place(&mut self, node: Node) {
+        let graph = self.graph;
+        self.node(node).is_taken = true;
+        self.load -= graph.nodes[node].gain;
+        for temp in graph.reads_of(node) {
+            if !std::mem::replace(&mut self.temp(temp).is_live, true) {
+                self.load += graph.temps[temp].freed;
+            }
+        }
+        for need in graph.needs_of(node) {
+            let mut link = need.temp.and_then(|temp| self.temp(temp).first_waiting.take());
+            while let Some((reader, next)) = link.map(|link| self.state.waiting[link as usize]) {
+                if !self.node(reader).is_taken {
+                    self.take_if_free(reader);
+                }
+                link = next;
+            }
+            if let Some(maker) = need.maker {
+                self.node(maker).dependents -= 1;
+                if self.node(maker).dependents == 0 {
+                    self.release(maker);
+                }
+            }
+        }
+    }
+}
