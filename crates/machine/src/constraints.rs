@@ -148,9 +148,5 @@ pub fn extra_need(target: Target, func: &Function, inst: &Inst, ends: impl Fn(us
 /// The dwords that a copy, a collect or a phi of `def_dwords` takes from one source.
 #[inline]
 pub fn source_dwords(inst: &Inst, src: wavec_mir::Operand, def_dwords: u8) -> u8 {
-    match src {
-        _ if inst.op != Opcode::Collect => def_dwords,
-        wavec_mir::Operand::Reg(_, dwords) => dwords,
-        _ => src.slice().map_or(1, |slice| slice.dwords),
-    }
+    if inst.op == Opcode::Collect { src.dwords().unwrap_or(1) } else { def_dwords }
 }

@@ -4,6 +4,7 @@
 
 mod accumulators;
 mod assign;
+mod check;
 mod constraints;
 mod liveness;
 mod lower;
@@ -22,6 +23,7 @@ use wavec_mir::{Bank, Code, Function};
 
 use accumulators::{Choice, Placer};
 use assign::{Assigner, Crowded, Job};
+use check::{Allocation, check};
 use constraints::PerBank;
 use liveness::{Graph, Liveness, Tracking};
 use lower::Lowerer;
@@ -74,6 +76,8 @@ impl Allocator {
         passed: &mut Observer,
     ) -> Result<()> {
         let target = settings.target;
+        let verify = |func: &Function| if settings.verify { func.verify(target) } else { Ok(()) };
+        verify(func)?;
         self.preparer.run(target, func);
         self.analyze(target, func, Tracking::Bounded);
         passed("liveness", func);
@@ -81,18 +85,19 @@ impl Allocator {
         if settings.optimize && self.live.has_untracked.0 == [false; 2] {
             self.schedule(target, func);
         }
+        verify(func)?;
         passed("schedule", func);
 
         let all = Registers::new(target, func, self.pressure.peak[Bank::Agpr].max(0) as u32)?;
         // Counting registers misses the gaps that fixed operands and reserved registers leave between tuples.
         let mut margins = PerBank::<u32>::default();
-        let registers = loop {
+        let (registers, unspilled) = loop {
             let mut registers = all.clone();
             let unspilled = self.spill(target, func, &mut registers, margins);
             passed("spill", func);
             let job = Job { target, func, live: &self.live, ends: &self.pressure.ends, registers: &registers };
             let goal = registers.goal(target, func.budget, self.pressure.peak);
-            let Err(Crowded { bank, pos }) = self.assigner.run(job, goal) else { break registers };
+            let Err(Crowded { bank, pos }) = self.assigner.run(job, goal) else { break (registers, unspilled) };
             let usable = registers.usable[bank].count();
             if margins[bank] >= usable {
                 bail!(pos, "this operation needs more than the {usable} {}s that the function may use", bank.name());
@@ -103,6 +108,11 @@ impl Allocator {
                 self.analyze(target, func, Tracking::Bounded);
             }
         };
+        if settings.verify {
+            verify(func)?;
+            let (unspilled, assignment) = (unspilled.as_ref().unwrap_or(func), &self.assigner.assignment);
+            check(Allocation { target, unspilled, func, registers: &registers, assignment, slots: &self.slots })?;
+        }
         passed("assign", func);
 
         self.lowerer.run(target, func, (&registers, &self.assigner.assignment, &self.slots), code)?;

@@ -40,6 +40,17 @@ impl Operand {
         }
     }
 
+    /// None if the size is the instruction's to say.
+    #[inline]
+    pub fn dwords(self) -> Option<u8> {
+        match self {
+            Operand::Value(Slice { dwords, .. })
+            | Operand::Fixed(Slice { dwords, .. }, _)
+            | Operand::Reg(_, dwords) => Some(dwords),
+            Operand::None | Operand::Const(_) => None,
+        }
+    }
+
     #[inline]
     pub fn value(self) -> Option<Value> {
         self.slice().map(|slice| slice.value)

@@ -26,6 +26,7 @@ mod frame;
 mod function;
 mod inst;
 mod print;
+mod verify;
 
 pub use assembly::{Assembly, Hole};
 pub use code::{Code, CodeBlock, Exit, Placed, Reloc, RelocKind, Resources};

@@ -499,9 +499,5 @@ impl Scan<'_> {
 }
 
 fn dwords_of(operand: Operand) -> u8 {
-    match operand {
-        Operand::Value(slice) | Operand::Fixed(slice, _) => slice.dwords,
-        Operand::Reg(_, dwords) => dwords,
-        Operand::None | Operand::Const(_) => 0,
-    }
+    operand.dwords().unwrap_or(0)
 }

@@ -183,6 +183,7 @@ impl Graph {
         self.needs.clear();
         self.fixed_peak = Count::default();
         self.temp_of.reset(func.classes.len(), None);
+        self.memory.start_function(func);
         self.timings.set_target(target);
         let mut builder = Builder { graph: self, target, func, ends: &pressure.ends, load: Count::default() };
         for (data, loads) in func.blocks.iter().zip(pressure.blocks.iter()) {

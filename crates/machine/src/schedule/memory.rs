@@ -7,15 +7,19 @@ use wavec_isa::{Class, Flags, Op, Target};
 use wavec_mir::{Function, Inst, InstFlags, Opcode, Operand};
 
 use super::graph::Node;
+use crate::mask::ones;
 
 /// How many stores a load may pass.
 const MOST_PASSED: usize = 16;
 
-const GLOBAL: u8 = 1;
-const LDS: u8 = 2;
-const PRIVATE: u8 = 4;
+/// Sets of spaces. An address space is divided by object, and the first part takes the objects that are not known.
+type Spaces = u16;
+
+const GLOBAL: Spaces = 0xff;
+const LDS: Spaces = 0xf << 8;
+const PRIVATE: Spaces = 0x7 << 12;
 /// Memory that the function does not write.
-const CONSTANT: u8 = 8;
+const CONSTANT: Spaces = 1 << 15;
 
 #[derive(Default)]
 struct Space {
@@ -26,14 +30,25 @@ struct Space {
 
 #[derive(Default)]
 pub struct MemoryOrder {
-    spaces: [Space; 4],
+    spaces: [Space; Spaces::BITS as usize],
+    /// Those that the function has any use for.
+    in_use: Spaces,
 }
 
 impl MemoryOrder {
+    pub fn start_function(&mut self, func: &Function) {
+        self.in_use = Spaces::MAX;
+        self.clear();
+        let named = func.insts.iter().filter(|inst| inst.object != 0);
+        let firsts =
+            [GLOBAL, LDS, PRIVATE, CONSTANT].into_iter().fold(0, |all, spaces| all | 1 << spaces.trailing_zeros());
+        self.in_use = named.fold(firsts, |all, inst| all | touched_by(func, inst));
+    }
+
     pub fn clear(&mut self) {
-        for space in &mut self.spaces {
-            space.stores.clear();
-            space.loads_since.clear();
+        for index in ones(self.in_use.into()) {
+            self.spaces[index].stores.clear();
+            self.spaces[index].loads_since.clear();
         }
     }
 
@@ -47,17 +62,21 @@ impl MemoryOrder {
             || info.flags.has(Flags::SIDE_EFFECTS)
             || matches!(info.class, Class::Control | Class::Export)
             || to_lds;
-        let touched = match info.class {
-            _ if is_ordered => GLOBAL | LDS | PRIVATE | CONSTANT,
-            _ if !info.flags.has(Flags::LOADS | Flags::STORES) => return,
-            _ if inst.flags.contains(InstFlags::INVARIANT) => CONSTANT,
-            Class::Ds => LDS,
-            Class::Scratch => PRIVATE,
-            Class::Buffer if matches!(func.srcs(inst)[1], Operand::Reg(..)) => PRIVATE,
-            Class::Flat => GLOBAL | LDS | PRIVATE,
-            _ => GLOBAL,
+        if !is_ordered && !info.flags.has(Flags::LOADS | Flags::STORES) {
+            return;
+        }
+        let touched = if is_ordered { Spaces::MAX } else { touched_by(func, inst) };
+        if inst.flags.contains(InstFlags::STORED_LATER) {
+            ones((GLOBAL & self.in_use).into()).for_each(|index| self.spaces[index].loads_since.push(node));
+        }
+        let mut last = None;
+        let mut follows = |maker: Node| {
+            if last.replace(maker) != Some(maker) {
+                follows(maker);
+            }
         };
-        for (_, space) in self.spaces.iter_mut().enumerate().filter(|&(bit, _)| touched >> bit & 1 != 0) {
+        for space in ones((touched & self.in_use).into()) {
+            let space = &mut self.spaces[space];
             if is_ordered || info.flags.has(Flags::STORES) {
                 space.loads_since.drain(..).chain(space.stores.last().map(|&(node, _)| node)).for_each(&mut follows);
                 space.stores.push((node, (!is_ordered).then_some(index as u32)));
@@ -71,6 +90,22 @@ impl MemoryOrder {
                 space.loads_since.push(node);
             }
         }
+    }
+}
+
+fn touched_by(func: &Function, access: &Inst) -> Spaces {
+    let Opcode::Isa(op) = access.op else { return 0 };
+    let part_of = |spaces: Spaces| match u32::from(access.object) {
+        0 => spaces,
+        object => 2 << (spaces.trailing_zeros() + object % (spaces.count_ones() - 1)),
+    };
+    match op.info().class {
+        _ if access.flags.contains(InstFlags::INVARIANT) => CONSTANT,
+        Class::Ds => part_of(LDS),
+        Class::Scratch => part_of(PRIVATE),
+        Class::Buffer if matches!(func.srcs(access)[1], Operand::Reg(..)) => part_of(PRIVATE),
+        Class::Flat => part_of(GLOBAL) | part_of(LDS) | part_of(PRIVATE),
+        _ => part_of(GLOBAL),
     }
 }
 

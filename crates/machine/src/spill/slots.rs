@@ -11,7 +11,7 @@ use crate::liveness::{Graph, Liveness, PerGraph, Reach};
 #[derive(Default)]
 pub struct Slots {
     /// The first dword of a value's slot, counted apart for scalar and vector values.
-    first: IdVec<Value, u32>,
+    first: IdVec<Value, Option<u32>>,
     pub dwords: PerGraph<u32>,
     /// The dwords of all spilled values.
     pub spilled: PerGraph<u32>,
@@ -25,15 +25,20 @@ pub fn slot_owner(inst: &Inst) -> Value {
 impl Slots {
     pub fn clear(&mut self) {
         (self.dwords, self.spilled) = Default::default();
+        self.first.clear();
     }
 
     pub fn first_dword(&self, inst: &Inst) -> u32 {
-        self.first[slot_owner(inst)]
+        self.of(slot_owner(inst)).expect("every spill and reload has a slot")
+    }
+
+    pub fn of(&self, value: Value) -> Option<u32> {
+        *self.first.get(value.index())?
     }
 
     /// `live` is of the function before it was spilled.
     pub fn lay_out(&mut self, func: &Function, live: &Liveness, graph: Graph) {
-        self.first.resize(func.classes.len(), 0);
+        self.first.resize(func.classes.len(), None);
         let mut stretches: IdVec<Value, Option<(u32, u32)>> = IdVec::filled(func.classes.len(), None);
         let mut owners = Vec::new();
         for (block, data) in func.blocks.pairs() {
@@ -65,7 +70,7 @@ impl Slots {
                 }
             };
             busy.push(Reverse((end, first)));
-            self.first[owner] = first;
+            self.first[owner] = Some(first);
             self.spilled[graph] += u32::from(dwords);
         }
     }
