@@ -72,7 +72,7 @@ impl Checker<'_> {
             let dwords: Vec<_> = defs.flat_map(|def| (0..def.dwords).map(move |dword| (def.value, dword))).collect();
             let sizes = func.srcs(inst).iter().map(|&src| (src, source_dwords(inst, src, dwords.len() as u8)));
             let mut sources = sizes.flat_map(|(src, size)| (0..size).map(move |dword| (src, dword)));
-            for def in dwords {
+            for &def in &dwords {
                 match sources.next() {
                     Some((Operand::Reg(reg, _), _)) if reg != Reg::NULL => None,
                     source => self.aliases.insert(def, source.and_then(|(src, dword)| self.symbol(src, dword))),

@@ -5,7 +5,7 @@
 
 use smallvec::SmallVec;
 use wavec_base::{Result, bail};
-use wavec_isa::{Feature, Op, Reg, Target};
+use wavec_isa::{Feature, Reg, Target};
 use wavec_mir::{Bank, Budget, Class, Frame, FrameKind, Function, Inst, Opcode, Operand};
 
 use crate::constraints::{PerBank, alignment};
@@ -48,17 +48,11 @@ pub struct Registers {
     pub clobbered: PerBank<RegMask>,
     pub has_calls: bool,
     pub has_clobbers: bool,
-    /// A 64-bit shift needs the VGPR after its amount to be allocated.
-    pub has_buggy_shift: bool,
     /// What the helpers may be.
     available: PerBank<RegMask>,
     /// Named by a fixed operand or an assembly statement.
     named: PerBank<RegMask>,
     most_lane_vgprs: u32,
-}
-
-pub fn is_buggy_shift(target: Target, op: Op) -> bool {
-    matches!(op, Op::v_lshlrev_b64 | Op::v_lshrrev_b64 | Op::v_ashrrev_i64) && target.has(Feature::Shift64HighRegBug)
 }
 
 impl Registers {
@@ -72,7 +66,7 @@ impl Registers {
         if func.frame.kind != FrameKind::Callable {
             registers.callee_saved = PerBank::default();
         }
-        let by_convention = registers.survey(target, func);
+        let by_convention = registers.survey(func);
         let mut limits = share_budget(target, func, agpr_pressure.max(registers.named[Bank::Agpr].end()));
         // The calling convention outranks the budget.
         limits[Bank::Vgpr] = limits[Bank::Vgpr].max(by_convention[Bank::Vgpr].end() + 2).min(BANK_SIZE);
@@ -86,9 +80,6 @@ impl Registers {
         registers.check_named(func, nameable)?;
         registers.fix_tail_call_address(func);
         registers.hold_back_scalars(limits[Bank::Sgpr]);
-        if registers.has_buggy_shift {
-            registers.usable[Bank::Vgpr].remove(limits[Bank::Vgpr] - 1, 1);
-        }
         if agpr_pressure > 0 || !registers.named[Bank::Agpr].is_empty() {
             registers.hold_back_vgprs(!registers.callee_saved[Bank::Vgpr], 1);
         }
@@ -96,14 +87,11 @@ impl Registers {
     }
 
     /// Returns the registers that the calling convention names.
-    fn survey(&mut self, target: Target, func: &Function) -> PerBank<RegMask> {
+    fn survey(&mut self, func: &Function) -> PerBank<RegMask> {
         let mut by_convention = PerBank::<RegMask>::default();
         for inst in &func.insts {
             match inst.op {
-                Opcode::Isa(op) => self.has_buggy_shift |= is_buggy_shift(target, op),
                 Opcode::Asm => {
-                    let assembly = &func.assembly[inst.mods.offset as usize];
-                    self.has_buggy_shift |= assembly.insts.iter().any(|inst| is_buggy_shift(target, inst.op));
                     add_fixed(&mut self.named, func, inst);
                     Bank::ALL.into_iter().for_each(|bank| self.named[bank] |= clobbered_by(func, inst, bank));
                     self.add_clobbers(func, inst);

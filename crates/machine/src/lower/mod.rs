@@ -14,7 +14,7 @@ use crate::assign::{Assignment, Side};
 use crate::constraints::PerBank;
 use crate::liveness::Graph;
 use crate::mask::RegMask;
-use crate::registers::{Helpers, Registers, is_buggy_shift};
+use crate::registers::{Helpers, Registers};
 use crate::spill::Slots;
 use frame::Layout;
 use moves::Sequencer;
@@ -81,9 +81,6 @@ impl Lowerer {
             code.blocks.push(CodeBlock { insts, exit: exit_of(data), loop_depth: data.loop_depth });
             start = insts.end as usize;
         }
-        if registers.has_buggy_shift {
-            lowering.out.allocate_past_shift_amounts();
-        }
         code.resources = lowering.out.resources(slots);
         Ok(())
     }
@@ -117,14 +114,6 @@ impl Writer<'_> {
 
     fn op(&mut self, op: Op, defs: &[Operand], srcs: &[Operand]) {
         self.op_with(op, Mods::default(), defs, srcs);
-    }
-
-    fn allocate_past_shift_amounts(&mut self) {
-        for placed in self.insts.iter().filter(|placed| is_buggy_shift(self.target, placed.inst.op)) {
-            if let Some(amount) = placed.inst.srcs[0].reg().filter(|reg| reg.is_vgpr() && reg.index() % 8 == 7) {
-                self.used[Bank::Vgpr].insert(u32::from(amount.index()) + 1, 1);
-            }
-        }
     }
 
     fn resources(&self, slots: &Slots) -> Resources {
