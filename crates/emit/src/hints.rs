@@ -10,7 +10,8 @@ use wavec_mir::{Block, Code, Placed};
 use crate::branches::branches;
 use crate::edits::Edits;
 use crate::flow::issues;
-use crate::kinds::{is_trans, latency};
+use crate::kinds::is_trans;
+use crate::timing::Timing;
 
 /// How far back `s_delay_alu` can name an instruction, and how far ahead it can place its second delay.
 const VALUS_BACK: u32 = 4;
@@ -90,7 +91,7 @@ impl Hinter {
                             (open, since) = ((second == Delay::None).then_some(handle), 0);
                         }
                     }
-                    self.issue(issue, class);
+                    self.issue(issue, class, target);
                 }
             } else {
                 let len = if index >= clause_end { clause_len(&code.insts[index..end], target) } else { 0 };
@@ -138,7 +139,7 @@ impl Hinter {
     }
 
     #[inline]
-    fn issue(&mut self, issue: &[Placed], class: Class) {
+    fn issue(&mut self, issue: &[Placed], class: Class, target: Target) {
         let op = issue[0].inst.op;
         let unit = match class {
             Class::Salu => Unit::Salu,
@@ -146,7 +147,11 @@ impl Hinter {
             _ => Unit::Valu,
         };
         self.issued[unit as usize] += 1;
-        let writer = Writer { ready: self.cycle + latency(op), number: self.issued[unit as usize], unit };
+        let writer = Writer {
+            ready: self.cycle + u32::from(Timing::of(&issue[0].inst, target).latency),
+            number: self.issued[unit as usize],
+            unit,
+        };
         for def in issue.iter().flat_map(|placed| placed.inst.defs).filter(|def| def.reg() != Some(Reg::NULL)) {
             self.writers[def.regs()].fill(writer);
         }

@@ -1,6 +1,6 @@
 //! Groups of opcodes that hazards and latencies single out.
 
-use wavec_isa::{Class, Flags, Format, Implicit, Inst, Op};
+use wavec_isa::{Flags, Inst, Op};
 
 #[inline]
 pub(crate) fn is_trans(op: Op) -> bool {
@@ -24,22 +24,6 @@ pub(crate) fn is_permlane(op: Op) -> bool {
 #[inline]
 pub(crate) fn loads_into_lds(inst: &Inst) -> bool {
     inst.mods.lds || inst.op.info().flags.has(Flags::TO_LDS)
-}
-
-/// The cycles from an ALU instruction's issue until another can read its result, on RDNA in wave32.
-#[inline]
-pub(crate) fn latency(op: Op) -> u32 {
-    let info = op.info();
-    match info.class {
-        Class::Salu if info.reads.has(Implicit::MODE) => 4,
-        Class::Salu => 2,
-        Class::Matrix => 32,
-        _ if info.defs[0].format == Format::F64 || info.srcs[0].format == Format::F64 => 38,
-        _ if is_trans(op) => 10,
-        _ if matches!(op, Op::v_mul_lo_u32 | Op::v_mul_hi_u32 | Op::v_mul_hi_i32) => 8,
-        _ if matches!(op, Op::v_mad_u64_u32 | Op::v_mad_i64_i32) => 8,
-        _ => 5,
-    }
 }
 
 #[cfg(test)]

@@ -3,12 +3,12 @@
 use wavec_isa::{Class, Depctr, Form, Implicit, Inst, Op, Operand, Reg, Target};
 use wavec_mir::{Block, Code, Exit, FrameKind, Placed};
 
-use super::mfma::operands;
 use super::scalar_reads::ScalarReads;
 use super::vector_reads::VectorReads;
 use crate::edits::Edits;
 use crate::flow::{Flow, State, is_call, issues, leaves_function};
 use crate::kinds::is_permlane;
+use crate::mfma::operands;
 use crate::registers::Run;
 
 /// The hazards whose first instruction has run.

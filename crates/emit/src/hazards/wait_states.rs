@@ -8,12 +8,12 @@ use wavec_isa::{
 };
 use wavec_mir::{Block, Code, Exit, FrameKind};
 
-use super::mfma::{self, Mfma};
 use super::xnack::{Replay, Unit};
 use crate::branches::branches;
 use crate::edits::Edits;
 use crate::flow::{Flow, State, is_call, leaves_function};
 use crate::kinds::{is_dot, is_permlane, is_trans, loads_into_lds};
+use crate::mfma::{self, Mfma};
 use crate::registers::Run;
 
 /// The most wait states of one `s_nop`.

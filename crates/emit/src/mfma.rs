@@ -5,7 +5,7 @@ use wavec_isa::{Family, Inst, Op, Operand, Target};
 use crate::registers::Run;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Pipe {
+pub(crate) enum Pipe {
     /// Plain f32 inputs, from gfx942 on.
     Float,
     /// The matrix core proper.
@@ -15,10 +15,10 @@ pub(super) enum Pipe {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Mfma {
+pub(crate) struct Mfma {
     pub pipe: Pipe,
     /// Each takes four cycles.
-    passes: u8,
+    pub passes: u8,
 }
 
 impl Mfma {
@@ -123,7 +123,7 @@ impl Mfma {
 
 /// A matrix instruction's inputs, a sparse one's index among them, and its accumulator.
 #[inline]
-pub(super) fn operands(inst: &Inst) -> (&[Operand], Operand) {
+pub(crate) fn operands(inst: &Inst) -> (&[Operand], Operand) {
     let last = if inst.op.info().srcs[3].exists() { 3 } else { 2 };
     (&inst.srcs[..last], inst.srcs[last])
 }
