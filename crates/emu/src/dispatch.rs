@@ -10,7 +10,7 @@ use crate::check::interlocks::Interlocks;
 use crate::check::store_order::StoreOrder;
 use crate::check::wait_states::WaitStates;
 use crate::check::waits::Waits;
-use crate::exec::{Core, Flow, Results, ScratchHome, Shared};
+use crate::exec::{Core, Flow, ScratchHome, Shared, Workspace};
 use crate::fault::{Checked, Error, Fault, Finding, finding};
 use crate::launch::{Report, Setup};
 use crate::memory::{Cells, Memory};
@@ -51,6 +51,7 @@ pub struct Dispatch<'a, 'm, 't> {
     setup: &'a Setup<'a>,
     program: &'a Program<'a>,
     shared: Shared<'m>,
+    room: Workspace,
     trace: Option<&'t mut dyn Write>,
     workgroup: [u32; 3],
     report: Report,
@@ -73,13 +74,13 @@ impl<'a, 'm, 't> Dispatch<'a, 'm, 't> {
             warnings: Vec::new(),
             notes: setup.launch.note_undefined_stores.then(Vec::new),
             exports: Vec::new(),
-            results: [Results::NONE; 2],
         };
         Dispatch {
             object,
             setup,
             program,
             shared,
+            room: Workspace::NEW,
             trace,
             workgroup: [0; 3],
             report: Report::default(),
@@ -167,6 +168,7 @@ impl<'a, 'm, 't> Dispatch<'a, 'm, 't> {
     }
 
     /// Runs a wave until it waits at a barrier, ends, or has had its turn. A fault leaves it at the instruction.
+    #[inline(never)]
     fn take_turn(&mut self, runner: &mut Runner<'a>) -> Checked {
         let (program, limit) = (self.program, self.setup.launch.instruction_limit);
         let Runner { wave, waits, hazards, calls, clock, scratch_home, .. } = runner;
@@ -189,8 +191,8 @@ impl<'a, 'm, 't> Dispatch<'a, 'm, 't> {
                 clock.wait_until(waits.wait(step));
             }
             let finished = clock.issue(step);
-            let flow =
-                Core { program, shared: &mut self.shared, wave, waits, scratch_home, now: clock.now }.execute(step)?;
+            let flow = Core { program, shared: &mut self.shared, wave, waits, scratch_home, now: clock.now }
+                .execute(step, &mut self.room)?;
             if step.counted.is_counted {
                 waits.issue(step, finished);
             }
@@ -212,9 +214,12 @@ impl<'a, 'm, 't> Dispatch<'a, 'm, 't> {
                     return Ok(());
                 }
                 Flow::Jump(destination) => (destination, false),
-                Flow::Call(callee) => (callee, calls.enter(wave, next).map(|()| true)?),
+                Flow::Call(callee) => {
+                    (callee, calls.enter(wave, next, self.object.is_internal_function(callee)).map(|()| true)?)
+                }
                 Flow::Leave(destination) => {
-                    let returns = calls.leave(wave, destination, program.allocation)?;
+                    let returns = calls.leave(wave, destination, program.allocation, &mut self.shared.warnings)?;
+                    self.collect_warnings(wave)?;
                     if returns {
                         waits.check_handover(program)?;
                     }

@@ -48,6 +48,11 @@ impl Mode {
         self.0 & 1 << 9 != 0
     }
 
+    /// Whether a half or an eight-bit float that overflows becomes the largest number.
+    pub fn saturates(self) -> bool {
+        self.0 & 1 << 23 != 0
+    }
+
     /// Whether single precision behaves as it does on the host.
     pub fn is_host_like(self) -> bool {
         self.0 & 0x33 == 0x30
@@ -63,6 +68,8 @@ enum Specials {
     OnesAreNan,
     /// No infinity; negative zero is NaN.
     MinusZeroIsNan,
+    /// Every encoding is a number, and what is too large becomes the largest.
+    None,
 }
 
 /// A binary format of at most 32 bits.
@@ -78,6 +85,10 @@ pub const SINGLE: Format = Format { exponent_bits: 8, fraction_bits: 23, bias: 1
 pub const HALF: Format = Format { exponent_bits: 5, fraction_bits: 10, bias: 15, specials: Specials::Ieee };
 pub const BFLOAT: Format = Format { exponent_bits: 8, fraction_bits: 7, bias: 127, specials: Specials::Ieee };
 
+pub const FP6: Format = Format { exponent_bits: 2, fraction_bits: 3, bias: 1, specials: Specials::None };
+pub const WIDE_RANGE_FP6: Format = Format { exponent_bits: 3, fraction_bits: 2, bias: 3, specials: Specials::None };
+pub const FP4: Format = Format { exponent_bits: 2, fraction_bits: 1, bias: 1, specials: Specials::None };
+
 impl Format {
     /// E4M3, or with `wide_range` E5M2. `fnuz` picks gfx942's variant over the OCP one.
     pub const fn eight_bit(wide_range: bool, fnuz: bool) -> Format {
@@ -88,6 +99,16 @@ impl Format {
             (false, false) => Specials::OnesAreNan,
         };
         Format { exponent_bits, fraction_bits: 7 - exponent_bits, bias: bias + fnuz as i32, specials }
+    }
+
+    pub fn bits(self) -> u32 {
+        1 + self.exponent_bits + self.fraction_bits
+    }
+
+    /// Limits a finite value to the format's range.
+    pub fn saturate(self, value: f64) -> f64 {
+        let largest = self.decode(self.largest());
+        if value.is_finite() { value.clamp(-largest, largest) } else { value }
     }
 
     pub fn fraction_bits(self) -> u32 {
@@ -106,7 +127,7 @@ impl Format {
         match self.specials {
             Specials::Ieee => self.infinity() - 1,
             Specials::OnesAreNan => self.sign_bit() - 2,
-            Specials::MinusZeroIsNan => self.sign_bit() - 1,
+            Specials::MinusZeroIsNan | Specials::None => self.sign_bit() - 1,
         }
     }
 
@@ -142,6 +163,7 @@ impl Format {
         let sign = if negative { self.sign_bit() } else { 0 };
         let beyond_largest = match self.specials {
             Specials::MinusZeroIsNan => self.sign_bit(),
+            Specials::None => sign | self.largest(),
             _ => sign | (self.largest() + 1),
         };
         let bits = value.to_bits();

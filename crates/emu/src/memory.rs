@@ -72,16 +72,23 @@ impl Cells {
         &self.words
     }
 
+    /// All dwords that lie wholly inside.
+    pub fn whole_words(&mut self) -> &mut [Word] {
+        let count = self.size / 4 * self.columns;
+        self.words.resize(count.max(self.words.len()), Word::UNDEFINED);
+        &mut self.words[..count]
+    }
+
     #[inline]
-    fn word(&self, column: usize, dword: usize) -> Word {
+    pub fn word(&self, column: usize, dword: usize) -> Word {
         self.words.get(dword * self.columns + column).copied().unwrap_or(Word::UNDEFINED)
     }
 
     #[inline]
-    fn merge(&mut self, column: usize, dword: usize, value: Word, mask: u32) {
+    pub fn merge(&mut self, column: usize, dword: usize, value: Word, mask: u32) {
         let index = dword * self.columns + column;
         if index >= self.words.len() {
-            self.words.resize(index + 256, Word::UNDEFINED);
+            self.words.resize((index + 256).min(self.size.div_ceil(4) * self.columns), Word::UNDEFINED);
         }
         self.words[index] = self.words[index].merge(value, mask);
     }

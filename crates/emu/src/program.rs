@@ -23,6 +23,11 @@ pub struct Allocation {
 }
 
 impl Allocation {
+    /// How many vector registers a wave has.
+    pub fn rows(self) -> usize {
+        self.vgprs + self.agprs
+    }
+
     /// The index of a vector register in [`Wave::vectors`].
     pub fn row(self, reg: Reg) -> usize {
         usize::from(reg.index()) + if reg.is_agpr() { self.vgprs } else { 0 }
@@ -76,6 +81,33 @@ impl Span {
     }
 }
 
+/// The size of a table by register number. It is a power of two, with numbers to spare.
+pub const SLOTS: usize = Reg::COUNT.next_power_of_two();
+
+/// Register numbers. The first `N` are filled up with a spare one, so that most instructions need no loop.
+pub struct Slots<const N: usize> {
+    first: [u16; N],
+    more: Box<[u16]>,
+}
+
+impl<const N: usize> Slots<N> {
+    fn new(spans: &[Span], spare: usize) -> Slots<N> {
+        let mut numbers = spans.iter().flat_map(|span| span.registers()).map(|number| number as u16);
+        Slots { first: std::array::from_fn(|_| numbers.next().unwrap_or(spare as u16)), more: numbers.collect() }
+    }
+
+    #[inline(always)]
+    pub fn fold<T>(&self, mut all: T, mut add: impl FnMut(T, usize) -> T) -> T {
+        for &number in &self.first {
+            all = add(all, usize::from(number) % SLOTS);
+        }
+        for &number in &self.more {
+            all = add(all, usize::from(number) % SLOTS);
+        }
+        all
+    }
+}
+
 /// The scalar registers among some numbers, as bits.
 pub fn scalar_set(registers: Range<usize>) -> u128 {
     registers.filter(|&number| number < 128).fold(0, |set, number| set | 1 << number)
@@ -92,9 +124,9 @@ pub struct Step {
     /// The `exec` that every vector instruction reads is left out.
     pub reads: Vec<Span>,
     pub writes: Vec<Span>,
-    /// The numbers of all that it reads, and from `first_written` on of all that it writes.
-    pub registers: Box<[u16]>,
-    first_written: usize,
+    /// The same registers, in the form that the checks of every instruction go through.
+    pub reading: Slots<6>,
+    pub writing: Slots<2>,
     pub loads_into_lds: bool,
     pub scalars_read: u128,
     pub scalars_written: u128,
@@ -109,18 +141,12 @@ pub struct Step {
 }
 
 impl Step {
-    #[inline]
-    pub fn read(&self) -> &[u16] {
-        &self.registers[..self.first_written]
-    }
-
-    #[inline]
-    pub fn written(&self) -> &[u16] {
-        &self.registers[self.first_written..]
+    pub fn written(&self) -> impl Iterator<Item = usize> {
+        self.writes.iter().flat_map(|span| span.registers())
     }
 
     pub fn writes_to(&self, operand: Operand) -> bool {
-        self.written().iter().any(|&number| operand.regs().contains(&number.into()))
+        self.written().any(|number| operand.regs().contains(&number))
     }
 
     /// Whether it is the message with which a wave gives up its VGPRs, from gfx11 on.
@@ -248,10 +274,9 @@ impl<'a> Program<'a> {
         inst.op = op;
         let mut variant = self.prepare(step.address, step.size, inst, None)?;
         variant.inst.op = step.inst.op;
-        variant.registers = [M0 as u16].iter().chain(&variant.registers).copied().collect();
-        variant.first_written += 1;
         variant.scalars_read |= 1 << M0;
         variant.reads.push(Span { first: M0 as u16, count: 1, slot: None });
+        variant.reading = Slots::new(&variant.reads, SLOTS - 1);
         Ok(&last.variant.get_or_init(|| (m0, Box::new(variant))).1)
     }
 
@@ -297,13 +322,8 @@ impl<'a> Program<'a> {
             counted: waits::Counted::of(&inst, self.target),
             cost: Cost::of(&inst, &action, self.target),
             action,
-            registers: reads
-                .iter()
-                .chain(&writes)
-                .flat_map(|span| span.registers())
-                .map(|number| number as u16)
-                .collect(),
-            first_written: reads.iter().map(|span| span.registers().len()).sum(),
+            reading: Slots::new(&reads, SLOTS - 1),
+            writing: Slots::new(&writes, SLOTS - 2),
             loads_into_lds: waits::loads_into_lds(&inst),
             scalars_read: scalars(&reads),
             scalars_written: scalars(&writes),

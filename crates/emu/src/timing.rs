@@ -2,10 +2,10 @@
 //!
 //! Every access has one latency for its kind: there are no caches, bank conflicts or other waves.
 
-use wavec_isa::{Class, Family, Flags, Format, Generation, Inst, Op, Reg, Target};
+use wavec_isa::{Class, Family, Flags, Format, Generation, Inst, Op, Target};
 
 use crate::exec::Action;
-use crate::program::{Step, is_transcendental};
+use crate::program::{SLOTS, Step, is_transcendental};
 
 const VMEM_LATENCY: u32 = 320;
 const DS_LATENCY: u32 = 64;
@@ -108,7 +108,7 @@ impl Latest {
 
 pub struct Clock {
     pub now: u64,
-    ready: [u64; Reg::COUNT],
+    ready: [u64; SLOTS],
     pipes_free: [u64; 3],
     /// Whether the processor counts on `s_delay_alu` to keep dependent instructions out of the VALU.
     wants_delays: bool,
@@ -123,7 +123,7 @@ impl Clock {
     pub fn new(target: Target) -> Clock {
         Clock {
             now: 0,
-            ready: [0; Reg::COUNT],
+            ready: [0; SLOTS],
             pipes_free: [0; 3],
             wants_delays: target.generation() >= Generation::Gfx11,
             valu: Latest::default(),
@@ -169,7 +169,7 @@ impl Clock {
             self.wait_until(self.valu.0[0].max(self.transcendental.0[0]));
         }
         let is_valu = step.class.is_valu();
-        let ready = step.read().iter().fold(0, |latest, &register| latest.max(self.ready[usize::from(register)]));
+        let ready = step.reading.fold(0, |latest: u64, slot| latest.max(self.ready[slot]));
         // A stall inside the VALU also holds up the SIMD's other waves, so it counts twice.
         let stall = ready.saturating_sub(self.now);
         self.now += if self.wants_delays && is_valu && step.class != Class::Matrix { 2 * stall } else { stall };
@@ -177,7 +177,7 @@ impl Clock {
         self.pipes_free[cost.pipe as usize] = self.now + u64::from(cost.busy);
         let finished = self.now + u64::from(cost.latency);
         if is_valu || step.class == Class::Salu {
-            step.written().iter().for_each(|&register| self.ready[usize::from(register)] = finished);
+            step.writing.fold((), |(), slot| self.ready[slot] = finished);
             match (is_valu, step.is_transcendental) {
                 (true, true) => self.transcendental.push(finished),
                 (true, false) => self.valu.push(finished),

@@ -13,6 +13,9 @@ pub const VCC: usize = Reg::VCC.0 as usize;
 pub const M0: usize = Reg::M0.0 as usize;
 pub const SCC: usize = Reg::SCC.0 as usize;
 
+/// Registers that no instruction can name: one for each scalar source of two passes, to spread it over the lanes.
+const SPARE_VECTORS: usize = 6;
+
 /// Up to 64 bits, and which of them are undefined.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Value {
@@ -63,6 +66,7 @@ pub fn lanes_of(mut mask: u64) -> impl Iterator<Item = usize> {
 
 /// A VGPR or an AGPR.
 #[derive(Clone)]
+#[repr(C, align(32))]
 pub struct VectorRegister {
     pub rows: [Row; 2],
     /// The lanes that have an undefined bit. Most instructions need to look no further.
@@ -104,7 +108,7 @@ pub struct Wave {
     pub pc: usize,
     /// SGPRs and special registers, by their numbers.
     pub scalars: [Word; 256],
-    /// VGPRs, then AGPRs.
+    /// VGPRs, then AGPRs, then the spare ones.
     pub vectors: Vec<VectorRegister>,
     pub mode: Mode,
     /// FLAT_SCRATCH, where it is a hardware register.
@@ -122,7 +126,7 @@ impl Wave {
     pub fn new(index: u32, lanes: usize, vectors: usize, old: Option<Wave>) -> Wave {
         let (mut registers, scratch) = old.map(|old| (old.vectors, old.scratch)).unwrap_or_default();
         registers.clear();
-        registers.resize(vectors, VectorRegister::UNDEFINED);
+        registers.resize(vectors + SPARE_VECTORS, VectorRegister::UNDEFINED);
         let mut scalars = [Word::UNDEFINED; 256];
         scalars[SCC] = Word { bits: 0, undefined: 1 };
         Wave {

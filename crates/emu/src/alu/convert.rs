@@ -71,7 +71,8 @@ pub fn rule(name: &str) -> Option<Rule> {
         })
         .variant(wide_range),
         ("pk_fp8" | "pk_bf8", "f32") => Rule::new(U16, &[single; 2], |l| {
-            let part = |value: f64| u64::from(eight_bit(l).encode(quiet(value), Rounding::Nearest));
+            let limited = |value: f64| if l.mode.saturates() { eight_bit(l).saturate(value) } else { value };
+            let part = |value: f64| u64::from(eight_bit(l).encode(quiet(limited(value)), Rounding::Nearest));
             part(l.x()) | part(l.y()) << 8
         })
         .variant(wide_range),

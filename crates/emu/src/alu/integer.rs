@@ -89,7 +89,7 @@ fn max(a: u64, b: u64) -> u64 {
 }
 
 /// The sum of absolute differences over fields of `width` bits; `masked` skips fields where `b` is zero.
-fn differences(a: u64, b: u64, width: u32, masked: bool) -> u64 {
+pub fn differences(a: u64, b: u64, width: u32, masked: bool) -> u64 {
     let fields = (0..32).step_by(width as usize).map(|at| (a >> at & ones(width), b >> at & ones(width)));
     fields.filter(|&(_, b)| !masked || b != 0).map(|(a, b)| a.abs_diff(b)).sum()
 }

@@ -6,7 +6,7 @@
 mod compare;
 mod convert;
 mod dot;
-mod integer;
+pub mod integer;
 pub mod real;
 pub mod rows;
 mod scalar;
@@ -277,6 +277,9 @@ impl Rule {
         if self.clamp || self.scale != 0 {
             wide = self.modify(wide, mode);
         }
+        if self.result == Type::Half && mode.saturates() {
+            wide = HALF.saturate(f64::from_bits(wide)).to_bits();
+        }
         let keep_denormals = !self.always_flushes && mode.keeps_denormal_outputs(self.result == Type::Single);
         let result = self.result.narrow(wide, lane.rounding(), keep_denormals);
         (result, if self.flag_out == FlagOut::ResultIsNonZero { result != 0 } else { lane.flag })
@@ -300,7 +303,10 @@ impl Rule {
 
     /// The result's bits and the flag, for sources as registers hold them.
     pub fn apply_raw(&self, raw: [u64; 3], flag: bool, index: u32, mode: Mode) -> (u64, bool) {
-        let wide = [0, 1, 2].map(|slot| self.sources[slot].widen(raw[slot], self.keeps_denormal_input(slot, mode)));
+        let mut wide = raw;
+        for (slot, value) in wide.iter_mut().enumerate().take(self.arity) {
+            *value = self.sources[slot].widen(*value, self.keeps_denormal_input(slot, mode));
+        }
         self.apply(wide, flag, index, mode)
     }
 

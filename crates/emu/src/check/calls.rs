@@ -1,7 +1,7 @@
 //! Checks that a callee leaves alone what the call convention says it must.
 
 use crate::alu::rows::Row;
-use crate::fault::{Checked, finding};
+use crate::fault::{Checked, Warnings, finding};
 use crate::memory::Word;
 use crate::program::Allocation;
 use crate::wave::{EXEC, Wave, lanes_of, register_name};
@@ -14,6 +14,8 @@ const FIRST_KEPT_AGPR: usize = 32;
 /// The state of a wave at a call.
 struct Frame {
     return_address: usize,
+    /// LLVM 22 lets an internal function change any register, once it has told all callers.
+    is_internal: bool,
     scalars: [Word; 128],
     vectors: Vec<[Row; 2]>,
 }
@@ -30,13 +32,14 @@ impl Calls {
         Calls { frames: Vec::new(), is_c_convention, has_scratch_resource }
     }
 
-    pub fn enter(&mut self, wave: &Wave, return_address: usize) -> Checked {
+    pub fn enter(&mut self, wave: &Wave, return_address: usize, is_internal: bool) -> Checked {
         if self.frames.len() == DEEPEST {
             return Err(finding!(Limit, "calls are nested {DEEPEST} deep"));
         }
         let scalars = std::array::from_fn(|number| wave.scalars[number]);
         self.frames.push(Frame {
             return_address,
+            is_internal,
             scalars,
             vectors: wave.vectors.iter().map(|register| register.rows).collect(),
         });
@@ -54,8 +57,22 @@ impl Calls {
     }
 
     /// Says whether a jump to `destination` is a return, and checks it if so.
-    pub fn leave(&mut self, wave: &Wave, destination: usize, allocation: Allocation) -> Checked<bool> {
+    pub fn leave(
+        &mut self,
+        wave: &Wave,
+        destination: usize,
+        allocation: Allocation,
+        warnings: &mut Warnings,
+    ) -> Checked<bool> {
         let Some(frame) = self.frames.pop_if(|frame| frame.return_address == destination) else { return Ok(false) };
+        match self.check_return(&frame, wave, allocation) {
+            Err(found) if frame.is_internal => warnings.push(*found),
+            checked => checked?,
+        }
+        Ok(true)
+    }
+
+    fn check_return(&self, frame: &Frame, wave: &Wave, allocation: Allocation) -> Checked {
         let broken = |number: usize, old: u32, new: u32| {
             finding!(
                 Convention,
@@ -74,7 +91,7 @@ impl Calls {
         let has_changed = |row: usize| frame.vectors.get(row).is_some_and(|old| *old != wave.vectors[row].rows);
         // The result of an `amdgpu_gfx` function can go on into the registers that it would otherwise keep.
         let may_hold_result = !self.is_c_convention && has_changed(FIRST_KEPT_VGPR - 1);
-        for row in (0..frame.vectors.len()).filter(|&row| has_changed(row)) {
+        for row in (0..allocation.rows()).filter(|&row| has_changed(row)) {
             let (number, is_kept) = match row.checked_sub(allocation.vgprs) {
                 Some(agpr) => (512 + agpr, agpr >= FIRST_KEPT_AGPR),
                 None => (256 + row, row >= FIRST_KEPT_VGPR && row & 8 != 0 && !may_hold_result),
@@ -88,6 +105,6 @@ impl Calls {
                 return Err(found);
             }
         }
-        Ok(true)
+        Ok(())
     }
 }

@@ -2,6 +2,7 @@
 
 use wavec_isa::{Class, Depctr, Family, Flags, Generation, Op, Target};
 
+use crate::exec::Action;
 use crate::fault::{Checked, Finding, Warnings, finding};
 use crate::program::{Program, Span, Step};
 use crate::wave::{EXEC, M0, VCC, register_name};
@@ -37,6 +38,8 @@ pub struct Interlocks<'p> {
     compare: Option<&'p Step>,
     /// SGPRs whose next write is at risk, and those whose write by the SALU or a VALU may not be seen yet.
     marked: u128,
+    /// Those that a VALU is known to have read, not only taken to have on the other side of a call.
+    seen_read: u128,
     salu_wrote: u128,
     valu_wrote: u128,
     writers: [Option<&'p Step>; 128],
@@ -55,6 +58,7 @@ impl<'p> Interlocks<'p> {
             exec_writes: 0,
             compare: None,
             marked: 0,
+            seen_read: 0,
             salu_wrote: 0,
             valu_wrote: 0,
             writers: [None; 128],
@@ -69,7 +73,7 @@ impl<'p> Interlocks<'p> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn check(&mut self, step: &'p Step, program: &Program, warnings: &mut Warnings) -> Checked {
         let previous = self.previous.replace(step);
         match step.class {
@@ -128,8 +132,12 @@ impl<'p> Interlocks<'p> {
             found = found.or_else(|| self.partial_forwarding(step, program));
         }
         match found {
-            // LLVM 22 does not look across calls.
-            Some((back, found)) if self.valu_count - back <= self.crossed_at => warnings.push(*found),
+            // LLVM 22 does not look across calls, and takes the halves of a VGPR for registers of their own.
+            Some((back, found))
+                if self.valu_count - back <= self.crossed_at || self.reads_only_other_half(step, back) =>
+            {
+                warnings.push(*found)
+            }
             Some((_, found)) => return Err(found),
             None => {}
         }
@@ -145,11 +153,26 @@ impl<'p> Interlocks<'p> {
         Ok(())
     }
 
+    fn reads_only_other_half(&self, step: &Step, back: usize) -> bool {
+        let Some(Recent { step: first, .. }) = self.undrained().nth(back) else { return false };
+        let (Action::Vector(_, writing), Action::Vector(_, reading)) = (&first.action, &step.action) else {
+            return false;
+        };
+        let written = writing[0].result;
+        let mut sources =
+            reading.iter().flat_map(|pass| &pass.sources).filter(|source| source.field.place == written.place);
+        written.bits == 16 && sources.all(|source| source.field.bits == 16 && source.field.shift != written.shift)
+    }
+
     fn check_wmma(&self, step: &Step, program: &Program) -> Checked {
         let Some(Recent { step: last, .. }) = self.valus[(self.valu_count + HISTORY - 1) % HISTORY] else {
             return Ok(());
         };
-        if last.class == Class::Matrix && step.inst.srcs[..2].iter().any(|source| source.overlaps(last.inst.defs[0])) {
+        if last.class == Class::Matrix
+            && step.inst.srcs[..2 + usize::from(step.inst.srcs[3].is_some())]
+                .iter()
+                .any(|source| source.overlaps(last.inst.defs[0]))
+        {
             return Err(finding!(
                 Hazard,
                 "a WMMA needs a VALU instruction or v_nop before it multiplies the result of {}",
@@ -160,6 +183,7 @@ impl<'p> Interlocks<'p> {
     }
 
     /// A finding, with how many VALU instructions lie between this one and its cause.
+    #[inline(never)]
     fn transcendental_use(&self, step: &Step, program: &Program) -> Option<(usize, Box<Finding>)> {
         let mut recent =
             self.undrained().take(6).enumerate().filter(|(_, recent)| recent.step.is_transcendental).take(2);
@@ -176,6 +200,7 @@ impl<'p> Interlocks<'p> {
     }
 
     /// In wave64, two sources that were written on either side of a change to `exec` are forwarded wrongly.
+    #[inline(never)]
     fn partial_forwarding(&self, step: &Step, program: &Program) -> Option<(usize, Box<Finding>)> {
         if self.undrained().last()?.exec_writes == self.exec_writes {
             return None;
@@ -212,8 +237,10 @@ impl<'p> Interlocks<'p> {
         if is_valu {
             let pairs = (read | read >> 1) & EVEN;
             self.marked |= if is_gfx12 { pairs | pairs << 1 } else { step.masks_read & SGPRS };
+            self.seen_read |= pairs | pairs << 1;
         }
-        let at_risk = written & self.marked;
+        // A call has written its return address by the time that the callee starts.
+        let at_risk = if matches!(step.inst.op, Op::s_swappc_b64 | Op::s_call_b64) { 0 } else { written & self.marked };
         if at_risk != 0 {
             let (own, other) = if is_valu {
                 (&mut self.valu_wrote, &mut self.salu_wrote)
@@ -223,16 +250,13 @@ impl<'p> Interlocks<'p> {
             *own |= at_risk;
             *other &= !(at_risk & VCC_PAIR);
             self.marked &= if is_gfx12 { SGPRS } else { !at_risk };
-            step.written()
-                .iter()
-                .filter(|&&number| number < 128)
-                .for_each(|&number| self.writers[usize::from(number)] = Some(step));
+            step.written().filter(|&number| number < 128).for_each(|number| self.writers[number] = Some(step));
         }
         Ok(())
     }
 
     #[cold]
-    fn report_sgpr(&self, number: usize, program: &Program, _warnings: &mut Warnings) -> Checked {
+    fn report_sgpr(&self, number: usize, program: &Program, warnings: &mut Warnings) -> Checked {
         let field = match (self.salu_wrote >> number & 1, VCC_PAIR >> number & 1) {
             (1, _) => "sa_sdst",
             (_, 1) => "va_vcc",
@@ -241,7 +265,13 @@ impl<'p> Interlocks<'p> {
         let writer = self.writers[number].map_or(String::new(), |writer| program.mention(writer));
         let how = if self.target.generation() == Generation::Gfx12 { "" } else { " as a mask" };
         let name = register_name(number);
-        Err(finding!(Hazard, "a VALU had read {name}{how}, so its new value from {writer} needs a wait for {field}"))
+        let cure = format!("so its new value from {writer} needs a wait for {field}");
+        if self.seen_read >> number & 1 != 0 {
+            return Err(finding!(Hazard, "a VALU had read {name}{how}, {cure}"));
+        }
+        // LLVM 22 does not see what inline assembly writes.
+        warnings.push(*finding!(Hazard, "a VALU may have read {name} on the other side of a call, {cure}"));
+        Ok(())
     }
 }
 

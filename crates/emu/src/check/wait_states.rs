@@ -258,16 +258,17 @@ fn after_mfma(first: &Step, product: &Product, second: &Step, target: Target) ->
             (reads(sources), if is_valu { valu_read } else { memory_read }, not_ready),
             (is_valu && second.writes_to(result), valu_write, "an MFMA has yet to write this register"),
             (
-                is_valu && kind == Mfma::Other && second.writes_to(first.inst.srcs[2]),
+                is_valu && kind == Mfma::Other && second.writes_to(product.addend(&first.inst)),
                 passes - 1,
                 "an MFMA is still reading its addend",
             ),
             (kind == Mfma::Double && is_fma, 2, "a double-precision MFMA still has the FMA unit"),
         ]);
     };
+    let (is_same, factors) = (next.addend(&second.inst) == result, if next.is_sparse { 3 } else { 2 });
     let addend = match (kind, Mfma::of(next, family)) {
-        (Mfma::Double, _) if sources[2] == result => 4 * u32::from(is_small),
-        _ if sources[2] == result => 2 * u32::from(passes == 2 && family >= Family::Gfx942),
+        (Mfma::Double, _) if is_same => 4 * u32::from(is_small),
+        _ if is_same => 2 * u32::from(passes == 2 && family >= Family::Gfx942),
         (Mfma::Double | Mfma::Single, Mfma::Other) => 0,
         (Mfma::Double, _) if is_small => 4,
         (Mfma::Double, _) => 9 + 8 * u32::from(is_gfx950),
@@ -276,7 +277,7 @@ fn after_mfma(first: &Step, product: &Product, second: &Step, target: Target) ->
         (Mfma::Other, Mfma::Other) => passes + 1 + u32::from(is_gfx950),
         (Mfma::Other, _) => passes + 1 + late,
     };
-    strictest(&[(reads(&sources[..2]), valu_read, not_ready), (reads(&sources[2..3]), addend, not_ready)])
+    strictest(&[(reads(&sources[..factors]), valu_read, not_ready), (reads(&sources[factors..]), addend, not_ready)])
 }
 
 /// Under XNACK a run of adjacent accesses can be replayed whole, so it must not destroy its own inputs.

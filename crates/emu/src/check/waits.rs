@@ -9,7 +9,7 @@ use wavec_isa::{Class, Flags, Generation, Inst, Op, Reg, Target, Waitcnt};
 
 use crate::exec::Action;
 use crate::fault::{Checked, finding};
-use crate::program::{Program, Span, Step};
+use crate::program::{Program, SLOTS, Span, Step};
 use crate::wave::register_name;
 
 /// No counter goes above 63, so with this many later accesses issued the oldest has finished.
@@ -141,7 +141,7 @@ struct Queue<'p> {
 pub struct Waits<'p> {
     queues: [Queue<'p>; 4],
     /// For each register, how many entries of the queues write it.
-    writers: [u16; Reg::COUNT],
+    writers: [u16; SLOTS],
     /// That of the instruction that is running.
     pub footprint: Footprint,
     loads_into_lds: usize,
@@ -149,13 +149,14 @@ pub struct Waits<'p> {
 
 impl<'p> Waits<'p> {
     pub fn new() -> Waits<'p> {
-        Waits { queues: Default::default(), writers: [0; Reg::COUNT], footprint: Footprint::None, loads_into_lds: 0 }
+        Waits { queues: Default::default(), writers: [0; SLOTS], footprint: Footprint::None, loads_into_lds: 0 }
     }
 
     /// Fails if an instruction touches a register that an access in flight will write.
     #[inline]
     pub fn check(&self, step: &Step, program: &Program) -> Checked {
-        let writers = step.registers.iter().fold(0, |all, &register| all | self.writers[usize::from(register)]);
+        let writers = step.reading.fold(0, |all, slot| all | self.writers[slot])
+            | step.writing.fold(0, |all, slot| all | self.writers[slot]);
         if writers == 0 { Ok(()) } else { self.find_conflict(step, program) }
     }
 
@@ -201,16 +202,20 @@ impl<'p> Waits<'p> {
         let Some(InFlight { step, finished, .. }) = queue.accesses.pop_front() else { return 0 };
         queue.overtaking -= usize::from(step.counted.overtakes);
         self.loads_into_lds -= usize::from(step.loads_into_lds);
-        step.written().iter().for_each(|&register| self.writers[usize::from(register)] -= 1);
+        step.written().for_each(|register| self.writers[register] -= 1);
         finished
     }
 
     /// Applies a wait, and returns the estimated cycle at which it ends.
     pub fn wait(&mut self, step: &Step) -> u64 {
         let mut end = 0;
-        for (counter, limit) in COUNTERS.into_iter().zip(step.counted.limits) {
+        for &counter in &COUNTERS {
             let queue = &self.queues[counter as usize];
-            let Some(limit) = limit.filter(|&limit| limit == 0 || queue.overtaking == 0) else { continue };
+            let Some(limit) =
+                step.counted.limits[counter as usize].filter(|&limit| limit == 0 || queue.overtaking == 0)
+            else {
+                continue;
+            };
             for _ in usize::from(limit)..queue.accesses.len() {
                 end = end.max(self.retire(counter));
             }
@@ -221,21 +226,26 @@ impl<'p> Waits<'p> {
     /// Counts an access that has just run.
     pub fn issue(&mut self, step: &'p Step, finished: u64) {
         let footprint = std::mem::take(&mut self.footprint);
-        for counter in COUNTERS.into_iter().filter(|&counter| step.counted.counts_on[counter as usize]) {
+        for &counter in COUNTERS.iter().filter(|&&counter| step.counted.counts_on[counter as usize]) {
             let queue = &mut self.queues[counter as usize];
             queue.accesses.push_back(InFlight { step, footprint: footprint.clone(), finished });
             queue.overtaking += usize::from(step.counted.overtakes);
             self.loads_into_lds += usize::from(step.loads_into_lds);
-            step.written().iter().for_each(|&register| self.writers[usize::from(register)] += 1);
+            step.written().for_each(|register| self.writers[register] += 1);
             if queue.accesses.len() > MOST_IN_FLIGHT {
                 self.retire(counter);
             }
         }
     }
 
-    /// The code that takes over from a function or a shader counts on nothing but stores being in flight.
+    /// The code that takes over from a function or a shader counts on nothing but stores and
+    /// invalidations being in flight.
     pub fn check_handover(&self, program: &Program) -> Checked {
-        let Some((counter, access)) = self.in_flight().find(|found| found.0 != Counter::Store) else { return Ok(()) };
+        let Some((counter, access)) =
+            self.in_flight().find(|found| found.0 != Counter::Store && found.1.step.inst.op != Op::global_inv)
+        else {
+            return Ok(());
+        };
         let (access, counter) = (program.mention(access.step), counter.name(program.target));
         Err(finding!(Wait, "the function returns before {access} has been waited for, with {counter}"))
     }

@@ -32,12 +32,12 @@ pub struct Access {
     /// For a `d16` instruction, where its half of the register starts.
     pub half: Option<u32>,
     /// The offset of each element: a DS instruction can have two.
-    offsets: [u64; 2],
+    pub offsets: [u64; 2],
     pub elements: usize,
-    by_lane_id: bool,
+    pub by_lane_id: bool,
     /// The first vector registers of the result and of two data.
-    result: Option<usize>,
-    data: [Option<usize>; 2],
+    pub result: Option<usize>,
+    pub data: [Option<usize>; 2],
 }
 
 /// One lane's element, found to be in bounds.
@@ -182,14 +182,14 @@ impl<'p> Core<'_, 'p, '_> {
         }
     }
 
-    pub(super) fn access(&mut self, step: &'p Step, access: &Access) -> Checked {
+    pub(super) fn access(&mut self, step: &'p Step, access: &Access, addresses: &mut Addresses) -> Checked {
         let exec = self.wave.exec()?;
         if exec == 0 {
             return Ok(());
         }
-        let addresses = self.addresses(&step.inst, step.class, access.by_lane_id, access.bytes, exec)?;
+        self.find_addresses(&step.inst, step.class, access, exec, addresses)?;
         if !matches!(access.kind, Kind::Load) {
-            self.check_scalar_loads(&addresses, access, exec);
+            self.check_scalar_loads(addresses, access, exec);
             let (lds, scratch) =
                 (addresses.lds != 0 || step.loads_into_lds, addresses.scratch != 0 && !step.loads_into_lds);
             self.waits.footprint = Footprint::Store { serial: self.shared.stores.begin_store(), lds, scratch };
@@ -198,7 +198,10 @@ impl<'p> Core<'_, 'p, '_> {
             return self.count(access, addresses.at[0], amount * exec.count_ones() as i32, exec);
         }
         let is_watched = self.shared.stores.needs_watching(self.waits);
-        if matches!(access.kind, Kind::Load) && !is_watched && self.load_quickly(access, &addresses, exec) {
+        if matches!(access.kind, Kind::Load | Kind::Store)
+            && !is_watched
+            && self.access_quickly(access, addresses, exec)
+        {
             return Ok(());
         }
         for lane in lanes_of(exec) {
@@ -269,44 +272,6 @@ impl<'p> Core<'_, 'p, '_> {
             warnings.extend(stores.check_others(writers, self.wave, self.program).map(|found| *found.in_lane(lane)));
         }
         Ok(())
-    }
-
-    /// The common load: whole dwords that all lie inside one buffer, or aligned inside LDS. Says whether this is one.
-    #[inline]
-    fn load_quickly(&mut self, access: &Access, addresses: &Addresses, exec: u64) -> bool {
-        let is_whole = exec == self.wave.all_lanes() && access.bytes >= 4 && addresses.scratch == 0;
-        let at = &addresses.at[..self.wave.lanes];
-        let is_in_range =
-            addresses.room.is_none_or(|room| room[..at.len()].iter().all(|&room| room as usize == access.bytes));
-        let Some(result) = access.result.filter(|_| is_whole && is_in_range) else { return false };
-        let dwords = access.bytes / 4;
-        let registers = &mut self.wave.vectors[result..result + dwords * access.elements];
-        if addresses.lds == exec {
-            let words = self.shared.lds.words();
-            return registers.iter_mut().enumerate().all(|(index, register)| {
-                let offset = access.offsets[index / dwords] + 4 * (index % dwords) as u64;
-                register.tainted &= !exec;
-                register.rows.as_flattened_mut().iter_mut().zip(at).all(|(lane, &at)| {
-                    let at = at.wrapping_add(offset) as usize;
-                    words
-                        .get(at / 4)
-                        .filter(|word| word.undefined == 0 && at.is_multiple_of(4))
-                        .map(|word| *lane = word.bits)
-                        .is_some()
-                })
-            });
-        }
-        let Some((region, _)) = self.shared.memory.find(at[0]).filter(|_| addresses.lds == 0) else { return false };
-        let region = &self.shared.memory.regions[region];
-        region.holes.is_empty()
-            && registers.iter_mut().enumerate().all(|(dword, register)| {
-                register.tainted &= !exec;
-                let bytes = region.bytes.get(4 * dword..).unwrap_or_default();
-                register.rows.as_flattened_mut().iter_mut().zip(at).all(|(lane, &at)| {
-                    let found = bytes.get(at.wrapping_sub(region.base) as usize..).and_then(<[u8]>::first_chunk);
-                    found.map(|&bytes| *lane = u32::from_le_bytes(bytes)).is_some()
-                })
-            })
     }
 
     #[inline]

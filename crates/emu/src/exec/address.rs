@@ -2,6 +2,7 @@
 
 use wavec_isa::{Class, Generation, Inst, Operand, Reg};
 
+use super::access::Access;
 use super::operands::{Field, Place};
 use super::{Core, ScratchHome};
 use crate::alu::sign_extend;
@@ -27,6 +28,8 @@ pub struct Addresses {
 }
 
 impl Addresses {
+    pub const NONE: Addresses = Addresses { at: [0; 64], lds: 0, scratch: 0, room: None };
+
     #[inline]
     pub fn space(&self, lane: usize) -> Space {
         if self.lds >> lane & 1 != 0 {
@@ -59,18 +62,26 @@ impl Core<'_, '_, '_> {
         }
     }
 
-    /// Reads an address operand of one or two VGPRs. An absent one leaves zeros.
+    /// Reads an address operand of one or two VGPRs. An absent one gives zeros.
     #[inline]
-    fn lane_addresses(&self, operand: Operand, exec: u64, into: &mut [u64; 64]) -> Checked {
-        let Field { place: Place::Vector(row), pair, .. } = Field::of(self.program, operand) else { return Ok(()) };
-        for (part, register) in self.wave.vectors[row..].iter().enumerate().take(1 + usize::from(pair)) {
+    fn lane_addresses(&self, operand: Operand, exec: u64, into: &mut [u64]) -> Checked {
+        let Some(reg) = operand.reg().filter(|reg| reg.is_vector()) else {
+            into.fill(0);
+            return Ok(());
+        };
+        let registers = &self.wave.vectors[self.program.allocation.row(reg)..][..operand.regs().len()];
+        for (register, number) in registers.iter().zip(operand.regs()) {
             if let Some(lane) = lanes_of(register.tainted & exec).next() {
-                let name = register_name(operand.regs().start + part);
+                let name = register_name(number);
                 return Err(finding!(Undefined, "an undefined value in {name} reaches an address").in_lane(lane));
             }
-            for (address, &bits) in into.iter_mut().zip(&register.bits()[..self.wave.lanes]) {
-                *address |= u64::from(bits) << (32 * part);
+        }
+        let lanes = into.iter_mut().zip(registers[0].bits());
+        match registers.get(1) {
+            Some(high) => {
+                lanes.zip(high.bits()).for_each(|((at, &low), &high)| *at = u64::from(high) << 32 | u64::from(low))
             }
+            None => lanes.for_each(|(at, &low)| *at = low.into()),
         }
         Ok(())
     }
@@ -89,20 +100,20 @@ impl Core<'_, '_, '_> {
         })
     }
 
-    /// The addresses of the active lanes, for elements of `bytes` bytes. A DS instruction's offsets are left out.
+    /// Finds the addresses of the active lanes. A DS instruction's offsets are left out.
     #[inline]
-    pub(super) fn addresses(
+    pub(super) fn find_addresses(
         &mut self,
         inst: &Inst,
         class: Class,
-        by_lane_id: bool,
-        bytes: usize,
+        access: &Access,
         exec: u64,
-    ) -> Checked<Addresses> {
-        let mut found = Addresses { at: [0; 64], lds: 0, scratch: 0, room: None };
-        let lanes = self.wave.lanes;
-        self.lane_addresses(inst.srcs[0], exec, &mut found.at)?;
-        if by_lane_id {
+        found: &mut Addresses,
+    ) -> Checked {
+        (found.lds, found.scratch, found.room) = (0, 0, None);
+        let lanes = 64 - exec.leading_zeros() as usize;
+        self.lane_addresses(inst.srcs[0], exec, &mut found.at[..lanes])?;
+        if access.by_lane_id {
             let base = if class == Class::Ds { self.wave.defined(M0, false, "an address")? & 0xffff } else { 0 };
             found.at = std::array::from_fn(|lane| base + 4 * lane as u64);
         }
@@ -113,8 +124,8 @@ impl Core<'_, '_, '_> {
                 let base = self.uniform(inst.srcs[1], "an address")?.wrapping_add_signed(offset);
                 found.at[..lanes].iter_mut().for_each(|at| *at = at.wrapping_add(base));
             }
-            Class::Scratch => self.scratch_addresses(inst, exec, &mut found)?,
-            Class::Buffer => self.buffer_addresses(inst, bytes, exec, &mut found)?,
+            Class::Scratch => self.scratch_addresses(inst, exec, found)?,
+            Class::Buffer => self.buffer_addresses(inst, access.bytes, exec, found)?,
             _ => {
                 // The register alone picks the space: the offset is added afterwards.
                 for lane in lanes_of(exec) {
@@ -131,7 +142,7 @@ impl Core<'_, '_, '_> {
                 }
             }
         }
-        Ok(found)
+        Ok(())
     }
 
     /// How far `address` lies past the start of this wave's scratch.

@@ -4,7 +4,7 @@ use wavec_isa::{Inst, SdwaUnused};
 
 use super::lanes::{self, Route};
 use super::operands::{Field, Pass, Place};
-use crate::alu::rows::{self, Kernel, Row};
+use crate::alu::rows::{self};
 use crate::alu::{ones, sign_extend};
 use crate::fault::Checked;
 use crate::float::Mode;
@@ -25,10 +25,11 @@ impl Results {
 /// One lane's result, and its flag in bit 0.
 #[inline]
 fn compute(pass: &Pass, sources: [Value; 3], flag: Value, lane: usize, mode: Mode) -> (Value, Value) {
-    let (raw, unknown) = (sources.map(|value| value.bits), sources.map(|value| value.undefined));
+    let [a, b, c] = sources;
+    let (raw, unknown) = ([a.bits, b.bits, c.bits], [a.undefined, b.undefined, c.undefined]);
     let (flag_in, flag_unknown) = (flag.bits >> lane & 1 != 0, flag.undefined >> lane & 1 != 0);
     let (bits, flag) = pass.rule.apply_raw(raw, flag_in, lane as u32, mode);
-    let (undefined, flag_undefined) = if unknown == [0; 3] && !flag_unknown {
+    let (undefined, flag_undefined) = if a.undefined | b.undefined | c.undefined == 0 && !flag_unknown {
         (0, false)
     } else {
         pass.rule.undefined(raw, flag_in, (unknown, flag_unknown), lane as u32, mode)
@@ -43,8 +44,10 @@ fn write_scalar(wave: &mut Wave, field: &Field, value: Value) {
     }
 }
 
+#[inline(never)]
 pub fn run_scalar(wave: &mut Wave, pass: &Pass) {
-    let sources = [0, 1, 2].map(|slot| pass.sources[slot].value(pass.sources[slot].field.whole(wave, 0)));
+    let source = |slot: usize| pass.sources[slot].value(pass.sources[slot].field.whole(wave, 0));
+    let sources = [source(0), source(1), if pass.rule.arity > 2 { source(2) } else { Value::new(0) }];
     let (result, flag) = compute(pass, sources, pass.flags_in.whole(wave, 0), 0, wave.mode);
     write_scalar(wave, &pass.flags_out, flag);
     if pass.writes_exec {
@@ -53,6 +56,7 @@ pub fn run_scalar(wave: &mut Wave, pass: &Pass) {
     write_scalar(wave, &pass.result, if pass.saves_exec { sources[1] } else { result });
 }
 
+#[inline(never)]
 pub fn run_vector(wave: &mut Wave, passes: &[Pass], inst: &Inst, results: &mut [Results; 2]) -> Checked {
     let exec = wave.exec()?;
     for (pass, out) in passes.iter().zip(results.iter_mut()) {
@@ -64,8 +68,6 @@ pub fn run_vector(wave: &mut Wave, passes: &[Pass], inst: &Inst, results: &mut [
             by_lanes(wave, pass, Some(&route), out);
         } else if !is_all_defined(wave, pass, exec) {
             by_lanes(wave, pass, None, out);
-        } else if let Some(kernel) = pass.kernel.filter(|_| !pass.rule.result.is_float() || wave.mode.is_host_like()) {
-            by_rows(wave, pass, kernel, out);
         } else {
             by_columns(wave, pass, out);
         }
@@ -133,26 +135,6 @@ fn by_columns(wave: &Wave, pass: &Pass, out: &mut Results) {
         out.words[0].rows.as_flattened_mut()[lane] = result as u32;
         out.words[1].rows.as_flattened_mut()[lane] = (result >> 32) as u32;
         out.flags.bits |= u64::from(flag) << lane;
-    }
-}
-
-#[inline]
-fn by_rows(wave: &Wave, pass: &Pass, kernel: Kernel, out: &mut Results) {
-    const ZEROS: Row = [0; 32];
-    let mut uniform: [Option<Row>; 3] = [None; 3];
-    for (source, row) in pass.sources.iter().zip(&mut uniform).take(pass.rule.arity) {
-        if !matches!(source.field.place, Place::Vector(_)) {
-            *row = Some([source.bits(source.field.whole(wave, 0).bits) as u32; 32]);
-        }
-    }
-    let flags = pass.flags_in.whole(wave, 0).bits;
-    for half in (0..2).filter(|half| (out.lanes >> (32 * half)) as u32 != 0) {
-        let row = |slot: usize| match pass.sources[slot].field.place {
-            Place::Vector(row) => &wave.vectors[row].rows[half],
-            _ => uniform[slot].as_ref().unwrap_or(&ZEROS),
-        };
-        let flags = kernel(&mut out.words[0].rows[half], [row(0), row(1), row(2)], (flags >> (32 * half)) as u32);
-        out.flags.bits |= u64::from(flags) << (32 * half) & out.lanes;
     }
 }
 

@@ -21,6 +21,7 @@ const SHADER_CYCLES: u32 = 29;
 
 const MESSAGE_GET_REALTIME: i32 = 131;
 const DEBUG_TRAP: i32 = 3;
+const PC_BITS: u32 = 48;
 
 pub fn handles(op: Op) -> bool {
     use Op::*;
@@ -52,7 +53,7 @@ impl<'p> Core<'_, 'p, '_> {
             Op::s_cbranch_execz => return branch_if(!is_set(self.wave.mask(EXEC), "exec")?),
             Op::s_cbranch_execnz => return branch_if(is_set(self.wave.mask(EXEC), "exec")?),
             Op::s_getpc_b64 if generation == Generation::Gfx12 => {
-                self.write_result(inst, return_address.map(|bits| bits & ones(48)))
+                self.write_result(inst, return_address.map(|bits| bits & ones(PC_BITS)))
             }
             Op::s_getpc_b64 => self.write_result(inst, return_address),
             Op::s_setpc_b64 => return self.destination(inst).map(Flow::Leave),
@@ -109,7 +110,7 @@ impl<'p> Core<'_, 'p, '_> {
 
     fn destination(&self, inst: &Inst) -> Checked<usize> {
         let address = self.uniform(inst.srcs[0], "a jump")?;
-        let offset = address.wrapping_sub(self.program.base()) as usize;
+        let offset = (address.wrapping_sub(self.program.base()) & ones(PC_BITS)) as usize;
         self.program
             .code_at(offset)
             .map(|_| offset)

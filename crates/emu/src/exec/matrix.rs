@@ -6,7 +6,7 @@
 use wavec_isa::{Family, Generation, Inst, Operand, Target};
 
 use crate::alu::{Type, ones, sign_extend};
-use crate::float::{Format, Rounding, SINGLE};
+use crate::float::{FP4, FP6, Format, Rounding, SINGLE, WIDE_RANGE_FP6};
 use crate::memory::Word;
 use crate::program::Program;
 use crate::wave::{Value, Wave};
@@ -14,7 +14,8 @@ use crate::wave::{Value, Wave};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Element {
     Plain(Type),
-    EightBit(Format),
+    /// A float of at most eight bits.
+    Small(Format),
     /// Single precision with only 10 bits of fraction.
     Reduced,
 }
@@ -35,13 +36,17 @@ pub struct Product {
     pub blocks: usize,
     pub inputs: [Element; 2],
     pub result: Type,
+    /// A holds two of every four elements, and a third source says which. The addend is the destination.
+    pub is_sparse: bool,
+    /// `cbsz` and `blgp` of an MFMA broadcast and move lanes, unless they have another use.
+    is_rearranged: bool,
 }
 
 impl Element {
     pub fn bits(self) -> usize {
         match self {
             Element::Plain(ty) => ty.bits() as usize,
-            Element::EightBit(_) => 8,
+            Element::Small(format) => format.bits() as usize,
             Element::Reduced => 32,
         }
     }
@@ -50,7 +55,7 @@ impl Element {
         match self {
             Element::Plain(ty) if ty.is_float() => f64::from_bits(ty.widen(bits, true)),
             Element::Plain(ty) => ty.widen(bits, true) as i64 as f64,
-            Element::EightBit(format) => format.decode(bits as u32),
+            Element::Small(format) => format.decode(bits as u32),
             Element::Reduced => SINGLE.decode(bits as u32 & !0x1fff),
         }
     }
@@ -59,7 +64,7 @@ impl Element {
 /// The `bits` bits at bit `at` of an operand, in one lane. A constant repeats.
 fn field(wave: &Wave, program: &Program, operand: Operand, lane: usize, at: usize, bits: usize) -> Value {
     let whole = match operand.reg() {
-        Some(reg) if reg.is_vector() => wave.vector(program.allocation.row(reg) + at / 32, bits == 64, lane),
+        Some(reg) if reg.is_vector() => wave.vector(program.allocation.row(reg) + at / 32, at % 32 + bits > 32, lane),
         Some(reg) => wave.scalar(reg.0.into(), false),
         None => Value::new(operand.constant().unwrap_or(0) << if bits == 16 { at % 32 } else { 0 }),
     };
@@ -68,7 +73,8 @@ fn field(wave: &Wave, program: &Program, operand: Operand, lane: usize, at: usiz
 
 impl Product {
     pub fn of(inst: &Inst, target: Target) -> Option<Product> {
-        let name = inst.op.name().strip_prefix("v_mfma_").or(inst.op.name().strip_prefix("v_wmma_"))?;
+        let (family, name) = inst.op.name()[2..].split_once('_')?;
+        let (is_sparse, controls) = (family.starts_with('s'), inst.mods.matrix());
         let (result, rest) = name.split_once('_')?;
         let result = Type::parse(result)?;
         let mut shape = rest.splitn(3, 'x');
@@ -77,8 +83,14 @@ impl Product {
         let mut types = types.split('_').filter(|word| !word.is_empty() && !word.ends_with('b'));
         let first = types.next()?;
         let element = |word: &str, slot: u8| match word {
-            "fp8" | "bf8" => {
-                Some(Element::EightBit(Format::eight_bit(word == "bf8", target.family() == Family::Gfx942)))
+            "fp8" | "bf8" => Some(Element::Small(Format::eight_bit(word == "bf8", target.family() == Family::Gfx942))),
+            "f8f6f4" => {
+                let formats =
+                    [Format::eight_bit(false, false), Format::eight_bit(true, false), FP6, WIDE_RANGE_FP6, FP4];
+                formats
+                    .get(usize::from(if slot == 0 { controls.cbsz } else { controls.blgp }))
+                    .copied()
+                    .map(Element::Small)
             }
             "xf32" => Some(Element::Reduced),
             "iu8" | "iu4" => Type::parse(&word.replace("iu", if inst.mods.neg >> slot & 1 != 0 { "i" } else { "u" }))
@@ -91,14 +103,43 @@ impl Product {
             _ => Layout::Rdna3,
         };
         let results = inst.defs[0].regs().len() * 64 * 32 / result.bits() as usize;
-        Some(Product {
+        let product = Product {
             layout,
             size,
             depth: depth.parse().ok()?,
             blocks: if layout == Layout::Cdna { results / (size * size) } else { 1 },
             inputs: [element(first, 0)?, element(types.next().unwrap_or(first), 1)?],
             result,
-        })
+            is_sparse,
+            is_rearranged: layout == Layout::Cdna && result != Type::Double && !is_sparse && first != "f8f6f4",
+        };
+        product.pairs_within_lanes(inst).then_some(product)
+    }
+
+    /// Whether each element of A meets one of B in the same group of lanes. Only then is the order of `k` no
+    /// matter; where it is, the emulator does not know it.
+    fn pairs_within_lanes(&self, inst: &Inst) -> bool {
+        let [a, b] = [0, 1].map(|slot| inst.srcs[slot].regs().len());
+        let is_wide_and_narrow = (self.inputs[0].bits() < 8) != (self.inputs[1].bits() < 8);
+        !is_wide_and_narrow && (!self.is_sparse || (b == 2 * a && (self.layout != Layout::Cdna || a == 2)))
+    }
+
+    /// Element `k` of a sparse row, in the lane that holds it. `item` counts the zeros too.
+    fn sparse_element(&self, wave: &Wave, inst: &Inst, program: &Program, lane: usize, item: usize) -> (Value, usize) {
+        let (bits, controls) = (self.inputs[0].bits(), inst.mods.matrix());
+        let index_bits = 2 * inst.srcs[0].regs().len() * 32 / bits;
+        let set = if self.layout != Layout::Cdna {
+            inst.mods.op_sel
+        } else {
+            controls.abid * u8::from(controls.cbsz & 3 == 0)
+        };
+        let first = item / 4 * 2;
+        let indices = field(wave, program, inst.srcs[2], lane, usize::from(set) * index_bits % 32 + 2 * first, 4);
+        let stored =
+            (0..2).find(|which| indices.bits as usize >> (2 * which) & 3 == item % 4).map(|which| first + which);
+        let value =
+            stored.map_or(Value::new(0), |stored| field(wave, program, inst.srcs[0], lane, stored * bits, bits));
+        (Value { undefined: value.undefined | indices.undefined, ..value }, stored.unwrap_or(0))
     }
 
     /// The lane and the index within it of element `k` of a row of A or a column of B.
@@ -133,7 +174,7 @@ impl Product {
         let blocks = if self.layout == Layout::Rdna3 { wave.lanes / 16 } else { self.blocks };
         let mut values = Vec::with_capacity(blocks * self.size * self.depth);
         let mut tainted = vec![false; blocks * self.size];
-        let is_rearranged = self.layout == Layout::Cdna && self.result != Type::Double;
+        let is_rearranged = self.is_rearranged;
         let negated = [inst.mods.neg, inst.mods.neg_hi].map(|neg| self.negations(inst, program, neg) >> slot & 1 != 0);
         for (index, tainted) in tainted.iter_mut().enumerate() {
             let mut block = index / self.size;
@@ -149,7 +190,11 @@ impl Product {
                     3 => (lane + 16) % 64,
                     pattern => lane % 16 + 16 * (pattern - 4),
                 };
-                let found = field(wave, program, inst.srcs[slot], lane, item * element.bits(), element.bits());
+                let (found, item) = if self.is_sparse && slot == 0 {
+                    self.sparse_element(wave, inst, program, lane, item)
+                } else {
+                    (field(wave, program, inst.srcs[slot], lane, item * element.bits(), element.bits()), item)
+                };
                 *tainted |= found.undefined != 0;
                 values.push(element.value(found.bits) * if negated[item % 2] { -1.0 } else { 1.0 });
             }
@@ -164,6 +209,10 @@ impl Product {
             result if result.is_float() && self.layout != Layout::Cdna => neg,
             _ => 0,
         }
+    }
+
+    pub fn addend(&self, inst: &Inst) -> Operand {
+        if self.is_sparse { inst.defs[0] } else { inst.srcs[2] }
     }
 
     /// Matrix instructions ignore `exec`.
@@ -186,7 +235,7 @@ impl Product {
             let (lane, item) = self.result_place(block, row, column, wave.lanes);
             let copy = if self.layout == Layout::Rdna3 { lane / 16 } else { block };
             let (row, column, at) = (copy * self.size + row, copy * self.size + column, start + item * pitch);
-            let addend = field(wave, program, inst.srcs[2], lane, at, bits);
+            let addend = field(wave, program, self.addend(inst), lane, at, bits);
             let mut sum = Element::Plain(self.result).value(addend.bits);
             if self.result.is_float() {
                 sum = if absolute { sum.abs() } else { sum } * if negate { -1.0 } else { 1.0 };
@@ -229,6 +278,14 @@ impl Product {
             (Type::Double, _) if target.family() == Family::Gfx950 => 16,
             (Type::Double, _) => 8,
             (_, 4) => 2,
+            // With an eight-bit input, the shapes that take any small float run at half their rate.
+            (_, size)
+                if !self.is_sparse
+                    && size * self.depth == 2048
+                    && self.inputs.iter().any(|input| input.bits() == 8) =>
+            {
+                size as u32 / 2
+            }
             (_, size) => size as u32 / if is_doubled { 4 } else { 2 },
         }
     }

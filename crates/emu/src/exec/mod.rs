@@ -8,10 +8,14 @@ mod control;
 mod lanes;
 pub mod matrix;
 mod operands;
+mod quick_access;
+mod quick_arithmetic;
 mod scalar_memory;
+mod tuples;
 
 use wavec_isa::{Class, Flags, Inst, Op};
 
+use crate::alu::rows::Row;
 use crate::check::store_order::StoreOrder;
 use crate::check::waits::Waits;
 use crate::fault::{Checked, Finding, Warnings, finding};
@@ -19,14 +23,14 @@ use crate::launch::Export;
 use crate::memory::{Cells, Memory};
 use crate::program::{Program, Step};
 use crate::wave::Wave;
-pub use arithmetic::Results;
 
 /// How an instruction is run, worked out once.
 pub enum Action {
     Scalar(Box<operands::Pass>),
     /// One pass, or two that both read before either writes: VOPD, packed math and swaps.
-    Vector(Vec<operands::Pass>),
+    Vector(Option<quick_arithmetic::Quick>, Vec<operands::Pass>),
     Lanes,
+    Tuple(tuples::Tuple),
     Matrix(matrix::Product),
     Access(access::Access),
     ScalarMemory,
@@ -61,7 +65,9 @@ impl Action {
             _ if lanes::handles(inst.op) => Some(Action::Lanes),
             Class::Control | Class::Salu | Class::Export if control::handles(inst.op) => Some(Action::Control),
             Class::Control | Class::Export => None,
-            Class::Salu | Class::Valu | Class::Vop3p => operands::plan(program, inst, second),
+            Class::Salu | Class::Valu | Class::Vop3p => {
+                tuples::Tuple::of(inst.op).map(Action::Tuple).or_else(|| operands::plan(program, inst, second))
+            }
             Class::Matrix => matrix::Product::of(inst, program.target).map(Action::Matrix),
             Class::Smem => scalar_memory::handles(inst.op).then_some(Action::ScalarMemory),
             // Memory is coherent here, so invalidating and writing back caches changes nothing.
@@ -92,7 +98,19 @@ pub struct Shared<'m> {
     /// Findings that are never errors; none if nobody asked for them.
     pub notes: Option<Warnings>,
     pub exports: Vec<Export>,
-    pub results: [Results; 2],
+}
+
+/// Room for what an instruction works out on its way, kept so that nothing has to clear it.
+#[repr(C, align(32))]
+pub struct Workspace {
+    rows: [Row; 2],
+    results: [arithmetic::Results; 2],
+    addresses: address::Addresses,
+}
+
+impl Workspace {
+    pub const NEW: Workspace =
+        Workspace { rows: [[0; 32]; 2], results: [arithmetic::Results::NONE; 2], addresses: address::Addresses::NONE };
 }
 
 /// One wave at work.
@@ -108,13 +126,15 @@ pub struct Core<'a, 'p, 'm> {
 
 impl<'p> Core<'_, 'p, '_> {
     #[inline]
-    pub fn execute(&mut self, step: &'p Step) -> Checked<Flow> {
+    pub fn execute(&mut self, step: &'p Step, room: &mut Workspace) -> Checked<Flow> {
         match &step.action {
             Action::Scalar(pass) => arithmetic::run_scalar(self.wave, pass),
-            Action::Vector(passes) => arithmetic::run_vector(self.wave, passes, &step.inst, &mut self.shared.results)?,
+            Action::Vector(Some(quick), _) if quick.run(self.wave, self.wave.exec()?, &mut room.rows) => {}
+            Action::Vector(_, passes) => arithmetic::run_vector(self.wave, passes, &step.inst, &mut room.results)?,
             Action::Lanes => lanes::run(self.wave, &step.inst, self.program)?,
+            Action::Tuple(tuple) => tuple.run(self.wave, &step.inst, self.program)?,
             Action::Matrix(product) => product.run(self.wave, &step.inst, self.program),
-            Action::Access(access) => self.access(step, access)?,
+            Action::Access(access) => self.access(step, access, &mut room.addresses)?,
             Action::ScalarMemory => self.scalar_memory(step)?,
             Action::Control => return self.control(step),
             Action::Relative | Action::Nothing => {}

@@ -8,6 +8,7 @@ use wavec_isa::{
 };
 
 use super::Action;
+use super::quick_arithmetic::Quick;
 use crate::alu::{self, Dialect, FlagOut, Rule, Type, ones, rows, sign_extend};
 use crate::memory::{PRIVATE_APERTURE, SHARED_APERTURE};
 use crate::program::Program;
@@ -214,7 +215,7 @@ pub fn plan(program: &Program, inst: &Inst, second: Option<&Inst>) -> Option<Act
         let halves = [Some(inst), second].into_iter().flatten();
         halves.map(|half| single(program, half)).collect::<Option<_>>()?
     };
-    Some(Action::Vector(passes))
+    Some(Action::Vector(Quick::of(&passes, program.allocation), passes))
 }
 
 fn scalar(program: &Program, inst: &Inst) -> Option<Pass> {

@@ -270,7 +270,7 @@ impl<'a> Setup<'a> {
     /// A wave at its first instruction. It takes over the allocations of `old`.
     pub fn start_wave(&self, workgroup: [u32; 3], index: u32, old: Option<Wave>) -> (Wave, ScratchHome) {
         let (entry, lanes) = (self.entry, self.target.wave_size());
-        let mut wave = Wave::new(index, lanes as usize, self.allocation.vgprs + self.allocation.agprs, old);
+        let mut wave = Wave::new(index, lanes as usize, self.allocation.rows(), old);
         wave.pc = entry.start.wrapping_add(if entry.preload & 0x7f != 0 { PRELOAD_ENTRY } else { 0 });
         wave.scratch.reset(lanes as usize, self.scratch_size());
         let is_gfx12 = self.target.generation() == Generation::Gfx12;

@@ -38,6 +38,8 @@ pub struct Symbol {
     /// Offsets in the image.
     pub extent: Range<usize>,
     pub kind: u8,
+    /// No other module could name it. A linker makes hidden symbols local too, but they stay hidden.
+    pub is_internal: bool,
 }
 
 /// A loaded object. Offsets into `bytes` are the addresses that a disassembler shows.
@@ -190,7 +192,12 @@ impl<'a> Loader<'a> {
             let start = section.saturating_add(symbol.st_value(LE));
             let extent = start as usize..start.saturating_add(symbol.st_size(LE)) as usize;
             let name = String::from_utf8_lossy(table.symbol_name(LE, symbol)?).into_owned();
-            self.image.symbols.push(Symbol { name, extent, kind: symbol.st_type().0 });
+            self.image.symbols.push(Symbol {
+                name,
+                extent,
+                kind: symbol.st_type().0,
+                is_internal: symbol.st_bind() == elf::STB_LOCAL && symbol.st_visibility() == elf::STV_DEFAULT,
+            });
         }
         self.image.symbols.sort_by_key(|symbol| symbol.extent.start);
         Ok(())
@@ -300,7 +307,12 @@ impl<'a> Loader<'a> {
             if !image.symbols.iter().any(|slot| slot.name == name) {
                 let start = image.bytes.len().next_multiple_of(8);
                 image.map(start as u64, 8, &symbol.to_le_bytes(), false, false)?;
-                image.symbols.push(Symbol { name: name.clone(), extent: start..start + 8, kind: elf::STT_OBJECT.0 });
+                image.symbols.push(Symbol {
+                    name: name.clone(),
+                    extent: start..start + 8,
+                    kind: elf::STT_OBJECT.0,
+                    is_internal: true,
+                });
             }
             symbol = image.base
                 + image.symbols.iter().rfind(|slot| slot.name == name).map_or(0, |slot| slot.extent.start) as u64;

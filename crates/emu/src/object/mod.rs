@@ -68,6 +68,15 @@ impl CodeObject {
         })
     }
 
+    pub(crate) fn is_internal_function(&self, offset: usize) -> bool {
+        let symbols = &self.image.symbols;
+        let from_here = &symbols[symbols.partition_point(|symbol| symbol.extent.start < offset)..];
+        from_here
+            .iter()
+            .take_while(|symbol| symbol.extent.start == offset)
+            .any(|symbol| entry::is_function(symbol) && symbol.is_internal)
+    }
+
     /// An offset in the image as a function and an offset in it.
     pub(crate) fn location(&self, offset: usize) -> String {
         let function =
