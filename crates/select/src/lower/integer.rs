@@ -128,7 +128,10 @@ impl Lowering<'_> {
         let func = self.func;
         let redundant = |&[_, mask]: &[Value; 2]| func.constant(mask).is_some_and(|mask| !mask & (width - 1) == 0);
         let amount = func.matches(amount, IrOp::And).filter(redundant).map_or(amount, |[unmasked, _]| unmasked);
-        self.word(amount)
+        match self.word(amount) {
+            Operand::Const(bits) => Operand::Const(bits & (width - 1)),
+            register => register,
+        }
     }
 
     pub(super) fn integer(&mut self, value: Value) -> Option<()> {

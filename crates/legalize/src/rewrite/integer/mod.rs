@@ -75,7 +75,7 @@ impl Rewriter<'_> {
 
     /// The bits of `ones` where `mask` is set, and of `zeros` elsewhere.
     pub(super) fn blend(&self, mask: Value, ones: Value, zeros: Value) -> Value {
-        self.binary(Op::Xor, self.binary(Op::And, self.binary(Op::Xor, ones, zeros), mask), zeros)
+        self.binary(Op::Or, self.binary(Op::And, ones, mask), self.binary(Op::And, zeros, self.not(mask)))
     }
 
     /// Whether a value of a full type is known to be its low `bits` bits, extended.
