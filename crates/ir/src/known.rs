@@ -48,6 +48,10 @@ impl Known {
         Known::any(ty).with_bits(low_bits(trailing_zeros), 0).at_most(max).tightened()
     }
 
+    pub fn exactly(ty: Type, bits: u64) -> Known {
+        Known::any(ty).with_bits(!bits, bits).tightened()
+    }
+
     #[inline]
     fn mask(self) -> u64 {
         u64::MAX >> (64 - self.width)
@@ -165,7 +169,8 @@ impl Known {
         self.max.min(PHI_UNBOUNDED) << 16 | u64::from(self.trailing_zeros()) << 8 | u64::from(self.width)
     }
 
-    fn of_phi(inst: &Inst) -> Known {
+    /// What a phi's immediate says.
+    pub fn of_phi(inst: &Inst) -> Known {
         let max = inst.imm >> 16;
         if inst.imm & 0xff != inst.ty.bits().into() {
             return Known::any(inst.ty);

@@ -6,14 +6,25 @@
 
 mod cost;
 mod edit;
+mod loops;
 mod memory;
 mod module;
 mod rewrite;
 mod scalar;
+mod variation;
 
-use wavec_ir::{Attributes, Convention, Function, Inst, Module, Param, Signature, Symbol, Variable};
+use wavec_ir::{Attributes, Convention, Function, Inst, Loops, Module, Param, ParamFlags, Signature, Symbol, Variable};
 use wavec_isa::Target;
 
+use loops::has_loops;
+use loops::hoist::Hoisting;
+use loops::rotate::Rotation;
+use loops::unroll::{Outcome, Unroller};
+use memory::address::Addresses;
+use memory::merge::Merger;
+use scalar::contract::Contraction;
+use scalar::phis::Phis;
+use scalar::sink::Sinking;
 use memory::marks::Marks;
 use memory::promote::{Promotion, has_stack_objects};
 use memory::spaces::Spaces;
@@ -23,7 +34,7 @@ use scalar::simplify::Simplifier;
 /// The passes of [`Optimizer::module`] and [`Optimizer::before_abi`], in order.
 pub const PASSES_BEFORE_ABI: &[&str] = &["inline", "promote", "spaces", "rotate", "simplify", "unroll", "marks"];
 /// The passes of [`Optimizer::after_abi`], in order.
-pub const PASSES_AFTER_ABI: &[&str] = &["combine", "addresses", "hoist", "merge", "pair", "sink"];
+pub const PASSES_AFTER_ABI: &[&str] = &["phis", "contract", "merge", "pair", "addresses", "hoist", "sink"];
 
 #[derive(Clone, Copy, Debug)]
 pub struct Settings {
@@ -41,6 +52,9 @@ pub type Passed<'a> = &'a mut dyn FnMut(&'static str, &Function);
 
 /// Promoting one object can free another whose address it held. This many levels are followed.
 const PROMOTION_ROUNDS: usize = 4;
+
+/// Unrolling a loop can give those inside it a trip count. This many levels are followed.
+const UNROLLING_ROUNDS: usize = 3;
 
 /// What is known about the function in hand, besides its body.
 struct Subject<'a> {
@@ -61,6 +75,12 @@ impl<'a> Subject<'a> {
         &self.signature.params[self.signature.parts[inst.imm as usize].param as usize]
     }
 
+    /// Whether a `Param` instruction is likely to be the same in all lanes.
+    fn is_uniform_part(&self, inst: &Inst) -> bool {
+        let part = self.signature.parts.get(inst.imm as usize);
+        part.is_some_and(|part| self.signature.params[part.param as usize].flags.contains(ParamFlags::IN_REG))
+    }
+
     /// The variable that a `Symbol` instruction names.
     fn variable(&self, inst: &Inst) -> Option<&'a Variable> {
         self.module.symbols[inst.symbol()].variable()
@@ -74,7 +94,16 @@ pub struct Optimizer {
     steps: Vec<Step>,
     spaces: Spaces,
     promotion: Promotion,
+    rotation: Rotation,
+    unroller: Unroller,
     marks: Marks,
+    loops: Loops,
+    phis: Phis,
+    contraction: Contraction,
+    merger: Merger,
+    addresses: Addresses,
+    hoisting: Hoisting,
+    sinking: Sinking,
 }
 
 impl Optimizer {
@@ -101,15 +130,64 @@ impl Optimizer {
         if !settings.optimize {
             return;
         }
+        for _ in 0..UNROLLING_ROUNDS {
+            if !has_loops(func) || !self.unroll(func, subject, passed) {
+                break;
+            }
+        }
         self.promote(func, subject, true, passed);
         self.marks.run(func, subject);
         passed("marks", func);
     }
 
     /// Fits `func` to the machine, once kernel arguments are loads and LDS addresses are constants.
-    pub fn after_abi(&mut self, func: &mut Function, _: &Module, _symbol: Symbol, _: Settings, passed: Passed) {
-        self.simplifier.dead_code.remove(func);
-        passed("combine", func);
+    pub fn after_abi(&mut self, func: &mut Function, module: &Module, symbol: Symbol, settings: Settings, passed: Passed) {
+        let subject = &Subject::new(module, symbol, settings);
+        if !settings.optimize {
+            return self.simplify(func, subject, passed);
+        }
+        let dead_code = &mut self.simplifier.dead_code;
+        dead_code.remove(func);
+        self.contraction.run(func, |value| dead_code.uses(value), settings.contract_everywhere);
+        passed("contract", func);
+        if self.phis.run(func) {
+            passed("phis", func);
+        }
+        self.loops.compute(func);
+        self.addresses.analyze(func, &self.loops, subject);
+        self.merger.run(func, &mut self.addresses.sums, subject);
+        passed("merge", func);
+        self.addresses.plan(func, &self.loops, settings.target);
+        plain_steps(func, &mut self.steps);
+        self.simplifier.run(func, subject, &self.steps, |rewriter, old, value| self.addresses.build(rewriter, old, value));
+        passed("addresses", func);
+        if func.blocks.len() > 1 {
+            self.place(func, subject, passed);
+        }
+    }
+
+    /// Moves instructions out of loops, and down to their uses.
+    fn place(&mut self, func: &mut Function, subject: &Subject, passed: Passed) {
+        let uses = |value| self.simplifier.dead_code.uses(value);
+        self.loops.compute(func);
+        if !self.loops.is_empty() {
+            let variations = &mut self.addresses.sums.variations;
+            variations.compute(func, &self.loops, subject);
+            self.hoisting.run(func, &self.loops, variations, uses);
+            passed("hoist", func);
+        }
+        self.sinking.run(func, &self.loops, uses);
+        passed("sink", func);
+    }
+
+    /// Returns whether another round may find more.
+    fn unroll(&mut self, func: &mut Function, subject: &Subject, passed: Passed) -> bool {
+        let outcome = self.unroller.plan(func, subject.attributes, &mut self.steps);
+        if outcome != Outcome::Nothing {
+            self.simplifier.run(func, subject, &self.steps, |_, _, _| None);
+        }
+        passed("unroll", func);
+        outcome == Outcome::RewriteAndRetry
     }
 
     /// Undoes what front ends leave to an optimizer: variables in memory, flat pointers and needless blocks.
@@ -118,12 +196,11 @@ impl Optimizer {
             return self.simplify(func, subject, passed);
         }
         if !self.promote(func, subject, false, passed) {
-            self.infer_spaces(func, subject, passed);
-            self.simplify(func, subject, passed);
+            self.tidy(func, subject, passed);
         }
     }
 
-    /// Returns whether anything changed. If so, it has inferred spaces and simplified too.
+    /// Returns whether anything changed. If so, it has tidied up too.
     fn promote(&mut self, func: &mut Function, subject: &Subject, makes_vectors: bool, passed: Passed) -> bool {
         for round in 0..PROMOTION_ROUNDS {
             if !has_stack_objects(func) || !self.promotion.run(func, makes_vectors) {
@@ -131,16 +208,19 @@ impl Optimizer {
             }
             self.simplifier.dead_code.remove(func);
             passed("promote", func);
-            self.infer_spaces(func, subject, passed);
-            self.simplify(func, subject, passed);
+            self.tidy(func, subject, passed);
         }
         true
     }
 
-    fn infer_spaces(&mut self, func: &mut Function, subject: &Subject, passed: Passed) {
+    fn tidy(&mut self, func: &mut Function, subject: &Subject, passed: Passed) {
         if self.spaces.infer(func, subject.signature.convention == Convention::Kernel) {
             passed("spaces", func);
         }
+        if self.rotation.run(func) {
+            passed("rotate", func);
+        }
+        self.simplify(func, subject, passed);
     }
 
     fn simplify(&mut self, func: &mut Function, subject: &Subject, passed: Passed) {

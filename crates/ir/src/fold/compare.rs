@@ -5,25 +5,28 @@ use std::cmp::Ordering;
 use super::float;
 use crate::{Builder, FloatPredicate, Inst, IntPredicate, Known, Op, Type, Value};
 
-fn holds(predicate: IntPredicate, ty: Type, left: u64, right: u64) -> bool {
-    use IntPredicate::*;
-    let order = if predicate.is_signed() { ty.sign_extend(left).cmp(&ty.sign_extend(right)) } else { left.cmp(&right) };
-    match predicate {
-        Eq => order.is_eq(),
-        Ne => order.is_ne(),
-        Ugt | Sgt => order.is_gt(),
-        Uge | Sge => order.is_ge(),
-        Ult | Slt => order.is_lt(),
-        Ule | Sle => order.is_le(),
+impl IntPredicate {
+    /// The outcome on two constants of a type.
+    pub fn holds(self, ty: Type, left: u64, right: u64) -> bool {
+        use IntPredicate::*;
+        let order = if self.is_signed() { ty.sign_extend(left).cmp(&ty.sign_extend(right)) } else { left.cmp(&right) };
+        match self {
+            Eq => order.is_eq(),
+            Ne => order.is_ne(),
+            Ugt | Sgt => order.is_gt(),
+            Uge | Sge => order.is_ge(),
+            Ult | Slt => order.is_lt(),
+            Ule | Sle => order.is_le(),
+        }
     }
 }
 
 pub(super) fn integers(builder: &mut Builder, predicate: IntPredicate, left: Value, right: Value) -> Option<Value> {
     let ty = builder.ty(left);
     let outcome = match (builder.func.constant(left), builder.func.constant(right)) {
-        (Some(a), Some(b)) => Some(holds(predicate, ty, a, b)),
+        (Some(a), Some(b)) => Some(predicate.holds(ty, a, b)),
         (Some(_), None) => return Some(builder.icmp(predicate.swapped(), right, left)),
-        _ if left == right => Some(holds(predicate, Type::I32, 0, 0)),
+        _ if left == right => Some(predicate.holds(Type::I32, 0, 0)),
         _ if Known::tracks(ty) => builder.known(left).compare(predicate, builder.known(right)),
         _ => return None,
     };
@@ -32,7 +35,7 @@ pub(super) fn integers(builder: &mut Builder, predicate: IntPredicate, left: Val
     }
     if let Some(bits) = builder.func.constant(right) {
         if let Some((condition, if_true, if_false)) = two_valued(builder, left) {
-            let [if_true, if_false] = [if_true, if_false].map(|value| holds(predicate, ty, value, bits));
+            let [if_true, if_false] = [if_true, if_false].map(|value| predicate.holds(ty, value, bits));
             return Some(match if_true == if_false {
                 true => builder.constant(Type::I1, if_true.into()),
                 false => builder.binary_imm(Op::Xor, condition, if_false.into()),

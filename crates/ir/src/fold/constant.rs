@@ -9,11 +9,13 @@ pub(super) fn integers(builder: &mut Builder, inst: &Inst, args: &[Value]) -> Op
         let source = &builder.func[arg];
         *operand = matches!(source.op, Op::Const | Op::Undef).then_some(source.imm)?;
     }
-    let bits = evaluate(inst.op, builder.ty(args[0]), operands)?;
+    let bits = inst.op.evaluate(builder.ty(args[0]), operands)?;
     Some(builder.constant(inst.ty, bits))
 }
 
-fn evaluate(op: Op, ty: Type, [a, b, c]: [u64; 3]) -> Option<u64> {
+impl Op {
+/// An integer operation on constants of a type. Bits of the result beyond its width mean nothing.
+pub fn evaluate(self, ty: Type, [a, b, c]: [u64; 3]) -> Option<u64> {
     let width = ty.bits();
     let (signed_a, signed_b) = (i128::from(ty.sign_extend(a)), i128::from(ty.sign_extend(b)));
     let (wide_a, wide_b) = (u128::from(a), u128::from(b));
@@ -23,7 +25,7 @@ fn evaluate(op: Op, ty: Type, [a, b, c]: [u64; 3]) -> Option<u64> {
     // Oversized shifts may give anything; wrapping the amount agrees with the hardware and with the known bits.
     let amount = b % u64::from(width);
     let joined = wide_a << width | wide_b;
-    Some(match op {
+    Some(match self {
         Op::Add => a.wrapping_add(b),
         Op::Sub => a.wrapping_sub(b),
         Op::Mul => a.wrapping_mul(b),
@@ -63,4 +65,5 @@ fn evaluate(op: Op, ty: Type, [a, b, c]: [u64; 3]) -> Option<u64> {
         Op::BitReverse => a.reverse_bits() >> (64 - width),
         _ => return None,
     })
+}
 }

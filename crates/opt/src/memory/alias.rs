@@ -6,10 +6,11 @@ use wavec_ir::{Function, Hints, Op, Ordering, Space, Traits, Type, Value};
 const DEPTH: usize = 4;
 
 /// A set of the kinds of memory.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Regions(u8);
 
 impl Regions {
+    pub const NONE: Regions = Regions(0);
     pub const GLOBAL: Regions = Regions(1);
     const LOCAL: Regions = Regions(2);
     const PRIVATE: Regions = Regions(4);
@@ -30,6 +31,11 @@ impl Regions {
     #[must_use]
     pub fn union(self, other: Regions) -> Regions {
         Regions(self.0 | other.0)
+    }
+
+    /// A number below 3 for a set of one region.
+    pub fn only(self) -> Option<usize> {
+        self.0.is_power_of_two().then_some(self.0.trailing_zeros() as usize)
     }
 
     pub fn meets(self, other: Regions) -> bool {
@@ -86,7 +92,7 @@ impl Footprint {
         let never_changes = inst.op == Op::Load && (is_constant || access.hints.contains(Hints::INVARIANT));
         let ty = if inst.op == Op::Store { func.ty(args[1]) } else { inst.ty };
         Footprint {
-            regions: if never_changes { Regions::default() } else { Regions::of(func, args[0]) },
+            regions: if never_changes { Regions::NONE } else { Regions::of(func, args[0]) },
             object: access.object,
             extent: Some(Extent::new(func, args[0], ty)),
         }

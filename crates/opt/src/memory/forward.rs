@@ -39,7 +39,7 @@ impl Forwarding {
 
     /// Notes the header of a loop that may change these regions.
     pub fn enter_loop(&mut self, changed: Regions) {
-        if changed != Regions::default() {
+        if changed != Regions::NONE {
             self.writes.push(Footprint::anywhere_in(changed));
         }
     }
@@ -54,7 +54,7 @@ impl Forwarding {
     fn content(&self, builder: &Builder, footprint: Footprint) -> Option<Content> {
         let extent = footprint.extent?;
         let content = *self.contents.get(&(extent.base, extent.offset))?;
-        let since = if footprint.regions == Regions::default() { &[] } else { &self.writes[content.time as usize..] };
+        let since = if footprint.regions == Regions::NONE { &[] } else { &self.writes[content.time as usize..] };
         let is_intact = since.len() <= MOST_WRITES && !since.iter().any(|it| it.may_overlap(&builder.func, footprint));
         (is_intact && builder.dominates(content.block, builder.current())).then_some(content)
     }
@@ -82,7 +82,7 @@ impl Forwarding {
                 };
             }
         }
-        self.observers += u32::from(footprint.regions != Regions::default());
+        self.observers += u32::from(footprint.regions != Regions::NONE);
         self.remember(builder, footprint, load, None);
         load
     }

@@ -90,7 +90,7 @@ impl Simplifier {
     fn changed_in_loop(&mut self, old: &Function, header: Block) -> Regions {
         if self.changes.is_empty() {
             self.loops.compute(old);
-            self.changes.reset(old.blocks.len(), Regions::default());
+            self.changes.reset(old.blocks.len(), Regions::NONE);
             for &block in self.loops.nested_order().iter().rev() {
                 let Some(id) = self.loops.innermost(block) else { continue };
                 let changes = old[block].insts.iter().filter_map(|&value| Footprint::changed_by(old, value));

@@ -1,0 +1,163 @@
+//! Moves a loop's test from its top to its bottom, leaving a copy in front as a guard. That saves a branch in each
+//! iteration, and makes the body a place that always runs. O(n log n).
+
+use wavec_base::IdVec;
+use wavec_ir::{Block, Dominators, Function, Inst, Loop, Loops, Op, Traits, Value};
+
+use crate::cost::cost;
+use crate::rewrite::Values;
+
+/// A dearer header is not copied.
+const MOST_COST: u32 = 24;
+
+/// An operand that is a value of a header, and lies beyond one of its two successors.
+struct LateUse {
+    user: Value,
+    operand: usize,
+    header: Block,
+    slot: usize,
+}
+
+#[derive(Default)]
+pub struct Rotation {
+    loops: Loops,
+    dominators: Dominators,
+    homes: IdVec<Value, Block>,
+    /// By header.
+    chosen: IdVec<Block, bool>,
+    uses: Vec<LateUse>,
+    /// What stands for a header's value in each of its successors.
+    carriers: IdVec<Value, [Option<Value>; 2]>,
+    copies: IdVec<Value, Option<Value>>,
+}
+
+impl Rotation {
+    /// Returns whether anything changed.
+    pub fn run(&mut self, func: &mut Function) -> bool {
+        let tests_first = |(block, data): (Block, &wavec_ir::BlockData)| {
+            data.succs.len() == 2 && data.preds.iter().any(|&pred| pred > block && func[pred].succs.len() == 1)
+        };
+        if !func.blocks.pairs().any(tests_first) {
+            return false;
+        }
+        self.loops.compute(func);
+        self.chosen.reset(func.blocks.len(), false);
+        for id in self.loops.ids() {
+            self.chosen[self.loops[id].header] = self.suits(func, id);
+        }
+        self.find_uses(func);
+        if !self.chosen.contains(&true) {
+            return false;
+        }
+        self.carriers.reset(func.insts.len(), [None; 2]);
+        for index in 0..self.uses.len() {
+            let LateUse { user, operand, header, slot } = self.uses[index];
+            if self.chosen[header] {
+                func.args_mut(user)[operand] = self.carrier(func, func.arg(user, operand), header, slot);
+            }
+        }
+        self.copies.reset(func.insts.len(), None);
+        let mut order = Vec::with_capacity(2 * func.blocks.len());
+        for index in 0..self.loops.nested_order().len() {
+            let block = self.loops.nested_order()[index];
+            order.push(if self.chosen[block] { self.add_guard(func, block) } else { block });
+            let around = std::iter::successors(self.loops.innermost(block), |&id| self.loops[id].parent);
+            let ended = around.take_while(|&id| self.loops.blocks(id).last() == Some(&block));
+            order.extend(ended.map(|id| self.loops[id].header).filter(|&header| self.chosen[header]));
+        }
+        func.reorder_blocks(&order);
+        true
+    }
+
+    fn suits(&self, func: &Function, id: Loop) -> bool {
+        let data = &func[self.loops[id].header];
+        let (&[first, second], &[left, right]) = (&data.preds[..], &data.succs[..]) else { return false };
+        let (body, exit) = if self.loops.contains(id, left) { (left, right) } else { (right, left) };
+        let price = |&value: &Value| (!func[value].traits().contains(Traits::CONVERGENT)).then(|| cost(func, value));
+        func[first.max(second)].succs.len() == 1
+            && func[body].preds.len() == 1
+            && !self.loops.contains(id, exit)
+            && self.loops.headed_by(exit).is_none()
+            && data.insts.iter().map(price).sum::<Option<u32>>().is_some_and(|total| total <= MOST_COST)
+    }
+
+    /// Gives up a loop if a value of its header is used where both successors lead.
+    fn find_uses(&mut self, func: &Function) {
+        self.dominators.compute(func);
+        func.find_homes(&mut self.homes);
+        self.uses.clear();
+        for (block, data) in func.blocks.pairs() {
+            for user in func.values_in(block) {
+                for (operand, &arg) in func.args(user).iter().enumerate() {
+                    let header = self.homes[arg];
+                    if !self.chosen[header] {
+                        continue;
+                    }
+                    let place = if func.op(user) == Op::Phi { data.preds[operand] } else { block };
+                    let leads_there = |&succ: &Block| func[succ].preds.len() == 1 && self.dominators.dominates(succ, place);
+                    match func[header].succs.iter().position(leads_there) {
+                        Some(slot) => self.uses.push(LateUse { user, operand, header, slot }),
+                        None => self.chosen[header] = place == header,
+                    }
+                }
+            }
+        }
+    }
+
+    /// A phi in the successor. A counter's next value is computed anew there instead, so it stays one counter.
+    fn carrier(&mut self, func: &mut Function, value: Value, header: Block, slot: usize) -> Value {
+        if let Some(carrier) = self.carriers[value][slot] {
+            return carrier;
+        }
+        let (succ, inst) = (func[header].succs[slot], func[value]);
+        let carrier = match func.matches(value, Op::Add) {
+            Some([phi, step]) if func.op(phi) == Op::Phi && self.homes.get(phi.index()) == Some(&header) && func.op(step) == Op::Const => {
+                let phi = self.carrier(func, phi, header, slot);
+                let sum = func.create(inst, &[phi, step]);
+                func[succ].insts.insert(0, sum);
+                sum
+            }
+            _ => func.append(succ, Inst::new(Op::Phi, inst.ty).at(inst.pos), &[value]),
+        };
+        *self.carriers[value][slot].insert(carrier)
+    }
+
+    /// Gives the header's first run to a copy of it.
+    fn add_guard(&mut self, func: &mut Function, header: Block) -> Block {
+        let guard = func.add_block();
+        let entering = usize::from(func[header].preds[1] < header);
+        let preheader = func[header].preds.remove(entering);
+        func.retarget(preheader, header, guard);
+        func[guard].preds.push(preheader);
+        let mut copied = Values::new();
+        for value in func.values_in(header).collect::<Values>() {
+            self.copies[value] = Some(if func.op(value) == Op::Phi {
+                let [first, next] = [entering, 1 - entering].map(|operand| func.arg(value, operand));
+                func.set_args(value, &[next]);
+                first
+            } else {
+                let args: Values = func.args(value).iter().map(|&arg| self.copy_of(arg)).collect();
+                func.append(guard, func[value], &args)
+            });
+            copied.push(value);
+        }
+        for succ in func[header].succs.clone() {
+            let operand = func.pred_index(succ, header);
+            for phi in func[succ].phis.clone() {
+                let mut args = Values::from_slice(func.args(phi));
+                args.insert(0, self.copy_of(args[operand]));
+                func.set_args(phi, &args);
+            }
+            func[succ].preds.insert(0, guard);
+            func[guard].succs.push(succ);
+        }
+        copied.iter().for_each(|&value| self.copies[value] = None);
+        let [latch, test] = [func[header].preds[0], header].map(|block| func.terminator(block));
+        func[test].imm = func[latch].imm;
+        guard
+    }
+
+    fn copy_of(&self, value: Value) -> Value {
+        self.copies.get(value.index()).copied().flatten().unwrap_or(value)
+    }
+}

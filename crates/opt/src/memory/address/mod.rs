@@ -1,0 +1,265 @@
+//! Rewrites addresses in the form that memory instructions take: a uniform base, a 32-bit lane offset and a constant.
+//!
+//! Terms are added in order of how they vary, so neighbouring accesses share their base, and what a loop does not
+//! change can be hoisted. O(n log n).
+
+pub mod sums;
+
+use smallvec::SmallVec;
+use wavec_base::{IdVec, Span};
+use wavec_ir::{Builder, Flags, Function, Inst, Loops, Op, Space, Type, Value};
+use wavec_isa::{Memory, Target};
+
+use crate::Subject;
+use crate::rewrite::Rewriter;
+use crate::variation::Variation;
+use sums::{Reading, Sum, Sums, Term};
+
+/// Room that a window leaves for the length of its last access.
+const LONGEST_ACCESS: i64 = 64;
+/// In a loop, this many bases of one family may each take two SGPRs. More share a base, and cost an addition each.
+const MOST_HOISTED_BASES: usize = 8;
+
+#[derive(Clone, Copy)]
+struct Address {
+    pointer: Value,
+    /// Stands for all the addresses that differ from it by a constant.
+    family: Value,
+    sum: Sum,
+    is_in_loop: bool,
+    /// A bit for each term that goes into the 32-bit offset.
+    narrow: u16,
+    /// The least and the greatest sum of those terms.
+    extremes: (i64, i64),
+    /// What is added to the base, and to the 32-bit offset. The rest of the constant is for the instruction.
+    in_base: i64,
+    in_offset: i64,
+}
+
+#[derive(Default)]
+pub struct Addresses {
+    pub sums: Sums,
+    addresses: Vec<Address>,
+    /// 1 more than an index into `addresses`.
+    numbers: IdVec<Value, u32>,
+}
+
+/// Whether addresses in this space are plain sums, which may be taken apart.
+pub fn is_linear(space: Space) -> bool {
+    matches!(space, Space::GLOBAL | Space::CONSTANT | Space::LOCAL | Space::PRIVATE)
+}
+
+impl Addresses {
+    pub fn analyze(&mut self, func: &Function, loops: &Loops, subject: &Subject) {
+        self.sums.clear();
+        self.sums.known.compute(func, subject.attributes);
+        self.sums.variations.compute(func, loops, subject);
+    }
+
+    /// Since the analysis, the only new addresses may be constants added to old ones.
+    pub fn plan(&mut self, func: &Function, loops: &Loops, target: Target) {
+        self.addresses.clear();
+        self.numbers.reset(func.insts.len(), 0);
+        for (block, data) in func.blocks.pairs() {
+            for &value in &data.insts {
+                if !matches!(func.op(value), Op::Load | Op::Store | Op::AtomicRmw | Op::CmpXchg) {
+                    continue;
+                }
+                let pointer = func.arg(value, 0);
+                let is_new = func.op(pointer) == Op::PtrAdd && std::mem::replace(&mut self.numbers[pointer], 1) == 0;
+                if is_new && func.ty(pointer).space().is_some_and(is_linear) {
+                    let (sum, family) = self.sums.of_address(func, pointer);
+                    let is_in_loop = loops.depth(block) > 0;
+                    let (narrow, extremes, in_base, in_offset) = (0, (0, 0), 0, 0);
+                    self.addresses.push(Address { pointer, family, sum, is_in_loop, narrow, extremes, in_base, in_offset });
+                }
+            }
+        }
+        self.addresses.sort_unstable_by_key(|address| (address.family, address.sum.constant, address.pointer));
+        for family in self.addresses.chunk_by_mut(|a, b| a.family == b.family) {
+            let (narrow, extremes) = narrow_terms(&self.sums, func, family[0].sum.terms);
+            family.iter_mut().for_each(|address| (address.narrow, address.extremes) = (narrow, extremes));
+            if func.ty(family[0].pointer).bits() == 64 {
+                place_windows(&self.sums, family, target);
+            }
+        }
+        self.numbers.fill(0);
+        for (index, address) in self.addresses.iter().enumerate() {
+            self.numbers[address.pointer] = index as u32 + 1;
+        }
+    }
+
+    /// The copy of an instruction, if it is an address with a plan.
+    #[inline]
+    pub fn build(&self, rewriter: &mut Rewriter, old: &Function, value: Value) -> Option<Value> {
+        let address = &self.addresses[self.numbers[value].checked_sub(1)? as usize];
+        let mut writer = Writer { rewriter, old, sums: &self.sums, address, ty: old.ty(value) };
+        if writer.ty.bits() == 64 { writer.wide_address() } else { writer.segment_address() }
+    }
+}
+
+/// Chooses terms whose sum spans less than 32 bits, the divergent ones first.
+fn narrow_terms(sums: &Sums, func: &Function, terms: Span) -> (u16, (i64, i64)) {
+    let (mut chosen, mut extremes) = (0, (0i64, 0i64));
+    for is_divergent in [true, false] {
+        for (index, term) in sums.terms(terms).iter().enumerate().rev() {
+            let Some((low, high)) = sums.range(func, term) else { continue };
+            let [a, b] = [low, high].map(|end| end.saturating_mul(term.factor));
+            let wider = (extremes.0.saturating_add(a.min(b)), extremes.1.saturating_add(a.max(b)));
+            // A uniform term that may be negative would only add a bias.
+            let suits = sums.variation(term).is_divergent == is_divergent && (is_divergent || a.min(b) == 0);
+            if suits && wider.0.abs_diff(wider.1) <= u32::MAX.into() {
+                (chosen, extremes) = (chosen | 1 << index, wider);
+            }
+        }
+    }
+    (chosen, extremes)
+}
+
+/// Gives as many addresses as an instruction's offset can reach one base. They come in order of their constants.
+fn place_windows(sums: &Sums, family: &mut [Address], target: Target) {
+    let Address { sum, narrow, extremes: (least, greatest), .. } = family[0];
+    let is_divergent = sums.joint_variation(sum.terms).is_divergent;
+    let range = target.offset_range(if is_divergent { Memory::Global } else { Memory::Scalar });
+    let (lowest, highest) = (if is_divergent { (*range.start()).into() } else { 0 }, i64::from(*range.end()) - LONGEST_ACCESS);
+    let (mut middle, mut windows) = (0i64, 0);
+    for address in family.iter_mut() {
+        let constant = address.sum.constant.wrapping_add(least);
+        if (lowest..=highest).contains(&constant) {
+            middle = 0;
+        } else if !(lowest..=highest).contains(&constant.wrapping_sub(middle)) {
+            (middle, windows) = (constant.wrapping_sub(lowest) & !15, windows + 1);
+        }
+        address.in_base = middle;
+    }
+    let terms = sums.terms(sum.terms).iter().enumerate();
+    let wide = terms.filter(|(index, _)| narrow >> index & 1 == 0).map(|(_, term)| sums.variation(term));
+    let base = wide.fold(Variation::default(), Variation::with);
+    let room = i64::from(u32::MAX) - (greatest - least);
+    for address in family.iter_mut().filter(|_| is_divergent && !base.is_divergent) {
+        let is_hoisted = address.is_in_loop && base.level == 0 && windows <= MOST_HOISTED_BASES;
+        if !is_hoisted && (0..=room).contains(&address.in_base) {
+            address.in_offset = std::mem::take(&mut address.in_base);
+        }
+    }
+}
+
+struct Writer<'a> {
+    rewriter: &'a mut Rewriter,
+    old: &'a Function,
+    sums: &'a Sums,
+    address: &'a Address,
+    ty: Type,
+}
+
+type Terms = SmallVec<[Term; 8]>;
+
+fn advance(builder: &mut Builder, pointer: Value, bytes: Value, flags: Flags, is_shared: bool) -> Value {
+    builder.emit(Inst::new(Op::PtrAdd, builder.ty(pointer)).with_flags(flags).with_imm(is_shared.into()), &[pointer, bytes])
+}
+
+impl Writer<'_> {
+    /// The one term that is a pointer, and the others: those for the 32-bit offset, then the rest.
+    fn sorted_terms(&self) -> (Option<Term>, Terms, Terms) {
+        let (mut root, mut narrow, mut wide) = (None, Terms::new(), Terms::new());
+        for (index, &term) in self.sums.terms(self.address.sum.terms).iter().enumerate() {
+            if self.old.ty(term.value).is_pointer() {
+                root = Some(term);
+            } else if self.address.narrow >> index & 1 != 0 || self.ty.bits() == 32 {
+                narrow.push(term);
+            } else {
+                wide.push(term);
+            }
+        }
+        (root, narrow, wide)
+    }
+
+    /// The sum of some terms in an integer type, if there are any.
+    fn total(&mut self, terms: &[Term], ty: Type) -> Option<Value> {
+        // A 32-bit shift fuses with an addition, but a 64-bit one is best done once.
+        let factors = terms.iter().fold(0, |all, term| all | term.factor);
+        let shift = if ty == Type::I64 { factors.trailing_zeros() % 64 } else { 0 };
+        let mut total = None;
+        for term in terms {
+            let value = self.rewriter.get(self.old, term.value);
+            let builder = &mut self.rewriter.builder;
+            let value = builder.resize(if term.reading == Reading::Signed { Op::SExt } else { Op::ZExt }, ty, value);
+            let (op, factor) = match term.factor >> shift {
+                factor @ ..0 if total.is_some() => (Op::Sub, factor.wrapping_neg()),
+                factor => (Op::Add, factor),
+            };
+            let scaled = if factor == 1 { value } else { builder.binary_imm(Op::Mul, value, factor as u64) };
+            total = Some(total.map_or(scaled, |total| builder.binary(op, total, scaled)));
+        }
+        total.map(|total| if shift == 0 { total } else { self.rewriter.builder.binary_imm(Op::Shl, total, shift.into()) })
+    }
+
+    fn plus_constant(&mut self, pointer: Value, bytes: i64, flags: Flags, is_shared: bool) -> Value {
+        if bytes == 0 {
+            return pointer;
+        }
+        let builder = &mut self.rewriter.builder;
+        let bytes = builder.constant(Type::int(self.ty.bits()), bytes as u64);
+        advance(builder, pointer, bytes, flags, is_shared)
+    }
+
+    fn plus_wide(&mut self, mut pointer: Value, terms: &[Term]) -> Value {
+        for run in terms.chunk_by(|a, b| self.sums.variation(a) == self.sums.variation(b)) {
+            let bytes = self.total(run, Type::I64).expect("a run has a term");
+            pointer = advance(&mut self.rewriter.builder, pointer, bytes, Flags::empty(), false);
+        }
+        pointer
+    }
+
+    fn wide_address(&mut self) -> Option<Value> {
+        let Address { sum, extremes: (least, _), in_base, in_offset, .. } = *self.address;
+        let (root, narrow, wide) = self.sorted_terms();
+        let root = root?;
+        let offset = self.total(&narrow, Type::I32).map(|offset| {
+            let builder = &mut self.rewriter.builder;
+            let offset = builder.binary_imm(Op::Add, offset, in_offset.wrapping_sub(least) as u64);
+            builder.cast(Op::ZExt, Type::I64, offset)
+        });
+        // The offset comes last if that leaves a uniform base, and otherwise where its variation puts it.
+        let variation = |term: &Term| self.sums.variation(term);
+        let before = match narrow.last().map(variation) {
+            Some(last) if wide.iter().chain([&root]).any(|term| variation(term).is_divergent) => {
+                wide.partition_point(|term| variation(term) <= last)
+            }
+            _ => wide.len(),
+        };
+        let fixed = wide[..before].partition_point(|term| variation(term) == Variation::default());
+        let mut pointer = self.rewriter.get(self.old, root.value);
+        pointer = self.plus_wide(pointer, &wide[..fixed]);
+        pointer = self.plus_constant(pointer, in_base, Flags::empty(), true);
+        pointer = self.plus_wide(pointer, &wide[fixed..before]);
+        if let Some(offset) = offset {
+            pointer = advance(&mut self.rewriter.builder, pointer, offset, Flags::empty(), false);
+        }
+        pointer = self.plus_wide(pointer, &wide[before..]);
+        let constant = sum.constant.wrapping_add(least).wrapping_sub(in_base).wrapping_sub(in_offset);
+        Some(self.plus_constant(pointer, constant, Flags::empty(), false))
+    }
+
+    fn segment_address(&mut self) -> Option<Value> {
+        let Address { sum, narrow, extremes: (least, greatest), .. } = *self.address;
+        let (root, terms, _) = self.sorted_terms();
+        // Scratch instructions add their offset only to an address that is not negative.
+        let is_private = self.ty.space() == Some(Space::PRIVATE);
+        let only_rises = root.is_some_and(|root| self.old.op(root.value) == Op::Alloca)
+            && narrow.count_ones() as usize == terms.len()
+            && (least == 0 && sum.constant >= 0 && greatest + sum.constant <= i32::MAX.into());
+        if is_private && !only_rises {
+            return None;
+        }
+        let flags = if is_private { Flags::NUW } else { Flags::empty() };
+        let (root, offset) = (root.map(|root| self.rewriter.get(self.old, root.value)), self.total(&terms, Type::I32));
+        let builder = &mut self.rewriter.builder;
+        let pointer = match (root, offset) {
+            (Some(root), Some(offset)) => advance(builder, root, offset, flags, false),
+            (None, Some(offset)) => builder.cast(Op::Bitcast, self.ty, offset),
+            (root, None) => root.unwrap_or_else(|| builder.constant(self.ty, 0)),
+        };
+        Some(self.plus_constant(pointer, sum.constant, flags, false))
+    }
+}

@@ -1,0 +1,63 @@
+//! Fuses a multiplication into the additions that use it, where the flags allow. Linear.
+
+use wavec_base::IdVec;
+use wavec_ir::{Block, Flags, Function, Inst, Op, Value};
+
+use crate::edit::{Cursor, each_inst};
+
+#[derive(Default)]
+pub struct Contraction {
+    /// The block of each product that may fuse, and how many of its uses are not such additions.
+    products: IdVec<Value, Option<(Block, u32)>>,
+}
+
+impl Contraction {
+    /// `uses` counts the operands that name a value. `everywhere` stands in for the flag on every instruction.
+    pub fn run(&mut self, func: &mut Function, uses: impl Fn(Value) -> u32, everywhere: bool) {
+        let may_fuse = |inst: &Inst| everywhere || inst.flags.contains(Flags::CONTRACT);
+        if !func.insts.iter().any(|inst| inst.op == Op::FMul && may_fuse(inst)) {
+            return;
+        }
+        let is_sum = |inst: &Inst| matches!(inst.op, Op::FAdd | Op::FSub) && may_fuse(inst);
+        self.products.reset(func.insts.len(), None);
+        for block in func.blocks.ids() {
+            let mut found = false;
+            for &value in &func[block].insts {
+                if func.op(value) == Op::FMul && may_fuse(&func[value]) {
+                    self.products[value] = Some((block, uses(value)));
+                } else if is_sum(&func[value]) {
+                    for &arg in func.args(value) {
+                        if let Some((_, others)) = self.products[arg].as_mut().filter(|(home, _)| *home == block) {
+                            (*others, found) = (*others - 1, true);
+                        }
+                    }
+                }
+            }
+            if found {
+                each_inst(func, block, |cursor, value| {
+                    if is_sum(&cursor.func[value]) {
+                        self.fuse(cursor, value, &uses);
+                    }
+                    cursor.keep(value);
+                });
+            }
+        }
+    }
+
+    fn fuse(&self, cursor: &mut Cursor, sum: Value, uses: impl Fn(Value) -> u32) {
+        let inst = cursor.func[sum];
+        let args: [Value; 2] = cursor.func.matches(sum, inst.op).expect("a sum has two operands");
+        // A product that stays for other users would only keep its operands alive longer.
+        let goes = |&operand: &usize| self.products[args[operand]] == Some((cursor.block, 0));
+        // Of two products the later one fuses, so that the earlier need not wait for it.
+        let Some(operand) = (0..2).filter(goes).min_by_key(|&it| (uses(args[it]), std::cmp::Reverse(args[it]))) else { return };
+        let [mut left, right] = cursor.func.matches(args[operand], Op::FMul).expect("it is a product");
+        let mut addend = args[1 - operand];
+        if inst.op == Op::FSub {
+            let negated = if operand == 0 { &mut addend } else { &mut left };
+            *negated = cursor.op(Op::FNeg, inst.ty, &[*negated]);
+        }
+        let fused = Inst::new(Op::FMulAdd, inst.ty).with_flags(inst.flags & cursor.func[args[operand]].flags);
+        cursor.func.replace(sum, fused.at(inst.pos), &[left, right, addend]);
+    }
+}

@@ -1,0 +1,147 @@
+//! Gives phis the width that their values are made and used in.
+//!
+//! A vector phi becomes one phi for each register unless an instruction makes or takes it whole. Scalar phis that
+//! carry all the lanes of a matrix instruction's result become one, so that accumulators stay in place. Almost linear.
+
+use smallvec::SmallVec;
+use wavec_base::{BitSet, UnionFind};
+use wavec_ir::{Block, Function, Inst, Op, Type, Value};
+
+use crate::edit::{Cursor, at_end};
+use crate::rewrite::Values;
+
+/// Longer vectors stay whole.
+const MOST_PIECES: u32 = 64;
+
+#[derive(Default)]
+pub struct Phis {
+    /// Vector phis that pass values to each other.
+    webs: UnionFind,
+    /// By the representative of a web.
+    needed_whole: BitSet,
+}
+
+fn takes_whole(op: Op) -> bool {
+    matches!(op, Op::Intrinsic | Op::InsertAt | Op::ExtractAt | Op::Store | Op::Asm)
+}
+
+fn makes_whole(op: Op) -> bool {
+    matches!(op, Op::Intrinsic | Op::InsertAt | Op::Load | Op::Result)
+}
+
+/// The lanes of a vector that share one register, or that one element takes.
+fn piece_lanes(ty: Type) -> u32 {
+    if matches!(ty.element_bits(), 8 | 16) { 32 / ty.element_bits() } else { 1 }
+}
+
+impl Phis {
+    /// Returns whether anything changed.
+    pub fn run(&mut self, func: &mut Function) -> bool {
+        let mut changed = self.split(func);
+        if func.insts.iter().any(|inst| inst.op == Op::Intrinsic && inst.ty.is_vector()) {
+            // An outer loop's phi can only be joined after the inner one's, and a join's after the loop's.
+            for block in func.blocks.ids().rev().chain(func.blocks.ids()) {
+                changed |= join_lanes(func, block);
+            }
+        }
+        changed
+    }
+
+    fn split(&mut self, func: &mut Function) -> bool {
+        let is_wide = |func: &Function, value: Value| {
+            let ty = func.ty(value);
+            func.op(value) == Op::Phi && ty.lanes() > piece_lanes(ty) && ty.lanes() <= MOST_PIECES * piece_lanes(ty)
+        };
+        if !func.blocks.iter().flat_map(|data| &data.phis).any(|&phi| is_wide(func, phi)) {
+            return false;
+        }
+        self.webs.reset(func.insts.len());
+        self.needed_whole.reset(func.insts.len());
+        let uncast = |value: Value| func.matches(value, Op::Bitcast).map_or(value, |[inner]| inner);
+        for &phi in func.blocks.iter().flat_map(|data| &data.phis).filter(|&&phi| is_wide(func, phi)) {
+            for &arg in func.args(phi).iter().filter(|&&arg| func.op(arg) == Op::Phi) {
+                self.webs.join(phi.index(), arg.index());
+            }
+        }
+        for value in func.placed_values().filter(|&value| takes_whole(func.op(value)) || is_wide(func, value)) {
+            for arg in func.args(value).iter().map(|&arg| uncast(arg)) {
+                if func.op(value) != Op::Phi {
+                    self.needed_whole.insert(self.webs.find(arg.index()));
+                } else if makes_whole(func.op(arg)) {
+                    self.needed_whole.insert(self.webs.find(value.index()));
+                }
+            }
+        }
+        let mut changed = false;
+        for block in func.blocks.ids() {
+            let mut splits = |func: &Function, phi: Value| is_wide(func, phi) && !self.needed_whole.contains(self.webs.find(phi.index()));
+            let (split, kept): (Values, Values) = func[block].phis.iter().partition(|&&phi| splits(func, phi));
+            if !split.is_empty() {
+                func[block].phis = kept.into_iter().collect();
+                split.iter().for_each(|&phi| split_phi(func, block, phi));
+                func[block].insts.insert_from_slice(0, &split);
+                changed = true;
+            }
+        }
+        changed
+    }
+}
+
+/// A phi of `block` whose operand from each predecessor is made at the end of that predecessor.
+pub fn phi_from(func: &mut Function, block: Block, like: Inst, mut make: impl FnMut(&mut Cursor, usize) -> Value) -> Value {
+    let args: Values = (0..func[block].preds.len()).map(|index| at_end(func, func[block].preds[index], |cursor| make(cursor, index))).collect();
+    func.append(block, Inst::new(Op::Phi, func.ty(args[0])).at(like.pos), &args)
+}
+
+/// Turns `phi` into a vector of new phis. The caller lists it.
+fn split_phi(func: &mut Function, block: Block, phi: Value) {
+    let (inst, step) = (func[phi], piece_lanes(func.ty(phi)));
+    let pieces = (0..inst.ty.lanes()).step_by(step as usize).map(|first| {
+        let lanes = step.min(inst.ty.lanes() - first);
+        phi_from(func, block, inst, |cursor, index| cursor.extract(cursor.func.arg(phi, index), first, lanes))
+    });
+    let pieces: Values = pieces.collect();
+    func.replace(phi, Inst::new(Op::Vector, inst.ty).at(inst.pos), &pieces);
+}
+
+/// Replaces scalar phis by the lanes of a new one.
+pub fn join_phis(func: &mut Function, block: Block, lanes: &[Value]) -> Value {
+    let inst = func[lanes[0]];
+    let whole = phi_from(func, block, inst, |cursor, index| {
+        let parts: Values = lanes.iter().map(|&phi| cursor.func.arg(phi, index)).collect();
+        cursor.op(Op::Vector, inst.ty.vector(lanes.len() as u32), &parts)
+    });
+    for (lane, &phi) in lanes.iter().enumerate() {
+        func.replace(phi, Inst::new(Op::Extract, inst.ty).with_imm(lane as u64).at(inst.pos), &[whole]);
+    }
+    whole
+}
+
+/// Lists the phis that have become other instructions among those.
+pub fn relist(func: &mut Function, block: Block) {
+    let (phis, others): (Values, Values) = func[block].phis.iter().partition(|&&value| func.op(value) == Op::Phi);
+    func[block].phis = phis.into_iter().collect();
+    func[block].insts.insert_from_slice(0, &others);
+}
+
+fn join_lanes(func: &mut Function, block: Block) -> bool {
+    let source = |&phi: &Value| {
+        func.args(phi).iter().rev().find_map(|&arg| {
+            let [whole] = func.matches(arg, Op::Extract).filter(|_| !func.ty(arg).is_vector())?;
+            matches!(func.op(whole), Op::Intrinsic | Op::Phi).then_some((whole, func[arg].imm, phi))
+        })
+    };
+    let mut found: SmallVec<[(Value, u64, Value); 32]> = func[block].phis.iter().filter_map(source).collect();
+    found.sort_unstable();
+    let mut changed = false;
+    for group in found.chunk_by(|a, b| a.0 == b.0) {
+        if group.iter().map(|&(_, lane, _)| lane).eq(0..func.ty(group[0].0).lanes().into()) {
+            join_phis(func, block, &group.iter().map(|&(.., phi)| phi).collect::<Values>());
+            changed = true;
+        }
+    }
+    if changed {
+        relist(func, block);
+    }
+    changed
+}

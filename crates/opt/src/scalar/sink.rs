@@ -1,0 +1,115 @@
+//! Moves instructions down to the block that dominates their uses, so that they run only where they are needed and
+//! their results live shorter (Click, "Global Code Motion / Global Value Numbering"). Nothing enters a loop.
+//!
+//! One walk backwards, O(n log n).
+
+use wavec_base::IdVec;
+use wavec_ir::{Block, Dominators, Function, Loops, Op, Space, Traits, Value};
+
+use crate::memory::alias::{Footprint, Regions};
+use crate::rewrite::Values;
+
+/// An instruction stays if its uses lie more loops deep than this.
+const MOST_LEVELS: usize = 8;
+
+#[derive(Default)]
+pub struct Sinking {
+    dominators: Dominators,
+    /// The lowest block that dominates the uses of each value seen so far.
+    needed_in: IdVec<Value, Option<Block>>,
+    /// Twice the registers that stay alive if a value is computed later, with all that only it needs.
+    burdens: IdVec<Value, u16>,
+    /// What has moved into each block, last first.
+    arrivals: IdVec<Block, Values>,
+}
+
+impl Sinking {
+    /// `uses` counts the operands that name a value.
+    pub fn run(&mut self, func: &mut Function, loops: &Loops, uses: impl Fn(Value) -> u32) {
+        self.dominators.compute(func);
+        self.needed_in.reset(func.insts.len(), None);
+        self.arrivals.clear();
+        self.arrivals.resize_with(func.blocks.len(), Values::new);
+        self.weigh(func, uses);
+        for data in func.blocks.iter() {
+            for &phi in &data.phis {
+                func.args(phi).iter().zip(&data.preds).for_each(|(&arg, &pred)| self.need(arg, pred));
+            }
+        }
+        for block in func.blocks.ids().rev() {
+            let mut insts = std::mem::take(&mut func[block].insts);
+            let (mut kept, mut changed) = (insts.len(), Regions::NONE);
+            for index in (0..insts.len()).rev() {
+                let value = insts[index];
+                let needed = self.needed_in[value].filter(|&needed| needed != block);
+                let place = needed.and_then(|needed| self.destination(func, loops, value, [block, needed], changed));
+                if let Some(place) = place {
+                    self.arrivals[place].push(value);
+                } else {
+                    kept -= 1;
+                    insts[kept] = value;
+                    changed = Footprint::changed_by(func, value).map_or(changed, |write| changed.union(write.regions));
+                }
+                func.args(value).iter().for_each(|&arg| self.need(arg, place.unwrap_or(block)));
+            }
+            insts.drain(..kept);
+            func[block].insts = insts;
+        }
+        for (data, arrivals) in func.blocks.iter_mut().zip(self.arrivals.iter_mut()) {
+            arrivals.reverse();
+            data.insts.insert_from_slice(0, arrivals);
+        }
+    }
+
+    fn weigh(&mut self, func: &Function, uses: impl Fn(Value) -> u32) {
+        self.burdens.reset(func.insts.len(), 0);
+        for value in func.placed_values() {
+            let own = |value: Value| (2 * func.ty(value).dwords()).min(1 << 10) as u16;
+            let of_operand = |&arg: &Value| match func.op(arg) {
+                Op::Const | Op::Undef | Op::Symbol | Op::Input => 0,
+                // Others may well keep it alive anyway.
+                _ if uses(arg) > 1 => own(arg) / 2,
+                _ => self.burdens[arg].min(own(arg)),
+            };
+            self.burdens[value] = match func[value].traits().is_pure() {
+                true => func.args(value).iter().map(of_operand).fold(0, u16::saturating_add),
+                false => own(value),
+            };
+        }
+    }
+
+    #[inline]
+    fn need(&mut self, value: Value, block: Block) {
+        self.needed_in[value] = Some(match self.needed_in[value] {
+            Some(other) if other == Block::ENTRY || other == block => other,
+            Some(other) => self.dominators.common(other, block),
+            None => block,
+        });
+    }
+
+    /// Where an instruction of `home` should go. `changed` is what the rest of its block may write.
+    fn destination(&self, func: &Function, loops: &Loops, value: Value, [home, mut place]: [Block; 2], changed: Regions) -> Option<Block> {
+        let inst = &func[value];
+        for _ in 0..MOST_LEVELS {
+            match loops.innermost(place).filter(|&id| !loops.contains(id, home)) {
+                Some(id) => place = func[loops[id].header].preds[0],
+                None => break,
+            }
+        }
+        if place == home || loops.innermost(place).is_some_and(|id| !loops.contains(id, home)) {
+            return None;
+        }
+        // The side of the branch in `home` that leads there.
+        let is_side = |&succ: &Block| func[succ].preds.len() == 1 && self.dominators.dominates(succ, place);
+        let side = func[home].succs.iter().copied().find(is_side).filter(|&side| loops.innermost(side) == loops.innermost(home));
+        if inst.op == Op::Load && !inst.traits().contains(Traits::WRITES) {
+            // Scalar loads are cheap, and best issued early.
+            let is_constant = func.ty(func.arg(value, 0)).space() == Some(Space::CONSTANT);
+            return side.filter(|_| !is_constant && !Footprint::of_access(func, value).regions.meets(changed));
+        }
+        if !inst.traits().is_pure() {
+            return None;
+        }
+        if u32::from(self.burdens[value]) <= 2 * inst.ty.dwords() { Some(place) } else { side }
+    }
+}

@@ -1,0 +1,80 @@
+//! Estimates how each value varies: between lanes, and from one iteration of a loop to the next.
+//!
+//! It only guides choices between equivalent forms, so it may err. Selection has the exact analysis of uniformity.
+
+use wavec_base::IdVec;
+use wavec_ir::{Block, Function, Loops, Op, Space, Traits, Value};
+
+use crate::Subject;
+
+/// Divergence that takes more trips round the loops to arrive is missed.
+const MOST_ROUNDS: usize = 3;
+
+/// Ordered so that what changes least comes first.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Variation {
+    /// The depth of the innermost loop in which it changes.
+    pub level: u8,
+    pub is_divergent: bool,
+}
+
+impl Variation {
+    #[must_use]
+    pub fn with(self, other: Variation) -> Variation {
+        Variation { level: self.level.max(other.level), is_divergent: self.is_divergent | other.is_divergent }
+    }
+}
+
+#[derive(Default)]
+pub struct Variations {
+    pub values: IdVec<Value, Variation>,
+    /// Whether a divergent branch decides if each block is entered along its edges.
+    parted: IdVec<Block, bool>,
+}
+
+impl Variations {
+    pub fn compute(&mut self, func: &Function, loops: &Loops, subject: &Subject) {
+        self.values.clear();
+        self.values.extend(func.insts.iter().map(|inst| {
+            let is_divergent = match inst.op {
+                Op::Input => inst.input().is_divergent(),
+                Op::Param => !subject.is_uniform_part(inst),
+                _ => false,
+            };
+            Variation { level: 0, is_divergent }
+        }));
+        self.parted.reset(func.blocks.len(), false);
+        for _ in 0..MOST_ROUNDS {
+            func.blocks.ids().for_each(|block| self.visit(func, block, loops.depth(block).min(255) as u8));
+            let is_stale = |&phi: &Value| !self.values[phi].is_divergent && self.of_operands(func, phi).is_divergent;
+            if !loops.ids().any(|id| func[loops[id].header].phis.iter().any(is_stale)) {
+                break;
+            }
+        }
+    }
+
+    #[inline]
+    fn of_operands(&self, func: &Function, value: Value) -> Variation {
+        func.args(value).iter().fold(Variation::default(), |all, &arg| all.with(self.values[arg]))
+    }
+
+    fn visit(&mut self, func: &Function, block: Block, level: u8) {
+        let data = &func[block];
+        let parts = |&pred: &Block| self.parted[pred] || self.values[func.terminator(pred)].is_divergent;
+        let is_parted = data.preds.iter().all(|&pred| pred < block) && data.preds.iter().any(parts);
+        self.parted[block] = is_parted && data.preds.len() == 1;
+        for &phi in &data.phis {
+            self.values[phi] = Variation { level, is_divergent: is_parted || self.of_operands(func, phi).is_divergent };
+        }
+        for &value in &data.insts {
+            let (traits, operands) = (func[value].traits(), self.of_operands(func, value));
+            let is_per_lane = traits.contains(Traits::DIVERGENT)
+                || func.op(value) == Op::Load
+                    && matches!(func.ty(func.arg(value, 0)).space(), Some(Space::PRIVATE | Space::FLAT));
+            self.values[value] = Variation {
+                level: if traits.is_pure() { operands.level.min(level) } else { level },
+                is_divergent: (operands.is_divergent || is_per_lane) && !traits.contains(Traits::UNIFORM),
+            };
+        }
+    }
+}
