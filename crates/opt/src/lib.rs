@@ -13,7 +13,7 @@ mod rewrite;
 mod scalar;
 mod variation;
 
-use wavec_ir::{Attributes, Convention, Function, Inst, Loops, Module, Param, ParamFlags, Signature, Symbol, Variable};
+use wavec_ir::{Attributes, Convention, Function, Inst, Loops, Module, Param, Signature, Symbol, Variable};
 use wavec_isa::Target;
 
 use loops::has_loops;
@@ -21,15 +21,15 @@ use loops::hoist::Hoisting;
 use loops::rotate::Rotation;
 use loops::unroll::{Outcome, Unroller};
 use memory::address::Addresses;
-use memory::merge::Merger;
-use scalar::contract::Contraction;
-use scalar::phis::Phis;
-use scalar::sink::Sinking;
 use memory::marks::Marks;
+use memory::merge::Merger;
 use memory::promote::{Promotion, has_stack_objects};
 use memory::spaces::Spaces;
 use rewrite::{Step, plain_steps};
+use scalar::contract::Contraction;
+use scalar::phis::Phis;
 use scalar::simplify::Simplifier;
+use scalar::sink::Sinking;
 
 /// The passes of [`Optimizer::module`] and [`Optimizer::before_abi`], in order.
 pub const PASSES_BEFORE_ABI: &[&str] = &["inline", "promote", "spaces", "rotate", "simplify", "unroll", "marks"];
@@ -62,23 +62,25 @@ struct Subject<'a> {
     attributes: &'a Attributes,
     signature: &'a Signature,
     settings: Settings,
+    /// The ABI has been applied, so `Param` instructions no longer follow the signature.
+    is_lowered: bool,
 }
 
 impl<'a> Subject<'a> {
     fn new(module: &'a Module, symbol: Symbol, settings: Settings) -> Subject<'a> {
         let info = module.symbols[symbol].function().expect("only functions have bodies");
-        Subject { module, attributes: &info.attributes, signature: &module.signatures[info.signature], settings }
+        Subject {
+            module,
+            attributes: &info.attributes,
+            signature: &module.signatures[info.signature],
+            settings,
+            is_lowered: false,
+        }
     }
 
     /// The parameter that a `Param` instruction is a part of.
     fn param(&self, inst: &Inst) -> &'a Param {
         &self.signature.params[self.signature.parts[inst.imm as usize].param as usize]
-    }
-
-    /// Whether a `Param` instruction is likely to be the same in all lanes.
-    fn is_uniform_part(&self, inst: &Inst) -> bool {
-        let part = self.signature.parts.get(inst.imm as usize);
-        part.is_some_and(|part| self.signature.params[part.param as usize].flags.contains(ParamFlags::IN_REG))
     }
 
     /// The variable that a `Symbol` instruction names.
@@ -141,8 +143,15 @@ impl Optimizer {
     }
 
     /// Fits `func` to the machine, once kernel arguments are loads and LDS addresses are constants.
-    pub fn after_abi(&mut self, func: &mut Function, module: &Module, symbol: Symbol, settings: Settings, passed: Passed) {
-        let subject = &Subject::new(module, symbol, settings);
+    pub fn after_abi(
+        &mut self,
+        func: &mut Function,
+        module: &Module,
+        symbol: Symbol,
+        settings: Settings,
+        passed: Passed,
+    ) {
+        let subject = &Subject { is_lowered: true, ..Subject::new(module, symbol, settings) };
         if !settings.optimize {
             return self.simplify(func, subject, passed);
         }
@@ -159,7 +168,8 @@ impl Optimizer {
         passed("merge", func);
         self.addresses.plan(func, &self.loops, settings.target);
         plain_steps(func, &mut self.steps);
-        self.simplifier.run(func, subject, &self.steps, |rewriter, old, value| self.addresses.build(rewriter, old, value));
+        self.simplifier
+            .run(func, subject, &self.steps, |rewriter, old, value| self.addresses.build(rewriter, old, value));
         passed("addresses", func);
         if func.blocks.len() > 1 {
             self.place(func, subject, passed);

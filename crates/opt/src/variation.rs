@@ -3,7 +3,7 @@
 //! It only guides choices between equivalent forms, so it may err. Selection has the exact analysis of uniformity.
 
 use wavec_base::IdVec;
-use wavec_ir::{Block, Function, Loops, Op, Space, Traits, Value};
+use wavec_ir::{Block, Convention, Function, Loops, Op, Space, Traits, Value};
 
 use crate::Subject;
 
@@ -38,7 +38,7 @@ impl Variations {
         self.values.extend(func.insts.iter().map(|inst| {
             let is_divergent = match inst.op {
                 Op::Input => inst.input().is_divergent(),
-                Op::Param => !subject.is_uniform_part(inst),
+                Op::Param => subject.signature.convention != Convention::Kernel,
                 _ => false,
             };
             Variation { level: 0, is_divergent }

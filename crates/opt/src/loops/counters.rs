@@ -102,8 +102,10 @@ pub fn bound_counters(
             true => start.max.checked_add(travel).filter(|&max| max <= ty.mask()),
             false => (start.ones >= travel).then_some(start.max),
         });
-        let tested = test.filter(|_| counted.is_none()).and_then(|test| greatest_by_test(func, counter, test, &mut known));
-        let stays_positive = counter.step > 0 && start.is_non_negative() && func[counter.next].flags.contains(Flags::NSW);
+        let tested =
+            test.filter(|_| counted.is_none()).and_then(|test| greatest_by_test(func, counter, test, &mut known));
+        let stays_positive =
+            counter.step > 0 && start.is_non_negative() && func[counter.next].flags.contains(Flags::NSW);
         let max = counted.or(tested.map(|max| max.max(start.max))).unwrap_or(u64::MAX);
         let max = if stays_positive { max.min(ty.mask() >> 1) } else { max };
         let zeros = start.trailing_zeros().min(stride.wrapping_mul(counter.step as u64).trailing_zeros());
@@ -150,10 +152,16 @@ mod tests {
         let ty = Type::int(5);
         let mut answered = 0;
         for &predicate in IntPredicate::ALL {
-            for (first, step, bound) in (0..32 * 32 * 32u64).map(|all| (all & 31, (all >> 5 & 31) as i64 - 16, all >> 10)) {
+            for (first, step, bound) in
+                (0..32 * 32 * 32u64).map(|all| (all & 31, (all >> 5 & 31) as i64 - 16, all >> 10))
+            {
                 let Some(count) = steps_while(predicate, ty, first, step, bound) else { continue };
                 let holds = |index: i64| predicate.holds(ty, (first as i64 + index * step) as u64 & 31, bound);
-                assert_eq!((0..64).position(|index| !holds(index)), Some(count as usize), "{predicate:?} {first} {step} {bound}");
+                assert_eq!(
+                    (0..64).position(|index| !holds(index)),
+                    Some(count as usize),
+                    "{predicate:?} {first} {step} {bound}"
+                );
                 answered += usize::from(count > 1);
             }
         }

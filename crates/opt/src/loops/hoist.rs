@@ -68,7 +68,11 @@ impl Hoisting {
         for &block in loops.nested_order().iter().rev() {
             let Some(id) = loops.innermost(block) else { continue };
             let room = &mut self.rooms[id];
-            func[block].insts.iter().filter_map(|&value| Footprint::changed_by(func, value)).for_each(|it| room.add_write(it));
+            func[block]
+                .insts
+                .iter()
+                .filter_map(|&value| Footprint::changed_by(func, value))
+                .for_each(|it| room.add_write(it));
             if func[block].succs.iter().any(|&succ| succ == loops[id].header || !loops.contains(id, succ)) {
                 room.first_exit = Some(block);
             }
@@ -122,7 +126,8 @@ impl Hoisting {
         [inner, outer]: [Loop; 2],
     ) -> bool {
         let mut needed = [0; 2];
-        let is_free = cost(func, value) == 0 && func.op(value) != Op::Vector || func.op(value) == Op::ZExt && func.ty(value) == Type::I64;
+        let is_free = cost(func, value) == 0 && func.op(value) != Op::Vector
+            || func.op(value) == Op::ZExt && func.ty(value) == Type::I64;
         // An operand that nothing else uses is no longer needed in the loop.
         for &arg in func.args(value).iter().filter(|&&arg| uses(arg) == 1) {
             needed[bank(func, variations, arg)] -= i32::from(self.charges[arg]);

@@ -94,7 +94,8 @@ impl Rotation {
                         continue;
                     }
                     let place = if func.op(user) == Op::Phi { data.preds[operand] } else { block };
-                    let leads_there = |&succ: &Block| func[succ].preds.len() == 1 && self.dominators.dominates(succ, place);
+                    let leads_there =
+                        |&succ: &Block| func[succ].preds.len() == 1 && self.dominators.dominates(succ, place);
                     match func[header].succs.iter().position(leads_there) {
                         Some(slot) => self.uses.push(LateUse { user, operand, header, slot }),
                         None => self.chosen[header] = place == header,
@@ -111,7 +112,11 @@ impl Rotation {
         }
         let (succ, inst) = (func[header].succs[slot], func[value]);
         let carrier = match func.matches(value, Op::Add) {
-            Some([phi, step]) if func.op(phi) == Op::Phi && self.homes.get(phi.index()) == Some(&header) && func.op(step) == Op::Const => {
+            Some([phi, step])
+                if func.op(phi) == Op::Phi
+                    && self.homes.get(phi.index()) == Some(&header)
+                    && func.op(step) == Op::Const =>
+            {
                 let phi = self.carrier(func, phi, header, slot);
                 let sum = func.create(inst, &[phi, step]);
                 func[succ].insts.insert(0, sum);

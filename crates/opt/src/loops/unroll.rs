@@ -38,6 +38,7 @@ struct Plan {
     has_side_exit: bool,
     /// Something outside, other than a phi on an exit, uses its values.
     is_open: bool,
+    trips: Option<u64>,
     copies: u64,
     is_removed: bool,
 }
@@ -64,7 +65,7 @@ impl Unroller {
         self.loops.compute(func);
         self.measure(func);
         let mut budget = GROWTH_FACTOR * func.insts.len() as u64 + GROWTH_FLOOR;
-        let (mut outcome, mut has_known) = (Outcome::Nothing, false);
+        let mut outcome = Outcome::Nothing;
         for id in self.loops.ids().rev() {
             let header = self.loops[id].header;
             // A latch that lies in an inner loop runs more than once in an iteration.
@@ -72,6 +73,7 @@ impl Unroller {
             let trips = trip_count(func, header).filter(|_| is_own_latch);
             let plan = &mut self.plans[id];
             plan.copies = trips.map_or(1, |trips| copies(func, header, plan, trips, budget));
+            plan.trips = trips;
             plan.is_removed = Some(plan.copies) == trips;
             budget -= (plan.copies - 1) * plan.length;
             let plan = *plan;
@@ -89,26 +91,34 @@ impl Unroller {
                     outer.full_size = FULL_SIZE_WANTED;
                 }
             }
-            if !plan.is_removed {
-                bound_counters(func, header, trips, plan.copies, |func, value| match func.constant(value) {
-                    Some(bits) => Known::exactly(func.ty(value), bits),
-                    None => {
-                        if !std::mem::replace(&mut has_known, true) {
-                            self.known.compute(func, attributes);
-                        }
-                        self.known.of(value)
-                    }
-                });
-            }
-            if plan.copies > 1 && !plan.is_removed {
-                let latch = func.terminator(func[header].preds[1]);
-                func[latch].imm = Unrolling::Never as u64;
-            }
         }
+        self.bound(func, attributes);
         if outcome != Outcome::Nothing {
             self.list_steps(func, steps);
         }
         outcome
+    }
+
+    fn bound(&mut self, func: &mut Function, attributes: &Attributes) {
+        let mut has_known = false;
+        let mut known = |func: &Function, value| match func.constant(value) {
+            Some(bits) => Known::exactly(func.ty(value), bits),
+            None => {
+                if !std::mem::replace(&mut has_known, true) {
+                    self.known.compute(func, attributes);
+                }
+                self.known.of(value)
+            }
+        };
+        let staying = || self.plans.pairs().filter(|(_, plan)| !plan.is_removed);
+        staying().for_each(|(id, plan)| bound_counters(func, self.loops[id].header, plan.trips, 1, &mut known));
+        // These bounds hold only once the loop is unrolled, so nothing may be derived from them before.
+        for (id, plan) in staying().filter(|(_, plan)| plan.copies > 1) {
+            let header = self.loops[id].header;
+            bound_counters(func, header, plan.trips, plan.copies, &mut known);
+            let latch = func.terminator(func[header].preds[1]);
+            func[latch].imm = Unrolling::Never as u64;
+        }
     }
 
     /// Fills in what each loop's own blocks show.
@@ -213,7 +223,10 @@ fn copies(func: &Function, header: Block, plan: &Plan, trips: u64, budget: u64) 
     } else if plan.holds_loop || plan.has_side_exit {
         1
     } else {
-        (1..=(PARTIAL_SIZE / size).min(most).min(trips / 2)).rev().find(|&count| trips.is_multiple_of(count)).unwrap_or(1)
+        (1..=(PARTIAL_SIZE / size).min(most).min(trips / 2))
+            .rev()
+            .find(|&count| trips.is_multiple_of(count))
+            .unwrap_or(1)
     }
 }
 

@@ -159,7 +159,8 @@ impl Merger {
         let mut start = 0;
         for run in self.members.chunk_by(|a, b| a.kind == b.kind) {
             let is_store = run[0].kind.is_store;
-            let mut done = if is_store && run.windows(2).any(|pair| pair[0].end() > pair[1].offset) { run.len() } else { 0 };
+            let mut done =
+                if is_store && run.windows(2).any(|pair| pair[0].end() > pair[1].offset) { run.len() } else { 0 };
             while done + 1 < run.len() {
                 let Some(chunk) = longest_chunk(func, subject, &run[done..]) else {
                     done += 1;
@@ -213,7 +214,8 @@ fn longest_chunk(func: &Function, subject: &Subject, members: &[Member]) -> Opti
     let first = &members[0];
     let space = func.ty(first.kind.family).space().expect("an address is a pointer");
     let hints = Hints::from_bits_retain(first.kind.hints);
-    let is_unchanging = space == Space::CONSTANT || (space == Space::GLOBAL && hints.intersects(Hints::INVARIANT | Hints::UNCLOBBERED));
+    let is_unchanging =
+        space == Space::CONSTANT || (space == Space::GLOBAL && hints.intersects(Hints::INVARIANT | Hints::UNCLOBBERED));
     let is_scalar = !first.kind.is_store && first.is_uniform && is_unchanging && first.align >= 4;
     let (most, widest_gap) = if is_scalar { (MOST_SCALAR_BYTES, WIDEST_GAP) } else { (MOST_VECTOR_BYTES, 0) };
     let (mut best, mut end, mut align) = (None, first.end(), first.align);

@@ -2,8 +2,8 @@
 
 pub mod address;
 pub mod alias;
-pub mod merge;
 pub mod forward;
 pub mod marks;
+pub mod merge;
 pub mod promote;
 pub mod spaces;

@@ -50,7 +50,9 @@ impl Contraction {
         // A product that stays for other users would only keep its operands alive longer.
         let goes = |&operand: &usize| self.products[args[operand]] == Some((cursor.block, 0));
         // Of two products the later one fuses, so that the earlier need not wait for it.
-        let Some(operand) = (0..2).filter(goes).min_by_key(|&it| (uses(args[it]), std::cmp::Reverse(args[it]))) else { return };
+        let Some(operand) = (0..2).filter(goes).min_by_key(|&it| (uses(args[it]), std::cmp::Reverse(args[it]))) else {
+            return;
+        };
         let [mut left, right] = cursor.func.matches(args[operand], Op::FMul).expect("it is a product");
         let mut addend = args[1 - operand];
         if inst.op == Op::FSub {

@@ -74,8 +74,10 @@ impl Phis {
         }
         let mut changed = false;
         for block in func.blocks.ids() {
-            let mut splits = |func: &Function, phi: Value| is_wide(func, phi) && !self.needed_whole.contains(self.webs.find(phi.index()));
-            let (split, kept): (Values, Values) = func[block].phis.iter().partition(|&&phi| splits(func, phi));
+            let mut splits = |func: &Function, phi: Value| {
+                is_wide(func, phi) && !self.needed_whole.contains(self.webs.find(phi.index()))
+            };
+            let (split, kept): (Values, Values) = func[block].phis.iter().copied().partition(|&phi| splits(func, phi));
             if !split.is_empty() {
                 func[block].phis = kept.into_iter().collect();
                 split.iter().for_each(|&phi| split_phi(func, block, phi));
@@ -88,8 +90,15 @@ impl Phis {
 }
 
 /// A phi of `block` whose operand from each predecessor is made at the end of that predecessor.
-pub fn phi_from(func: &mut Function, block: Block, like: Inst, mut make: impl FnMut(&mut Cursor, usize) -> Value) -> Value {
-    let args: Values = (0..func[block].preds.len()).map(|index| at_end(func, func[block].preds[index], |cursor| make(cursor, index))).collect();
+pub fn phi_from(
+    func: &mut Function,
+    block: Block,
+    like: Inst,
+    mut make: impl FnMut(&mut Cursor, usize) -> Value,
+) -> Value {
+    let args: Values = (0..func[block].preds.len())
+        .map(|index| at_end(func, func[block].preds[index], |cursor| make(cursor, index)))
+        .collect();
     func.append(block, Inst::new(Op::Phi, func.ty(args[0])).at(like.pos), &args)
 }
 
@@ -119,7 +128,8 @@ pub fn join_phis(func: &mut Function, block: Block, lanes: &[Value]) -> Value {
 
 /// Lists the phis that have become other instructions among those.
 pub fn relist(func: &mut Function, block: Block) {
-    let (phis, others): (Values, Values) = func[block].phis.iter().partition(|&&value| func.op(value) == Op::Phi);
+    let (phis, others): (Values, Values) =
+        func[block].phis.iter().copied().partition(|&value| func.op(value) == Op::Phi);
     func[block].phis = phis.into_iter().collect();
     func[block].insts.insert_from_slice(0, &others);
 }

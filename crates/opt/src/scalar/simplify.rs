@@ -76,6 +76,7 @@ impl Simplifier {
     fn assume_alignments(&mut self, old: &Function, subject: &Subject) {
         for (value, inst) in old.insts.pairs().filter(|(_, inst)| matches!(inst.op, Op::Param | Op::Symbol)) {
             let align = match inst.op {
+                Op::Param if subject.is_lowered => None,
                 Op::Param => subject.param(inst).align,
                 _ => subject.variable(inst).map(|variable| variable.align),
             };

@@ -88,7 +88,14 @@ impl Sinking {
     }
 
     /// Where an instruction of `home` should go. `changed` is what the rest of its block may write.
-    fn destination(&self, func: &Function, loops: &Loops, value: Value, [home, mut place]: [Block; 2], changed: Regions) -> Option<Block> {
+    fn destination(
+        &self,
+        func: &Function,
+        loops: &Loops,
+        value: Value,
+        [home, mut place]: [Block; 2],
+        changed: Regions,
+    ) -> Option<Block> {
         let inst = &func[value];
         for _ in 0..MOST_LEVELS {
             match loops.innermost(place).filter(|&id| !loops.contains(id, home)) {
@@ -101,7 +108,12 @@ impl Sinking {
         }
         // The side of the branch in `home` that leads there.
         let is_side = |&succ: &Block| func[succ].preds.len() == 1 && self.dominators.dominates(succ, place);
-        let side = func[home].succs.iter().copied().find(is_side).filter(|&side| loops.innermost(side) == loops.innermost(home));
+        let side = func[home]
+            .succs
+            .iter()
+            .copied()
+            .find(is_side)
+            .filter(|&side| loops.innermost(side) == loops.innermost(home));
         if inst.op == Op::Load && !inst.traits().contains(Traits::WRITES) {
             // Scalar loads are cheap, and best issued early.
             let is_constant = func.ty(func.arg(value, 0)).space() == Some(Space::CONSTANT);

@@ -71,7 +71,16 @@ impl Addresses {
                     let (sum, family) = self.sums.of_address(func, pointer);
                     let is_in_loop = loops.depth(block) > 0;
                     let (narrow, extremes, in_base, in_offset) = (0, (0, 0), 0, 0);
-                    self.addresses.push(Address { pointer, family, sum, is_in_loop, narrow, extremes, in_base, in_offset });
+                    self.addresses.push(Address {
+                        pointer,
+                        family,
+                        sum,
+                        is_in_loop,
+                        narrow,
+                        extremes,
+                        in_base,
+                        in_offset,
+                    });
                 }
             }
         }
@@ -121,7 +130,8 @@ fn place_windows(sums: &Sums, family: &mut [Address], target: Target) {
     let Address { sum, narrow, extremes: (least, greatest), .. } = family[0];
     let is_divergent = sums.joint_variation(sum.terms).is_divergent;
     let range = target.offset_range(if is_divergent { Memory::Global } else { Memory::Scalar });
-    let (lowest, highest) = (if is_divergent { (*range.start()).into() } else { 0 }, i64::from(*range.end()) - LONGEST_ACCESS);
+    let (lowest, highest) =
+        (if is_divergent { (*range.start()).into() } else { 0 }, i64::from(*range.end()) - LONGEST_ACCESS);
     let (mut middle, mut windows) = (0i64, 0);
     for address in family.iter_mut() {
         let constant = address.sum.constant.wrapping_add(least);
@@ -155,7 +165,10 @@ struct Writer<'a> {
 type Terms = SmallVec<[Term; 8]>;
 
 fn advance(builder: &mut Builder, pointer: Value, bytes: Value, flags: Flags, is_shared: bool) -> Value {
-    builder.emit(Inst::new(Op::PtrAdd, builder.ty(pointer)).with_flags(flags).with_imm(is_shared.into()), &[pointer, bytes])
+    builder.emit(
+        Inst::new(Op::PtrAdd, builder.ty(pointer)).with_flags(flags).with_imm(is_shared.into()),
+        &[pointer, bytes],
+    )
 }
 
 impl Writer<'_> {
@@ -191,7 +204,9 @@ impl Writer<'_> {
             let scaled = if factor == 1 { value } else { builder.binary_imm(Op::Mul, value, factor as u64) };
             total = Some(total.map_or(scaled, |total| builder.binary(op, total, scaled)));
         }
-        total.map(|total| if shift == 0 { total } else { self.rewriter.builder.binary_imm(Op::Shl, total, shift.into()) })
+        total.map(
+            |total| if shift == 0 { total } else { self.rewriter.builder.binary_imm(Op::Shl, total, shift.into()) },
+        )
     }
 
     fn plus_constant(&mut self, pointer: Value, bytes: i64, flags: Flags, is_shared: bool) -> Value {

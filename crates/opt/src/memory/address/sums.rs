@@ -79,7 +79,9 @@ impl Sums {
         let known = self.known.of(term.value);
         match term.reading {
             _ if func.ty(term.value).is_pointer() => None,
-            Reading::Signed | Reading::Whole if !known.is_non_negative() && known.fits_signed(32) => Some(known.signed_range()),
+            Reading::Signed | Reading::Whole if !known.is_non_negative() && known.fits_signed(32) => {
+                Some(known.signed_range())
+            }
             _ => known.fits_unsigned(32).then_some((0, known.max as i64)),
         }
     }
@@ -125,7 +127,9 @@ impl Sums {
     fn open(&mut self, func: &Function, value: Value, reading: Reading, depth: u32) -> Option<Sum> {
         let inst = &func[value];
         let (left, right) = match *func.args(value) {
-            [from] => return self.open_cast(func, value, from, reading).map(|inner| self.split(func, from, inner, depth)),
+            [from] => {
+                return self.open_cast(func, value, from, reading).map(|inner| self.split(func, from, inner, depth));
+            }
             [left, right] => (left, right),
             _ => return None,
         };
@@ -143,7 +147,11 @@ impl Sums {
             return self.combine(Sum { terms: Span::default(), constant: 0 }, first, factor);
         }
         let second = self.split(func, right, inner, depth);
-        if inst.op == Op::PtrAdd && !second.terms.is_empty() && reading == Reading::Whole && self.gains_nothing(func, first) {
+        if inst.op == Op::PtrAdd
+            && !second.terms.is_empty()
+            && reading == Reading::Whole
+            && self.gains_nothing(func, first)
+        {
             first = self.leaf(left, reading);
         }
         let sum = self.combine(first, second, factor)?;
@@ -153,7 +161,8 @@ impl Sums {
     /// How to read the operand of a cast.
     fn open_cast(&self, func: &Function, value: Value, from: Value, reading: Reading) -> Option<Reading> {
         let (inst, source) = (&func[value], &func[from]);
-        let is_positive_sum = inst.flags.contains(Flags::NON_NEGATIVE) && source.flags & (Flags::NSW | Flags::NUW) == Flags::NSW;
+        let is_positive_sum =
+            inst.flags.contains(Flags::NON_NEGATIVE) && source.flags & (Flags::NSW | Flags::NUW) == Flags::NSW;
         match (inst.op, reading) {
             _ if !Known::tracks(source.ty) => None,
             (Op::Bitcast, _) if source.ty == inst.ty => Some(reading),
@@ -178,11 +187,16 @@ impl Sums {
             return Some(reading);
         }
         let is_exact = |reading: Reading| {
-            let (flag, least) = if reading == Reading::Signed { (Flags::NSW, -1 << (inst.ty.bits() - 1)) } else { (Flags::NUW, 0) };
+            let (flag, least) =
+                if reading == Reading::Signed { (Flags::NSW, -1 << (inst.ty.bits() - 1)) } else { (Flags::NUW, 0) };
             inst.flags.contains(flag) || {
                 let [(a, b), (c, d)] = [0, 1].map(|operand| {
                     let known = self.known.of(func.arg(value, operand));
-                    let (low, high) = if reading == Reading::Signed { known.signed_range() } else { (known.ones as i64, known.max as i64) };
+                    let (low, high) = if reading == Reading::Signed {
+                        known.signed_range()
+                    } else {
+                        (known.ones as i64, known.max as i64)
+                    };
                     (i128::from(low), i128::from(high))
                 });
                 let ends = match inst.op {
@@ -231,7 +245,9 @@ impl Sums {
             return false;
         }
         let is_narrow = |term: &Term| {
-            let width = self.range(func, term).and_then(|(low, high)| low.abs_diff(high).checked_mul(term.factor.unsigned_abs()));
+            let width = self
+                .range(func, term)
+                .and_then(|(low, high)| low.abs_diff(high).checked_mul(term.factor.unsigned_abs()));
             width.is_some_and(|width| width < WIDEST_INDEX)
         };
         terms.iter().any(|term| self.variation(term) == joint && !is_narrow(term))
