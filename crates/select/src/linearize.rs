@@ -43,9 +43,7 @@ struct Arrival {
 #[derive(Clone, Default)]
 struct BlockState {
     arrivals: SmallVec<[Arrival; 2]>,
-    /// Its lane block.
-    body: Option<mir::Block>,
-    /// `exec` at its end, if it anchors a deferred block.
+    /// `exec` at its end, if it anchors a deferred block or took its lanes from an anchor.
     saved_exec: Operand,
     saves_exec: bool,
     /// It runs the lanes of this block that the blocks between did not.
@@ -76,16 +74,15 @@ impl Linearizer {
         }
         for block in func.blocks.ids() {
             let waiting = self.enter(lower, block);
-            self.states[block].body = Some(lower.current_block());
             lower.block_body(block)?;
             self.leave(lower, block, waiting);
         }
-        self.add_logical_edges(lower);
+        Self::add_logical_edges(lower);
         Ok(())
     }
 
-    fn add_logical_edges(&self, lower: &mut Lowering) {
-        let body = |block: &Block| self.states[*block].body.expect("every block is laid out");
+    fn add_logical_edges(lower: &mut Lowering) {
+        let body = |block: &Block| lower.tables.bodies[*block];
         for (block, data) in lower.func.blocks.pairs() {
             let lanes = &mut lower.mir.blocks[body(&block)];
             lanes.logical_preds = data.preds.iter().map(body).collect();
@@ -233,6 +230,7 @@ impl Linearizer {
         let mut waiting = self.merge(lower, &mut arrivals);
         let parked = self.take(&mut waiting, block).expect("a deferred block is reached when it is the earliest");
         if let Some(anchor) = lower.structure.anchor(block) {
+            self.states[block].saved_exec = self.states[anchor].saved_exec;
             lower.set_exec(Op::s_mov_b32, &[self.states[anchor].saved_exec]);
         } else {
             match self.states[block].complements {
@@ -272,14 +270,18 @@ impl Linearizer {
             lower.mir.srcs_mut(&phi)[1] = self.seek(&mut waiting, target).expect("exits wait throughout their loop");
         }
         self.prefix.clear();
-        let (latch, top) = (lower.current_block(), self.states[header].body.expect("a header precedes its latch"));
+        let (latch, top) = (lower.current_block(), lower.tables.bodies[header]);
         lower.mir.blocks[latch].linear_succs.push(top);
         lower.mir.blocks[top].linear_preds.push(latch);
     }
 
+    fn must_save_exec(&self, block: Block) -> bool {
+        self.states[block].saves_exec && self.states[block].saved_exec == Operand::None
+    }
+
     fn leave(&mut self, lower: &mut Lowering, block: Block, waiting: Waiting) {
         let diverges = lower.uniformity.branch_diverges(lower.func, block);
-        if self.states[block].saves_exec && !diverges {
+        if self.must_save_exec(block) && !diverges {
             self.states[block].saved_exec = lower.snapshot_mask(lower.exec());
         }
         match lower.func[block].succs[..] {
@@ -328,7 +330,7 @@ impl Linearizer {
         Self::continue_in(lower, BlockKind::Wave);
 
         waiting = self.park(lower, waiting, far, |lower| lower.mask_op(keep_far, &[exec, mask]));
-        let saves_exec = self.states[block].saves_exec;
+        let saves_exec = self.must_save_exec(block);
         if lower.uniformity.is_deferred(near) {
             if saves_exec {
                 self.states[block].saved_exec = lower.snapshot_mask(exec);
@@ -340,7 +342,10 @@ impl Linearizer {
             let op = if negated { Op::s_and_not0_saveexec_b32 } else { Op::s_and_saveexec_b32 };
             self.states[block].saved_exec = lower.mask_op(op, &[mask]);
         } else {
-            lower.set_exec(keep_near, &[exec, mask]);
+            // With nothing else in the block, the write that restored `exec` then goes away.
+            let saved = self.states[block].saved_exec;
+            let is_bare = lower.func[block].insts.len() == 1 && saved != Operand::None;
+            lower.set_exec(keep_near, &[if is_bare { saved } else { exec }, mask]);
         }
         self.skip_if_empty(lower, waiting);
         self.arrive(lower, near, waiting);

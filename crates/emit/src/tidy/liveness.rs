@@ -71,6 +71,14 @@ impl Scalars {
         Scalars(self.0 & !killed.0) | read
     }
 
+    /// As [`Scalars::before`], but a mask that only gathers lanes for itself, around a loop, is not live for that.
+    #[inline]
+    pub fn needed_before(self, placed: &Placed) -> Scalars {
+        let inst = &placed.inst;
+        let gathers = matches!(inst.op, Op::s_or_b32 | Op::s_or_b64) && inst.defs[0] == inst.srcs[0];
+        if gathers && self.ignores(placed) { self | Scalars::of(inst.srcs[1]) } else { self.before(placed) }
+    }
+
     /// Whether a scalar instruction does nothing that matters, if this is live after it.
     #[inline]
     pub fn ignores(self, placed: &Placed) -> bool {

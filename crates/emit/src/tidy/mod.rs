@@ -16,6 +16,7 @@ use liveness::Scalars;
 /// Running this many instructions with no lanes costs about as much as a branch around them.
 const SHORT: u32 = 8;
 const MEMORY_COST: u32 = 3;
+const MOST_LATCH_MOVES: usize = 4;
 
 #[derive(Default)]
 pub struct Tidier {
@@ -75,7 +76,7 @@ impl Tidier {
         for (block, data) in code.blocks.pairs().skip(first_header.index()).rev() {
             let later = data.exit.targets().filter(|&to| to > block);
             let out = later.fold(Scalars::read_by(data.exit), |live, to| live | self.live_in[to]);
-            self.live_in[block] = code.insts[data.insts.range()].iter().rev().fold(out, Scalars::before);
+            self.live_in[block] = code.insts[data.insts.range()].iter().rev().fold(out, Scalars::needed_before);
         }
     }
 
@@ -86,6 +87,7 @@ impl Tidier {
         self.ends_mask.reset(code.insts.len());
         self.loops.clear();
         for block in code.blocks.ids().rev() {
+            self.take_latch_moves(code, block);
             let exit = retargeted(code.blocks[block].exit, |to| self.forward[to]);
             let exit = self.without_short_skip(code, exit).unwrap_or(exit);
             code.blocks[block].exit = exit;
@@ -118,6 +120,25 @@ impl Tidier {
             if let (true, Exit::Jump(to)) = (empty, exit) {
                 self.forward[block] = to;
             }
+        }
+    }
+
+    /// Does the few scalar moves of a latch before the branch to it, so that the branch goes straight to the header.
+    fn take_latch_moves(&mut self, code: &mut Code, block: Block) {
+        let CodeBlock { insts, exit: exit @ Exit::Branch { taken, other, .. }, .. } = code.blocks[block] else {
+            return;
+        };
+        let (latch, out) = (taken.min(other), self.forward[taken.max(other)]);
+        let CodeBlock { insts: moves, exit: Exit::Jump(header), .. } = code.blocks[latch] else { return };
+        if header > block || out <= block || moves.start != insts.end || moves.range().len() > MOST_LATCH_MOVES {
+            return;
+        }
+        let kept = self.live_in[out] | Scalars::read_by(exit);
+        let is_move = |placed: &Placed| matches!(placed.inst.op, Op::s_mov_b32 | Op::s_mov_b64);
+        if code.insts[moves.range()].iter().all(|placed| is_move(placed) && kept.ignores(placed)) {
+            code.blocks[block].insts.end = moves.end;
+            code.blocks[latch].insts.start = moves.end;
+            self.forward[latch] = header;
         }
     }
 

@@ -3,14 +3,20 @@
 //! An `i1` that lanes bring by different edges or in different iterations travels as 0 or 1 in a VGPR, where each lane
 //! writes only its own; elsewhere it stays a mask.
 
+use smallvec::smallvec;
 use wavec_base::{Result, Span};
-use wavec_ir::{Block, Type, Value};
+use wavec_ir::{Block, Op as IrOp, Type, Value};
 use wavec_isa::Op;
 use wavec_mir::{self as mir, Bank, BlockData, BlockKind, Inst, Opcode, Operand};
 
+use super::places::Dwords;
 use super::{Lowering, Place};
 use crate::structure::loop_entries;
 use crate::uniformity::Spread;
+
+/// How many dwords of phis are set before a branch. The wave usually runs both sides of a divergent one anyway.
+const EARLY_DIVERGENT: u32 = 32;
+const EARLY_UNIFORM: u32 = 4;
 
 pub(super) struct OpenLoop {
     pub preheader: mir::Block,
@@ -55,6 +61,7 @@ impl Lowering<'_> {
     pub fn block_body(&mut self, block: Block) -> Result<()> {
         let func = self.func;
         self.block = block;
+        self.tables.bodies.push(self.current_block());
         self.tables.unpaired.clear();
         if block == Block::ENTRY {
             self.enter_function()?;
@@ -103,6 +110,7 @@ impl Lowering<'_> {
         let slot = if is_join { self.tables.pred_slots[from] as usize } else { 0 };
         let edge = self.tables.edges_lowered[to] as usize;
         self.tables.edges_lowered[to] += 1;
+        let branch = self.early_home(from, to).filter(|_| is_join);
         for &phi in &func[to].phis {
             let (arg, ty) = (func.arg(phi, slot), func.ty(phi));
             let as_number = self.travels_as_number(to, phi);
@@ -115,7 +123,11 @@ impl Lowering<'_> {
                 self.set_place(phi, place);
                 continue;
             }
-            let source = if as_number { self.mask_as_number(arg, 1) } else { self.phi_source(arg, bank, dwords) };
+            let source = match branch.and_then(|branch| self.set_before(branch, arg, bank, dwords)) {
+                Some(source) => source,
+                None if as_number => self.mask_as_number(arg, 1),
+                None => self.phi_source(arg, bank, dwords),
+            };
             if !is_join {
                 self.define(phi, source);
                 continue;
@@ -130,6 +142,37 @@ impl Lowering<'_> {
             }
             self.mir.srcs_mut(&self.tables.phis[&phi])[edge] = source;
         }
+    }
+
+    /// The block that branches to `edge`, if that only stands for an edge whose moves are better done beforehand.
+    fn early_home(&self, edge: Block, to: Block) -> Option<mir::Block> {
+        let (func, structure) = (self.func, self.structure);
+        let &[branch] = &func[edge].preds[..] else { return None };
+        let bare = func[edge].insts.len() == 1 && func[edge].phis.is_empty();
+        let same_loop = [edge, to].iter().all(|&each| structure.header(each) == structure.header(branch));
+        let most = if self.uniformity.branch_diverges(func, branch) { EARLY_DIVERGENT } else { EARLY_UNIFORM };
+        let few = || func[to].phis.iter().map(|&phi| func.ty(phi).dwords()).sum::<u32>() <= most;
+        (bare && same_loop && few()).then(|| self.tables.bodies[branch])
+    }
+
+    /// A phi source that needs a move anyway, moved before the branch. That leaves an `if` with no `else` to run, and
+    /// no write that must wait for the other side's loads.
+    fn set_before(&mut self, branch: mir::Block, value: Value, bank: Bank, dwords: u32) -> Option<Operand> {
+        let inst = &self.func[value];
+        let sources: Dwords = match (inst.op, self.tables.places[value]) {
+            (IrOp::Const, _) if inst.ty == Type::I1 && bank == Bank::Vgpr => smallvec![Operand::Const(inst.imm)],
+            (IrOp::Const, _) => self.dwords(value),
+            (_, Place::Whole(_) | Place::Pieces(_)) if inst.ty != Type::I1 && bank == Bank::Vgpr => self.dwords(value),
+            _ => return None,
+        };
+        if !self.all_scalar(&sources) || sources.iter().all(|&source| source == Operand::None) {
+            return None;
+        }
+        let def = self.new_value(bank, dwords);
+        let op = if dwords == 1 { Opcode::Copy } else { Opcode::Collect };
+        let inst = self.mir.with_operands(Inst { pos: self.pos, ..Inst::new(op) }, &[def], &sources);
+        self.tables.hoisted.push((branch, inst));
+        Some(def)
     }
 
     /// Whether each lane keeps its own copy, which later iterations of other lanes leave alone.

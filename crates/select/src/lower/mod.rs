@@ -48,6 +48,8 @@ pub(crate) struct Tables {
     /// Per block, which of its predecessors each block is in the IR, and how many have been lowered.
     pred_slots: IdVec<ir::Block, u32>,
     edges_lowered: IdVec<ir::Block, u32>,
+    /// The lane block of each block that is lowered.
+    pub bodies: IdVec<ir::Block, mir::Block>,
     /// Cheap values made for one user that others nearby can share, with the block where they are valid.
     shared: FxHashMap<emit::Recipe, (Operand, emit::Reach)>,
     loops: Vec<blocks::OpenLoop>,
@@ -90,6 +92,7 @@ impl Tables {
             data.preds.iter().zip(0..).for_each(|(&pred, slot)| self.pred_slots[pred] = slot);
         }
         self.edges_lowered.reset(func.blocks.len(), 0);
+        self.bodies.clear();
         self.shared.clear();
         self.loops.clear();
         self.hoisted.clear();
