@@ -18,9 +18,9 @@ use pairs::Half;
 type Slots = u64;
 const SLOTS: usize = Slots::BITS as usize;
 /// How far past the oldest waiting instruction others may be issued.
-const WINDOW: usize = 48;
+const WINDOW: usize = 32;
 /// How long an instruction is held back for a partner's sources.
-const PAIR_PATIENCE: u32 = 1;
+const PAIR_PATIENCE: u32 = 2;
 
 #[inline]
 fn slot_of(index: usize) -> Slots {
