@@ -61,7 +61,8 @@ impl Lowering<'_> {
     pub fn block_body(&mut self, block: Block) -> Result<()> {
         let func = self.func;
         self.block = block;
-        self.tables.bodies.push(self.current_block());
+        let body = self.current_block();
+        self.tables.bodies.push(body);
         self.tables.unpaired.clear();
         if block == Block::ENTRY {
             self.enter_function()?;
