@@ -15,6 +15,8 @@ mod launch;
 mod memory;
 mod object;
 mod program;
+#[cfg(test)]
+mod tests;
 mod timing;
 mod trace;
 mod wave;

@@ -67,16 +67,20 @@ impl Cells {
         (self.columns, self.size) = (columns, size);
     }
 
-    /// The dwords written so far, and some undefined ones after them.
-    pub fn words(&self) -> &[Word] {
-        &self.words
+    /// All dwords, and as many undefined ones after them.
+    #[inline]
+    pub fn words(&mut self) -> &mut [Word] {
+        let count = 2 * self.size.div_ceil(4) * self.columns;
+        if self.words.len() < count {
+            self.words.resize(count, Word::UNDEFINED);
+        }
+        &mut self.words
     }
 
     /// All dwords that lie wholly inside.
     pub fn whole_words(&mut self) -> &mut [Word] {
         let count = self.size / 4 * self.columns;
-        self.words.resize(count.max(self.words.len()), Word::UNDEFINED);
-        &mut self.words[..count]
+        &mut self.words()[..count]
     }
 
     #[inline]

@@ -202,7 +202,7 @@ impl<'p> Waits<'p> {
         let Some(InFlight { step, finished, .. }) = queue.accesses.pop_front() else { return 0 };
         queue.overtaking -= usize::from(step.counted.overtakes);
         self.loads_into_lds -= usize::from(step.loads_into_lds);
-        step.written().for_each(|register| self.writers[register] -= 1);
+        step.writing.fold((), |(), slot| self.writers[slot] -= u16::from(slot < Reg::COUNT));
         finished
     }
 
@@ -231,7 +231,7 @@ impl<'p> Waits<'p> {
             queue.accesses.push_back(InFlight { step, footprint: footprint.clone(), finished });
             queue.overtaking += usize::from(step.counted.overtakes);
             self.loads_into_lds += usize::from(step.loads_into_lds);
-            step.written().for_each(|register| self.writers[register] += 1);
+            step.writing.fold((), |(), slot| self.writers[slot] += u16::from(slot < Reg::COUNT));
             if queue.accesses.len() > MOST_IN_FLIGHT {
                 self.retire(counter);
             }

@@ -287,10 +287,11 @@ fn vector(program: &Program, inst: &Inst, rule: Rule) -> Pass {
         }
         (pass.result, pass.rest) = (pass.result.selected(sdwa.dst_sel), sdwa.dst_unused);
     } else {
-        for (slot, source) in pass.sources.iter_mut().enumerate().filter(|(_, source)| source.field.bits == 16) {
-            source.field = source.field.element(16, mods.op_sel >> slot & 1 != 0);
-        }
         let high = mods.op_sel & Mods::DST_HI != 0;
+        for (slot, source) in pass.sources.iter_mut().enumerate().filter(|(_, source)| source.field.bits == 16) {
+            let is_destination = inst.op.info().tied == Some(slot as u8);
+            source.field = source.field.element(16, if is_destination { high } else { mods.op_sel >> slot & 1 != 0 });
+        }
         if rule.result.bits() == 16 && (high || !clears_high_half(program, inst.op)) {
             pass.result = pass.result.element(16, high);
         }

@@ -56,12 +56,39 @@ fn dword_at(address: u64) -> usize {
 }
 
 impl Core<'_, '_, '_> {
+    /// The most frequent access of all: a DS load by a whole wave.
+    #[inline(never)]
+    fn load_lds_rows(&mut self, access: &Access, addresses: &Addresses) -> Option<()> {
+        let (rows, all_lanes) = (&addresses.at.as_chunks::<32>().0[..self.wave.lanes / 32], self.wave.all_lanes());
+        // No address is above all of them joined, which spares each lane a bounds check.
+        let joined = rows.iter().fold(0, |all, row| row.iter().fold(all, |all, at| all | at));
+        let (lds, dwords, highest) = (&*self.shared.lds.words(), access.bytes / 4, dword_at(joined));
+        let mut registers = self.wave.vectors[access.result?..].iter_mut();
+        let mut undefined = 0;
+        for &offset in &access.offsets[..access.elements] {
+            for (dword, register) in (0..dwords).zip(&mut registers) {
+                let words = lds.get(dword_at(offset)..)?.get(dword..)?.get(..=highest)?;
+                for (row, addresses) in register.rows.iter_mut().zip(rows) {
+                    for (bits, &at) in row.iter_mut().zip(addresses) {
+                        let word = words[(at / 4) as usize & highest];
+                        (*bits, undefined) = (word.bits, undefined | word.undefined);
+                    }
+                }
+                register.tainted &= !all_lanes;
+            }
+        }
+        (undefined == 0).then_some(())
+    }
+
     /// Says whether it did the whole of a plain load or store.
     pub(super) fn access_quickly(&mut self, access: &Access, addresses: &Addresses, exec: u64) -> bool {
         let is_in_range = |room: &[u32; 64]| lanes_of(exec).all(|lane| room[lane] as usize == access.bytes);
         let (lds, scratch) = (addresses.lds, addresses.scratch);
         if (lds | scratch != 0 && lds != exec && scratch != exec) || !addresses.room.as_ref().is_none_or(is_in_range) {
             return false;
+        }
+        if lds == self.wave.all_lanes() && access.bytes >= 4 && self.load_lds_rows(access, addresses).is_some() {
+            return true;
         }
         (0..access.elements).all(|element| match access.bytes {
             4 => self.element::<1>(access, element, addresses, exec).is_some(),
@@ -97,7 +124,7 @@ impl Core<'_, '_, '_> {
     ) -> Option<()> {
         let registers = self.wave.vectors[first..].first_chunk_mut::<N>()?;
         if addresses.lds != 0 {
-            let lds = self.shared.lds.words();
+            let lds = &*self.shared.lds.words();
             gather(registers, exec, move |lane| lds.get(dword_at(at(lane))..)?.first_chunk().copied())
         } else if addresses.scratch != 0 {
             let scratch = &self.wave.scratch;

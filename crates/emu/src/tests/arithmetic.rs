@@ -1,0 +1,176 @@
+//! What instructions compute, where the corpus of real kernels says little.
+
+use wavec_isa::{Class, Op};
+
+use super::{lanes, run, target};
+use crate::alu::rows::{self, Row};
+use crate::alu::{Dialect, FlagOut, Rule};
+use crate::float::{HALF, Mode, Rounding};
+
+/// v10 after an instruction, whose sources are set in v4, v5 and v6.
+#[track_caller]
+fn computes(processor: &str, text: &str, sources: &[u32], expected: u32) {
+    let moves: String =
+        sources.iter().zip(4..).map(|(bits, vgpr)| format!("v_mov_b32_e32 v{vgpr}, {bits:#x};")).collect();
+    let found = lanes(processor, &format!("{moves} v_mov_b32_e32 v10, 0x12345678; s_nop 1; {text}"))[0];
+    assert_eq!(found.map(|bits| format!("{bits:#x}")), Some(format!("{expected:#x}")), "{text}");
+}
+
+#[test]
+fn row_kernels_agree_with_the_general_rules() {
+    const EDGES: [u32; 12] =
+        [0, 1, 31, 32, 0x7f_ffff, 0x80_0000, 0x3f80_0001, 0x7f7f_ffff, 0x7f80_0000, 1 << 31, 0xbf80_0000, u32::MAX];
+    let mut seed = 1u64;
+    let mut random = move || {
+        seed = seed.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
+        if seed >> 63 == 0 { (seed >> 31) as u32 } else { EDGES[(seed >> 32) as usize % EDGES.len()] }
+    };
+    let kernels: Vec<_> = Op::all().iter().filter_map(|op| Some((op.name(), rows::kernel(op.name())?))).collect();
+    assert!(kernels.len() > 30);
+    for (name, kernel) in kernels {
+        let rule = Rule::of(name, Dialect::default()).unwrap();
+        for _ in 0..20 {
+            let ([a, b, c], mask_in): ([Row; 3], _) = ([(); 3].map(|()| std::array::from_fn(|_| random())), random());
+            let mut out = [0; 32];
+            let mask = kernel(&mut out, &a, &b, &c, mask_in);
+            for lane in 0..32 {
+                let sources = [a[lane], b[lane], c[lane]].map(u64::from);
+                let (bits, flag) = rule.apply_raw(sources, mask_in >> lane & 1 != 0, lane as u32, Mode(0x3f0));
+                let are_nans = rule.result.is_float()
+                    && [bits as u32, out[lane]].iter().all(|&bits| f32::from_bits(bits).is_nan());
+                assert!(bits as u32 == out[lane] || are_nans, "{name} of {sources:x?}");
+                assert!(
+                    rule.flag_out == FlagOut::Unchanged || flag == (mask >> lane & 1 != 0),
+                    "{name} of {sources:x?}"
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn every_arithmetic_instruction_runs_or_is_known_to_be_refused() {
+    const REFUSED: [&str; 14] = [
+        "_sr_",
+        "s_alloc_vgpr",
+        "barrier",
+        "s_cbranch_",
+        "s_rfe",
+        "s_setvskip",
+        "s_subvector_loop",
+        "v_mfma_ld_scale",
+        "v_screen_partition",
+        "v_smfmac",
+        "v_swmmac",
+        "s_setkill",
+        "s_get_",
+        "s_wait_event",
+    ];
+    let mut missing = Vec::new();
+    for processor in ["gfx900", "gfx90a", "gfx942", "gfx950", "gfx1030", "gfx1100", "gfx1201"] {
+        let (target, image) = (target(processor), crate::object::image::Image::default());
+        let allocation = crate::program::Allocation { sgprs: 100, vgprs: 256, agprs: 0, agprs_start: 256 };
+        let program = crate::program::Program::new(&image, target, allocation, false);
+        for &op in Op::all()
+            .iter()
+            .filter(|op| target.supports(**op) && (op.info().class.is_valu() || op.info().class == Class::Salu))
+        {
+            let mut inst = wavec_isa::Inst::with_imm(op, 0);
+            inst.mods.op_sel_hi = 7;
+            if crate::exec::Action::of(&program, &inst, None).is_err()
+                && !REFUSED.iter().any(|part| op.name().contains(part))
+            {
+                missing.push(op);
+            }
+        }
+    }
+    assert_eq!(missing, []);
+}
+
+#[test]
+fn every_half_survives_decoding_and_midpoints_round_as_directed() {
+    for bits in 0..0x7bff {
+        let (low, high) = (HALF.decode(bits), HALF.decode(bits + 1));
+        let rounded = [Rounding::Nearest, Rounding::Up, Rounding::Down, Rounding::Zero]
+            .map(|way| HALF.encode((low + high) / 2.0, way));
+        assert_eq!((HALF.encode(low, Rounding::Up), rounded), (bits, [bits + bits % 2, bits + 1, bits, bits]));
+    }
+}
+
+#[test]
+fn modes_decide_rounding_denormals_and_overflow() {
+    let (one, tiny) = (1f32.to_bits(), 1e-20f32.to_bits());
+    computes("gfx1100", "v_add_f32 v10, v4, v5", &[one, tiny], one);
+    computes("gfx1100", "s_round_mode 1; v_add_f32 v10, v4, v5", &[one, tiny], one + 1);
+    computes("gfx1100", "s_round_mode 3; v_sub_f32 v10, v4, v5", &[one, tiny], one - 1);
+    computes("gfx1100", "v_mul_f32 v10, v4, v5", &[one, 0x8000_0005], 0x8000_0005);
+    computes("gfx1100", "s_denorm_mode 12; v_mul_f32 v10, v4, v5", &[one, 0x8000_0005], 0x8000_0000);
+    computes("gfx900", "v_cvt_f16_f32 v10, v4", &[1e6f32.to_bits()], 0x7c00);
+    computes(
+        "gfx900",
+        "s_setreg_imm32_b32 hwreg(HW_REG_MODE, 23, 1), 1; v_cvt_f16_f32 v10, v4",
+        &[1e6f32.to_bits()],
+        0x7bff,
+    );
+}
+
+#[test]
+fn halves_of_registers() {
+    computes("gfx900", "v_add_f16 v10, v4, v4", &[0x4000_3c00], 0x4000);
+    computes("gfx1030", "v_add_f16 v10, v4, v4", &[0x4000_3c00], 0x1234_4000);
+    computes("gfx1100", "v_mov_b32 v10, v4; v_fmac_f16_e32 v10.h, v4.h, v4.l", &[0x4000_3c00], 0x4400_3c00);
+    computes("gfx900", "v_pk_add_f16 v10, v4, v4 op_sel:[0,1] neg_hi:[1,0]", &[0x4000_3c00], 0x4200);
+    computes(
+        "gfx900",
+        "v_mov_b32_sdwa v10, sext(v4) dst_sel:WORD_1 dst_unused:UNUSED_PRESERVE src0_sel:BYTE_1",
+        &[0x8000],
+        0xff80_5678,
+    );
+    computes(
+        "gfx1100",
+        "v_fma_mix_f32 v10, v4, v4, v5 op_sel:[1,0,0] op_sel_hi:[1,1,0]",
+        &[0x4000_3c00, 1f32.to_bits()],
+        3f32.to_bits(),
+    );
+}
+
+#[test]
+fn small_floats() {
+    let [half, two, three, large] = [0.5f32, 2.0, 3.0, 1e6].map(f32::to_bits);
+    computes("gfx942", "v_cvt_pk_fp8_f32 v10, v4, v5", &[two, large], 0x1234_8048);
+    computes("gfx1201", "v_cvt_pk_fp8_f32 v10.l, v4, v5", &[two, large], 0x1234_7f40);
+    computes("gfx950", "v_cvt_scalef32_f32_fp8 v10, v4, v5 op_sel:[1,0,0]", &[0x4000, three], 4f32.to_bits());
+    computes("gfx950", "v_cvt_scalef32_pk_fp4_f32 v10, v4, v5, v6 op_sel:[0,0,1,0]", &[half, large, half], 0x1234_7278);
+    computes("gfx950", "v_cvt_scalef32_pk_f16_fp4 v10, v4, v5", &[0xf1, two], 0xca00_3c00);
+}
+
+#[test]
+fn integers() {
+    computes("gfx1100", "v_add_nc_u32 v10, v4, v4 clamp", &[0x8000_0001], u32::MAX);
+    computes("gfx1100", "v_perm_b32 v10, v4, v5, v6", &[0xaabb_ccdd, 0x1122_8044, 0x0c08_0700], 0x00ff_aa44);
+    computes("gfx1100", "v_dot4_i32_iu8 v10, v4, v5, v6 neg_lo:[1,0,0]", &[0x02ff, 0x03ff, 1000], 1000 - 255 + 6);
+    computes("gfx950", "v_bitop3_b32 v10, v4, v5, v6 bitop3:0x1e", &[0xf0, 0xcc, 0xaa], 0x1e);
+    computes(
+        "gfx1100",
+        "v_mqsad_u32_u8 v[10:13], v[4:5], v6, v[4:7]",
+        &[0x0403_0201, 0, 0x0000_0505],
+        0x0403_0201 + 4 + 3,
+    );
+    let sgprs =
+        run("gfx1100", "s_mov_b32 s4, 0xf80; s_bfe_i32 s4, s4, 0x80004; s_cselect_b32 s5, 1, 0").shader.unwrap().sgprs;
+    assert_eq!(sgprs[4..6], [Some(-8i32 as u32), Some(1)]);
+}
+
+#[test]
+fn lanes_read_each_other() {
+    let some = |processor, text: &str| {
+        [0, 1, 17].map(|lane| {
+            lanes(processor, &format!("v_mov_b32_e32 v10, 99; s_nop 1; {text}; s_waitcnt lgkmcnt(0)"))[lane].unwrap()
+        })
+    };
+    assert_eq!(some("gfx900", "v_mov_b32_dpp v10, v0 row_shr:1"), [99, 0, 16]);
+    assert_eq!(some("gfx900", "v_mov_b32_dpp v10, v0 row_bcast:15 row_mask:0xa"), [99, 99, 15]);
+    assert_eq!(some("gfx1100", "v_permlanex16_b32 v10, v0, 0x12, 0"), [18, 17, 1]);
+    assert_eq!(some("gfx1100", "ds_bpermute_b32 v10, v1, v0 offset:64"), [16, 17, 1]);
+    assert_eq!(some("gfx1100", "ds_swizzle_b32 v10, v0 offset:0x41f"), [1, 0, 16]);
+}
