@@ -32,7 +32,7 @@ use prepare::Preparer;
 use pressure::Pressure;
 use registers::Registers;
 use schedule::Scheduler;
-use spill::{Slots, Spiller};
+use spill::{Limits, Room, Slots, Spiller};
 
 /// The passes, in order.
 pub const PASSES: [&str; 5] = ["liveness", "schedule", "spill", "assign", "lower"];
@@ -96,8 +96,7 @@ impl Allocator {
             let unspilled = self.spill(target, func, &mut registers, margins);
             passed("spill", func);
             let job = Job { target, func, live: &self.live, ends: &self.pressure.ends, registers: &registers };
-            let goal = registers.goal(target, func.budget, self.pressure.peak);
-            let Err(Crowded { bank, pos }) = self.assigner.run(job, goal) else { break (registers, unspilled) };
+            let Err(Crowded { bank, pos }) = self.assigner.run(job, self.pressure.peak) else { break (registers, unspilled) };
             let usable = registers.usable[bank].count();
             if margins[bank] >= usable {
                 bail!(pos, "this operation needs more than the {usable} {}s that the function may use", bank.name());
@@ -108,6 +107,7 @@ impl Allocator {
                 self.analyze(target, func, Tracking::Bounded);
             }
         };
+        if knob("DBG", 0) > 0 { eprintln!("final {:?} moves {} margins {:?} slots {:?}", self.pressure.peak, self.assigner.assignment.moves.len(), margins, self.slots.dwords); } // KNOB
         if settings.verify {
             verify(func)?;
             let (unspilled, assignment) = (unspilled.as_ref().unwrap_or(func), &self.assigner.assignment);
@@ -128,6 +128,7 @@ impl Allocator {
     fn schedule(&mut self, target: Target, func: &mut Function) {
         self.scheduler.start(target, func, &self.pressure);
         self.scheduler.lower_pressure(target, func.budget);
+        if knob("DBG", 0) > 0 { eprintln!("orig {:?} sunk {}", self.pressure.peak, self.scheduler.vector_peak()); } // KNOB
         let has_spare_agprs = target.has(Feature::Agprs) && func.budget.vgprs > BANK_SIZE;
         for choice in [Choice::Cheap, Choice::All] {
             if has_spare_agprs && self.scheduler.vector_peak() + VGPR_HEADROOM > BANK_SIZE {
@@ -151,13 +152,16 @@ impl Allocator {
         registers: &mut Registers,
         margins: PerBank<u32>,
     ) -> Option<Function> {
-        let mut unspilled = None;
+        let (mut unspilled, mut reload_limit) = (None, None);
         self.slots.clear();
         for bank in Bank::ALL {
             let limits = registers.limits(target, bank, margins[bank]);
             if margins[bank] > 0 || self.live.has_untracked[Graph::of(bank)] || self.pressure.exceeds(bank, limits) {
+                let room = if bank == Bank::Vgpr { Room::new(target, func, limits) } else { Room::default() };
+                let limits = Limits { anywhere: limits.anywhere - room.for_tuples - room.for_reloads, ..limits };
+                reload_limit = reload_limit.or((room.for_reloads > 0).then_some(limits.anywhere + room.for_reloads));
                 unspilled.get_or_insert_with(|| func.clone());
-                self.spiller.run(target, func, &self.live, bank, limits);
+                self.spiller.run(target, func, &self.live, bank, limits, &mut self.slots);
             }
             if bank == Bank::Sgpr {
                 unspilled.iter().for_each(|_| self.slots.lay_out(func, &self.live, Graph::Linear));
@@ -168,6 +172,16 @@ impl Allocator {
             self.slots.lay_out(func, &self.live, Graph::Logical);
             self.analyze(target, func, Tracking::All);
         }
+        if let Some(vgprs) = reload_limit {
+            self.scheduler.start(target, func, &self.pressure);
+            self.scheduler.hoist_reloads(PerBank([self.pressure.peak[Bank::Sgpr], vgprs, 0]));
+            self.scheduler.finish(func);
+            self.pressure.compute(target, func, &self.live);
+        }
         unspilled
     }
+}
+
+fn knob(name: &str, default: i32) -> i32 {
+    std::env::var(name).map_or(default, |text| text.parse().unwrap())
 }

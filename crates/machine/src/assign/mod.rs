@@ -13,17 +13,21 @@ mod rearrange;
 mod webs;
 
 use wavec_base::{IdVec, Pos, Span};
-use wavec_isa::{Feature, Form, Format, Reg, Target};
+use wavec_isa::{Feature, Form, Format, Op, Reg, Target};
 use wavec_mir::{Bank, Block, Class, Function, Inst, Opcode, Operand, Slice, Value};
 
 use crate::constraints::{PerBank, Tie, accumulator, alignment, clobbers_early, has_ties, source_dwords, ties};
 use crate::liveness::{Liveness, Tour};
 use crate::mask::{BANK_SIZE, RegMask};
+use crate::pressure::Load;
 use crate::registers::Registers;
 use edges::Borders;
 use plan::{Place, Plan};
 use rearrange::Item;
 use webs::{Time, WRITE, Webs, time_of};
+
+/// Processors hand VGPRs out in blocks of this many, or of a multiple or a half of it.
+const VGPR_BLOCK: u32 = 8;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Source {
@@ -113,14 +117,23 @@ struct Scan<'a> {
     /// The registers to stay within, unless an instruction cannot.
     goal: PerBank<RegMask>,
     free: PerBank<RegMask>,
+    /// The VGPRs that the function pays for anyway. Lone dwords take them in turn, which spares false dependences.
+    ring: RegMask,
+    /// Those after the one that was taken last.
+    ring_ahead: RegMask,
+    /// The parity that would let the current instruction issue together with an earlier one.
+    pairing_parity: Option<u32>,
+    /// The parity of the last result that could be half of a pair, unless it has found its partner.
+    unpaired: Option<u32>,
     block: Block,
     now: Time,
     pos: Pos,
 }
 
 impl Assigner {
-    pub fn run(&mut self, job: Job, goal: PerBank<RegMask>) -> Result<(), Crowded> {
+    pub fn run(&mut self, job: Job, peak: Load) -> Result<(), Crowded> {
         let Job { target, func, live, ends, registers } = job;
+        let goal = registers.goal(target, func.budget, peak);
         self.webs.build(target, func, live, ends);
         self.plan.make(target, func, &self.webs, registers, &goal);
 
@@ -137,7 +150,10 @@ impl Assigner {
         self.tour.start(live);
 
         let free = PerBank::from_fn(|bank| registers.holdable(bank));
-        let mut scan = Scan { job, state: self, goal, free, block: Block::new(0), now: 0, pos: Pos::NONE };
+        let ring = RegMask::below((peak[Bank::Vgpr] as u32).next_multiple_of(VGPR_BLOCK) * crate::knob("RING", 1) as u32);
+        let mut scan = Scan { job, state: self, goal, free, ring: ring & goal[Bank::Vgpr] & !registers.callee_saved[Bank::Vgpr],
+            ring_ahead: RegMask::EMPTY, pairing_parity: None, unpaired: None,
+            block: Block::new(0), now: 0, pos: Pos::NONE };
         for block in func.blocks.ids() {
             let body = scan.enter(block)?;
             for (index, inst) in body.clone().zip(&func.insts[body]) {
@@ -218,18 +234,24 @@ impl Scan<'_> {
             return self.place_beside_sources(index, inst);
         }
         Self::ending(job, inst.src_range()).for_each(|value| self.release(value));
-        if !self.place_defs(inst, inst.def_range().start) {
+        let may_pair = matches!(inst.op, Opcode::Isa(op) if may_issue_dual(job.target, op));
+        self.pairing_parity = self.unpaired.filter(|_| may_pair && crate::knob("PAR", 1) == 1).map(|parity| parity ^ 1);
+        if !self.place_defs(inst) {
             Self::ending(job, inst.src_range()).for_each(|v| self.occupy(v, self.state.seats[v].now.into()));
             return false;
+        }
+        if may_pair {
+            let parity = self.state.assignment.regs[inst.def_range().start].map(|reg| u32::from(reg.0 % 2));
+            self.unpaired = parity.filter(|_| parity != self.pairing_parity);
         }
         self.release_unused_defs(inst);
         true
     }
 
-    /// Places the defs from `first` on. If that fails, none of the defs has a register.
+    /// If it fails, none of the defs has a register.
     #[inline]
-    fn place_defs(&mut self, inst: &Inst, first: usize) -> bool {
-        for def in first..inst.def_range().end {
+    fn place_defs(&mut self, inst: &Inst) -> bool {
+        for def in inst.def_range() {
             let operand = self.job.func.operands[def];
             let Some(value) = operand.value() else { continue };
             let place = match operand {
@@ -315,7 +337,7 @@ impl Scan<'_> {
     }
 
     fn place_apart(&mut self, inst: &Inst) -> bool {
-        let placed = self.place_defs(inst, inst.def_range().start);
+        let placed = self.place_defs(inst);
         if placed {
             Self::ending(self.job, inst.src_range()).for_each(|value| self.release(value));
             self.release_unused_defs(inst);
@@ -359,7 +381,7 @@ impl Scan<'_> {
 
     /// Free registers for a def. None if there are none within the goal, or those booked for it are taken.
     #[inline]
-    fn choose(&self, value: Value, hint: Option<u32>) -> Option<u32> {
+    fn choose(&mut self, value: Value, hint: Option<u32>) -> Option<u32> {
         let likely = match self.place_of(value) {
             Place::Booked(first) => return self.is_free(value, first.into()).then_some(first.into()),
             Place::Likely(first) => Some(first.into()),
@@ -372,10 +394,23 @@ impl Scan<'_> {
                 return first;
             }
         }
+        if class == (Class { bank: Bank::Vgpr, dwords: 1 })
+            && let Some(next) = self.next_in_ring(self.free[Bank::Vgpr] & self.ring & !wanted)
+        {
+            return Some(next);
+        }
         let free = self.free[class.bank] & self.goal[class.bank];
         let fitting = |free: RegMask| self.job.registers.cheapest(class, self.starts_in(free, class));
         let hinted = || hint.or(likely).filter(|&first| self.is_free(value, first));
         fitting(free & !wanted).or_else(hinted).or_else(|| fitting(free))
+    }
+
+    #[inline]
+    fn next_in_ring(&mut self, free: RegMask) -> Option<u32> {
+        let free = self.pairing_parity.map_or(free, |parity| free.preferring(RegMask::every(2, parity)));
+        let next = (free & self.ring_ahead).first().or_else(|| free.first())?;
+        self.ring_ahead = !RegMask::below(next + 1);
+        Some(next)
     }
 
     /// Where a value of this class could start.
@@ -496,6 +531,12 @@ impl Scan<'_> {
         self.define(value, place);
         Ok(())
     }
+}
+
+/// Whether the instruction has a short form that VOPD takes.
+#[inline]
+fn may_issue_dual(target: Target, op: Op) -> bool {
+    target.supports_form(if op == Op::v_fma_f32 { Op::v_fmac_f32 } else { op }, Form::Dual)
 }
 
 fn dwords_of(operand: Operand) -> u8 {

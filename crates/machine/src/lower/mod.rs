@@ -151,7 +151,12 @@ impl Lowering<'_> {
         match inst.op {
             Opcode::Isa(op) => self.real(op, inst),
             Opcode::Phi | Opcode::Copy | Opcode::Collect | Opcode::Split => {}
-            Opcode::Undef | Opcode::Entry | Opcode::Barrier => {}
+            Opcode::Undef | Opcode::Entry => {}
+            Opcode::Barrier => {
+                // A wait for nothing holds later passes back, and is then dropped.
+                let flags = InstFlags::ORDERED | InstFlags::SOFT_WAIT;
+                self.out.push(Placed { inst: isa::Inst::with_imm(Op::s_waitcnt, 0xffff), pos: inst.pos, flags });
+            }
             Opcode::Call => {
                 let address = self.operand(inst.src_range().start);
                 self.out.op(Op::s_swappc_b64, &[Operand::Reg(Frame::RETURN_ADDRESS, 2)], &[address]);

@@ -13,6 +13,7 @@ use super::memory::MemoryOrder;
 use super::timing::{Kind, Timing, Timings};
 use crate::constraints::weight;
 use crate::pressure::{Load, Pressure};
+use crate::spill::slot_owner;
 
 define_id!(pub struct Node, "node");
 define_id!(
@@ -90,7 +91,7 @@ pub struct Need {
 
 #[derive(Clone, Copy)]
 pub struct TempData {
-    maker: Option<Node>,
+    pub maker: Option<Node>,
     last_reader: Option<Node>,
     pub readers: u32,
     /// What is free once all have read it: nothing, if it outlives the region.
@@ -116,6 +117,7 @@ pub struct Graph {
     /// The most that is live outside the regions.
     pub fixed_peak: Count,
     temp_of: IdVec<Value, Option<Temp>>,
+    last_spills: IdVec<Value, Option<Node>>,
     /// For each instruction of the block.
     bonds: Vec<Bond>,
     memory: MemoryOrder,
@@ -152,7 +154,8 @@ fn hidden_state(func: &Function, inst: &Inst) -> (u8, u8, bool) {
         }
         Opcode::Copy | Opcode::Collect | Opcode::Split | Opcode::Undef => (0, 0, false),
         Opcode::PcRelative => (0, SCC, false),
-        Opcode::Phi | Opcode::Barrier | Opcode::Spill | Opcode::Reload => return (0, 0, true),
+        Opcode::Spill | Opcode::Reload => (0, 0, false),
+        Opcode::Phi | Opcode::Barrier => return (0, 0, true),
         Opcode::Entry | Opcode::Call | Opcode::Return | Opcode::TailCall | Opcode::Asm => (0, SCC | M0, true),
     };
     for (index, operand) in func.operands[inst.operand_range()].iter().enumerate() {
@@ -181,6 +184,7 @@ impl Graph {
         self.nodes.clear();
         self.temps.clear();
         self.needs.clear();
+        self.last_spills.clear();
         self.fixed_peak = Count::default();
         self.temp_of.reset(func.classes.len(), None);
         self.memory.start_function(func);
@@ -345,6 +349,7 @@ impl Builder<'_> {
         let mut own = match inst.op {
             Opcode::Isa(op) => timings.of(self.target, op),
             Opcode::Copy => timings.of(self.target, Op::v_mov_b32),
+            Opcode::Spill | Opcode::Reload => return self.add_slot_access(total, inst, node),
             _ => return,
         };
         let is_plain = |op: Op| op.info().class != Class::Salu || !op.info().flags.has(Flags::SIDE_EFFECTS);
@@ -364,5 +369,21 @@ impl Builder<'_> {
             issue: total.issue.saturating_add(own.issue),
             latency: total.latency.max(total.issue.saturating_add(own.latency)),
         };
+    }
+
+    /// It orders a reload after its spill, and no more: nothing but reloads may then be moved, and only up.
+    fn add_slot_access(&mut self, total: &mut Timing, inst: &Inst, node: Node) {
+        let (graph, owner) = (&mut *self.graph, slot_owner(inst));
+        graph.last_spills.resize(self.func.classes.len(), None);
+        if inst.op == Opcode::Spill {
+            (graph.last_spills[owner], total.kind) = (Some(node), Kind::Effect);
+            return;
+        }
+        let first_node = graph.regions.last().map_or(0, |before| before.nodes.end as usize);
+        let spill = graph.last_spills[owner].filter(|spill| (first_node..node.index()).contains(&spill.index()));
+        graph.needs.extend(spill.map(|spill| Need { maker: Some(spill), temp: None }));
+        if self.func.classes[owner].bank != Bank::Sgpr && total.kind == Kind::Alu {
+            *total = graph.timings.of(self.target, Op::scratch_load_b32);
+        }
     }
 }

@@ -6,17 +6,20 @@ mod graph;
 mod hoist;
 mod interleave;
 mod memory;
+mod raise;
 mod sink;
 mod timing;
 
 use wavec_isa::Target;
 use wavec_mir::{Budget, Function, Inst};
 
-use crate::pressure::Pressure;
+use crate::mask::BANK_SIZE;
+use crate::pressure::{Load, Pressure};
 use graph::{Count, Graph, Node, Region};
 use hoist::Hoister;
 use interleave::Interleaver;
-use sink::Sinker;
+use raise::Raiser;
+use sink::{Sinker, Tactic};
 
 /// So few VGPRs are not worth saving.
 const FREE_VGPRS: i32 = 24;
@@ -28,7 +31,9 @@ pub struct Scheduler {
     graph: Graph,
     /// Each region's nodes, in their new order.
     order: Vec<Node>,
+    other_order: Vec<Node>,
     sinker: Sinker,
+    raiser: Raiser,
     hoister: Hoister,
     interleaver: Interleaver,
     loads: Vec<Count>,
@@ -58,13 +63,45 @@ impl Scheduler {
 
     pub fn lower_pressure(&mut self, target: Target, budget: Budget) {
         let scalar = scalar_limit(target, budget, budget.most_waves);
-        let vector = FREE_VGPRS.min(budget.vgprs as i32 - SPARE.vector).max(self.graph.fixed_peak.vector);
+        let vector = crate::knob("FREE", FREE_VGPRS).min(budget.vgprs as i32 - SPARE.vector).max(self.graph.fixed_peak.vector);
+        let harmless = (target.max_vgprs(budget.most_waves).min(budget.vgprs).min(BANK_SIZE) as i32 - SPARE.vector).min(crate::knob("HARM", 1000));
         for index in 0..self.graph.regions.len() {
             let region = self.graph.regions[index];
             if region.peak.exceeds(Count { scalar, vector }) {
                 let order = &mut self.order[region.nodes.range()];
-                self.graph.regions[index].peak = self.sinker.run(&self.graph, region, scalar, order);
+                let peak = self.sinker.run(&self.graph, region, scalar, Tactic::Latest, order);
+                self.graph.regions[index].peak = peak;
+                if peak.vector > harmless {
+                    self.graph.regions[index].peak = self.try_harder(region, scalar, peak);
+                }
             }
+        }
+    }
+
+    /// Returns the region's new peak.
+    fn try_harder(&mut self, region: Region, scalar_limit: i32, peak: Count) -> Count {
+        self.other_order.resize(region.nodes.len(), Node::new(0));
+        let other = self.sinker.run(&self.graph, region, scalar_limit, Tactic::Sharing, &mut self.other_order);
+        let order = &mut self.order[region.nodes.range()];
+        if other.vector < peak.vector && other.scalar <= peak.scalar.max(scalar_limit) {
+            order.copy_from_slice(&self.other_order);
+        }
+        self.raiser.run(&self.graph, region, order);
+        self.measure(region);
+        self.loads.iter().fold(region.entry, |peak, &load| peak.max(load))
+    }
+
+    /// For a function that has been spilled with more registers to spare than assignment needs.
+    pub fn hoist_reloads(&mut self, limit: Load) {
+        for index in 0..self.graph.regions.len() {
+            self.hoist(self.graph.regions[index], Count::of(limit));
+        }
+    }
+
+    fn hoist(&mut self, region: Region, limit: Count) {
+        if region.has_loads {
+            self.measure(region);
+            self.hoister.run(&self.graph, region, limit, &mut self.loads, &mut self.order[region.nodes.range()]);
         }
     }
 
@@ -72,14 +109,12 @@ impl Scheduler {
     pub fn hide_latency(&mut self, target: Target, budget: Budget, agprs: u32) {
         let peak = self.peak();
         let waves = target.waves_for_vgprs((peak.vector + SPARE.vector) as u32 + agprs).min(budget.most_waves);
-        let vgprs = target.max_vgprs(waves).min(budget.vgprs).saturating_sub(agprs).min(crate::mask::BANK_SIZE);
-        let limit = Count { scalar: scalar_limit(target, budget, waves), vector: vgprs as i32 - SPARE.vector };
+        let vgprs = target.max_vgprs(waves).min(budget.vgprs).saturating_sub(agprs).min(BANK_SIZE);
+        let limit = Count { scalar: scalar_limit(target, budget, waves), vector: (vgprs as i32 - crate::knob("SPARE", SPARE.vector)).min(peak.vector.max(28) + crate::knob("GROW", 1000)) };
         for index in 0..self.graph.regions.len() {
             let region = self.graph.regions[index];
-            if region.has_loads {
-                self.measure(region);
-                self.hoister.run(&self.graph, region, limit, &mut self.loads, &mut self.order[region.nodes.range()]);
-            }
+            self.hoist(region, limit);
+            if crate::knob("ILP", 1) == 0 { continue; }
             self.measure(region);
             self.interleaver.run(&self.graph, region, limit, &mut self.loads, &mut self.order[region.nodes.range()]);
         }

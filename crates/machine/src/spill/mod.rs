@@ -4,18 +4,20 @@
 //! Spilling and Live-Range Splitting for SSA-Form Programs*). A value that is evicted anywhere while it is live across
 //! blocks is *banished*: its own block stores it once, and every other block that wants it reloads it. So no phi has
 //! to be added. Constants are made again instead. The walk repeats until it banishes nothing new, which the second
-//! one nearly always does. Each eviction looks at all resident values.
+//! one nearly always does. A loop's phi and its next value are banished together, and share a slot.
+//! Each eviction looks at all resident values.
 
 mod slots;
 
-pub use slots::Slots;
+pub use slots::{Slots, slot_owner};
 
 use wavec_base::{IdVec, Pos, Span};
-use wavec_isa::Target;
+use wavec_isa::{Feature, Target};
 use wavec_mir::{Bank, Block, Function, Inst, Opcode, Operand, Slice, Value};
 
 use crate::constraints::{extra_need, weight};
 use crate::liveness::{Graph, Liveness, Reach, Tour, def_of};
+use crate::mask::BANK_SIZE;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Limits {
@@ -23,6 +25,27 @@ pub struct Limits {
     pub across_calls: i32,
     /// The widest tuple that can lie in preserved registers.
     pub widest_across_calls: u8,
+}
+
+/// The VGPRs that are best left free in a function that spills anyway.
+#[derive(Clone, Copy, Default)]
+pub struct Room {
+    /// In a full bank a tuple finds its place only by moving many others.
+    pub for_tuples: i32,
+    /// So that reloads from scratch can start early.
+    pub for_reloads: i32,
+}
+
+impl Room {
+    pub fn new(target: Target, func: &Function, limits: Limits) -> Room {
+        let widest = func.classes.iter().filter(|class| class.bank == Bank::Vgpr).map(|class| class.dwords).max();
+        let most = limits.anywhere / 16;
+        let spills_to_agprs = target.has(Feature::Agprs) && func.budget.vgprs > BANK_SIZE;
+        Room {
+            for_tuples: (i32::from(widest.unwrap_or(0)) * crate::knob("MT", 8) / 8).min(most),
+            for_reloads: if spills_to_agprs { 0 } else { crate::knob("MR", 8).min(most) },
+        }
+    }
 }
 
 const NEVER: u32 = u32::MAX;
@@ -33,6 +56,9 @@ struct Fate {
     banished: bool,
     /// A phi that has no register: its predecessors store to its slot.
     is_memory_phi: bool,
+    /// Of a loop's phi, the value that it takes from the latch, and the other way round.
+    partner: Option<Value>,
+    is_loop_phi: bool,
     /// The instruction that defines it, if that can simply be repeated.
     remake: Option<u32>,
     /// What banishing it costs: its uses, weighted by loop depth.
@@ -44,7 +70,8 @@ struct Fate {
 struct State {
     /// The value that stands for it in a register.
     resident_as: Option<Value>,
-    stored: bool,
+    /// The value whose slot holds it.
+    slot: Option<Value>,
     /// An index into the function's instructions.
     next_use: u32,
     /// The last use of it that was made resident: it may not be evicted for that one.
@@ -53,7 +80,7 @@ struct State {
 
 impl Default for State {
     fn default() -> State {
-        State { resident_as: None, stored: false, next_use: NEVER, locked_at: NEVER }
+        State { resident_as: None, slot: None, next_use: NEVER, locked_at: NEVER }
     }
 }
 
@@ -73,6 +100,7 @@ struct Walk<'a> {
     old: &'a Function,
     new: &'a mut Function,
     live: &'a Liveness,
+    slots: &'a mut Slots,
     bank: Bank,
     limits: Limits,
     block: Block,
@@ -83,7 +111,7 @@ struct Walk<'a> {
 
 impl Spiller {
     /// It does what it can: if one instruction needs more than the limit, assignment finds that out.
-    pub fn run(&mut self, target: Target, func: &mut Function, live: &Liveness, bank: Bank, limits: Limits) {
+    pub fn run(&mut self, target: Target, func: &mut Function, live: &Liveness, bank: Bank, limits: Limits, slots: &mut Slots) {
         self.survey(func, live, bank);
         self.following_use.resize(func.operands.len(), NEVER);
         let old = func.clone();
@@ -94,9 +122,9 @@ impl Spiller {
             self.states.reset(old.classes.len(), State::default());
             self.tour.start(live);
             let (block, pos) = (Block::new(0), Pos::NONE);
-            let (spiller, old, new) = (&mut *self, &old, &mut *func);
+            let (spiller, old, new, slots) = (&mut *self, &old, &mut *func, &mut *slots);
             let mut walk =
-                Walk { spiller, target, old, new, live, bank, limits, block, pos, load: 0, banished_more: false };
+                Walk { spiller, target, old, new, live, slots, bank, limits, block, pos, load: 0, banished_more: false };
             old.blocks.ids().for_each(|block| walk.visit(block));
             if !walk.banished_more {
                 return;
@@ -121,6 +149,27 @@ impl Spiller {
                     let reach = live.extents.get(value.index()).map(|extent| extent.reach);
                     fate.banished = func.classes[value].bank == bank && reach == Some(Reach::Untracked);
                     fate.is_memory_phi = fate.banished && inst.op == Opcode::Phi;
+                }
+            }
+        }
+        self.pair_loop_phis(func, live, bank);
+    }
+
+    fn pair_loop_phis(&mut self, func: &Function, live: &Liveness, bank: Bank) {
+        for header in func.blocks.ids().filter(|&block| func.blocks[block].preds(bank).iter().any(|&pred| pred >= block)) {
+            let phis = func.phis_of(header).map(|phi| (def_of(func, phi), func.srcs(phi)[1]));
+            let phis: Vec<_> = phis.filter(|&(phi, _)| func.classes[phi].bank == bank).collect();
+            // Until the pairs are made, each phi stands as its own partner, so that it is not taken for a next value.
+            phis.iter().for_each(|&(phi, _)| self.fates[phi].partner = self.fates[phi].partner.or(Some(phi)));
+            for (phi, source) in phis {
+                let next = source.slice().filter(|&slice| slice == func.whole(slice.value)).map(|slice| slice.value);
+                let next = next.filter(|&next| {
+                    let fate = self.fates[next];
+                    live.extents[next].first as usize >= header.index() && fate.partner.is_none() && fate.remake.is_none()
+                });
+                if let Some(next) = next.filter(|_| self.fates[phi].partner == Some(phi)) {
+                    (self.fates[phi].partner, self.fates[next].partner) = (Some(next), Some(phi));
+                    self.fates[phi].is_loop_phi = true;
                 }
             }
         }
@@ -200,7 +249,7 @@ impl Walk<'_> {
         for phi in self.old.phis_of(self.block) {
             let value = def_of(self.old, phi);
             if self.spiller.fates[value].is_memory_phi {
-                self.spiller.states[value].stored = true;
+                self.spiller.states[value].slot = Some(value);
             } else {
                 self.new.insts.push(*phi);
             }
@@ -211,11 +260,18 @@ impl Walk<'_> {
     fn evict_at_entry(&mut self) -> bool {
         let Some(victim) = self.choose_victim(|_, _| true) else { return false };
         let is_phi = self.live.extents[victim].first as usize == self.block.index();
-        let fate = &mut self.spiller.fates[victim];
-        (fate.banished, fate.is_memory_phi) = (true, fate.is_memory_phi || is_phi);
-        self.banished_more = true;
+        self.spiller.fates[victim].is_memory_phi |= is_phi;
+        self.banish(victim);
         self.release(victim);
         true
+    }
+
+    fn banish(&mut self, value: Value) {
+        self.banished_more = true;
+        for value in [value].into_iter().chain(self.spiller.fates[value].partner) {
+            let fate = &mut self.spiller.fates[value];
+            (fate.banished, fate.is_memory_phi) = (true, fate.is_memory_phi || fate.is_loop_phi);
+        }
     }
 
     fn step(&mut self, index: usize) {
@@ -286,7 +342,7 @@ impl Walk<'_> {
             let Some(value) = self.value_at(src) else { continue };
             let name = self.spiller.states[value].resident_as.unwrap_or_else(|| {
                 self.make_room(self.weight(value), now);
-                let name = self.reload(value, value);
+                let name = self.reload(value, None);
                 self.admit(value, name);
                 name
             });
@@ -319,7 +375,7 @@ impl Walk<'_> {
                 value != phi && self.spiller.fates[value].is_memory_phi && Some(self.live.extents[value].first) == succ
             };
             set_aside.push(self.value_at(src).filter(overwritten).map(|value| {
-                let copy = self.reload(value, value);
+                let copy = self.reload(value, None);
                 self.store(self.new.whole(copy), copy);
                 copy
             }));
@@ -328,9 +384,10 @@ impl Walk<'_> {
         in_registers.retain(|&(phi, src)| {
             kept_sources += self.value_at(src).map_or(0, |value| self.weight(value));
             let fits = kept_sources + room <= self.limits.anywhere;
-            let fate = &mut self.spiller.fates[phi];
-            (fate.banished, fate.is_memory_phi) = (fate.banished || !fits, !fits);
-            self.banished_more |= !fits;
+            if !fits {
+                self.spiller.fates[phi].is_memory_phi = true;
+                self.banish(phi);
+            }
             fits
         });
         self.fetch(in_registers.iter().map(|&(_, src)| src), end);
@@ -349,7 +406,7 @@ impl Walk<'_> {
         // An index can be both one block's end and the next one's first instruction.
         for (_, src) in self.live.fed_phis(self.old, self.block, Graph::of(self.bank)) {
             if let Some(value) = self.value_at(src) {
-                self.spiller.states[value] = State { stored: self.spiller.states[value].stored, ..State::default() };
+                self.spiller.states[value] = State { slot: self.spiller.states[value].slot, ..State::default() };
             }
         }
     }
@@ -362,11 +419,11 @@ impl Walk<'_> {
         let source = match self.old.operands[src] {
             Operand::None => return,
             Operand::Value(slice) | Operand::Fixed(slice, _) => {
-                if slice.value == phi {
+                if self.spiller.states[slice.value].slot == Some(phi) {
                     return;
                 }
                 let resident = self.spiller.states[slice.value].resident_as;
-                let value = resident.unwrap_or_else(|| self.reload(slice.value, set_aside.unwrap_or(slice.value)));
+                let value = resident.unwrap_or_else(|| self.reload(slice.value, set_aside));
                 Slice { value, ..slice }
             }
             other => {
@@ -394,7 +451,7 @@ impl Walk<'_> {
             (
                 fate.remake.is_some(),
                 state.next_use,
-                state.stored,
+                state.slot.is_some(),
                 std::cmp::Reverse(cost),
                 self.live.extents[value].last,
             )
@@ -403,10 +460,9 @@ impl Walk<'_> {
 
     fn evict(&mut self, may_go: impl Fn(Value, &State) -> bool) -> bool {
         let Some(victim) = self.choose_victim(may_go) else { return false };
-        let fate = &mut self.spiller.fates[victim];
-        if !fate.banished && (self.live.extents[victim].reach != Reach::Local || fate.remake.is_some()) {
-            fate.banished = true;
-            self.banished_more = true;
+        let fate = self.spiller.fates[victim];
+        if !fate.banished && (self.live.extents[victim].reach != Reach::Local || fate.remake.is_some() || fate.is_loop_phi) {
+            self.banish(victim);
         }
         self.save(victim);
         self.release(victim);
@@ -423,11 +479,21 @@ impl Walk<'_> {
     }
 
     fn save(&mut self, value: Value) {
-        let state = &mut self.spiller.states[value];
-        if let (Some(name), false, None) = (state.resident_as, state.stored, self.spiller.fates[value].remake) {
-            state.stored = true;
-            self.store(self.new.whole(name), value);
+        let (state, fate) = (self.spiller.states[value], self.spiller.fates[value]);
+        if let (Some(name), None, None) = (state.resident_as, state.slot, fate.remake) {
+            let slot = fate.partner.filter(|&phi| !fate.is_loop_phi && self.is_spent_memory_phi(phi));
+            self.slots.tenants.extend(slot.map(|phi| (phi, value)));
+            let slot = *self.spiller.states[value].slot.insert(slot.unwrap_or(value));
+            self.store(self.new.whole(name), slot);
         }
+    }
+
+    /// Whether a loop's phi has a slot that nothing will read again in this iteration.
+    fn is_spent_memory_phi(&self, phi: Value) -> bool {
+        let Fate { is_memory_phi, is_loop_phi, .. } = self.spiller.fates[phi];
+        let is_tracked = self.live.extents[phi].reach != Reach::Untracked;
+        let is_spent = self.spiller.states[phi].next_use == NEVER && !self.live.is_live_out(self.block, phi);
+        is_memory_phi && is_loop_phi && is_tracked && is_spent
     }
 
     fn admit(&mut self, value: Value, name: Value) {
@@ -447,8 +513,8 @@ impl Walk<'_> {
         self.push(Inst::new(Opcode::Spill).with_offset(slot.index() as i32), &[], &[Operand::Value(source)]);
     }
 
-    fn reload(&mut self, value: Value, slot: Value) -> Value {
-        let old = self.old;
+    fn reload(&mut self, value: Value, set_aside: Option<Value>) -> Value {
+        let (old, slot) = (self.old, set_aside.or(self.spiller.states[value].slot).unwrap_or(value));
         let name = self.new.new_value(self.bank, old.classes[value].dwords);
         let (inst, srcs) = match self.spiller.fates[value].remake {
             Some(index) => (old.insts[index as usize], old.srcs(&old.insts[index as usize])),

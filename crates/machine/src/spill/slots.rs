@@ -12,6 +12,8 @@ use crate::liveness::{Graph, Liveness, PerGraph, Reach};
 pub struct Slots {
     /// The first dword of a value's slot, counted apart for scalar and vector values.
     first: IdVec<Value, Option<u32>>,
+    /// Phis, each with a value that is kept in its slot after it.
+    pub tenants: Vec<(Value, Value)>,
     pub dwords: PerGraph<u32>,
     /// The dwords of all spilled values.
     pub spilled: PerGraph<u32>,
@@ -26,6 +28,7 @@ impl Slots {
     pub fn clear(&mut self) {
         (self.dwords, self.spilled) = Default::default();
         self.first.clear();
+        self.tenants.clear();
     }
 
     pub fn first_dword(&self, inst: &Inst) -> u32 {
@@ -55,6 +58,11 @@ impl Slots {
                     *end = crossing.map_or(0, |extent| func.blocks.as_slice()[extent.last as usize].insts.end);
                     *end = (*end).max(index as u32 + 1);
                 }
+            }
+        }
+        for &(phi, tenant) in &self.tenants {
+            if let Some((_, end)) = &mut stretches[phi] {
+                *end = (*end).max(func.blocks.as_slice()[live.extents[tenant].last as usize].insts.end);
             }
         }
         let mut busy_by_size: [BinaryHeap<Reverse<(u32, u32)>>; 33] = std::array::from_fn(|_| BinaryHeap::new());
