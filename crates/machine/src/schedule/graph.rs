@@ -11,7 +11,7 @@ use wavec_mir::{Bank, BlockData, Function, Inst, InstFlags, Opcode, Operand, Val
 
 use super::memory::MemoryOrder;
 use super::timing::{Kind, Timing, Timings};
-use crate::constraints::weight;
+use crate::constraints::{clobbers_early, extra_need, weight};
 use crate::pressure::{Load, Pressure};
 use crate::spill::slot_owner;
 
@@ -79,7 +79,17 @@ pub struct NodeData {
     pub needs: Span,
     /// The registers of its results.
     pub gain: Count,
+    /// The VGPRs that it needs while all its sources are still live.
+    pub overlap: i32,
     pub timing: Timing,
+}
+
+impl NodeData {
+    /// The registers in use while it runs, given those that are live before and after it.
+    #[inline]
+    pub fn need(&self, before: Count, after: Count) -> Count {
+        after.max(Count { vector: before.vector + self.overlap, ..before })
+    }
 }
 
 /// Something that a node waits for. Without a temp it is a matter of order alone.
@@ -286,9 +296,10 @@ impl Builder<'_> {
         let mut start = insts.start;
         for index in insts.clone() {
             if self.graph.bonds[index - block_start] == Bond::Free {
+                let before = self.load;
                 let node = self.node(start..index + 1, first_temp);
                 has_loads |= node.timing.kind == Kind::Load;
-                peak = peak.max(self.load);
+                peak = peak.max(node.need(before, self.load));
                 self.graph.nodes.push(node);
                 start = index + 1;
             }
@@ -307,7 +318,7 @@ impl Builder<'_> {
     #[inline]
     fn node(&mut self, insts: Range<usize>, first_temp: usize) -> NodeData {
         let (func, node, first_need) = (self.func, self.graph.nodes.next_id(), self.graph.needs.len());
-        let (mut gain, mut timing) = (Count::default(), Timing::default());
+        let (mut gain, mut overlap, mut timing) = (Count::default(), 0, Timing::default());
         for (index, inst) in insts.clone().zip(&func.insts[insts.clone()]) {
             for (src, operand) in inst.src_range().zip(func.srcs(inst)) {
                 let Some(value) = operand.value() else { continue };
@@ -332,15 +343,16 @@ impl Builder<'_> {
                     gain += self.count(value);
                 }
             }
+            if clobbers_early(self.target, inst) {
+                overlap = overlap.max(extra_need(self.target, func, inst, |src| self.ends[src])[Bank::Vgpr]);
+            }
             self.add_timing(&mut timing, index, node);
         }
         self.load += gain;
         NodeData {
             insts: Span::new(insts.start, insts.end),
             needs: Span::new(first_need, self.graph.needs.len()),
-            gain,
-            timing,
-        }
+            gain, overlap, timing }
     }
 
     #[inline]

@@ -35,7 +35,7 @@ pub struct Hoister {
 }
 
 impl Hoister {
-    /// `loads` holds what is live after each slot.
+    /// `loads` holds the registers in use at each slot.
     pub fn run(&mut self, graph: &Graph, region: Region, limit: Count, loads: &mut [Count], order: &mut [Node]) {
         let first = region.nodes.start as usize;
         self.survey(graph, first, order);

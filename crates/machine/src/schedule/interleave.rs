@@ -39,7 +39,7 @@ struct Walk<'a> {
     graph: &'a Graph,
     region: Region,
     order: &'a [Node],
-    /// What is live after each slot.
+    /// The registers in use at each slot.
     loads: &'a mut [Count],
     limit: Count,
     window: [Entry; WINDOW],

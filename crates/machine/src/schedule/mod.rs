@@ -120,7 +120,7 @@ impl Scheduler {
         }
     }
 
-    /// Finds what is live after each node of a region.
+    /// Finds the registers in use at each node of a region.
     fn measure(&mut self, region: Region) {
         let graph = &self.graph;
         self.unread.clear();
@@ -128,6 +128,7 @@ impl Scheduler {
         self.loads.clear();
         let mut load = region.entry;
         for &node in &self.order[region.nodes.range()] {
+            let before = load;
             load += graph.nodes[node].gain;
             for temp in graph.reads_of(node) {
                 let unread = &mut self.unread[temp.index() - region.temps.start as usize];
@@ -136,7 +137,7 @@ impl Scheduler {
                     load -= graph.temps[temp].freed;
                 }
             }
-            self.loads.push(load);
+            self.loads.push(graph.nodes[node].need(before, load));
         }
     }
 

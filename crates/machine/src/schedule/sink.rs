@@ -85,8 +85,9 @@ impl Sinker {
         for slot in order.iter_mut().rev() {
             let next = walk.state.free_to_place.pop().or_else(|| walk.cheapest_sharer()).or_else(|| latest.find(|&node| !walk.node(node).is_taken));
             *slot = next.expect("a node is left for each slot");
+            let after = walk.load;
             walk.place(*slot);
-            peak = peak.max(walk.load);
+            peak = peak.max(graph.nodes[*slot].need(walk.load, after));
         }
         peak
     }
