@@ -30,7 +30,7 @@ use lower::Lowerer;
 use mask::BANK_SIZE;
 use prepare::Preparer;
 use pressure::Pressure;
-use registers::Registers;
+use registers::{Registers, widen_budget};
 use schedule::Scheduler;
 use spill::{Limits, Room, Slots, Spiller};
 
@@ -88,26 +88,7 @@ impl Allocator {
         verify(func)?;
         passed("schedule", func);
 
-        let all = Registers::new(target, func, self.pressure.peak[Bank::Agpr].max(0) as u32)?;
-        // Counting registers misses the gaps that fixed operands and reserved registers leave between tuples.
-        let mut margins = PerBank::<u32>::default();
-        let (registers, unspilled) = loop {
-            let mut registers = all.clone();
-            let unspilled = self.spill(target, func, &mut registers, margins);
-            passed("spill", func);
-            let job = Job { target, func, live: &self.live, ends: &self.pressure.ends, registers: &registers };
-            let Err(Crowded { bank, pos }) = self.assigner.run(job, self.pressure.peak) else { break (registers, unspilled) };
-            let usable = registers.usable[bank].count();
-            if margins[bank] >= usable {
-                bail!(pos, "this operation needs more than the {usable} {}s that the function may use", bank.name());
-            }
-            margins[bank] = 2 * margins[bank] + 2;
-            if let Some(unspilled) = unspilled {
-                *func = unspilled;
-                self.analyze(target, func, Tracking::Bounded);
-            }
-        };
-        if knob("DBG", 0) > 0 { eprintln!("final {:?} moves {} margins {:?} slots {:?}", self.pressure.peak, self.assigner.assignment.moves.len(), margins, self.slots.dwords); } // KNOB
+        let (registers, unspilled) = self.spill_and_assign(target, func, passed)?;
         if settings.verify {
             verify(func)?;
             let (unspilled, assignment) = (unspilled.as_ref().unwrap_or(func), &self.assigner.assignment);
@@ -120,6 +101,38 @@ impl Allocator {
         Ok(())
     }
 
+    /// Returns the function as it was before spilling, if it had to change.
+    fn spill_and_assign(
+        &mut self,
+        target: Target,
+        func: &mut Function,
+        passed: &mut Observer,
+    ) -> Result<(Registers, Option<Function>)> {
+        // Counting registers misses the gaps that fixed operands and reserved registers leave between tuples.
+        let mut margins = PerBank::<u32>::default();
+        loop {
+            let mut registers = Registers::new(target, func, self.pressure.peak[Bank::Agpr].max(0) as u32)?;
+            let unspilled = self.spill(target, func, &mut registers, margins);
+            passed("spill", func);
+            let job = Job { target, func, live: &self.live, ends: &self.pressure.ends, registers: &registers };
+            let Err(Crowded { bank, pos }) = self.assigner.run(job, self.pressure.peak) else {
+                return Ok((registers, unspilled));
+            };
+            if let Some(unspilled) = unspilled {
+                *func = unspilled;
+                self.analyze(target, func, Tracking::Bounded);
+            }
+            let usable = registers.usable[bank].count();
+            if margins[bank] < usable {
+                margins[bank] = 2 * margins[bank] + 2;
+            } else if widen_budget(target, &mut func.budget, bank) {
+                margins[bank] = 0;
+            } else {
+                bail!(pos, "this operation needs more than the {usable} {}s that the function may use", bank.name());
+            }
+        }
+    }
+
     fn analyze(&mut self, target: Target, func: &Function, tracking: Tracking) {
         self.live.compute(func, tracking);
         self.pressure.compute(target, func, &self.live);
@@ -128,7 +141,6 @@ impl Allocator {
     fn schedule(&mut self, target: Target, func: &mut Function) {
         self.scheduler.start(target, func, &self.pressure);
         self.scheduler.lower_pressure(target, func.budget);
-        if knob("DBG", 0) > 0 { eprintln!("orig {:?} sunk {}", self.pressure.peak, self.scheduler.vector_peak()); } // KNOB
         let has_spare_agprs = target.has(Feature::Agprs) && func.budget.vgprs > BANK_SIZE;
         for choice in [Choice::Cheap, Choice::All] {
             if has_spare_agprs && self.scheduler.vector_peak() + VGPR_HEADROOM > BANK_SIZE {
@@ -180,8 +192,4 @@ impl Allocator {
         }
         unspilled
     }
-}
-
-fn knob(name: &str, default: i32) -> i32 {
-    std::env::var(name).map_or(default, |text| text.parse().unwrap())
 }

@@ -272,6 +272,17 @@ pub fn clobbered_by(func: &Function, inst: &Inst, bank: Bank) -> RegMask {
     }
 }
 
+/// For a budget that not even one instruction fits in. It never grows past what the largest workgroup can launch with.
+pub fn widen_budget(target: Target, budget: &mut Budget, bank: Bank) -> bool {
+    const LARGEST_WORKGROUP: u32 = 1024;
+    let (limit, most) = match bank {
+        Bank::Sgpr => (&mut budget.sgprs, target.addressable_sgprs()),
+        Bank::Vgpr | Bank::Agpr => (&mut budget.vgprs, target.max_vgprs(target.min_waves(LARGEST_WORKGROUP))),
+    };
+    let wider = (*limit + 8).min(most).max(*limit);
+    std::mem::replace(limit, wider) != wider
+}
+
 fn share_budget(target: Target, func: &Function, agprs_wanted: u32) -> PerBank<u32> {
     let total = func.budget.vgprs.min(target.addressable_vgprs());
     // AGPRs start at a multiple of four.

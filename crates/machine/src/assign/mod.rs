@@ -13,7 +13,7 @@ mod rearrange;
 mod webs;
 
 use wavec_base::{IdVec, Pos, Span};
-use wavec_isa::{Feature, Form, Format, Op, Reg, Target};
+use wavec_isa::{Feature, Form, Format, Reg, Target};
 use wavec_mir::{Bank, Block, Class, Function, Inst, Opcode, Operand, Slice, Value};
 
 use crate::constraints::{PerBank, Tie, accumulator, alignment, clobbers_early, has_ties, source_dwords, ties};
@@ -121,10 +121,6 @@ struct Scan<'a> {
     ring: RegMask,
     /// Those after the one that was taken last.
     ring_ahead: RegMask,
-    /// The parity that would let the current instruction issue together with an earlier one.
-    pairing_parity: Option<u32>,
-    /// The parity of the last result that could be half of a pair, unless it has found its partner.
-    unpaired: Option<u32>,
     block: Block,
     now: Time,
     pos: Pos,
@@ -150,10 +146,18 @@ impl Assigner {
         self.tour.start(live);
 
         let free = PerBank::from_fn(|bank| registers.holdable(bank));
-        let ring = RegMask::below((peak[Bank::Vgpr] as u32).next_multiple_of(VGPR_BLOCK) * crate::knob("RING", 1) as u32);
-        let mut scan = Scan { job, state: self, goal, free, ring: ring & goal[Bank::Vgpr] & !registers.callee_saved[Bank::Vgpr],
-            ring_ahead: RegMask::EMPTY, pairing_parity: None, unpaired: None,
-            block: Block::new(0), now: 0, pos: Pos::NONE };
+        let ring = RegMask::below((peak[Bank::Vgpr] as u32).next_multiple_of(VGPR_BLOCK));
+        let mut scan = Scan {
+            job,
+            state: self,
+            goal,
+            free,
+            ring: ring & goal[Bank::Vgpr] & !registers.callee_saved[Bank::Vgpr],
+            ring_ahead: RegMask::EMPTY,
+            block: Block::new(0),
+            now: 0,
+            pos: Pos::NONE,
+        };
         for block in func.blocks.ids() {
             let body = scan.enter(block)?;
             for (index, inst) in body.clone().zip(&func.insts[body]) {
@@ -234,15 +238,9 @@ impl Scan<'_> {
             return self.place_beside_sources(index, inst);
         }
         Self::ending(job, inst.src_range()).for_each(|value| self.release(value));
-        let may_pair = matches!(inst.op, Opcode::Isa(op) if may_issue_dual(job.target, op));
-        self.pairing_parity = self.unpaired.filter(|_| may_pair && crate::knob("PAR", 1) == 1).map(|parity| parity ^ 1);
         if !self.place_defs(inst) {
             Self::ending(job, inst.src_range()).for_each(|v| self.occupy(v, self.state.seats[v].now.into()));
             return false;
-        }
-        if may_pair {
-            let parity = self.state.assignment.regs[inst.def_range().start].map(|reg| u32::from(reg.0 % 2));
-            self.unpaired = parity.filter(|_| parity != self.pairing_parity);
         }
         self.release_unused_defs(inst);
         true
@@ -407,7 +405,6 @@ impl Scan<'_> {
 
     #[inline]
     fn next_in_ring(&mut self, free: RegMask) -> Option<u32> {
-        let free = self.pairing_parity.map_or(free, |parity| free.preferring(RegMask::every(2, parity)));
         let next = (free & self.ring_ahead).first().or_else(|| free.first())?;
         self.ring_ahead = !RegMask::below(next + 1);
         Some(next)
@@ -531,12 +528,6 @@ impl Scan<'_> {
         self.define(value, place);
         Ok(())
     }
-}
-
-/// Whether the instruction has a short form that VOPD takes.
-#[inline]
-fn may_issue_dual(target: Target, op: Op) -> bool {
-    target.supports_form(if op == Op::v_fma_f32 { Op::v_fmac_f32 } else { op }, Form::Dual)
 }
 
 fn dwords_of(operand: Operand) -> u8 {

@@ -352,7 +352,10 @@ impl Builder<'_> {
         NodeData {
             insts: Span::new(insts.start, insts.end),
             needs: Span::new(first_need, self.graph.needs.len()),
-            gain, overlap, timing }
+            gain,
+            overlap,
+            timing,
+        }
     }
 
     #[inline]

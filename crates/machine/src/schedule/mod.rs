@@ -21,8 +21,8 @@ use interleave::Interleaver;
 use raise::Raiser;
 use sink::{Sinker, Tactic};
 
-/// So few VGPRs are not worth saving.
-const FREE_VGPRS: i32 = 24;
+/// So few VGPRs are not worth saving, even where they would not cost a wave.
+const FREE_VGPRS: i32 = 96;
 /// For alignment, early clobbers and the allocator's helpers.
 const SPARE: Count = Count { scalar: 10, vector: 4 };
 
@@ -63,11 +63,10 @@ impl Scheduler {
 
     pub fn lower_pressure(&mut self, target: Target, budget: Budget) {
         let scalar = scalar_limit(target, budget, budget.most_waves);
-        let vector = crate::knob("FREE", FREE_VGPRS).min(budget.vgprs as i32 - SPARE.vector).max(self.graph.fixed_peak.vector);
-        let harmless = (target.max_vgprs(budget.most_waves).min(budget.vgprs).min(BANK_SIZE) as i32 - SPARE.vector).min(crate::knob("HARM", 1000));
+        let harmless = target.max_vgprs(budget.most_waves).min(budget.vgprs).min(BANK_SIZE) as i32 - SPARE.vector;
         for index in 0..self.graph.regions.len() {
             let region = self.graph.regions[index];
-            if region.peak.exceeds(Count { scalar, vector }) {
+            if region.peak.exceeds(Count { scalar, vector: harmless.min(FREE_VGPRS) }) {
                 let order = &mut self.order[region.nodes.range()];
                 let peak = self.sinker.run(&self.graph, region, scalar, Tactic::Latest, order);
                 self.graph.regions[index].peak = peak;
@@ -110,11 +109,10 @@ impl Scheduler {
         let peak = self.peak();
         let waves = target.waves_for_vgprs((peak.vector + SPARE.vector) as u32 + agprs).min(budget.most_waves);
         let vgprs = target.max_vgprs(waves).min(budget.vgprs).saturating_sub(agprs).min(BANK_SIZE);
-        let limit = Count { scalar: scalar_limit(target, budget, waves), vector: (vgprs as i32 - crate::knob("SPARE", SPARE.vector)).min(peak.vector.max(28) + crate::knob("GROW", 1000)) };
+        let limit = Count { scalar: scalar_limit(target, budget, waves), vector: vgprs as i32 - SPARE.vector };
         for index in 0..self.graph.regions.len() {
             let region = self.graph.regions[index];
             self.hoist(region, limit);
-            if crate::knob("ILP", 1) == 0 { continue; }
             self.measure(region);
             self.interleaver.run(&self.graph, region, limit, &mut self.loads, &mut self.order[region.nodes.range()]);
         }

@@ -18,7 +18,8 @@ impl Raiser {
         self.reads.extend(graph.temps.as_slice()[region.temps.range()].iter().map(|temp| (temp.readers, 0)));
         for (own_slot, &node) in (0..).zip(&*order) {
             let mut growth = graph.nodes[node].gain;
-            let mut earliest = graph.makers_of(node).map(|maker| self.slots[maker.index() - first_node]).max().unwrap_or(0);
+            let mut earliest =
+                graph.makers_of(node).map(|maker| self.slots[maker.index() - first_node]).max().unwrap_or(0);
             for temp in graph.reads_of(node) {
                 if let (1, last_read) = self.reads[temp.index() - first_temp]
                     && graph.temps[temp].freed.vector > 0

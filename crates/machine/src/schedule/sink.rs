@@ -62,7 +62,14 @@ struct Walk<'a> {
 
 impl Sinker {
     /// Fills `order` with the region's nodes, and returns its peak.
-    pub fn run(&mut self, graph: &Graph, region: Region, scalar_limit: i32, tactic: Tactic, order: &mut [Node]) -> Count {
+    pub fn run(
+        &mut self,
+        graph: &Graph,
+        region: Region,
+        scalar_limit: i32,
+        tactic: Tactic,
+        order: &mut [Node],
+    ) -> Count {
         self.nodes.clear();
         self.nodes.resize(region.nodes.len(), NodeState::default());
         self.temps.clear();
@@ -83,7 +90,12 @@ impl Sinker {
         }
         let (mut latest, mut peak) = (nodes.rev(), region.exit);
         for slot in order.iter_mut().rev() {
-            let next = walk.state.free_to_place.pop().or_else(|| walk.cheapest_sharer()).or_else(|| latest.find(|&node| !walk.node(node).is_taken));
+            let next = walk
+                .state
+                .free_to_place
+                .pop()
+                .or_else(|| walk.cheapest_sharer())
+                .or_else(|| latest.find(|&node| !walk.node(node).is_taken));
             *slot = next.expect("a node is left for each slot");
             let after = walk.load;
             walk.place(*slot);

@@ -42,12 +42,13 @@ impl Room {
         let most = limits.anywhere / 16;
         let spills_to_agprs = target.has(Feature::Agprs) && func.budget.vgprs > BANK_SIZE;
         Room {
-            for_tuples: (i32::from(widest.unwrap_or(0)) * crate::knob("MT", 8) / 8).min(most),
-            for_reloads: if spills_to_agprs { 0 } else { crate::knob("MR", 8).min(most) },
+            for_tuples: i32::from(widest.unwrap_or(0)).min(most),
+            for_reloads: if spills_to_agprs { 0 } else { RELOADS_IN_FLIGHT.min(most) },
         }
     }
 }
 
+const RELOADS_IN_FLIGHT: i32 = 10;
 const NEVER: u32 = u32::MAX;
 
 /// What holds for a value through all walks.
@@ -111,7 +112,15 @@ struct Walk<'a> {
 
 impl Spiller {
     /// It does what it can: if one instruction needs more than the limit, assignment finds that out.
-    pub fn run(&mut self, target: Target, func: &mut Function, live: &Liveness, bank: Bank, limits: Limits, slots: &mut Slots) {
+    pub fn run(
+        &mut self,
+        target: Target,
+        func: &mut Function,
+        live: &Liveness,
+        bank: Bank,
+        limits: Limits,
+        slots: &mut Slots,
+    ) {
         self.survey(func, live, bank);
         self.following_use.resize(func.operands.len(), NEVER);
         let old = func.clone();
@@ -123,8 +132,20 @@ impl Spiller {
             self.tour.start(live);
             let (block, pos) = (Block::new(0), Pos::NONE);
             let (spiller, old, new, slots) = (&mut *self, &old, &mut *func, &mut *slots);
-            let mut walk =
-                Walk { spiller, target, old, new, live, slots, bank, limits, block, pos, load: 0, banished_more: false };
+            let mut walk = Walk {
+                spiller,
+                target,
+                old,
+                new,
+                live,
+                slots,
+                bank,
+                limits,
+                block,
+                pos,
+                load: 0,
+                banished_more: false,
+            };
             old.blocks.ids().for_each(|block| walk.visit(block));
             if !walk.banished_more {
                 return;
@@ -156,7 +177,9 @@ impl Spiller {
     }
 
     fn pair_loop_phis(&mut self, func: &Function, live: &Liveness, bank: Bank) {
-        for header in func.blocks.ids().filter(|&block| func.blocks[block].preds(bank).iter().any(|&pred| pred >= block)) {
+        for header in
+            func.blocks.ids().filter(|&block| func.blocks[block].preds(bank).iter().any(|&pred| pred >= block))
+        {
             let phis = func.phis_of(header).map(|phi| (def_of(func, phi), func.srcs(phi)[1]));
             let phis: Vec<_> = phis.filter(|&(phi, _)| func.classes[phi].bank == bank).collect();
             // Until the pairs are made, each phi stands as its own partner, so that it is not taken for a next value.
@@ -165,7 +188,9 @@ impl Spiller {
                 let next = source.slice().filter(|&slice| slice == func.whole(slice.value)).map(|slice| slice.value);
                 let next = next.filter(|&next| {
                     let fate = self.fates[next];
-                    live.extents[next].first as usize >= header.index() && fate.partner.is_none() && fate.remake.is_none()
+                    live.extents[next].first as usize >= header.index()
+                        && fate.partner.is_none()
+                        && fate.remake.is_none()
                 });
                 if let Some(next) = next.filter(|_| self.fates[phi].partner == Some(phi)) {
                     (self.fates[phi].partner, self.fates[next].partner) = (Some(next), Some(phi));
@@ -461,7 +486,9 @@ impl Walk<'_> {
     fn evict(&mut self, may_go: impl Fn(Value, &State) -> bool) -> bool {
         let Some(victim) = self.choose_victim(may_go) else { return false };
         let fate = self.spiller.fates[victim];
-        if !fate.banished && (self.live.extents[victim].reach != Reach::Local || fate.remake.is_some() || fate.is_loop_phi) {
+        if !fate.banished
+            && (self.live.extents[victim].reach != Reach::Local || fate.remake.is_some() || fate.is_loop_phi)
+        {
             self.banish(victim);
         }
         self.save(victim);
