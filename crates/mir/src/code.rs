@@ -100,4 +100,6 @@ pub struct Code {
     /// An SGPR pair that is dead at every block's end, for far branches. Only a function that could be too long for
     /// short ones has it. `resources` does not count it.
     pub spare_pair: Option<wavec_isa::Reg>,
+    /// Every caller and callee is compiled by wavec, so none leaves a hazard open or a texture load pending.
+    pub stays_in_module: bool,
 }

@@ -151,6 +151,7 @@ impl Worker {
         let mut observer = |name, shown: &dyn std::fmt::Display| trace.passed(name, || shown.to_string());
         self.allocator.run(settings, &mut self.mir, &mut self.code, &mut observer)?;
 
+        self.code.stays_in_module = abi.platform.closed;
         for &(name, pass) in wavec_emit::PASSES {
             pass(&mut self.emitter, &mut self.code, target);
             trace.passed(name, || wavec_emit::print(&self.code, target));

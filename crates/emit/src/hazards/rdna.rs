@@ -33,13 +33,7 @@ impl State for Open {
 }
 
 pub(super) fn cure(flow: &mut Flow<Open>, code: &mut Code, target: Target, edits: &mut Edits) {
-    let start = match code.kind {
-        FrameKind::Callable if ScalarReads::applies(target) => {
-            Open { scalars: ScalarReads::CALLED, ..Open::unknown(target) }
-        }
-        FrameKind::Callable => Open::unknown(target),
-        FrameKind::Entry | FrameKind::EntryFallingThrough => Open::default(),
-    };
+    let start = if code.kind == FrameKind::Callable { Open::from_elsewhere(code, target) } else { Open::default() };
     flow.rewrite(code, edits, start, |code, block, entry, edits| {
         let mut open = entry.clone();
         open.block(code, block, target, edits);
@@ -48,7 +42,11 @@ pub(super) fn cure(flow: &mut Flow<Open>, code: &mut Code, target: Target, edits
 }
 
 impl Open {
-    fn unknown(target: Target) -> Open {
+    /// At a function's start, and after a call.
+    fn from_elsewhere(code: &Code, target: Target) -> Open {
+        if code.stays_in_module {
+            return Open { scalars: ScalarReads::UNKNOWN, ..Open::default() };
+        }
         let vectors = VectorReads::unknown(target);
         Open { scalars: ScalarReads::UNKNOWN, vectors, wmma: Run::VECTORS, cmpx: Run::SCALARS }
     }
@@ -60,7 +58,7 @@ impl Open {
             if leaves_function(inst.op) {
                 self.settle(index, target, edits);
                 if is_call(inst.op) {
-                    *self = Open::unknown(target);
+                    *self = Open::from_elsewhere(code, target);
                 }
                 continue;
             }

@@ -4,7 +4,6 @@
 //! exposes the aligned pair for good.
 
 use wavec_isa::{Class, Depctr, Format, Generation, Implicit, Inst, Operand, Reg, Target};
-use wavec_mir::Frame;
 
 const VCC: u128 = 3 << Reg::VCC.0;
 /// M0, `null` and `exec` are exempt.
@@ -32,8 +31,6 @@ fn bits(operands: &[Operand]) -> u128 {
 impl ScalarReads {
     /// Other code may have read any register. It has waited for its writes.
     pub const UNKNOWN: ScalarReads = ScalarReads { exposed: SUBJECT, by_salu: 0, by_valu: 0 };
-    /// The call itself has just written the return address.
-    pub const CALLED: ScalarReads = ScalarReads { by_salu: 3 << Frame::RETURN_ADDRESS.0, ..ScalarReads::UNKNOWN };
 
     pub fn applies(target: Target) -> bool {
         target.generation() == Generation::Gfx12 || target.wave_size() == 64

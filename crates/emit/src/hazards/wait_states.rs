@@ -76,9 +76,9 @@ impl State for Recent {
 }
 
 pub(super) fn cure(flow: &mut Flow<Recent>, code: &mut Code, target: Target, edits: &mut Edits) {
-    let mut clock = Clock::new(target);
+    let mut clock = Clock::new(target, code.stays_in_module);
     if code.kind == FrameKind::Callable {
-        clock.assume_the_worst();
+        clock.come_from_elsewhere();
     }
     let start = clock.save(None);
     flow.rewrite(code, edits, start, |code, block, entry, edits| clock.block(code, block, entry, edits));
@@ -88,6 +88,7 @@ struct Clock {
     target: Target,
     /// Whether results are forwarded as from gfx942 on, which brings more hazards.
     forwards: bool,
+    stays_in_module: bool,
     now: i32,
     events: SmallVec<[Event; 32]>,
     /// Until then there is an event that concerns more than DPP, lane and matrix instructions.
@@ -95,9 +96,9 @@ struct Clock {
 }
 
 impl Clock {
-    fn new(target: Target) -> Clock {
+    fn new(target: Target, stays_in_module: bool) -> Clock {
         let forwards = matches!(target.family(), Family::Gfx942 | Family::Gfx950);
-        Clock { target, forwards, now: 0, events: SmallVec::new(), alert: 0 }
+        Clock { target, forwards, stays_in_module, now: 0, events: SmallVec::new(), alert: 0 }
     }
 
     fn save(&self, run: Option<Unit>) -> Recent {
@@ -279,7 +280,7 @@ impl Clock {
             _ => 1,
         };
         if is_call(inst.op) {
-            return self.assume_the_worst();
+            return self.come_from_elsewhere();
         }
         if self.target.generation() != Generation::Gfx9 {
             let is_atomic = info.class.is_vmem() && info.may_return();
@@ -347,9 +348,12 @@ impl Clock {
         }
     }
 
-    /// Any instruction may have come just before the jump that led here.
-    fn assume_the_worst(&mut self) {
+    /// In another compiler's code, any instruction may have come just before the jump that led here.
+    fn come_from_elsewhere(&mut self) {
         self.events.clear();
+        if self.stays_in_module {
+            return;
+        }
         self.now -= 1;
         if self.target.generation() == Generation::Gfx9 {
             self.note(Cause::ScalarResult, Run::SCALARS);

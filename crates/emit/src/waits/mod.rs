@@ -82,7 +82,7 @@ impl Walk<'_> {
     fn block(&mut self, code: &Code, block: Block, loop_ends: &IdVec<Block, Option<u32>>) {
         let data = code.blocks[block];
         if block.index() == 0 && code.kind == FrameKind::Callable {
-            self.wait_for_caller(data.insts.start as usize);
+            self.wait_for_caller(data.insts.start as usize, code.stays_in_module);
         }
         for (index, issue) in issues(code, block) {
             let info = issue[0].inst.op.info();
@@ -126,13 +126,15 @@ impl Walk<'_> {
     }
 
     /// A caller may pass arguments that are still being loaded, by any instruction.
-    fn wait_for_caller(&mut self, index: usize) {
-        let mut counts = Counts::zero(&[Counter::Load, Counter::Ds, Counter::Export]);
-        counts[Counter::of_scalar_loads(self.target)] = 0;
-        counts.instructions(self.target, |wait| _ = self.edits.insert(index, wait));
-        for op in [Op::s_wait_samplecnt, Op::s_wait_bvhcnt].into_iter().filter(|&op| self.target.supports(op)) {
-            self.edits.insert(index, Inst::with_imm(op, 0));
+    fn wait_for_caller(&mut self, index: usize, is_ours: bool) {
+        let mut counts = Counts::zero(&[Counter::Load, Counter::Ds, Counter::of_scalar_loads(self.target)]);
+        if !is_ours {
+            counts[Counter::Export] = 0;
+            for op in [Op::s_wait_samplecnt, Op::s_wait_bvhcnt].into_iter().filter(|&op| self.target.supports(op)) {
+                self.edits.insert(index, Inst::with_imm(op, 0));
+            }
         }
+        counts.instructions(self.target, |wait| _ = self.edits.insert(index, wait));
     }
 
     /// Also makes the soft waits.

@@ -1,7 +1,7 @@
 //! Builds [`Code`] from assembly text.
 //!
-//! A line `N:` starts block N, and branches name blocks by number. `soft`, `invariant` or `callable` before an
-//! instruction sets that property. A line that starts with `+` is one that the pass under test must insert, and one
+//! A line `N:` starts block N, and branches name blocks by number. `soft` or `invariant` before an
+//! instruction sets that flag, and the lines `callable` and `closed` describe the function. A line that starts with `+` is one that the pass under test must insert, and one
 //! that starts with `-` must go.
 
 use wavec_base::{Pos, Span};
@@ -32,6 +32,10 @@ pub fn assemble<'a>(target: Target, lines: impl IntoIterator<Item = &'a str>) ->
         let (flags, text) = match word {
             "callable" => {
                 code.kind = FrameKind::Callable;
+                continue;
+            }
+            "closed" => {
+                code.stays_in_module = true;
                 continue;
             }
             "s_branch" => {

@@ -1,4 +1,9 @@
-use crate::harness::changes;
+use std::io::Write;
+use std::process::{Command, Stdio};
+
+use wavec_isa::{Class, Inst, Op, Operand, Reg};
+
+use crate::harness::{assemble, changes, run, target};
 
 #[track_caller]
 fn cures(targets: &str, diff: &str) {
@@ -123,7 +128,7 @@ fn hazards_do_not_cross_calls() {
     cures("gfx1100", &format!("callable\n {wait}\n v_rcp_f32 v0, v0\n {wait}\n s_setpc_b64 s[30:31]"));
     let wait = "+ s_wait_alu depctr_sa_sdst(0)";
     cures("gfx1201", &format!("callable\n s_mov_b32 s0, 0\n {wait}\n s_setpc_b64 s[30:31]"));
-    cures("gfx1201", &format!("callable\n {wait}\n s_setpc_b64 s[30:31]"));
+    cures("gfx942 gfx1100", "callable\n closed\n v_mov_b32 v0, v1\n s_swappc_b64 s[30:31], s[0:1]\n v_mov_b32 v0, v1");
 }
 
 #[test]
@@ -232,4 +237,45 @@ fn packed_floats_take_the_high_half_first_on_gfx950() {
         "- v_pk_mul_f32 v[0:1], v[2:3], v[4:5] op_sel:[0,1] op_sel_hi:[0,1] neg_lo:[1,0]
          + v_pk_mul_f32 v[0:1], v[4:5], v[2:3] op_sel:[1,0] op_sel_hi:[1,0] neg_lo:[0,1]",
     );
+}
+
+/// A result of P passes can be read after P + 2 to P + 4 wait states.
+#[test]
+fn every_mfma_has_the_passes_that_llvm_mca_reports() {
+    for target in ["gfx90a", "gfx942", "gfx950"].map(target) {
+        let is_mfma = |op: &&Op| op.info().class == Class::Matrix && target.supports(**op);
+        // The passes of these depend on their operands' formats, or do not decide the distance.
+        let is_plain = |op: &&Op| !op.name().ends_with("f8f6f4") && !op.name().ends_with("f64");
+        let line = |&op: &Op| {
+            let (info, mut inst) = (op.info(), Inst::with_imm(op, 0));
+            inst.defs[0] = Operand::Reg(Reg::V0, info.defs[0].dwords(target));
+            for (src, ty) in inst.srcs.iter_mut().zip(info.srcs).filter(|(_, ty)| ty.exists()) {
+                *src = Operand::Reg(Reg::V0, ty.dwords(target));
+            }
+            inst.display(target).to_string()
+        };
+        let lines: Vec<_> = Op::all().iter().filter(is_mfma).filter(is_plain).map(line).collect();
+        let Some(table) = llvm_mca(target.name(), &lines.join("\n")) else { return };
+        let rows = table.lines().filter(|row| row.contains("mfma")).take(lines.len());
+        let passes: Vec<f32> = rows.map(|row| row.split_whitespace().nth(2).unwrap().parse().unwrap()).collect();
+        assert_eq!(passes.len(), lines.len());
+        for (line, passes) in lines.iter().zip(passes) {
+            let mut code = assemble(target, [line, "v_mov_b32 v40, v0"]);
+            run(&["hazards"], &mut code, target);
+            let nops = code.insts.iter().filter(|placed| placed.inst.op == Op::s_nop);
+            let states: i32 = nops.map(|nop| nop.inst.mods.offset + 1).sum();
+            assert!((2..=4).contains(&(states - passes as i32)), "{states} after {line} on {target}");
+        }
+    }
+}
+
+fn llvm_mca(processor: &str, text: &str) -> Option<String> {
+    let flags = ["-mtriple=amdgcn", "-instruction-tables", "-mcpu", processor];
+    let Ok(mut child) = Command::new("llvm-mca-22").args(flags).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()
+    else {
+        assert!(std::env::var_os("WAVEC_REQUIRE_ORACLES").is_none(), "llvm-mca-22 is missing");
+        return None;
+    };
+    child.stdin.take().unwrap().write_all(text.as_bytes()).unwrap();
+    Some(String::from_utf8(child.wait_with_output().unwrap().stdout).unwrap())
 }
