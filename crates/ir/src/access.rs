@@ -61,6 +61,8 @@ bitflags::bitflags! {
         const IGNORE_DENORMAL_MODE = 1 << 9;
         /// A flat pointer that `!noalias.addrspace` keeps out of scratch.
         const NOT_PRIVATE = 1 << 10;
+        /// An atomic that must become a compare-and-swap loop, once it is known whether one lane can do it for all.
+        const BY_EXCHANGE = 1 << 11;
     }
 }
 
@@ -91,6 +93,12 @@ impl Access {
     #[inline]
     pub fn is_simple(self) -> bool {
         !self.hints.contains(Hints::VOLATILE) && self.ordering == Ordering::NotAtomic
+    }
+
+    /// The load that starts a compare-and-swap loop. A stale value only costs a trip, so any cache may serve it.
+    #[must_use]
+    pub fn as_guess(self) -> Access {
+        Access { hints: Hints::UNCLOBBERED, ..Access::plain(self.align) }
     }
 
     /// The same access `bytes` further on, with the alignment that remains.

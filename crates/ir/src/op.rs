@@ -113,7 +113,7 @@ ops! {
     SSubOverflow "ssub.overflow" LANEWISE;
     UMulOverflow "umul.overflow" LANEWISE COMMUTATIVE;
     SMulOverflow "smul.overflow" LANEWISE COMMUTATIVE;
-    /// (value; 1 if zero gives any result, 0 if it gives the width)
+    /// (value; 0 if zero gives the width, 1 if it gives any result, 2 if it gives all ones)
     LeadingZeros "ctlz" LANEWISE;
     TrailingZeros "cttz" LANEWISE;
     PopCount "ctpop" LANEWISE;

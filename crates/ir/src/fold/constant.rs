@@ -9,6 +9,9 @@ pub(super) fn integers(builder: &mut Builder, inst: &Inst, args: &[Value]) -> Op
         let source = &builder.func[arg];
         *operand = matches!(source.op, Op::Const | Op::Undef).then_some(source.imm)?;
     }
+    if matches!(inst.op, Op::LeadingZeros | Op::TrailingZeros) && inst.imm == 2 && operands[0] == 0 {
+        return Some(builder.constant(inst.ty, u64::MAX));
+    }
     let bits = inst.op.evaluate(builder.ty(args[0]), operands)?;
     Some(builder.constant(inst.ty, bits))
 }

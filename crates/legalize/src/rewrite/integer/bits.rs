@@ -1,8 +1,11 @@
 //! Counting, reversing and rotating bits.
 
-use wavec_ir::{Inst, IntPredicate, Op, Type, Value};
+use wavec_ir::{Inst, Op, Type, Value};
 
 use crate::rewrite::{Rewriter, Values};
+
+/// The immediate of a count of zeros that is the hardware's own.
+const ALL_ONES_IN_ZERO: u64 = 2;
 
 impl Rewriter<'_> {
     /// A count or a reversal, of 64 bits or more.
@@ -17,17 +20,16 @@ impl Rewriter<'_> {
                 dwords.iter().fold(self.i32(0), |sum, &dword| self.binary(Op::Add, sum, self.unary(op, dword)))
             }
             _ => {
-                // From the dword that counts only if all the others are zero.
-                if op == Op::TrailingZeros {
+                if op == Op::LeadingZeros {
                     dwords.reverse();
                 }
-                let count = |index: usize, zero_is_free: u64| {
-                    let within = self.emit(Inst::new(op, Type::I32).with_imm(zero_is_free), &[dwords[index]]);
-                    self.binary_imm(Op::Add, within, 32 * (dwords.len() - 1 - index) as u64)
+                let count = |(before, &dword): (u32, &Value)| {
+                    let within = self.emit(Inst::new(op, Type::I32).with_imm(ALL_ONES_IN_ZERO), &[dword]);
+                    self.binary_imm(Op::Or, within, before)
                 };
-                (1..dwords.len()).fold(count(0, inst.imm), |beyond, index| {
-                    self.select(self.icmp_imm(IntPredicate::Ne, dwords[index], 0), count(index, 1), beyond)
-                })
+                let counts = (0..).step_by(32).zip(&dwords).map(count);
+                let limit = self.i32(if inst.imm == 0 { inst.ty.bits() } else { u32::MAX });
+                counts.chain([limit]).fold(self.i32(u32::MAX), |least, count| self.binary(Op::UMin, least, count))
             }
         };
         self.cast(Op::ZExt, inst.ty, count)

@@ -2,7 +2,7 @@
 //!
 //! The choices agree with LLVM's, so that both compilers' code is safe on the same kinds of memory.
 
-use wavec_ir::{Access, Hints, Inst, IntPredicate, Intrinsic, Op, Ordering, Rmw, Scope, Space, Type, Value};
+use wavec_ir::{Access, Hints, Inst, IntPredicate, Intrinsic, Op, Rmw, Scope, Space, Type, Value};
 use wavec_isa::{self as isa, Feature};
 
 use crate::rewrite::Rewriter;
@@ -97,10 +97,16 @@ impl Rewriter<'_> {
             return self.unless_private(pointer, access, again);
         }
         let is_local = matches!(space, Space::LOCAL | Space::REGION);
-        if !self.has_instruction(rmw, ty, space) || !(is_local || self.is_safe_in_global_memory(ty, access)) {
+        let combines = matches!(rmw, Rmw::Sub | Rmw::And | Rmw::Or | Rmw::SMax | Rmw::SMin | Rmw::UMax | Rmw::UMin);
+        let hints = if self.has_instruction(rmw, ty, space) && (is_local || self.is_safe_in_global_memory(ty, access)) {
+            access.hints
+        } else if combines && space == Space::GLOBAL {
+            // Lanes that contend for one address would each take a trip.
+            access.hints | Hints::BY_EXCHANGE
+        } else {
             return self.exchange_loop(ty, pointer, access, update);
-        }
-        self.hardware_atomic(Op::AtomicRmw, pointer, &[operand], access)
+        };
+        self.hardware_atomic(Op::AtomicRmw, pointer, &[operand], Access { hints, ..access })
     }
 
     /// Whether a flat sum is better done by the instruction of whichever space the pointer turns out to be in.
@@ -181,7 +187,7 @@ impl Rewriter<'_> {
 
     /// Replaces a value in memory by `update` of it, and returns the value that it replaced.
     fn exchange_loop(&self, ty: Type, pointer: Value, access: Access, update: impl FnOnce(Value) -> Value) -> Value {
-        let guess = self.load(Type::int(ty.bits()), pointer, Access::plain(access.align));
+        let guess = self.load(Type::int(ty.bits()), pointer, access.as_guess());
         let [old] = self.repeat([guess], |[expected]| {
             let new = self.bits_of(update(self.bitcast(ty, expected)));
             let found = self.hardware_atomic(Op::CmpXchg, pointer, &[expected, new], access);
@@ -247,7 +253,7 @@ impl Rewriter<'_> {
         let field = self.field(ty, pointer, access);
         let around = |dword| self.binary(Op::And, dword, self.not(field.mask));
         let wanted = [expected, new].map(|value| self.in_field(field, value));
-        let guess = self.load(Type::I32, field.pointer, Access { ordering: Ordering::NotAtomic, ..field.access });
+        let guess = self.load(Type::I32, field.pointer, field.access.as_guess());
         let [old] = self.repeat([guess], |[guess]| {
             let operands = wanted.map(|value| self.binary(Op::Or, around(guess), value));
             let found = self.hardware_atomic(Op::CmpXchg, field.pointer, &operands, field.access);

@@ -7,7 +7,7 @@ mod waterfall;
 mod wave_wide;
 
 use wavec_base::IdVec;
-use wavec_ir::{Function, Intrinsic, Op, Value};
+use wavec_ir::{Function, Hints, Intrinsic, Op, Value};
 
 use self::splice::Splicer;
 use self::waterfall::Positions;
@@ -19,6 +19,7 @@ enum Rewrite {
     Waterfall(Positions),
     Reduction { uniform: bool },
     OneLaneAtomic,
+    ExchangeLoop,
     Comparison(Op, u64),
 }
 
@@ -26,7 +27,8 @@ enum Rewrite {
 fn rewrite_of(subject: Subject, func: &Function, uniformity: &Uniformity, value: Value) -> Option<Rewrite> {
     let inst = &func[value];
     match inst.op {
-        Op::AtomicRmw => wave_wide::suits_one_lane(subject, func, uniformity, value).then_some(Rewrite::OneLaneAtomic),
+        Op::AtomicRmw if wave_wide::suits_one_lane(subject, func, uniformity, value) => Some(Rewrite::OneLaneAtomic),
+        Op::AtomicRmw => inst.access().hints.contains(Hints::BY_EXCHANGE).then_some(Rewrite::ExchangeLoop),
         Op::Intrinsic if is_among(inst.intrinsic(), Intrinsic::ReduceAdd, Intrinsic::ReduceFMax) => {
             Some(Rewrite::Reduction { uniform: uniformity.is_uniform(func.arg(value, 0)) })
         }
@@ -73,6 +75,11 @@ pub(crate) fn rewrite_divergent(subject: Subject, func: &mut Function, uniformit
                 }
                 Rewrite::Reduction { uniform } => splicer.reduction(value, uniform),
                 Rewrite::OneLaneAtomic => splicer.one_lane_atomic(value, uses[value] > 0),
+                Rewrite::ExchangeLoop => {
+                    let [pointer, operand] = [0, 1].map(|index| splicer.func.arg(value, index));
+                    let old = splicer.atomic(splicer.func[value], pointer, operand);
+                    splicer.redefine(value, old);
+                }
                 Rewrite::Comparison(op, predicate) => splicer.comparison(value, op, predicate),
             }
         }

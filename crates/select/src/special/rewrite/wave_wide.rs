@@ -158,6 +158,25 @@ impl Splicer<'_> {
         self.op(Op::Select, &[is_high, high, low])
     }
 
+    /// One instruction, or a compare-and-swap loop if legalization asked for that. Returns the old value.
+    pub fn atomic(&mut self, inst: Inst, pointer: Value, operand: Value) -> Value {
+        let access = inst.access();
+        if !access.hints.contains(Hints::BY_EXCHANGE) {
+            return self.emit(inst, &[pointer, operand]);
+        }
+        let op = atomic_operation(access.rmw).expect("other loops are made by legalization");
+        let guess = self.emit(Inst::new(Op::Load, inst.ty).with_imm(access.as_guess().pack()), &[pointer]);
+        let mut found = guess;
+        self.until(|splicer| {
+            let expected = splicer.op(Op::Phi, &[guess]);
+            let new = splicer.combine(op, expected, operand);
+            found = splicer.emit(Inst::new(Op::CmpXchg, inst.ty).with_imm(inst.imm), &[pointer, expected, new]);
+            splicer.func.set_args(expected, &[guess, found]);
+            splicer.compare(IntPredicate::Eq, found, expected)
+        });
+        found
+    }
+
     /// The first active lane applies what all would. Each lane gets what it would have seen, had they gone in order.
     pub fn one_lane_atomic(&mut self, value: Value, is_used: bool) {
         let (inst, pointer, operand) = (self.func[value], self.func.arg(value, 0), self.func.arg(value, 1));
@@ -170,7 +189,7 @@ impl Splicer<'_> {
         let is_first = self.compare(IntPredicate::Eq, rank, zero);
         let inner = self.only_if(is_first, |splicer| {
             let total = if is_idempotent(op) { operand } else { splicer.times_lanes(operand, lanes) };
-            splicer.emit(inst, &[pointer, total])
+            splicer.atomic(inst, pointer, total)
         });
         if !is_used {
             return;
