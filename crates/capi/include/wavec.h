@@ -1,0 +1,108 @@
+/* wavec: compiles LLVM IR for AMD GPUs, with no LLVM. SPDX-License-Identifier: MIT OR Apache-2.0
+ *
+ * Every function may be called from any thread, and keeps no pointer that it is given. None aborts or unwinds, unless
+ * memory runs out. An array may be NULL if its count is 0. Strings are UTF-8. */
+#ifndef WAVEC_H
+#define WAVEC_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Later releases may add codes. */
+enum {
+    WAVEC_OK = 0,
+    WAVEC_ERROR_INPUT = 1,    /* The IR or code object is ill-formed, or needs what wavec or the processor lacks. */
+    WAVEC_ERROR_OPTIONS = 2,  /* An option or argument is wrong or missing. */
+    WAVEC_ERROR_INTERNAL = 3, /* A bug in wavec. */
+    WAVEC_ERROR_FAULT = 4     /* The emulator caught the kernel at something that the hardware would punish. */
+};
+
+/* Never NULL, and only ever made by the library: later releases may add fields. Its strings are empty where they do
+ * not apply, and live until wavec_result_free. */
+typedef struct wavec_result {
+    int32_t status;
+    const uint8_t *data; /* The output. A zero byte follows it, so text can be used as a string. */
+    size_t size;
+    const char *diagnostic; /* The error as the command prints it, with its place. */
+    const char *message;    /* The cause alone. */
+    const char *file;
+    uint32_t line; /* From 1, or 0 if unknown. So is the column. */
+    uint32_t column;
+} wavec_result;
+
+/* LLVM IR as text or bitcode, or a code object. Errors call it `name`, which may be NULL. */
+typedef struct wavec_input {
+    const char *name;
+    const void *data;
+    size_t size;
+} wavec_input;
+
+typedef struct wavec_option {
+    const char *name;
+    const char *value;
+} wavec_option;
+
+enum {
+    WAVEC_ARGUMENT_BUFFER = 0, /* A pointer to `data`, which the kernel reads and writes in place. */
+    WAVEC_ARGUMENT_VALUE = 1,  /* The bytes of a scalar, vector or struct. */
+    WAVEC_ARGUMENT_LOCAL = 2,  /* A pointer to `size` bytes of LDS. */
+    WAVEC_ARGUMENT_NULL = 3    /* A null pointer. */
+};
+
+typedef struct wavec_argument {
+    int32_t kind;
+    void *data;
+    size_t size;
+} wavec_argument;
+
+/* Keeps its memory from one compilation to the next. Only one thread may use it at a time. */
+typedef struct wavec_compiler wavec_compiler;
+
+const char *wavec_version(void);
+
+wavec_compiler *wavec_compiler_new(void);
+
+/* Both accept NULL. */
+void wavec_compiler_free(wavec_compiler *compiler);
+void wavec_result_free(wavec_result *result);
+
+/* Links the inputs into one module and compiles it. With a NULL compiler, one is made for the call. The options are:
+ *
+ *   mcpu                 a processor or target id; by default the module's target-cpu
+ *   mattr                features, such as "+wavefrontsize64,+cumode"
+ *   triple               a triple to use in place of the module's
+ *   output               "code-object" (the default), "relocatable" or "assembly"
+ *   optimize             "true" (the default) or "false"
+ *   fp-contract          "true" lets every float multiply and add fuse
+ *   code-object-version  "4", "5" or "6", for a module that names none
+ *   kernarg-layout       "llvm" (the default) or "clover"
+ *   link                 the path of a library, of which only what is reached is read; may be repeated
+ *   device-libs          the folder of ROCm's device libraries
+ *   threads              "1" by default; "0" is one for each core */
+wavec_result *wavec_compile(wavec_compiler *compiler, const wavec_input *inputs, size_t input_count,
+                            const wavec_option *options, size_t option_count);
+
+/* Gives the JSON of `wavec abi --json`, for one code object or for what wavec_compile would make. */
+wavec_result *wavec_abi(wavec_compiler *compiler, const wavec_input *inputs, size_t input_count,
+                        const wavec_option *options, size_t option_count);
+
+/* Runs an HSA kernel on the emulator, in `groups` workgroups of `block` work-items. Buffers must not overlap. Gives
+ * JSON with "waves", "instructions", "cycles" and a list of "warnings". The options are:
+ *
+ *   kernel             its name; may be left out if there is only one
+ *   dynamic-lds        bytes of LDS after the kernel's own
+ *   strict             "true" turns warnings into faults
+ *   instruction-limit  how many instructions a wave may run */
+wavec_result *wavec_run(const void *code, size_t code_size, const uint32_t groups[3], const uint32_t block[3],
+                        const wavec_argument *arguments, size_t argument_count, const wavec_option *options,
+                        size_t option_count);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,101 @@
+//! The C API. `include/wavec.h` documents it, and states what each function asks of its pointers.
+
+#![allow(clippy::missing_safety_doc)]
+
+mod foreign;
+mod options;
+mod outcome;
+mod run;
+
+use std::ffi::{c_char, c_void};
+
+use wavec::abi::Description;
+use wavec::{Compiler, Options, Output, Source};
+
+use foreign::{Argument, Input, Setting};
+use outcome::{Failure, Outcome, guarded};
+
+#[unsafe(no_mangle)]
+pub extern "C" fn wavec_version() -> *const c_char {
+    concat!(env!("CARGO_PKG_VERSION"), "\0").as_ptr().cast()
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn wavec_compiler_new() -> Box<Compiler> {
+    Box::default()
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn wavec_compiler_free(_: Option<Box<Compiler>>) {}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn wavec_result_free(_: Option<Box<Outcome>>) {}
+
+fn compile(compiler: Option<&mut Compiler>, inputs: &[(&str, &[u8])], options: &Options) -> Result<Output, Failure> {
+    if inputs.is_empty() {
+        return Err(Failure::options("there is no input"));
+    }
+    let sources: Vec<Source> = inputs.iter().map(|(name, bytes)| Source::new(name, bytes)).collect();
+    Ok(match compiler {
+        Some(compiler) => compiler.compile_sources(&sources, options),
+        None => Compiler::new().compile_sources(&sources, options),
+    }?)
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wavec_compile(
+    compiler: Option<&mut Compiler>,
+    inputs: *const Input,
+    input_count: usize,
+    options: *const Setting,
+    option_count: usize,
+) -> Box<Outcome> {
+    guarded(|| {
+        // SAFETY: the caller gives arrays of these lengths, which outlive the call.
+        let (inputs, settings) = unsafe { (foreign::inputs(inputs, input_count)?, foreign::settings(options, option_count)?) };
+        Ok(compile(compiler, &inputs, &options::for_compiler(&settings)?)?.bytes)
+    })
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wavec_abi(
+    compiler: Option<&mut Compiler>,
+    inputs: *const Input,
+    input_count: usize,
+    options: *const Setting,
+    option_count: usize,
+) -> Box<Outcome> {
+    guarded(|| {
+        // SAFETY: as for `wavec_compile`.
+        let (inputs, settings) = unsafe { (foreign::inputs(inputs, input_count)?, foreign::settings(options, option_count)?) };
+        let mut options = options::for_compiler(&settings)?;
+        options.describe = true;
+        let description = match inputs[..] {
+            [(_, object @ [0x7f, b'E', b'L', b'F', ..])] => Description::of_code_object(object)?,
+            _ => compile(compiler, &inputs, &options)?.description.expect("a description was asked for"),
+        };
+        Ok(description.to_json().into_bytes())
+    })
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wavec_run(
+    code: *const c_void,
+    code_size: usize,
+    groups: Option<&[u32; 3]>,
+    block: Option<&[u32; 3]>,
+    arguments: *const Argument,
+    argument_count: usize,
+    options: *const Setting,
+    option_count: usize,
+) -> Box<Outcome> {
+    guarded(|| {
+        let (&groups, &block) = groups.zip(block).ok_or_else(|| Failure::options("`groups` or `block` is NULL"))?;
+        // SAFETY: the caller gives arrays of these lengths, which outlive the call. All else is copied before the
+        // buffers are borrowed, so it does no harm if they hold any of it.
+        let code = wavec::emulator::CodeObject::load(unsafe { foreign::array(code.cast(), code_size, "`code`") }?)?;
+        let launch = options::for_launch(groups, block, &unsafe { foreign::settings(options, option_count) }?)?;
+        let mut arguments = unsafe { run::arguments(foreign::array(arguments, argument_count, "`arguments`")?.to_vec()) }?;
+        Ok(run::report_as_json(&code.run(&launch, &mut arguments)?).into_bytes())
+    })
+}

@@ -1,0 +1,59 @@
+//! Options, from pairs of strings. That lets later releases add some without changing any struct.
+
+use std::str::FromStr;
+
+use wavec::emulator::Launch;
+use wavec::{KernargLayout, Options, OutputKind};
+
+use crate::outcome::Failure;
+
+fn wrong_value(name: &str, value: &str) -> Failure {
+    Failure::options(format!("the option `{name}` cannot be `{value}`"))
+}
+
+fn unknown(name: &str) -> Failure {
+    Failure::options(format!("there is no option `{name}` here"))
+}
+
+fn parsed<T: FromStr>(name: &str, value: &str) -> Result<T, Failure> {
+    value.parse().map_err(|_| wrong_value(name, value))
+}
+
+pub fn for_compiler(settings: &[(&str, &str)]) -> Result<Options, Failure> {
+    let mut options = Options::default();
+    for &(name, value) in settings {
+        match (name, value) {
+            ("mcpu", _) => options.mcpu = Some(value.into()),
+            ("mattr", _) => options.mattr = value.into(),
+            ("triple", _) => options.triple = Some(value.into()),
+            ("output", "code-object") => options.output = OutputKind::CodeObject,
+            ("output", "relocatable") => options.output = OutputKind::Relocatable,
+            ("output", "assembly") => options.output = OutputKind::Assembly,
+            ("optimize", _) => options.optimize = parsed(name, value)?,
+            ("fp-contract", _) => options.fp_contract = parsed(name, value)?,
+            ("code-object-version", _) => options.code_object_version = Some(parsed(name, value)?),
+            ("kernarg-layout", "llvm") => options.kernarg_layout = KernargLayout::Llvm,
+            ("kernarg-layout", "clover") => options.kernarg_layout = KernargLayout::Clover,
+            ("link", _) => options.libraries.push(value.into()),
+            ("device-libs", _) => options.device_libs = Some(value.into()),
+            ("threads", _) => options.threads = parsed(name, value)?,
+            ("output" | "kernarg-layout", _) => return Err(wrong_value(name, value)),
+            _ => return Err(unknown(name)),
+        }
+    }
+    Ok(options)
+}
+
+pub fn for_launch(groups: [u32; 3], block: [u32; 3], settings: &[(&str, &str)]) -> Result<Launch, Failure> {
+    let mut launch = Launch::new(groups, block);
+    for &(name, value) in settings {
+        match name {
+            "kernel" => launch.kernel = Some(value.into()),
+            "dynamic-lds" => launch.dynamic_lds = parsed(name, value)?,
+            "strict" => launch.strict = parsed(name, value)?,
+            "instruction-limit" => launch.instruction_limit = parsed(name, value)?,
+            _ => return Err(unknown(name)),
+        }
+    }
+    Ok(launch)
+}

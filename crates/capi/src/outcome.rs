@@ -1,0 +1,89 @@
+//! `wavec_result`, and turning errors and panics into one.
+
+use std::ffi::{CString, c_char};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use wavec::{ErrorKind, emulator};
+
+#[derive(Clone, Copy, Default)]
+#[repr(i32)]
+enum Status {
+    #[default]
+    Ok = 0,
+    Input = 1,
+    Options = 2,
+    Internal = 3,
+    Fault = 4,
+}
+
+#[derive(Default)]
+pub struct Failure {
+    status: Status,
+    diagnostic: String,
+    message: String,
+    /// A file, line and column.
+    place: (String, u32, u32),
+}
+
+impl Failure {
+    fn new(status: Status, message: impl ToString) -> Failure {
+        let message = message.to_string();
+        Failure { status, diagnostic: format!("error: {message}"), message, ..Failure::default() }
+    }
+
+    pub fn options(message: impl ToString) -> Failure {
+        Failure::new(Status::Options, message)
+    }
+}
+
+impl From<wavec::Error> for Failure {
+    fn from(error: wavec::Error) -> Failure {
+        let status = match error.kind() {
+            ErrorKind::Input => Status::Input,
+            ErrorKind::Options => Status::Options,
+            _ => Status::Internal,
+        };
+        let place = error.location().map(|at| (at.file.clone(), at.line, at.column)).unwrap_or_default();
+        Failure { status, diagnostic: format!("{error:#}"), message: error.message().into(), place }
+    }
+}
+
+impl From<emulator::Error> for Failure {
+    fn from(error: emulator::Error) -> Failure {
+        match &error {
+            emulator::Error::Fault(fault) => {
+                let (file, line) = fault.source.clone().unwrap_or_default();
+                Failure { message: fault.message.clone(), place: (file, line as u32, 0), ..Failure::new(Status::Fault, &error) }
+            }
+            emulator::Error::Launch(_) => Failure::options(error),
+            _ => Failure::new(Status::Input, error),
+        }
+    }
+}
+
+/// The header's fields, and after them what they point into.
+#[repr(C)]
+pub struct Outcome {
+    status: Status,
+    data: *const u8,
+    size: usize,
+    diagnostic: *const c_char,
+    message: *const c_char,
+    file: *const c_char,
+    line: u32,
+    column: u32,
+    storage: (Vec<u8>, [Vec<u8>; 3]),
+}
+
+pub fn guarded(work: impl FnOnce() -> Result<Vec<u8>, Failure>) -> Box<Outcome> {
+    // The panic hook has printed the cause, and a compiler resets itself after a panic.
+    let result = catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(Failure::new(Status::Internal, "this is a bug in wavec")));
+    let (mut data, failure) = result.map_or_else(|failure| (Vec::new(), failure), |data| (data, Failure::default()));
+    let Failure { status, diagnostic, message, place: (file, line, column) } = failure;
+    let size = data.len();
+    data.push(0);
+    let terminated = |text: String| CString::new(text.replace('\0', "\u{fffd}")).unwrap_or_default().into_bytes_with_nul();
+    let strings = [diagnostic, message, file].map(terminated);
+    let [diagnostic, message, file] = strings.each_ref().map(|text| text.as_ptr().cast());
+    Box::new(Outcome { status, data: data.as_ptr(), size, diagnostic, message, file, line, column, storage: (data, strings) })
+}
