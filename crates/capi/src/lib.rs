@@ -52,7 +52,8 @@ pub unsafe extern "C" fn wavec_compile(
 ) -> Box<Outcome> {
     guarded(|| {
         // SAFETY: the caller gives arrays of these lengths, which outlive the call.
-        let (inputs, settings) = unsafe { (foreign::inputs(inputs, input_count)?, foreign::settings(options, option_count)?) };
+        let (inputs, settings) =
+            unsafe { (foreign::inputs(inputs, input_count)?, foreign::settings(options, option_count)?) };
         Ok(compile(compiler, &inputs, &options::for_compiler(&settings)?)?.bytes)
     })
 }
@@ -67,7 +68,8 @@ pub unsafe extern "C" fn wavec_abi(
 ) -> Box<Outcome> {
     guarded(|| {
         // SAFETY: as for `wavec_compile`.
-        let (inputs, settings) = unsafe { (foreign::inputs(inputs, input_count)?, foreign::settings(options, option_count)?) };
+        let (inputs, settings) =
+            unsafe { (foreign::inputs(inputs, input_count)?, foreign::settings(options, option_count)?) };
         let mut options = options::for_compiler(&settings)?;
         options.describe = true;
         let description = match inputs[..] {
@@ -95,7 +97,8 @@ pub unsafe extern "C" fn wavec_run(
         // buffers are borrowed, so it does no harm if they hold any of it.
         let code = wavec::emulator::CodeObject::load(unsafe { foreign::array(code.cast(), code_size, "`code`") }?)?;
         let launch = options::for_launch(groups, block, &unsafe { foreign::settings(options, option_count) }?)?;
-        let mut arguments = unsafe { run::arguments(foreign::array(arguments, argument_count, "`arguments`")?.to_vec()) }?;
+        let mut arguments =
+            unsafe { run::arguments(foreign::array(arguments, argument_count, "`arguments`")?.to_vec()) }?;
         Ok(run::report_as_json(&code.run(&launch, &mut arguments)?).into_bytes())
     })
 }

@@ -53,7 +53,11 @@ impl From<emulator::Error> for Failure {
         match &error {
             emulator::Error::Fault(fault) => {
                 let (file, line) = fault.source.clone().unwrap_or_default();
-                Failure { message: fault.message.clone(), place: (file, line as u32, 0), ..Failure::new(Status::Fault, &error) }
+                Failure {
+                    message: fault.message.clone(),
+                    place: (file, line as u32, 0),
+                    ..Failure::new(Status::Fault, &error)
+                }
             }
             emulator::Error::Launch(_) => Failure::options(error),
             _ => Failure::new(Status::Input, error),
@@ -77,13 +81,25 @@ pub struct Outcome {
 
 pub fn guarded(work: impl FnOnce() -> Result<Vec<u8>, Failure>) -> Box<Outcome> {
     // The panic hook has printed the cause, and a compiler resets itself after a panic.
-    let result = catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(Failure::new(Status::Internal, "this is a bug in wavec")));
+    let result = catch_unwind(AssertUnwindSafe(work))
+        .unwrap_or_else(|_| Err(Failure::new(Status::Internal, "this is a bug in wavec")));
     let (mut data, failure) = result.map_or_else(|failure| (Vec::new(), failure), |data| (data, Failure::default()));
     let Failure { status, diagnostic, message, place: (file, line, column) } = failure;
     let size = data.len();
     data.push(0);
-    let terminated = |text: String| CString::new(text.replace('\0', "\u{fffd}")).unwrap_or_default().into_bytes_with_nul();
+    let terminated =
+        |text: String| CString::new(text.replace('\0', "\u{fffd}")).unwrap_or_default().into_bytes_with_nul();
     let strings = [diagnostic, message, file].map(terminated);
     let [diagnostic, message, file] = strings.each_ref().map(|text| text.as_ptr().cast());
-    Box::new(Outcome { status, data: data.as_ptr(), size, diagnostic, message, file, line, column, storage: (data, strings) })
+    Box::new(Outcome {
+        status,
+        data: data.as_ptr(),
+        size,
+        diagnostic,
+        message,
+        file,
+        line,
+        column,
+        storage: (data, strings),
+    })
 }

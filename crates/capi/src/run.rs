@@ -12,7 +12,8 @@ const LOCAL: i32 = 2;
 const NULL: i32 = 3;
 
 fn check_buffers_apart(given: &[Argument]) -> Result<(), Failure> {
-    let mut buffers: Vec<_> = given.iter().enumerate().filter(|(_, each)| each.kind == BUFFER && each.size > 0).collect();
+    let mut buffers: Vec<_> =
+        given.iter().enumerate().filter(|(_, each)| each.kind == BUFFER && each.size > 0).collect();
     buffers.sort_by_key(|(_, buffer)| buffer.data);
     for &[(first, low), (second, high)] in buffers.array_windows() {
         if high.data.addr() - low.data.addr() < low.size {
@@ -39,12 +40,14 @@ pub unsafe fn arguments<'a>(given: Vec<Argument>) -> Result<Vec<emulator::Argume
     // Buffers are borrowed last, because a value may lie in one.
     for (index, buffer) in given.iter().enumerate().filter(|(_, each)| each.kind == BUFFER && each.size > 0) {
         foreign::check_array(buffer.data.cast::<u8>(), buffer.size, &format!("argument {index}"))?;
-        arguments[index] = emulator::Argument::buffer(unsafe { std::slice::from_raw_parts_mut(buffer.data.cast(), buffer.size) });
+        arguments[index] =
+            emulator::Argument::buffer(unsafe { std::slice::from_raw_parts_mut(buffer.data.cast(), buffer.size) });
     }
     Ok(arguments)
 }
 
 pub fn report_as_json(report: &Report) -> String {
     let warnings: Vec<String> = report.warnings.iter().map(ToString::to_string).collect();
-    json!({"waves": report.waves, "instructions": report.instructions, "cycles": report.cycles, "warnings": warnings}).to_string()
+    json!({"waves": report.waves, "instructions": report.instructions, "cycles": report.cycles, "warnings": warnings})
+        .to_string()
 }

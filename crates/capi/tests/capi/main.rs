@@ -15,13 +15,19 @@ fn output_of(command: &mut Command) -> String {
 /// Cargo builds a library for tests only if Rust can link it, so this asks for it.
 fn library(extension: &str) -> PathBuf {
     let mut cargo = Command::new(env!("CARGO"));
-    cargo.current_dir(CRATE).args(["build", "--message-format=json"]).args((!cfg!(debug_assertions)).then_some("--release"));
+    cargo
+        .current_dir(CRATE)
+        .args(["build", "--message-format=json"])
+        .args((!cfg!(debug_assertions)).then_some("--release"));
     let messages = output_of(&mut cargo);
     let files = messages.lines().flat_map(|line| {
         let message: serde_json::Value = serde_json::from_str(line).unwrap();
         message["filenames"].as_array().cloned().unwrap_or_default()
     });
-    files.map(|file| PathBuf::from(file.as_str().unwrap())).find(|file| file.ends_with(format!("libwavec.{extension}"))).unwrap()
+    files
+        .map(|file| PathBuf::from(file.as_str().unwrap()))
+        .find(|file| file.ends_with(format!("libwavec.{extension}")))
+        .unwrap()
 }
 
 fn build_and_run(source: &str, library: &Path) -> String {

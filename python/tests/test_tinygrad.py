@@ -1,0 +1,66 @@
+import functools
+import os
+import pickle
+import subprocess
+import sys
+from collections.abc import Callable
+
+import emulated_device
+import numpy as np
+import pytest
+from tinygrad import Context
+from tinygrad.device import CompileError, Compiled
+from tinygrad.helpers import Target
+from tinygrad.renderer.cstyle import HIPRenderer
+from tinygrad.renderer.llvmir import AMDLLVMRenderer
+from tinygrad.runtime.ops_amd import AMDDevice
+from tinygrad_programs import PROGRAMS, Array
+
+KERNEL = "define amdgpu_kernel void @k() { ret void }"
+
+
+@functools.cache
+def on_cpu(program: Callable[[], Array]) -> Array:
+    with Context(DEV="CPU"):
+        return program()
+
+
+@pytest.mark.parametrize("arch", ["gfx942", "gfx1100", "gfx1201"])
+@pytest.mark.parametrize("program", PROGRAMS)
+def test_programs_match_the_cpu(program: Callable[[], Array], arch: str) -> None:
+    emulated_device.launched.clear()
+    with Context(DEV=f"EMULATED:LLVM:{arch}"):
+        result = program()
+    assert emulated_device.launched
+    # The CPU rounds products of halves, and matrix cores do not.
+    tolerance = 2e-2 if "matrix_cores" in program.__name__ else 1e-4
+    np.testing.assert_allclose(result, on_cpu(program), rtol=tolerance, atol=tolerance)
+
+
+def test_the_amd_device_prefers_wavec_to_hip(monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.setattr(HIPRenderer, "__init__", lambda self, target: None)
+    device = object.__new__(AMDDevice)
+    Compiled.__init__(device, "AMD", None, [HIPRenderer, AMDLLVMRenderer], None, arch="gfx1100")  # type: ignore[arg-type]
+    assert type(device.compiler).__module__ == "wavec.tinygrad"
+    with pytest.raises(CompileError, match="nonsense"):
+        device.compiler.compile("nonsense")
+
+
+def test_a_worker_process_compiles_with_wavec_where_there_is_no_llvm() -> None:
+    renderer = AMDLLVMRenderer(Target("AMD", arch="gfx1100"))
+    worker = f"""
+import ctypes, pickle, sys
+
+class NoLlvm(ctypes.CDLL):
+    def __init__(self, name=None, *args, **kwargs):
+        if "LLVM" in str(name) or "comgr" in str(name):
+            raise OSError("not on this machine")
+        super().__init__(name, *args, **kwargs)
+
+ctypes.CDLL = NoLlvm
+sys.stdout.buffer.write(pickle.load(sys.stdin.buffer).compiler.compile({KERNEL!r}))
+assert "libLLVM" not in open("/proc/self/maps").read()
+"""
+    environment = {**os.environ, "DEBUG": "0"}
+    code = subprocess.check_output([sys.executable, "-c", worker], input=pickle.dumps(renderer), env=environment)
+    assert code == renderer.compiler.compile(KERNEL)

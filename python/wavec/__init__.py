@@ -1,0 +1,11 @@
+"""Compiles LLVM IR for AMD GPUs with no LLVM, and runs the result on an emulator.
+
+Every function may be called from many threads, and releases the GIL while it works.
+"""
+
+from wavec._compiler import abi, compile
+from wavec._emulator import Local, Report, run
+from wavec._errors import Error, Fault, InputError, OptionsError
+from wavec._native import VERSION as __version__
+
+__all__ = ["Error", "Fault", "InputError", "Local", "OptionsError", "Report", "__version__", "abi", "compile", "run"]

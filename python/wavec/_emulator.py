@@ -1,0 +1,100 @@
+"""Running a kernel on numpy arrays."""
+
+from __future__ import annotations
+
+import json
+import operator
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from wavec import _native
+from wavec._errors import OptionsError
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+    Argument = NDArray[Any] | np.generic | bytes | "Local" | None
+
+
+@dataclass(frozen=True)
+class Local:
+    """An argument that points to `size` bytes of LDS, as OpenCL's `__local` does."""
+
+    size: int
+
+
+@dataclass(frozen=True)
+class Report:
+    """What a launch did, summed over its waves. `cycles` is an estimate."""
+
+    waves: int
+    instructions: int
+    cycles: int
+    warnings: tuple[str, ...]
+
+
+def _count(what: str, number: int) -> int:
+    if not 0 <= operator.index(number) < 1 << 32:
+        raise OptionsError(f"{what} cannot be {number}")
+    return number
+
+
+def _extent(what: str, sizes: int | Sequence[int]) -> list[int]:
+    given = list(sizes) if isinstance(sizes, Sequence) else [sizes]
+    if not 1 <= len(given) <= 3:
+        raise OptionsError(f"{what} must have one to three sizes, not {len(given)}")
+    return [_count(what, size) for size in given] + [1] * (3 - len(given))
+
+
+def _argument(index: int, given: Argument, copies: list[NDArray[Any]]) -> _native.Argument:
+    """`copies` keeps alive what is made here."""
+    import numpy as np  # Not at the top: a program that only compiles should not wait for it.
+
+    if given is None:
+        return _native.Argument(_native.NULL, None, 0)
+    if isinstance(given, Local):
+        return _native.Argument(_native.LOCAL, None, _count(f"argument {index}", given.size))
+    if not isinstance(given, np.ndarray | np.generic | bytes):
+        # A code object gives only an argument's size, so 2 could be meant as an integer or as a float.
+        raise TypeError(f"argument {index} is a plain {type(given).__name__}; give it a type, as in numpy.int32(5)")
+    array = np.frombuffer(given, np.uint8) if isinstance(given, bytes) else np.asarray(given)
+    if array.dtype.hasobject or not array.dtype.isnative:
+        raise OptionsError(f"argument {index} has the type {array.dtype.str}, which is not little-endian numbers")
+    if not array.flags.writeable:
+        array = array.copy()
+        copies.append(array)
+    elif not array.flags.c_contiguous:
+        raise OptionsError(f"argument {index} is not contiguous; pass numpy.ascontiguousarray of it")
+    elif array is not given:
+        copies.append(array)
+    kind = _native.BUFFER if isinstance(given, np.ndarray) else _native.VALUE
+    return _native.Argument(kind, array.ctypes.data, array.nbytes)
+
+
+def run(
+    code: bytes,
+    *arguments: Argument,
+    groups: int | Sequence[int] = 1,
+    block: int | Sequence[int],
+    kernel: str | None = None,
+    dynamic_lds: int = 0,
+    strict: bool = False,
+    instruction_limit: int | None = None,
+) -> Report:
+    """Runs a kernel of a code object on the emulator, in `groups` workgroups of `block` work-items.
+
+    An array is a buffer, which the kernel changes in place unless it is read-only. A numpy scalar or `bytes` is a
+    value, and None is a null pointer. `kernel` may be left out if there is only one. `strict` turns warnings into
+    faults.
+    """
+    if not isinstance(code, bytes):
+        raise TypeError(f"the code must be the bytes of a code object, not {type(code).__name__}")
+    copies: list[NDArray[Any]] = []
+    array = (_native.Argument * len(arguments))(*(_argument(*each, copies) for each in enumerate(arguments)))
+    grid = _native.Extent(*_extent("groups", groups)), _native.Extent(*_extent("block", block))
+    settings = {"kernel": kernel, "dynamic_lds": dynamic_lds, "strict": strict, "instruction_limit": instruction_limit}
+    result = _native.library.wavec_run(code, len(code), *grid, array, len(array), *_native.options(settings.items()))
+    report = json.loads(_native.take(result))
+    return Report(report["waves"], report["instructions"], report["cycles"], tuple(report["warnings"]))

@@ -1,0 +1,87 @@
+"""The declarations of wavec.h, for ctypes."""
+
+import os
+from collections.abc import Iterable
+from ctypes import CDLL, POINTER, Array, Structure, c_char_p, c_int32, c_size_t, c_uint32, c_void_p, string_at
+from typing import Any
+
+from wavec._errors import Error, Fault, InputError, OptionsError
+
+BUFFER, VALUE, LOCAL, NULL = range(4)
+_ERRORS: dict[int, type[Error]] = {1: InputError, 2: OptionsError, 4: Fault}
+
+
+class Result(Structure):
+    _fields_ = [
+        ("status", c_int32),
+        ("data", c_void_p),
+        ("size", c_size_t),
+        ("diagnostic", c_char_p),
+        ("message", c_char_p),
+        ("file", c_char_p),
+        ("line", c_uint32),
+        ("column", c_uint32),
+    ]
+
+
+class Input(Structure):
+    _fields_ = [("name", c_char_p), ("data", c_char_p), ("size", c_size_t)]
+
+
+class Option(Structure):
+    _fields_ = [("name", c_char_p), ("value", c_char_p)]
+
+
+class Argument(Structure):
+    _fields_ = [("kind", c_int32), ("data", c_void_p), ("size", c_size_t)]
+
+
+Extent = c_uint32 * 3
+
+library = CDLL(os.path.join(os.path.dirname(__file__), "libwavec.so"))
+
+
+def _declare(name: str, result: Any, *parameters: Any) -> None:
+    function = getattr(library, name)
+    function.restype, function.argtypes = result, parameters
+
+
+_OPTIONS = (POINTER(Option), c_size_t)
+_declare("wavec_version", c_char_p)
+_declare("wavec_compiler_new", c_void_p)
+_declare("wavec_result_free", None, POINTER(Result))
+_declare("wavec_compile", POINTER(Result), c_void_p, POINTER(Input), c_size_t, *_OPTIONS)
+_declare("wavec_abi", POINTER(Result), c_void_p, POINTER(Input), c_size_t, *_OPTIONS)
+_declare("wavec_run", POINTER(Result), c_char_p, c_size_t, Extent, Extent, POINTER(Argument), c_size_t, *_OPTIONS)
+
+VERSION: str = library.wavec_version().decode()
+
+
+def c_string(text: str) -> bytes:
+    if "\0" in text:
+        raise OptionsError(f"{text!r} has a null character")
+    return text.encode(errors="surrogateescape")
+
+
+def options(pairs: Iterable[tuple[str, object]]) -> tuple[Array[Option], int]:
+    """The array and its length. Names are Python's, and a value of None is left out."""
+
+    def spelt(value: object) -> bytes:
+        if isinstance(value, os.PathLike):
+            value = os.fspath(value)
+        return c_string(str(value).lower() if isinstance(value, bool) else str(value))
+
+    given = [Option(c_string(name.replace("_", "-")), spelt(value)) for name, value in pairs if value is not None]
+    return (Option * len(given))(*given), len(given)
+
+
+def take(pointer: Any) -> bytes:
+    """Frees a result, and returns its output or raises its error."""
+    result = pointer.contents
+    try:
+        if result.status == 0:
+            return string_at(result.data, result.size)
+        texts = result.diagnostic.decode(), result.message.decode(), result.file.decode() or None
+        raise _ERRORS.get(result.status, Error)(*texts, result.line, result.column)
+    finally:
+        library.wavec_result_free(pointer)
