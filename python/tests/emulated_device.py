@@ -8,14 +8,17 @@ from typing import Any
 from unittest.mock import MagicMock
 
 import numpy as np
+import wavec
+import wavec.tinygrad
 from tinygrad.device import Compiled, Program, TinyELF
 from tinygrad.renderer.llvmir import AMDLLVMRenderer
+from tinygrad.runtime.autogen import amdgpu_kd
 from tinygrad.runtime.ops_amd import AMDProgram
 from tinygrad.runtime.ops_python import PythonAllocator
 from tinygrad.runtime.support.elf import elf_loader
 
-import wavec
-import wavec.tinygrad
+# The queue pointer, the dispatch id, flat scratch init and the private segment size.
+UNFILLED_USER_SGPRS = 0b111_0100
 
 launched: list[bytes] = []
 
@@ -27,12 +30,14 @@ def check_with_tinygrads_loader(obj: TinyELF) -> None:
     loaded = AMDProgram(gpu, obj)
     (kernel,) = wavec.abi(obj.lib)["kernels"]
     resources = kernel["resources"]
-    (text,) = (section.header for section in elf_loader(obj.lib)[1] if section.name == ".text")
+    sections = elf_loader(obj.lib)[1]
+    (text,) = (section.header for section in sections if section.name == ".text")
     assert text.sh_addr <= loaded.prog_addr < text.sh_addr + text.sh_size and loaded.prog_addr % 256 == 0
     assert (loaded.group_segment_size, loaded.wave32) == (resources["lds_bytes"], resources["wave_size"] == 32)
     # Its launch fills no other user SGPRs, and writes no hidden argument.
-    user_sgprs = 2 + 2 * bool(loaded.enable_dispatch_ptr) + 4 * bool(loaded.enable_private_segment_sgpr)
-    assert loaded.rsrc2 >> 1 & 31 == user_sgprs
+    (rodata,) = (section.content for section in sections if section.name == ".rodata")
+    descriptor = amdgpu_kd.llvm_amdhsa_kernel_descriptor_t.from_buffer_copy(rodata)
+    assert descriptor.kernel_code_properties & UNFILLED_USER_SGPRS == 0 and descriptor.kernarg_preload == 0
     assert not any(argument["kind"].startswith("hidden") for argument in kernel["arguments"])
 
 

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 import pytest
-
 import wavec
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "saxpy.ll"

@@ -9,7 +9,7 @@ import emulated_device
 import numpy as np
 import pytest
 from tinygrad import Context
-from tinygrad.device import CompileError, Compiled
+from tinygrad.device import Compiled, CompileError
 from tinygrad.helpers import Target
 from tinygrad.renderer.cstyle import HIPRenderer
 from tinygrad.renderer.llvmir import AMDLLVMRenderer

@@ -7,11 +7,10 @@ import numpy as np
 import pytest
 import triton
 import triton.language as tl
-from triton.backends.compiler import GPUTarget
-from triton.compiler import ASTSource
-
 import wavec
 import wavec.triton
+from triton.backends.compiler import GPUTarget
+from triton.compiler import ASTSource
 
 TARGETS = [GPUTarget("hip", "gfx942", 64), GPUTarget("hip", "gfx1100", 32), GPUTarget("hip", "gfx1201", 32)]
 each_target = pytest.mark.parametrize("target", TARGETS, ids=lambda target: target.arch)
@@ -56,7 +55,9 @@ def launch(source: ASTSource, target: GPUTarget, groups: int, *arguments: Any) -
     block = metadata.num_warps * target.warp_size
     # Triton appends two pointers to scratch buffers, which these kernels do not use.
     arguments += (None, None)
-    wavec.run(code, *arguments, groups=groups, block=block, kernel=metadata.name, dynamic_lds=metadata.shared, strict=True)
+    wavec.run(
+        code, *arguments, groups=groups, block=block, kernel=metadata.name, dynamic_lds=metadata.shared, strict=True
+    )
 
 
 @each_target

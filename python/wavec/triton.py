@@ -19,7 +19,9 @@ def _name_kernel(ir: str, metadata: dict[str, Any]) -> str:
     if kernel is None:
         raise wavec.InputError("the module that Triton made has no kernel")
     # A quoted name has its bytes outside ASCII escaped.
-    unescaped = re.sub(rb"\\([0-9A-F]{2})", lambda escape: bytes([int(escape[1], 16)]), (kernel[1] or kernel[2]).encode())
+    unescaped = re.sub(
+        rb"\\([0-9A-F]{2})", lambda escape: bytes([int(escape[1], 16)]), (kernel[1] or kernel[2]).encode()
+    )
     metadata["name"] = unescaped.decode()
     return ir
 
