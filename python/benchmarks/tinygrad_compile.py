@@ -4,6 +4,7 @@ import argparse
 import importlib
 import time
 from collections.abc import Callable
+from typing import cast
 
 from tinygrad import Context, Device, Tensor, nn
 from tinygrad.device import Compiler
@@ -23,7 +24,10 @@ def training_step() -> None:
     first, second, dense = nn.Conv2d(1, 32, 5), nn.Conv2d(32, 64, 3), nn.Linear(1600, 10)
     optimizer = nn.optim.Adam(nn.state.get_parameters([first, second, dense]))
     with Context(TRAINING=1):
-        scores = dense(second(first(Tensor.empty(64, 1, 28, 28)).relu().max_pool2d()).relu().max_pool2d().flatten(1))
+        features = Tensor.empty(64, 1, 28, 28)
+        for layer in first, second:
+            features = cast(Tensor, layer(features).relu().max_pool2d())
+        scores = dense(features.flatten(1))
         scores.sparse_categorical_crossentropy(Tensor.empty(64, dtype="int32")).backward()
         optimizer.step()
 

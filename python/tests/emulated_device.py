@@ -8,14 +8,15 @@ from typing import Any
 from unittest.mock import MagicMock
 
 import numpy as np
-import wavec
-import wavec.tinygrad
 from tinygrad.device import Compiled, Program, TinyELF
 from tinygrad.renderer.llvmir import AMDLLVMRenderer
 from tinygrad.runtime.autogen import amdgpu_kd
 from tinygrad.runtime.ops_amd import AMDProgram
 from tinygrad.runtime.ops_python import PythonAllocator
 from tinygrad.runtime.support.elf import elf_loader
+
+import wavec
+import wavec.tinygrad
 
 # The queue pointer, the dispatch id, flat scratch init and the private segment size.
 UNFILLED_USER_SGPRS = 0b111_0100

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pytest
+
 import wavec
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "saxpy.ll"

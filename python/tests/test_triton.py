@@ -1,4 +1,4 @@
-# mypy: allow-untyped-calls, allow-untyped-decorators
+# mypy: allow-untyped-decorators
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -7,10 +7,11 @@ import numpy as np
 import pytest
 import triton
 import triton.language as tl
-import wavec
-import wavec.triton
 from triton.backends.compiler import GPUTarget
 from triton.compiler import ASTSource
+
+import wavec
+import wavec.triton
 
 TARGETS = [GPUTarget("hip", "gfx942", 64), GPUTarget("hip", "gfx1100", 32), GPUTarget("hip", "gfx1201", 32)]
 each_target = pytest.mark.parametrize("target", TARGETS, ids=lambda target: target.arch)

@@ -1,7 +1,7 @@
 """Ordinary Tensor programs on fixed random data. Each runs on the default device."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -41,7 +41,7 @@ def training() -> Array:
     with Context(TRAINING=1):
         for _ in range(3):
             optimizer.zero_grad()
-            scores = images.conv2d(filters).relu().max_pool2d().flatten(1) @ dense
+            scores = cast(Tensor, images.conv2d(filters).relu().max_pool2d()).flatten(1) @ dense
             loss = scores.sparse_categorical_crossentropy(labels).backward()
             loss.realize(*optimizer.schedule_step())
             losses.append(loss.item())

@@ -6,7 +6,7 @@ import json
 import operator
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from wavec import _native
 from wavec._errors import OptionsError
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
-    Argument = NDArray[Any] | np.generic | bytes | "Local" | None
+    Argument: TypeAlias = "NDArray[Any] | np.generic | bytes | Local | None"
 
 
 @dataclass(frozen=True)
