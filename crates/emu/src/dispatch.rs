@@ -226,8 +226,8 @@ impl<'a, 'm, 't> Dispatch<'a, 'm, 't> {
                     (destination, returns)
                 }
             };
-            if let (Hazards::Interlocks(interlocks), true) = (&mut *hazards, crosses_call) {
-                interlocks.crossed_call();
+            if let (Hazards::Interlocks(interlocks), Flow::Call(_) | Flow::Leave(_)) = (&mut *hazards, flow) {
+                interlocks.crossed_call(!crosses_call);
             }
             clock.jumped();
             wave.pc = destination;

@@ -38,8 +38,9 @@ pub struct Interlocks<'p> {
     compare: Option<&'p Step>,
     /// SGPRs whose next write is at risk, and those whose write by the SALU or a VALU may not be seen yet.
     marked: u128,
-    /// Those that a VALU is known to have read, not only taken to have on the other side of a call.
+    /// The marks that LLVM 22 is sure to know of, and the writes that are at risk only through other marks.
     seen_read: u128,
+    doubtful: u128,
     salu_wrote: u128,
     valu_wrote: u128,
     writers: [Option<&'p Step>; 128],
@@ -59,16 +60,19 @@ impl<'p> Interlocks<'p> {
             compare: None,
             marked: 0,
             seen_read: 0,
+            doubtful: 0,
             salu_wrote: 0,
             valu_wrote: 0,
             writers: [None; 128],
         }
     }
 
-    /// Neither side of a call knows which SGPRs the other has read.
-    pub fn crossed_call(&mut self) {
+    /// Neither side of a call knows which SGPRs the other has read. A tail call looks like a long branch.
+    pub fn crossed_call(&mut self, may_be_branch: bool) {
         self.crossed_at = self.valu_count;
-        if self.target.generation() == Generation::Gfx12 {
+        if self.target.generation() != Generation::Gfx12 {
+            (self.seen_read, self.doubtful) = (0, SGPRS);
+        } else if !may_be_branch {
             self.marked = SGPRS;
         }
     }
@@ -234,10 +238,9 @@ impl<'p> Interlocks<'p> {
         if unseen != 0 {
             self.report_sgpr(unseen.trailing_zeros() as usize, program, warnings)?;
         }
-        if is_valu {
+        if is_valu && is_gfx12 {
             let pairs = (read | read >> 1) & EVEN;
-            self.marked |= if is_gfx12 { pairs | pairs << 1 } else { step.masks_read & SGPRS };
-            self.seen_read |= pairs | pairs << 1;
+            self.mark(pairs | pairs << 1);
         }
         // A call has written its return address by the time that the callee starts.
         let at_risk = if matches!(step.inst.op, Op::s_swappc_b64 | Op::s_call_b64) { 0 } else { written & self.marked };
@@ -249,10 +252,19 @@ impl<'p> Interlocks<'p> {
             };
             *own |= at_risk;
             *other &= !(at_risk & VCC_PAIR);
-            self.marked &= if is_gfx12 { SGPRS } else { !at_risk };
+            self.doubtful = self.doubtful & !at_risk | at_risk & !self.seen_read;
             step.written().filter(|&number| number < 128).for_each(|number| self.writers[number] = Some(step));
         }
+        if !is_gfx12 {
+            self.marked &= !written;
+            self.mark(step.masks_read & SGPRS);
+        }
         Ok(())
+    }
+
+    fn mark(&mut self, sgprs: u128) {
+        self.marked |= sgprs;
+        self.seen_read |= sgprs;
     }
 
     #[cold]
@@ -266,10 +278,10 @@ impl<'p> Interlocks<'p> {
         let how = if self.target.generation() == Generation::Gfx12 { "" } else { " as a mask" };
         let name = register_name(number);
         let cure = format!("so its new value from {writer} needs a wait for {field}");
-        if self.seen_read >> number & 1 != 0 {
+        if self.doubtful >> number & 1 == 0 {
             return Err(finding!(Hazard, "a VALU had read {name}{how}, {cure}"));
         }
-        // LLVM 22 does not see what inline assembly writes.
+        // LLVM 22 does not see what inline assembly writes, nor on gfx11 what a caller or a callee has read.
         warnings.push(*finding!(Hazard, "a VALU may have read {name} on the other side of a call, {cure}"));
         Ok(())
     }

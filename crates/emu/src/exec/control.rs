@@ -111,8 +111,10 @@ impl<'p> Core<'_, 'p, '_> {
     fn destination(&self, inst: &Inst) -> Checked<usize> {
         let address = self.uniform(inst.srcs[0], "a jump")?;
         let offset = (address.wrapping_sub(self.program.base()) & ones(PC_BITS)) as usize;
+        // A shader that ends in a call returns to just past its code.
         self.program
             .code_at(offset)
+            .or(self.program.code_at(offset.wrapping_sub(4)))
             .map(|_| offset)
             .ok_or_else(|| finding!(Memory, "a jump to {address:#x} leaves the code"))
     }

@@ -1,5 +1,7 @@
 //! The places at which a wave can start, with what the hardware is told about each.
 
+use std::collections::HashMap;
+
 use ::object::elf;
 
 use super::image::{Image, Malformed, Symbol};
@@ -71,8 +73,8 @@ fn fields<'a>(
     Ok(move |at: usize, size: usize| little_endian(&bytes[at..at + size]))
 }
 
-fn hsa_kernel(image: &Image, metadata: Metadata) -> Result<Entry, Malformed> {
-    let symbol = image.symbols.iter().find(|symbol| symbol.name == metadata.symbol);
+fn hsa_kernel(image: &Image, symbols: &HashMap<&str, &Symbol>, metadata: Metadata) -> Result<Entry, Malformed> {
+    let symbol = symbols.get(metadata.symbol.as_str());
     let symbol = symbol.ok_or(format!("it lacks the kernel descriptor {}", metadata.symbol).as_str())?;
     let field = fields(image, symbol, 64)?;
     let start = symbol.extent.start.wrapping_add(field(16, 8) as usize);
@@ -141,9 +143,10 @@ pub fn is_function(symbol: &Symbol) -> bool {
 pub fn find_all(image: &Image, os_abi: u8) -> Result<Vec<Entry>, Malformed> {
     let mut entries = Vec::new();
     if os_abi == OSABI_HSA {
+        let symbols = image.symbols.iter().map(|symbol| (symbol.name.as_str(), symbol)).collect();
         for note in &image.notes {
             for kernel in metadata::read(note)? {
-                entries.push(hsa_kernel(image, kernel)?);
+                entries.push(hsa_kernel(image, &symbols, kernel)?);
             }
         }
         return Ok(entries);

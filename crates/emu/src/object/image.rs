@@ -1,5 +1,6 @@
 //! Maps an ELF file into memory and applies its relocations, as a runtime's loader or a driver's linker would.
 
+use std::collections::HashMap;
 use std::ops::Range;
 
 use ::object::elf::{self, FileHeader64};
@@ -13,6 +14,8 @@ const LE: LittleEndian = LittleEndian;
 
 /// The most memory that an object may ask for.
 const LARGEST_IMAGE: u64 = 1 << 30;
+/// The most that alignment can explain between one part and the next.
+const LARGEST_GAP: u64 = 1 << 22;
 /// The section index of an LDS variable that the loader places.
 const SHN_AMDGPU_LDS: elf::SymbolSection = elf::SymbolSection(0xff00);
 const SWIZZLE_ENABLE: u64 = 1 << 31;
@@ -79,7 +82,15 @@ impl Image {
             elf::ET_REL => false,
             _ => return Err("it is neither a shared nor a relocatable object".into()),
         };
-        let mut loader = Loader { file, sections, linked, image, starts: Vec::new(), lds: Vec::new() };
+        let mut loader = Loader {
+            file,
+            sections,
+            linked,
+            image,
+            starts: Vec::new(),
+            lds: HashMap::new(),
+            offset_table: HashMap::new(),
+        };
         if linked {
             for segment in header.program_headers(LE, file)?.iter().filter(|each| each.p_type(LE) == elf::PT_LOAD) {
                 let data = segment.data(LE, file).map_err(|()| "a segment lies outside the file")?;
@@ -99,7 +110,9 @@ impl Image {
         let end = start.checked_add(size.max(data.len() as u64)).filter(|&end| end <= LARGEST_IMAGE);
         let end = end.ok_or_else(|| Malformed("the code object asks for more than 1 GiB of memory".into()))?;
         let range = start as usize..end as usize;
-        if code && (data.len() as u64) < size {
+        if start > self.bytes.len() as u64 + LARGEST_GAP {
+            return Err("its parts lie megabytes apart".into());
+        } else if code && (data.len() as u64) < size {
             return Err("part of its code is not in the file".into());
         }
         if range.end > self.bytes.len() {
@@ -124,7 +137,9 @@ struct Loader<'a> {
     /// Where each section of a relocatable object is placed, if it is.
     starts: Vec<Option<u64>>,
     /// The LDS variables placed so far.
-    lds: Vec<(SymbolIndex, u64)>,
+    lds: HashMap<SymbolIndex, u64>,
+    /// Where each address that code loads has been put.
+    offset_table: HashMap<u64, u64>,
 }
 
 struct Relocation {
@@ -211,14 +226,11 @@ impl<'a> Loader<'a> {
         let value = symbol.st_value(LE);
         Ok(match symbol.st_shndx(LE) {
             elf::SHN_ABS => value,
-            SHN_AMDGPU_LDS => {
-                self.lds.iter().find(|placed| placed.0 == index).map(|placed| placed.1).unwrap_or_else(|| {
-                    let start = aligned(self.image.lds_size, value);
-                    self.image.lds_size = start.saturating_add(symbol.st_size(LE));
-                    self.lds.push((index, start));
-                    start
-                })
-            }
+            SHN_AMDGPU_LDS => *self.lds.entry(index).or_insert_with(|| {
+                let start = aligned(self.image.lds_size, value);
+                self.image.lds_size = start.saturating_add(symbol.st_size(LE));
+                start
+            }),
             elf::SHN_UNDEF => match table.symbol_name(LE, symbol)? {
                 b"SCRATCH_RSRC_DWORD0" => SCRATCH_BASE & 0xffff_ffff,
                 b"SCRATCH_RSRC_DWORD1" => SCRATCH_BASE >> 32 | SWIZZLE_ENABLE,
@@ -303,19 +315,12 @@ impl<'a> Loader<'a> {
             symbol = image.base;
         } else if (7..=9).contains(&relocation.kind) {
             // The two halves of an address must agree on the slot of the offset table.
-            let name = format!("offset table slot for {symbol:#x}");
-            if !image.symbols.iter().any(|slot| slot.name == name) {
-                let start = image.bytes.len().next_multiple_of(8);
-                image.map(start as u64, 8, &symbol.to_le_bytes(), false, false)?;
-                image.symbols.push(Symbol {
-                    name: name.clone(),
-                    extent: start..start + 8,
-                    kind: elf::STT_OBJECT.0,
-                    is_internal: true,
-                });
+            let end = image.bytes.len().next_multiple_of(8) as u64;
+            let slot = *self.offset_table.entry(symbol).or_insert(end);
+            if slot == end {
+                image.map(slot, 8, &symbol.to_le_bytes(), false, false)?;
             }
-            symbol = image.base
-                + image.symbols.iter().rfind(|slot| slot.name == name).map_or(0, |slot| slot.extent.start) as u64;
+            symbol = image.base + slot;
         }
         let origin = if relative { image.base.wrapping_add(at as u64) } else { 0 };
         let bytes = match side {

@@ -71,17 +71,16 @@ impl CodeObject {
     pub(crate) fn is_internal_function(&self, offset: usize) -> bool {
         let symbols = &self.image.symbols;
         let from_here = &symbols[symbols.partition_point(|symbol| symbol.extent.start < offset)..];
-        from_here
-            .iter()
-            .take_while(|symbol| symbol.extent.start == offset)
-            .any(|symbol| entry::is_function(symbol) && symbol.is_internal)
+        // A private function has no symbol at all.
+        let mut here = from_here.iter().take_while(|symbol| symbol.extent.start == offset);
+        here.all(|symbol| !entry::is_function(symbol) || symbol.is_internal)
     }
 
     /// An offset in the image as a function and an offset in it.
     pub(crate) fn location(&self, offset: usize) -> String {
         let function =
             self.image.symbols.iter().rfind(|symbol| entry::is_function(symbol) && symbol.extent.contains(&offset));
-        function.map_or("outside every function".into(), |symbol| {
+        function.map_or("a function with no symbol".into(), |symbol| {
             format!("{}+{:#x}", symbol.name, offset - symbol.extent.start)
         })
     }

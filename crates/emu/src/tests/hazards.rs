@@ -149,6 +149,10 @@ fn gfx11_in_wave64() {
     assert_needs("gfx1100/64", forwarding, "exec changed between");
     let mask = "s_mov_b64 s[4:5], 1; v_cndmask_b32 v4, v0, v1, s[4:5]; s_mov_b64 s[4:5], 0 {s_waitcnt_depctr 0xfffe} s_mov_b32 s6, s5";
     assert_needs("gfx1100/64", mask, "as a mask");
+    assert_clean(
+        "gfx1100/64",
+        "s_mov_b64 vcc, 0; v_add_co_ci_u32 v4, vcc, v0, v0, vcc; v_add_co_ci_u32 v5, vcc, v0, v0, vcc",
+    );
 }
 
 #[test]

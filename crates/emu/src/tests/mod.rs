@@ -5,6 +5,7 @@ mod hazards;
 mod launches;
 mod matrices;
 mod memory;
+mod noise;
 mod timing;
 mod waits;
 
@@ -77,6 +78,10 @@ fn shader(processor: &str, text: &str) -> CodeObject {
 
 /// Runs `waves` waves. Each work-item has its index in v0 and four times that in v1; byte `n` of the buffer is `n`.
 fn run_waves(processor: &str, text: &str, waves: u32) -> Result<(Report, Vec<u8>), Error> {
+    run_object(&shader(processor, text), processor, waves)
+}
+
+fn run_object(object: &CodeObject, processor: &str, waves: u32) -> Result<(Report, Vec<u8>), Error> {
     let items = waves * target(processor).wave_size();
     let mut launch = Launch::new([1; 3], [items, 1, 1]);
     (launch.wave64, launch.instruction_limit, launch.note_undefined_stores) = (processor.ends_with("/64"), 1000, true);
@@ -84,7 +89,7 @@ fn run_waves(processor: &str, text: &str, waves: u32) -> Result<(Report, Vec<u8>
         |factor: u32| Argument::value(Vec::from_iter((0..items).flat_map(|item| (item * factor).to_le_bytes())));
     let mut buffer: Vec<u8> = (0..BUFFER).map(|index| index as u8).collect();
     let address = crate::memory::Window::Argument(0).base().to_le_bytes();
-    let report = shader(processor, text).run(
+    let report = object.run(
         &launch,
         &mut [
             Argument::buffer(&mut buffer).at(Place::Sgpr(0)),
