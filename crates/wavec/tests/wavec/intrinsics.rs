@@ -7,7 +7,7 @@ use wavec::Compiler;
 use wavec::emulator::CodeObject;
 
 use crate::harness::{ALL, Code, buffer, compile, launch, options};
-use crate::llc;
+use crate::llc::{self, on_each_family};
 
 const LANES: usize = 64;
 /// The bytes that each lane has for its result, and for each of its operands.
@@ -81,36 +81,44 @@ fn compare(ours: &Code, theirs: &Code, kernel: &str, input: &[u8]) -> Result<(),
     differs.map_or(Ok(()), |at| Err(format!("byte {} of lane {} differs", at % SLOT, at / SLOT)))
 }
 
-#[test]
-fn results_match_llvm() {
-    let (mut compiler, mut refused_everywhere) = (Compiler::new(), calls().collect::<BTreeSet<_>>());
-    let (inputs, mut faults) = ([data(true), data(false)], String::new());
-    for &processor in ALL.iter().chain(&["gfx1201 +wavefrontsize64"]) {
-        let load = |bytes: &[u8]| Code { object: CodeObject::load(bytes).unwrap(), processor: processor.into() };
-        let (mut accepted, mut module) = (Vec::new(), String::new());
-        for (index, call) in calls().enumerate() {
-            let name = format!("k{index}");
-            let text = kernel(&name, call);
-            match compiler.compile(&text, &options(processor)) {
-                Ok(output) => {
-                    accepted.push((call, name, load(&output.bytes)));
-                    refused_everywhere.remove(call);
-                    module += &text;
-                }
-                Err(error) if error.message().starts_with("`llvm.amdgcn.") => {}
-                Err(error) => writeln!(faults, "{processor}: {call}: {error}").unwrap(),
+fn results_match_llvm(processor: &str) {
+    let load = |bytes: &[u8]| Code { object: CodeObject::load(bytes).unwrap(), processor: processor.into() };
+    let (mut compiler, mut accepted) = (Compiler::new(), Vec::new());
+    let (mut module, mut faults) = (String::new(), String::new());
+    for (index, call) in calls().enumerate() {
+        let name = format!("k{index}");
+        let text = kernel(&name, call);
+        match compiler.compile(&text, &options(processor)) {
+            Ok(output) => {
+                accepted.push((call, name, load(&output.bytes)));
+                module += &text;
             }
+            Err(error) if error.message().starts_with("`llvm.amdgcn.") => {}
+            Err(error) => writeln!(faults, "{call}: {error}").unwrap(),
         }
-        let Some(theirs) = llc::compile(&module, processor, "obj").map(|bytes| load(&bytes)) else { continue };
+    }
+    if let Some(theirs) = llc::compile(&module, processor, "obj").map(|bytes| load(&bytes)) {
+        let inputs = [data(true), data(false)];
         for (call, name, ours) in accepted {
             let tried = if call.contains("mma") || call.contains("mfma") { &inputs[..1] } else { &inputs[..] };
             if let Err(fault) = tried.iter().try_for_each(|input| compare(&ours, &theirs, &name, input)) {
-                writeln!(faults, "{processor}: {call}: {fault}").unwrap();
+                writeln!(faults, "{call}: {fault}").unwrap();
             }
         }
     }
-    assert!(faults.is_empty(), "{faults}");
-    assert_eq!(refused_everywhere, BTreeSet::new());
+    assert!(faults.is_empty(), "on {processor}:\n{faults}");
+}
+
+on_each_family!(results_match_llvm, gfx1100_wave64 "gfx1100 +wavefrontsize64", gfx1201_wave64 "gfx1201 +wavefrontsize64");
+
+#[test]
+fn every_listed_call_compiles_somewhere() {
+    let mut compiler = Compiler::new();
+    for call in calls() {
+        let processors = ["gfx950", "gfx1201", "gfx1201 +wavefrontsize64"].iter().chain(ALL);
+        let mut outcomes = processors.map(|processor| compiler.compile(&kernel("k", call), &options(processor)));
+        assert!(outcomes.any(|outcome| outcome.is_ok()), "{call}");
+    }
 }
 
 #[track_caller]

@@ -24,3 +24,20 @@ pub fn compile(ir: &str, processor: &str, filetype: &str) -> Option<Vec<u8>> {
     assert!(output.status.success(), "llc-22 failed for {processor}: {}", complaint.split("PLEASE").next().unwrap());
     Some(output.stdout)
 }
+
+/// Makes a test of a function for one processor of each family, and for any others that are listed.
+macro_rules! on_each_family {
+    ($test:ident $(, $name:ident $processor:literal)*) => {
+        on_each_family!(@each $test gfx900 "gfx900" gfx90a "gfx90a" gfx942 "gfx942" gfx950 "gfx950" gfx1030 "gfx1030"
+            gfx1100 "gfx1100" gfx1201 "gfx1201" $($name $processor)*);
+    };
+    (@each $test:ident $($name:ident $processor:literal)*) => {
+        mod $test {$(
+            #[test]
+            fn $name() {
+                super::$test($processor);
+            }
+        )*}
+    };
+}
+pub(crate) use on_each_family;

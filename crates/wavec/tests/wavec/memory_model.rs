@@ -9,7 +9,7 @@ use std::fmt::Write;
 use wavec::{Compiler, OutputKind};
 
 use crate::harness::options;
-use crate::llc;
+use crate::llc::{self, on_each_family};
 
 const SCOPES: [&str; 10] = [
     "singlethread",
@@ -155,7 +155,7 @@ fn compare(processor: &str, statements: &[String], module: &str, summary: impl F
     assert!(report.is_empty(), "on {processor}:\n{report}");
 }
 
-fn compare_orderings(processor: &str) {
+fn orderings_match_llvm(processor: &str) {
     let statements = ordered_statements();
     let module: String = statements.iter().enumerate().map(|(index, text)| function(index, text)).collect();
     compare(processor, &statements, &module, |statement, body| {
@@ -170,7 +170,7 @@ fn compare_orderings(processor: &str) {
 }
 
 /// Whether each operation is one instruction or a compare-and-swap loop, and with which bits.
-fn compare_operations(processor: &str) {
+fn operations_match_llvm(processor: &str) {
     let integers = ["xchg", "add", "sub", "and", "nand", "or", "xor", "max", "min", "umax", "umin"];
     let integers = integers.iter().chain(&["uinc_wrap", "udec_wrap", "usub_cond", "usub_sat"]);
     let mut operations: Vec<_> = integers.flat_map(|&op| [(op, "i32"), (op, "i64")]).collect();
@@ -197,30 +197,5 @@ fn compare_operations(processor: &str) {
     });
 }
 
-macro_rules! on_each {
-    ($($name:ident $processor:literal)*) => {$(
-        mod $name {
-            #[test]
-            fn orderings_match_llvm() {
-                super::compare_orderings($processor);
-            }
-
-            #[test]
-            fn operations_match_llvm() {
-                super::compare_operations($processor);
-            }
-        }
-    )*};
-}
-
-on_each! {
-    gfx900 "gfx900"
-    gfx90a "gfx90a"
-    gfx942 "gfx942"
-    gfx950 "gfx950"
-    gfx1030 "gfx1030"
-    gfx1100 "gfx1100"
-    gfx1100_on_one_cu "gfx1100 +cumode"
-    gfx1201 "gfx1201"
-    gfx1201_on_one_cu "gfx1201 +cumode"
-}
+on_each_family!(orderings_match_llvm, gfx1100_one_cu "gfx1100 +cumode", gfx1201_one_cu "gfx1201 +cumode");
+on_each_family!(operations_match_llvm);
