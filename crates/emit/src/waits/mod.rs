@@ -193,15 +193,6 @@ impl Walk<'_> {
 
     fn for_special(&mut self, inst: &Inst) -> Counts {
         let (info, target) = (inst.op.info(), self.target);
-        let is_system_store = info.class.is_vmem()
-            && info.flags.has(Flags::STORES)
-            && !info.flags.has(Flags::LOADS)
-            && target.has(Feature::TemporalHints)
-            && inst.mods.cache.scope() == 3;
-        if is_system_store {
-            let earlier = Counts::zero(&[Counter::Load, Counter::Scalar, Counter::Store]);
-            return self.for_operands(inst).min(earlier);
-        }
         if !self.board.may_guard() {
             return Counts::NONE;
         }

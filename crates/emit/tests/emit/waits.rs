@@ -160,12 +160,6 @@ fn memory_is_guarded_like_a_register() {
 }
 
 #[test]
-fn a_system_store_cannot_pass_earlier_accesses() {
-    let store = "global_store_b32 v0, v1, s[0:1]";
-    waits("gfx1201", &format!("{store}\n + s_wait_storecnt 0\n {store} scope:SCOPE_SYS\n {store} scope:SCOPE_DEV"));
-}
-
-#[test]
 fn callees_wait_for_their_arguments_and_results() {
     waits(
         "gfx1100",

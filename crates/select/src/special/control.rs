@@ -67,6 +67,9 @@ impl Lowering<'_> {
             }
             _ => {
                 let op = self.named_opcode(value)?;
+                if matches!(intrinsic, InvalidateL1 | InvalidateL1Volatile) {
+                    self.before_invalidation();
+                }
                 self.command(op, args.first().map_or(0, |&arg| self.immediate(arg) as i32 & 0xffff));
             }
         }

@@ -58,7 +58,7 @@ impl Synchronization {
         let ordered = if across_spaces && space.is_some() { Spaces { global: true, local: true } } else { touched };
         let scope = if space == Some(Space::LOCAL) { access.scope.min(Scope::Workgroup) } else { access.scope };
         let ordering = access.ordering;
-        (ordering != Ordering::NotAtomic).then_some(Synchronization {
+        (ordering > Ordering::Unordered).then_some(Synchronization {
             ordering,
             scope,
             touched,
@@ -228,6 +228,7 @@ impl Lowering<'_> {
         if !sync.ordered.global || !self.spans_caches(sync.scope) {
             return;
         }
+        self.before_invalidation();
         // From the outermost cache inwards, so that none is refilled from a stale one.
         for (op, least) in [
             (Op::global_inv, Scope::Workgroup),
@@ -242,6 +243,13 @@ impl Lowering<'_> {
                 let all_lines = op == Op::buffer_wbinvl1_vol && self.module.os == Os::Mesa;
                 self.cache_command(if all_lines { Op::buffer_wbinvl1 } else { op }, sync.scope);
             }
+        }
+    }
+
+    /// On older caches a load that is in flight could bring a stale line back.
+    pub(super) fn before_invalidation(&mut self) {
+        if !self.names_scopes() {
+            self.soft_wait(Waits::LOADS);
         }
     }
 

@@ -1,4 +1,6 @@
 //! Each intrinsic of `intrinsic_calls.txt` gives what LLVM's code gives, on every processor that has it.
+//!
+//! Where the emulator lacks the instruction, its mnemonic and modifiers are compared instead.
 
 use std::collections::BTreeSet;
 use std::fmt::Write;
@@ -75,9 +77,24 @@ fn results(code: &Code, kernel: &str, input: &[u8], strict: bool) -> Result<Vec<
     Ok(out)
 }
 
+/// The mnemonic and modifiers of the instruction that a fault names as one that the emulator lacks.
+fn lacking_instruction(fault: &str) -> Option<Vec<&str>> {
+    let instruction = fault.split('`').nth(1).filter(|_| fault.contains("does not run"))?;
+    let is_register =
+        |word: &str| word.trim_start_matches(['v', 's', 'a', '[']).starts_with(|c: char| c.is_ascii_digit());
+    Some(instruction.split(' ').filter(|word| !is_register(word)).collect())
+}
+
 fn compare(ours: &Code, theirs: &Code, kernel: &str, input: &[u8]) -> Result<(), String> {
-    let theirs = results(theirs, kernel, input, false).map_err(|error| format!("in LLVM's code: {error}"))?;
-    let differs = results(ours, kernel, input, true)?.iter().zip(&theirs).position(|(ours, theirs)| ours != theirs);
+    let differs = match (results(ours, kernel, input, true), results(theirs, kernel, input, false)) {
+        (Ok(ours), Ok(theirs)) => ours.iter().zip(&theirs).position(|(ours, theirs)| ours != theirs),
+        (Err(ours), Err(theirs))
+            if lacking_instruction(&ours).is_some_and(|ours| Some(ours) == lacking_instruction(&theirs)) =>
+        {
+            None
+        }
+        (ours, theirs) => return Err(format!("wavec: {:?}, llc: {:?}", ours.err(), theirs.err())),
+    };
     differs.map_or(Ok(()), |at| Err(format!("byte {} of lane {} differs", at % SLOT, at / SLOT)))
 }
 

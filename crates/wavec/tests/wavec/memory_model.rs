@@ -39,16 +39,16 @@ fn function(index: usize, statement: &str) -> String {
     let quiet = r#"syncscope("singlethread") monotonic, align 4"#;
     let result = if statement.contains("%r =") { "%r" } else { "%v" };
     format!(
-        "define {{i32, i32}} @f{index}(ptr %p0, ptr addrspace(1) %p1, ptr addrspace(3) %p3, ptr addrspace(5) %p5, i32 %v) {{
+        "define void @f{index}(ptr %p0, ptr addrspace(1) %p1, ptr addrspace(3) %p3, ptr addrspace(5) %p5, ptr addrspace(3) %other, i32 %v) {{
          %pending = load atomic i32, ptr addrspace(1) %p1 {quiet}
          store atomic i32 %v, ptr addrspace(1) %p1 {quiet}
-         store atomic i32 %v, ptr addrspace(3) %p3 {quiet}
+         store atomic i32 %v, ptr addrspace(3) %other {quiet}
          {statement}
          %end = getelementptr inbounds i8, ptr addrspace(1) %p1, i64 2044
          store atomic i32 %v, ptr addrspace(1) %end {quiet}
-         %first = insertvalue {{i32, i32}} poison, i32 %pending, 0
-         %both = insertvalue {{i32, i32}} %first, i32 {result}, 1
-         ret {{i32, i32}} %both
+         store atomic i32 %pending, ptr addrspace(1) %p1 {quiet}
+         store atomic i32 {result}, ptr addrspace(1) %end {quiet}
+         ret void
          }}\n"
     )
 }
@@ -159,7 +159,7 @@ fn orderings_match_llvm(processor: &str) {
     let statements = ordered_statements();
     let module: String = statements.iter().enumerate().map(|(index, text)| function(index, text)).collect();
     compare(processor, &statements, &module, |statement, body| {
-        if statement.contains("nontemporal") && !statement.contains("volatile") {
+        if statement.contains("unordered") || (statement.contains("nontemporal") && !statement.contains("volatile")) {
             // It is not ordered, so it may stand anywhere.
             let accesses: BTreeSet<_> =
                 body.iter().filter(|line| touches_memory(line)).map(|line| policy(line)).collect();
@@ -184,6 +184,10 @@ fn operations_match_llvm(processor: &str) {
             .flat_map(|&space| [(space, "", ""), (space, "agent", ""), (space, "", local), (space, "agent", local)])
             .chain([(3, "", "")])
         {
+            if op.starts_with("usub_") && space == 0 {
+                // LLVM 22 fails to select some of these.
+                continue;
+            }
             let pointer = format!("ptr addrspace({space}) %p");
             let statement = format!("%r = atomicrmw {op} {pointer}, {ty} %v syncscope(\"{scope}\") monotonic{tags}");
             let index = statements.len();
