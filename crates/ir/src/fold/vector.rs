@@ -137,6 +137,14 @@ pub(super) fn join(builder: &mut Builder, inst: &Inst, parts: &[Value]) -> Optio
     if let [only] = *parts {
         return Some(only);
     }
+    // A join that ends within a dword is opened, so that the lanes of each dword meet in one instruction.
+    let is_ragged = |part: Value| func.op(part) == Op::Vector && !func.ty(part).bits().is_multiple_of(32);
+    if ty.lanes() <= MOST_LANES && is_packed(ty) && parts.iter().any(|&part| is_ragged(part)) {
+        let pieces =
+            parts.iter().map(|part| if is_ragged(*part) { func.args(*part) } else { std::slice::from_ref(part) });
+        let opened: Parts = pieces.flatten().copied().collect();
+        return Some(builder.vector(&opened));
+    }
     // Where the result starts in the one value that all the defined parts come from.
     let (mut place, mut bit, mut has_holes) = (None, 0, false);
     for &part in parts {

@@ -15,6 +15,7 @@ const HOISTED_VGPRS: u32 = 6;
 pub(crate) enum Recipe {
     Copy(Operand, u8, Bank),
     Collect(Value, Bank),
+    Pair(Operand, Operand),
     Symbol(Symbol),
     /// The operand combined with a constant, in a way that the opcode stands for.
     Derived(Op, Operand, i64),

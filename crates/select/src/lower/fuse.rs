@@ -37,6 +37,9 @@ impl Lowering<'_> {
         if let Some(field) = self.field_extraction(op, left, right) {
             return Some(field);
         }
+        if let Some(raised) = self.raised_half(op, left, right) {
+            return Some(raised);
+        }
         let commutes = op == IrOp::PtrAdd || op.traits().contains(wavec_ir::Traits::COMMUTATIVE);
         let fuse = if self.is_scalar(left) && self.is_scalar(right) { Self::fused_scalar } else { Self::fused_vector };
         if op == IrOp::Sub {
@@ -78,6 +81,21 @@ impl Lowering<'_> {
         Some(self.bit_field(source, shift, width, signed))
     }
 
+    /// A 16-bit value shifted into the high half, which needs no extension first.
+    fn raised_half(&mut self, op: IrOp, left: Value, right: Value) -> Option<Operand> {
+        let func = self.func;
+        let extends = matches!(func.op(left), IrOp::ZExt | IrOp::SExt | IrOp::AnyExt);
+        if op != IrOp::Shl || func.constant(right) != Some(16) || !extends || func.ty(func.arg(left, 0)).bits() != 16 {
+            return None;
+        }
+        let field = self.field(func.arg(left, 0));
+        match field.shift {
+            0 => Some(self.binary(IrOp::Shl, field.dword, imm(16))),
+            16 => Some(self.binary(IrOp::And, field.dword, imm(0xffff_0000))),
+            _ => None,
+        }
+    }
+
     fn fused_scalar(&mut self, op: IrOp, inner: Value, other: Value) -> Option<Operand> {
         let func = self.func;
         let (fused, first, second) = match (op, func.op(inner)) {
@@ -107,7 +125,14 @@ impl Lowering<'_> {
             return None;
         }
         let srcs = sources.map(|source| self.word(source));
-        self.reads_in_place(op, &srcs).then(|| self.valu(op, &srcs))
+        // A constant that must go in an SGPR costs a move, which its other users share.
+        let vector_or_common = |source: Value| match self.func.op(source) {
+            IrOp::Const => self.tables.uses[source] > 2,
+            _ => !self.is_scalar(source),
+        };
+        let constants = sources.iter().filter(|&&source| self.func.op(source) == IrOp::Const).count();
+        let pays = self.reads_in_place(op, &srcs) || (constants == 1 && sources.into_iter().all(vector_or_common));
+        pays.then(|| self.valu(op, &srcs))
     }
 
     fn fused_vector(&mut self, op: IrOp, inner: Value, other: Value) -> Option<Operand> {

@@ -26,9 +26,15 @@ impl Lowering<'_> {
 
     /// To be called right before a load is appended: the value that it keeps if it becomes the first of a pair.
     pub(super) fn prepare_half_load(&mut self, op: Op) {
-        if self.names_halves() && half_loads(op).is_some() {
+        if self.pairs_loads(op).is_some() {
             self.in_vgpr(Operand::None);
         }
+    }
+
+    /// Where the second load must wait for the first, only LDS is quick enough. With ECC no load keeps the other half.
+    fn pairs_loads(&self, op: Op) -> Option<[Op; 2]> {
+        let pays = self.names_halves() || (op == Op::ds_load_u16 && !self.target.has(Feature::Sramecc));
+        half_loads(op).filter(|_| pays)
     }
 
     /// The dword with `low` and `high` in its halves, if that takes no instruction of its own.
@@ -97,7 +103,7 @@ impl Lowering<'_> {
         let loads = [self.sole_producer(halves[0])?, self.sole_producer(halves[1])?];
         let [Opcode::Isa(op), other] = loads.map(|(_, index)| self.mir.insts[index].op) else { return None };
         let both_load = loads.iter().all(|&(load, _)| self.func.op(load) == IrOp::Load);
-        let ops = half_loads(op).filter(|_| self.names_halves() && both_load && other == Opcode::Isa(op))?;
+        let ops = self.pairs_loads(op).filter(|_| both_load && other == Opcode::Isa(op))?;
         let order = if loads[0].1 < loads[1].1 { [0, 1] } else { [1, 0] };
         let mut kept = self.mir.defs(&self.mir.insts[loads[order[0]].1 - 1])[0];
         for half in order {

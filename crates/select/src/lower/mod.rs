@@ -58,6 +58,8 @@ pub(crate) struct Tables {
     cursor: usize,
     /// Instructions that belong at the end of an earlier block.
     pub hoisted: Vec<(mir::Block, mir::Inst)>,
+    /// The floats that have a place in a pair, each with the one above it, if any.
+    paired: FxHashMap<mir::Value, Operand>,
     /// A DPP move has been lowered, which a later instruction may absorb.
     pub has_dpp: bool,
     pub loads_into_lds: bool,
@@ -96,6 +98,7 @@ impl Tables {
         self.shared.clear();
         self.loops.clear();
         self.hoisted.clear();
+        self.paired.clear();
         self.has_dpp = false;
         self.loads_into_lds = crate::special::loads_into_lds(func);
     }

@@ -1,11 +1,13 @@
 //! Arithmetic on two lanes at once. Each source picks either half of its register for either lane.
 
+use smallvec::SmallVec;
 use wavec_ir::{Op as IrOp, Type, Value};
 use wavec_isa::{Format, Mods, Op, is_inline_constant};
 use wavec_mir::{Bank, Operand, Slice};
 
 use super::Lowering;
-use super::places::part;
+use super::emit::Recipe;
+use super::places::Dwords;
 
 /// The opcode, whether it clamps, and whether it takes its sources in reverse.
 fn opcode(op: IrOp, ty: Type) -> Option<(Op, bool, bool)> {
@@ -51,6 +53,10 @@ impl Lowering<'_> {
             return Some(());
         }
         let (op, clamp, reversed) = opcode(ir_op, ty).filter(|&(op, ..)| self.target.supports(op))?;
+        if ty == Type::V2F32 && args.iter().any(|&arg| self.pairing_costs_a_move(arg)) {
+            self.lane_by_lane(value);
+            return Some(());
+        }
         let neg = if ir_op == IrOp::FSub { 2 } else { 0 };
         let mut mods = Mods { clamp, neg, neg_hi: neg, ..Mods::default() };
         let mut srcs = [Operand::None; 3];
@@ -63,24 +69,63 @@ impl Lowering<'_> {
         Some(())
     }
 
+    /// The dwords of two floats, and which of them are to be negated.
+    fn signed_floats(&mut self, mut value: Value) -> ([Operand; 2], [bool; 2]) {
+        let func = self.func;
+        let positive = |value| func.matches(value, IrOp::FNeg).map_or((value, false), |[inner]| (inner, true));
+        let negated;
+        (value, negated) = positive(value);
+        match func.matches::<2>(value, IrOp::Vector).map(|lanes| lanes.map(positive)) {
+            Some(lanes) => (lanes.map(|(lane, _)| self.word(lane)), lanes.map(|(_, flipped)| flipped != negated)),
+            None => (self.halves(value), [negated; 2]),
+        }
+    }
+
+    /// Whether two floats must be copied to lie side by side. Two single instructions are then no dearer.
+    fn pairing_costs_a_move(&mut self, value: Value) -> bool {
+        let dwords = defined_twice(self.signed_floats(value).0);
+        let is_unclaimed = |dword: Operand| {
+            dword.slice().is_some_and(|slice| {
+                slice == self.mir.whole(slice.value) && !self.tables.paired.contains_key(&slice.value)
+            }) && self.is_vector(dword)
+        };
+        match dwords {
+            [Operand::Const(_), Operand::Const(_)] => false,
+            [low, high] if low == high || self.within_one_pair(dwords).is_some() => false,
+            [Operand::Value(low), high] if self.tables.paired.get(&low.value) == Some(&high) => false,
+            _ => !dwords.into_iter().all(is_unclaimed),
+        }
+    }
+
+    fn lane_by_lane(&mut self, value: Value) {
+        let (op, args) = match (self.func.op(value), self.func.args(value)) {
+            (IrOp::FAdd, args) => (Op::v_add_f32, args),
+            (IrOp::FSub, args) => (Op::v_sub_f32, args),
+            (IrOp::FMul, args) => (Op::v_mul_f32, args),
+            (_, args) => (Op::v_fma_f32, args),
+        };
+        let sources: SmallVec<[_; 3]> = args.iter().map(|&arg| self.signed_floats(arg)).collect();
+        let lanes = [0, 1].map(|lane| {
+            let srcs: Dwords = sources.iter().map(|(dwords, _)| dwords[lane]).collect();
+            let neg = sources.iter().rev().fold(0, |bits, (_, negated)| bits << 1 | u8::from(negated[lane]));
+            self.valu_with(op, Mods { neg, ..Mods::default() }, &srcs)
+        });
+        self.define_dwords(value, &lanes);
+    }
+
     /// A two-lane value as source `slot` of a packed instruction, with its negation and swizzle noted in `mods`.
     pub fn packed_source(&mut self, mut value: Value, format: Format, slot: usize, mods: &mut Mods) -> Operand {
         let func = self.func;
         let bit = 1 << slot;
-        if let Some([positive]) = func.matches(value, IrOp::FNeg) {
-            (mods.neg, mods.neg_hi, value) = (mods.neg ^ bit, mods.neg_hi ^ bit, positive);
-        }
-        let mut lanes = func.matches::<2>(value, IrOp::Vector);
         let (operand, [low, high]) = if format == Format::PkF32 {
-            let mut dwords = self.halves(value);
-            if let Some(lanes) = &mut lanes
-                && let [Some([low]), Some([high])] = lanes.map(|lane| func.matches(lane, IrOp::FNeg))
-            {
-                (mods.neg, mods.neg_hi, dwords) =
-                    (mods.neg ^ bit, mods.neg_hi ^ bit, [self.word(low), self.word(high)]);
-            }
-            self.float_pair(dwords)
+            let (dwords, [low, high]) = self.signed_floats(value);
+            (mods.neg, mods.neg_hi) = (mods.neg ^ u8::from(low) << slot, mods.neg_hi ^ u8::from(high) << slot);
+            self.float_pair(defined_twice(dwords))
         } else {
+            if let Some([positive]) = func.matches(value, IrOp::FNeg) {
+                (mods.neg, mods.neg_hi, value) = (mods.neg ^ bit, mods.neg_hi ^ bit, positive);
+            }
+            let lanes = func.matches::<2>(value, IrOp::Vector);
             lanes.and_then(|lanes| self.halves_of_one_register(lanes)).unwrap_or_else(|| self.half_pair(value, format))
         };
         mods.op_sel |= u8::from(low) << slot;
@@ -110,19 +155,30 @@ impl Lowering<'_> {
             }
             // A constant operand would fill only the low dword.
             [Operand::Const(_), Operand::Const(_)] => (self.collect(&dwords, Bank::Sgpr), IN_ORDER),
-            [Operand::Value(low), Operand::Value(high)]
-                if low.value == high.value
-                    && low.first / 2 == high.first / 2
-                    && low.first | 1 < self.mir.classes[low.value].dwords =>
-            {
-                let pair = Slice { first: low.first & !1, dwords: 2, ..low };
-                (Operand::Value(pair), [low.first & 1 != 0, high.first & 1 != 0])
-            }
-            [low, high] if low == high => {
-                let recipe = super::emit::Recipe::Derived(Op::v_pk_mov_b32, low, 0);
-                (self.share(recipe, |lower| lower.join(&[part(low, 0, 1), Operand::None])), [false; 2])
-            }
-            _ => (self.join(&dwords), IN_ORDER),
+            _ => self.within_one_pair(dwords).unwrap_or_else(|| self.new_pair(dwords)),
         }
+    }
+
+    fn within_one_pair(&self, dwords: [Operand; 2]) -> Option<Swizzled> {
+        let [low, high] = [dwords[0].slice()?, dwords[1].slice()?];
+        let together = low.value == high.value && low.first / 2 == high.first / 2;
+        let pair = Slice { first: low.first & !1, dwords: 2, ..low };
+        (together && low.first | 1 < self.mir.classes[low.value].dwords)
+            .then_some((Operand::Value(pair), [low.first & 1 != 0, high.first & 1 != 0]))
+    }
+
+    fn new_pair(&mut self, [low, high]: [Operand; 2]) -> Swizzled {
+        let (high, order) = if low == high { (Operand::None, [false; 2]) } else { (high, IN_ORDER) };
+        self.tables.paired.extend(low.value().map(|value| (value, high)));
+        self.tables.paired.extend(high.value().map(|value| (value, Operand::None)));
+        (self.share(Recipe::Pair(low, high), |lower| lower.join(&[low, high])), order)
+    }
+}
+
+/// Two dwords with an undefined one replaced by the other.
+fn defined_twice(dwords: [Operand; 2]) -> [Operand; 2] {
+    match dwords {
+        [Operand::None, only] | [only, Operand::None] => [only; 2],
+        _ => dwords,
     }
 }

@@ -58,13 +58,7 @@ impl Synchronization {
         let ordered = if across_spaces && space.is_some() { Spaces { global: true, local: true } } else { touched };
         let scope = if space == Some(Space::LOCAL) { access.scope.min(Scope::Workgroup) } else { access.scope };
         let ordering = access.ordering;
-        (ordering > Ordering::Unordered).then_some(Synchronization {
-            ordering,
-            scope,
-            touched,
-            ordered,
-            across_spaces,
-        })
+        (ordering > Ordering::Unordered).then_some(Synchronization { ordering, scope, touched, ordered, across_spaces })
     }
 }
 

@@ -16,7 +16,6 @@ mod inline_assembly;
 mod integers;
 mod intrinsics;
 mod launches;
-mod launches;
 mod llc;
 mod memory_model;
 mod transfers;
