@@ -222,6 +222,10 @@ impl Walk<'_> {
             None => self.for_sources(inst),
         };
         needed = needed.min(for_result).min(self.board.guarding(inst.defs[1]));
+        // Loads of second halves come in runs, which then share a few waits.
+        if info.class == Class::Ds && info.tied.is_some() && needed[Counter::Ds] != Counts::ANY {
+            needed[Counter::Ds] /= 2;
+        }
         if matches!(info.class, Class::Ds | Class::Flat) && info.flags.has(Flags::LOADS | Flags::STORES) {
             needed = needed.min(self.board.guarding(FILLED_LDS));
         }

@@ -2,7 +2,7 @@
 
 use wavec_base::Result;
 use wavec_ir::{Intrinsic, Op as IrOp, Os, Type, Value};
-use wavec_isa::{Feature, Generation, Hwreg, Mods, Op};
+use wavec_isa::{Feature, Generation, Hwreg, Mods, Op, Reg};
 use wavec_mir::{Bank, Inst, InstFlags, Opcode, Operand};
 
 use super::memory_model::Waits;
@@ -14,6 +14,8 @@ use crate::lower::wide::pair_of;
 const WORKGROUP_BARRIER: i32 = -1;
 /// In the mask of `sched.barrier`: arithmetic may cross.
 const ALU_MAY_CROSS: u32 = 1;
+
+const SCC: Operand = Operand::Reg(Reg::SCC, 1);
 
 const TRAP_ABORT: i32 = 2;
 const TRAP_DEBUG: i32 = 3;
@@ -104,7 +106,7 @@ impl Lowering<'_> {
             Intrinsic::BarrierSignalIsFirst => {
                 // In a workgroup of one wave the instruction does nothing, and leaves SCC as it was.
                 self.push_ordered(Inst::isa(Op::s_cmp_eq_u32), &[ZERO, ZERO]);
-                self.push_ordered(Inst::isa(Op::s_barrier_signal_isfirst), &id_operand);
+                self.push_ordered(Inst::isa(Op::s_barrier_signal_isfirst), &[id_operand[0], SCC]);
                 let first = self.mask_from_scc(false);
                 self.define(value, first);
             }

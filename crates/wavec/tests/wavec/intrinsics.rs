@@ -102,7 +102,7 @@ fn results_match_llvm(processor: &str) {
     let load = |bytes: &[u8]| Code { object: CodeObject::load(bytes).unwrap(), processor: processor.into() };
     let (mut compiler, mut accepted) = (Compiler::new(), Vec::new());
     let (mut module, mut faults) = (String::new(), String::new());
-    for (index, call) in calls().enumerate() {
+    for (index, call) in llc::sample(calls()).enumerate() {
         let name = format!("k{index}");
         let text = kernel(&name, call);
         match compiler.compile(&text, &options(processor)) {
@@ -131,7 +131,7 @@ on_each_family!(results_match_llvm, gfx1100_wave64 "gfx1100 +wavefrontsize64", g
 #[test]
 fn every_listed_call_compiles_somewhere() {
     let mut compiler = Compiler::new();
-    for call in calls() {
+    for call in llc::sample(calls()) {
         let processors = ["gfx950", "gfx1201", "gfx1201 +wavefrontsize64"].iter().chain(ALL);
         let mut outcomes = processors.map(|processor| compiler.compile(&kernel("k", call), &options(processor)));
         assert!(outcomes.any(|outcome| outcome.is_ok()), "{call}");

@@ -25,6 +25,11 @@ pub fn compile(ir: &str, processor: &str, filetype: &str) -> Option<Vec<u8>> {
     Some(output.stdout)
 }
 
+/// All of the cases where oracles are required, and elsewhere a sample that keeps the tests quick.
+pub fn sample<T>(cases: impl IntoIterator<Item = T>) -> impl Iterator<Item = T> {
+    cases.into_iter().step_by(if std::env::var_os("WAVEC_REQUIRE_ORACLES").is_some() { 1 } else { 7 })
+}
+
 /// Makes a test of a function for one processor of each family, and for any others that are listed.
 macro_rules! on_each_family {
     ($test:ident $(, $name:ident $processor:literal)*) => {

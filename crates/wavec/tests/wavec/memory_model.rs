@@ -156,7 +156,7 @@ fn compare(processor: &str, statements: &[String], module: &str, summary: impl F
 }
 
 fn orderings_match_llvm(processor: &str) {
-    let statements = ordered_statements();
+    let statements: Vec<_> = llc::sample(ordered_statements()).collect();
     let module: String = statements.iter().enumerate().map(|(index, text)| function(index, text)).collect();
     compare(processor, &statements, &module, |statement, body| {
         if statement.contains("unordered") || (statement.contains("nontemporal") && !statement.contains("volatile")) {
@@ -178,13 +178,13 @@ fn operations_match_llvm(processor: &str) {
     operations.extend([("fadd", "<2 x half>"), ("fadd", "<2 x bfloat>"), ("add", "i16")]);
     let local = ", !amdgpu.no.fine.grained.memory !3, !amdgpu.no.remote.memory !3";
     let (mut statements, mut module) = (Vec::new(), String::new());
-    for (op, ty) in operations {
+    for (op, ty) in llc::sample(operations) {
         for (space, scope, tags) in [0, 1]
             .iter()
             .flat_map(|&space| [(space, "", ""), (space, "agent", ""), (space, "", local), (space, "agent", local)])
             .chain([(3, "", "")])
         {
-            if op.starts_with("usub_") && space == 0 {
+            if op.starts_with("usub_") && space != 1 {
                 // LLVM 22 fails to select some of these.
                 continue;
             }
