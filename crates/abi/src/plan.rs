@@ -5,7 +5,7 @@ use wavec_ir::{Convention, SignatureId, Symbol};
 use wavec_isa::{Reg, Target};
 use wavec_mir::Budget;
 
-use crate::{InputPlaces, Kernargs, KernelInputs, Passing, Platform, ShaderInputs};
+use crate::{Footprint, InputPlaces, Kernargs, KernelInputs, Passing, Platform, ShaderInputs};
 
 #[derive(Clone, Debug)]
 pub enum Role {
@@ -36,6 +36,8 @@ pub struct FunctionAbi {
     pub budget: Budget,
     /// Sorted, and each listed once.
     pub callees: Vec<Callee>,
+    /// Known once it and all that it may call are compiled.
+    pub footprint: Option<Footprint>,
     pub has_dynamic_alloca: bool,
     /// An entry point's static LDS, padded to where its dynamic LDS starts.
     pub lds_bytes: u32,

@@ -75,16 +75,12 @@ impl Pipeline {
         wavec_abi::check_module(&module, platform)?;
 
         self.optimize(&mut module, &targets, options, trace)?;
-        let abi = lower_abi(&mut module, platform, &targets, options)?;
+        let mut abi = lower_abi(&mut module, platform, &targets, options)?;
         passed_module(trace, "abi", options, &module);
 
-        let (bodies, has_lines) = (take_bodies(&mut module), reader.has_lines());
+        let bodies = take_bodies(&mut module);
         let context = Context { options, module: &module };
-        let compiled =
-            threads::map(self.workers_for(&bodies, options), trace, bodies, |worker, trace, (symbol, func)| {
-                let compiled = worker.compile(context, &abi, symbol, func, has_lines, trace);
-                compiled.map_err(|error| error.or_at(module.symbols[symbol].pos))
-            })?;
+        let compiled = self.compile_callees_first(context, &mut abi, bodies, reader.has_lines(), trace)?;
 
         let usage = wavec_abi::total_usage(&module, &abi, compiled.iter().map(|each| (each.symbol, each.resources)))?;
         let finished =
@@ -93,6 +89,32 @@ impl Pipeline {
         let description = options.describe.then(|| abi::describe(&finished)).transpose()?;
         trace.passed("object", String::new);
         Ok((bytes, description))
+    }
+
+    /// Compiles in rounds, so that a caller knows which registers its callees leave alone.
+    fn compile_callees_first(
+        &mut self,
+        context: Context,
+        abi: &mut ModuleAbi,
+        mut bodies: Vec<(Symbol, Function)>,
+        lines: bool,
+        trace: &mut Trace,
+    ) -> Result<Vec<Compiled>> {
+        let heights = abi.call_heights();
+        bodies.sort_by_key(|&(symbol, _)| std::cmp::Reverse(heights[symbol]));
+        let mut compiled = Vec::with_capacity(bodies.len());
+        while let Some(&(lowest, _)) = bodies.last() {
+            let round = bodies.split_off(bodies.partition_point(|&(symbol, _)| heights[symbol] > heights[lowest]));
+            let workers = self.workers_for(&round, context.options);
+            let done = threads::map(workers, trace, round, |worker, trace, (symbol, func)| {
+                let compiled = worker.compile(context, abi, symbol, func, lines, trace);
+                compiled.map_err(|error| error.or_at(context.module.symbols[symbol].pos))
+            })?;
+            done.iter().for_each(|each| abi.record_footprint(each.symbol, each.resources));
+            compiled.extend(done);
+        }
+        compiled.sort_by_key(|each| each.symbol);
+        Ok(compiled)
     }
 
     /// Inlines, and simplifies each function that is left.

@@ -231,6 +231,7 @@ impl<'a> Plan<'a> {
             passing,
             budget: budget(target, convention, attributes, lds_bytes as u32, has_calls)?,
             callees: survey.callees.clone(),
+            footprint: None,
             has_dynamic_alloca: survey.has_dynamic_alloca,
             lds_bytes: lds_bytes as u32,
             address_high_bits: numbers::<1>(attributes, "amdgpu-32bit-address-high-bits")?[0].unwrap_or(0),

@@ -56,6 +56,13 @@ impl Lowering<'_> {
         }
 
         let mut preserved = preserved_registers(kind.convention);
+        let callee = &self.func[args[0]];
+        if callee.op == IrOp::Symbol
+            && let Some(footprint) = self.abi.module.footprint(self.abi.function, callee.symbol())
+        {
+            footprint.add_untouched(&mut preserved);
+            kind.arguments.iter().filter(|reg| reg.is_vector()).for_each(|&reg| preserved.remove(reg));
+        }
         kind.results.iter().for_each(|&reg| preserved.remove(reg));
         let mut defs = Operands::new();
         for (index, result) in self.results(value) {

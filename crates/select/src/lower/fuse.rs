@@ -43,7 +43,7 @@ impl Lowering<'_> {
         let commutes = op == IrOp::PtrAdd || op.traits().contains(wavec_ir::Traits::COMMUTATIVE);
         let fuse = if self.is_scalar(left) && self.is_scalar(right) { Self::fused_scalar } else { Self::fused_vector };
         if op == IrOp::Sub {
-            return self.fused_carry(true, right, left);
+            return self.absolute_difference(left, right).or_else(|| self.fused_carry(true, right, left));
         }
         fuse(self, op, left, right).or_else(|| commutes.then(|| fuse(self, op, right, left))?)
     }
@@ -139,6 +139,9 @@ impl Lowering<'_> {
         let func = self.func;
         let inner_op = func.op(inner);
         let adds = matches!(op, IrOp::Add | IrOp::PtrAdd);
+        if matches!(self.place(other), super::Place::Whole(ZERO)) && adds {
+            return None;
+        }
         match inner_op {
             IrOp::ZExt | IrOp::SExt if adds => return self.fused_carry(false, inner, other),
             IrOp::PopCount if adds => {
@@ -152,7 +155,7 @@ impl Lowering<'_> {
         let special = match (op, inner_op) {
             (_, IrOp::Mul) if adds => {
                 let mad = if self.narrow_product(a, b)? { Op::v_mad_i32_i24 } else { Op::v_mad_u32_u24 };
-                self.try_fused(mad, [a, b, other])
+                self.try_fused(mad, [self.low_24_bits(a), self.low_24_bits(b), other])
             }
             (IrOp::Or | IrOp::Xor, IrOp::And) => self.fused_blend(op, [a, b], other),
             (IrOp::And, IrOp::Xor) => self.negation_of(inner).map(|mask| {
@@ -164,6 +167,14 @@ impl Lowering<'_> {
             _ => None,
         };
         special.or_else(|| self.try_fused(three_operand(op, inner_op)?, [a, b, other]))
+    }
+
+    fn absolute_difference(&mut self, greater: Value, lesser: Value) -> Option<Operand> {
+        let pair: [Value; 2] = self.fusable(greater, IrOp::UMax).filter(|_| !self.is_scalar(greater))?;
+        (self.fusable(lesser, IrOp::UMin)? == pair).then(|| {
+            let srcs = [self.word(pair[0]), self.word(pair[1]), ZERO];
+            self.valu(Op::v_sad_u32, &srcs)
+        })
     }
 
     fn fused_clamp(&mut self, min: IrOp, source: Value, low: Value, high: Value) -> Option<Operand> {

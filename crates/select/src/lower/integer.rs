@@ -193,7 +193,10 @@ impl Lowering<'_> {
         Some(match op {
             IrOp::PtrAdd => self.binary(IrOp::Add, a, b),
             IrOp::Mul if !scalar => match self.narrow_product(left, right) {
-                Some(signed) => self.valu(if signed { Op::v_mul_i32_i24 } else { Op::v_mul_u32_u24 }, &srcs),
+                Some(signed) => {
+                    let srcs = [left, right].map(|factor| self.word(self.low_24_bits(factor)));
+                    self.valu(if signed { Op::v_mul_i32_i24 } else { Op::v_mul_u32_u24 }, &srcs)
+                }
                 None => self.multiply(a, b),
             },
             IrOp::UMulHi if !scalar && self.narrow_product(left, right) == Some(false) => {
@@ -221,6 +224,15 @@ impl Lowering<'_> {
             return Some(false);
         }
         (self.fits_signed(left, 24) && self.fits_signed(right, 24)).then_some(true)
+    }
+
+    /// A factor without the extension from 24 bits that the 24-bit multiplier makes anyway.
+    pub(super) fn low_24_bits(&self, factor: Value) -> Value {
+        let func = self.func;
+        let masked = func.with_constant(factor, IrOp::And).filter(|&(_, mask)| mask == 0xff_ffff);
+        let shifted = func.with_constant(factor, IrOp::AShr).filter(|&(_, amount)| amount == 8);
+        let extended = shifted.and_then(|(high, _)| func.with_constant(high, IrOp::Shl)).filter(|&(_, by)| by == 8);
+        masked.or(extended).map_or(factor, |(whole, _)| whole)
     }
 
     fn multiply(&mut self, left: Operand, right: Operand) -> Operand {

@@ -68,3 +68,27 @@ fn flat_atomics_reach_global_memory_lds_and_scratch() {
         }";
     check(ALL, ir, 3, &[2f64], &[7f64; 3]);
 }
+
+#[test]
+fn lanes_that_share_a_loop_see_the_values_of_a_serial_order() {
+    type Apply = fn(u64, u64) -> u64;
+    let operations: [(&str, Apply); 3] = [("sub", u64::wrapping_sub), ("xor", |a, b| a ^ b), ("umax", u64::max)];
+    let input = [5u64, 1 << 40, 3, 9 << 40, 7];
+    for ((name, apply), index) in operations.into_iter().flat_map(|each| [(each, "%lane"), (each, "1")]) {
+        let ir = format!(
+            "define amdgpu_kernel void @k(ptr addrspace(1) %out, ptr addrspace(1) %in) {{
+              %lane = call i32 @llvm.amdgcn.workitem.id.x()
+              %from = getelementptr i64, ptr addrspace(1) %in, i32 {index}
+              %v = load i64, ptr addrspace(1) %from
+              %total = getelementptr i64, ptr addrspace(1) %out, i32 5
+              %old = atomicrmw {name} ptr addrspace(1) %total, i64 %v seq_cst
+              %to = getelementptr i64, ptr addrspace(1) %out, i32 %lane
+              store i64 %old, ptr addrspace(1) %to
+              ret void
+            }}"
+        );
+        let mut expected = vec![0];
+        (0..5).for_each(|lane| expected.push(apply(expected[lane], input[index.parse().unwrap_or(lane)])));
+        check(BOTH, &ir, 5, &input, &expected);
+    }
+}

@@ -97,7 +97,8 @@ impl Rewriter<'_> {
             return self.unless_private(pointer, access, again);
         }
         let is_local = matches!(space, Space::LOCAL | Space::REGION);
-        let combines = matches!(rmw, Rmw::Sub | Rmw::And | Rmw::Or | Rmw::SMax | Rmw::SMin | Rmw::UMax | Rmw::UMin);
+        let combines = matches!(rmw, Rmw::Sub | Rmw::And | Rmw::Or | Rmw::Xor)
+            || matches!(rmw, Rmw::SMax | Rmw::SMin | Rmw::UMax | Rmw::UMin);
         let hints = if self.has_instruction(rmw, ty, space) && (is_local || self.is_safe_in_global_memory(ty, access)) {
             access.hints
         } else if combines && space == Space::GLOBAL {

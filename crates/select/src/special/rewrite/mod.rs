@@ -18,7 +18,7 @@ use crate::uniformity::Uniformity;
 enum Rewrite {
     Waterfall(Positions),
     Reduction { uniform: bool },
-    OneLaneAtomic,
+    OneLaneAtomic { uniform: bool },
     ExchangeLoop,
     Comparison(Op, u64),
 }
@@ -27,7 +27,9 @@ enum Rewrite {
 fn rewrite_of(subject: Subject, func: &Function, uniformity: &Uniformity, value: Value) -> Option<Rewrite> {
     let inst = &func[value];
     match inst.op {
-        Op::AtomicRmw if wave_wide::suits_one_lane(subject, func, uniformity, value) => Some(Rewrite::OneLaneAtomic),
+        Op::AtomicRmw if wave_wide::suits_one_lane(subject, func, uniformity, value) => {
+            Some(Rewrite::OneLaneAtomic { uniform: uniformity.is_uniform(func.arg(value, 1)) })
+        }
         Op::AtomicRmw => inst.access().hints.contains(Hints::BY_EXCHANGE).then_some(Rewrite::ExchangeLoop),
         Op::Intrinsic if is_among(inst.intrinsic(), Intrinsic::ReduceAdd, Intrinsic::ReduceFMax) => {
             Some(Rewrite::Reduction { uniform: uniformity.is_uniform(func.arg(value, 0)) })
@@ -74,7 +76,7 @@ pub(crate) fn rewrite_divergent(subject: Subject, func: &mut Function, uniformit
                     splicer.waterfall(value, &positions, results, uses[value] > 0);
                 }
                 Rewrite::Reduction { uniform } => splicer.reduction(value, uniform),
-                Rewrite::OneLaneAtomic => splicer.one_lane_atomic(value, uses[value] > 0),
+                Rewrite::OneLaneAtomic { uniform } => splicer.one_lane_atomic(value, uses[value] > 0, uniform),
                 Rewrite::ExchangeLoop => {
                     let [pointer, operand] = [0, 1].map(|index| splicer.func.arg(value, index));
                     let old = splicer.atomic(splicer.func[value], pointer, operand);

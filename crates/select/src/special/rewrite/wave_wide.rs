@@ -9,7 +9,8 @@ use crate::uniformity::Uniformity;
 /// LLVM's number for the first integer predicate. Float predicates start at 0.
 const FIRST_INT_PREDICATE: u64 = 32;
 
-/// Whether all lanes apply one operation with one operand to one address, so that one access can stand for them.
+/// Whether all lanes apply one operation to one address, so that one access can stand for them. Operands that differ
+/// take a trip each to combine, which pays only if they would contend in a compare-and-swap loop.
 pub(super) fn suits_one_lane(subject: Subject, func: &Function, uniformity: &Uniformity, value: Value) -> bool {
     let (inst, args) = (&func[value], func.args(value));
     let module = subject.module;
@@ -18,7 +19,8 @@ pub(super) fn suits_one_lane(subject: Subject, func: &Function, uniformity: &Uni
         && atomic_operation(inst.access().rmw).is_some()
         && !inst.access().hints.contains(Hints::VOLATILE)
         && matches!(func.ty(args[0]).space(), Some(Space::GLOBAL | Space::LOCAL))
-        && args.iter().all(|&arg| uniformity.is_uniform(arg))
+        && uniformity.is_uniform(args[0])
+        && (uniformity.is_uniform(args[1]) || inst.access().hints.contains(Hints::BY_EXCHANGE))
         // Its helper lanes are active but must not count.
         && convention != Some(Convention::Shader(Stage::Pixel))
 }
@@ -29,6 +31,7 @@ fn atomic_operation(rmw: Rmw) -> Option<Op> {
         Rmw::Sub => Op::Sub,
         Rmw::And => Op::And,
         Rmw::Or => Op::Or,
+        Rmw::Xor => Op::Xor,
         Rmw::SMax => Op::SMax,
         Rmw::SMin => Op::SMin,
         Rmw::UMax => Op::UMax,
@@ -76,14 +79,18 @@ impl Splicer<'_> {
         self.intrinsic(Intrinsic::Ballot, Type::int(self.wave_size), &[always])
     }
 
-    /// `value` times the number of lanes in a mask.
-    fn times_lanes(&mut self, value: Value, mask: Value) -> Value {
+    /// What applying `value` once for each lane in a mask amounts to.
+    fn times_lanes(&mut self, op: Op, value: Value, mask: Value) -> Value {
         let counts: Vec<_> = self.dwords(mask).into_iter().map(|dword| self.op(Op::PopCount, &[dword])).collect();
         let count = counts.into_iter().reduce(|sum, count| self.op(Op::Add, &[sum, count]));
-        self.times(value, count.expect("a mask has a dword"))
+        self.times(op, value, count.expect("a mask has a dword"))
     }
 
-    fn times(&mut self, value: Value, count: Value) -> Value {
+    fn times(&mut self, op: Op, value: Value, mut count: Value) -> Value {
+        if op == Op::Xor {
+            let one = self.constant(Type::I32, 1);
+            count = self.op(Op::And, &[count, one]);
+        }
         let count = self.cast(Op::ZExt, self.func.ty(value), count);
         if self.func.constant(value) == Some(1) { count } else { self.op(Op::Mul, &[count, value]) }
     }
@@ -109,29 +116,39 @@ impl Splicer<'_> {
         let (source, ty) = (self.func.arg(value, 0), self.func.ty(value));
         let total = match op {
             _ if uniform && is_idempotent(op) => source,
-            Op::Add if uniform => {
+            Op::Add | Op::Xor if uniform => {
                 let lanes = self.active_lanes();
-                self.times_lanes(source, lanes)
+                self.times_lanes(op, source, lanes)
             }
             _ if is_idempotent(op) => {
                 let start = self.first_lane(source);
-                self.fold_lanes(op, start, source)
+                self.fold_lanes(op, start, source, None).0
             }
             _ => {
                 let zero = self.constant(ty, if op == Op::FAdd { 1 << (ty.bits() - 1) } else { 0 });
-                self.fold_lanes(op, zero, source)
+                self.fold_lanes(op, zero, source, None).0
             }
         };
         let scalar = self.first_lane(total);
         self.redefine(value, scalar);
     }
 
-    /// Combines `start` with each active lane's `source`, from the lowest lane up.
-    fn fold_lanes(&mut self, op: Op, start: Value, source: Value) -> Value {
+    /// Combines `start` with each active lane's `source`, from the lowest lane up. Given each lane's `rank` among the
+    /// active ones, it also gives each the total of those before it.
+    fn fold_lanes(&mut self, op: Op, start: Value, source: Value, rank: Option<Value>) -> (Value, Value) {
         let (lanes, mask_type) = (self.active_lanes(), Type::int(self.wave_size));
-        let mut total = start;
+        let (mut total, mut before) = (start, start);
         self.until(|splicer| {
             let (left, so_far) = (splicer.op(Op::Phi, &[lanes]), splicer.op(Op::Phi, &[start]));
+            if let Some(rank) = rank {
+                let [zero, one] = [0, 1].map(|bits| splicer.constant(Type::I32, bits));
+                let (trip, kept) = (splicer.op(Op::Phi, &[zero]), splicer.op(Op::Phi, &[start]));
+                let is_own = splicer.compare(IntPredicate::Eq, rank, trip);
+                before = splicer.op(Op::Select, &[is_own, so_far, kept]);
+                let next_trip = splicer.op(Op::Add, &[trip, one]);
+                splicer.func.set_args(trip, &[zero, next_trip]);
+                splicer.func.set_args(kept, &[start, before]);
+            }
             let lane = splicer.lowest_lane(left);
             let next = splicer.intrinsic(Intrinsic::ReadLane, splicer.func.ty(source), &[source, lane]);
             total = splicer.combine(op, so_far, next);
@@ -142,7 +159,7 @@ impl Splicer<'_> {
             splicer.func.set_args(so_far, &[start, total]);
             splicer.compare(IntPredicate::Eq, rest, zero)
         });
-        total
+        (total, before)
     }
 
     /// The number of the lowest lane in a mask that is not empty.
@@ -178,7 +195,7 @@ impl Splicer<'_> {
     }
 
     /// The first active lane applies what all would. Each lane gets what it would have seen, had they gone in order.
-    pub fn one_lane_atomic(&mut self, value: Value, is_used: bool) {
+    pub fn one_lane_atomic(&mut self, value: Value, is_used: bool, is_uniform: bool) {
         let (inst, pointer, operand) = (self.func[value], self.func.arg(value, 0), self.func.arg(value, 1));
         let op = atomic_operation(inst.access().rmw).expect("only such atomics are picked");
         let (lanes, zero) = (self.active_lanes(), self.constant(Type::I32, 0));
@@ -187,8 +204,16 @@ impl Splicer<'_> {
             rank = self.intrinsic(count, Type::I32, &[dword, rank]);
         }
         let is_first = self.compare(IntPredicate::Eq, rank, zero);
+        let scanned = (!is_uniform).then(|| {
+            let start = if is_idempotent(op) { self.first_lane(operand) } else { self.constant(inst.ty, 0) };
+            self.fold_lanes(if op == Op::Sub { Op::Add } else { op }, start, operand, is_used.then_some(rank))
+        });
         let inner = self.only_if(is_first, |splicer| {
-            let total = if is_idempotent(op) { operand } else { splicer.times_lanes(operand, lanes) };
+            let total = match scanned {
+                Some((total, _)) => total,
+                None if is_idempotent(op) => operand,
+                None => splicer.times_lanes(op, operand, lanes),
+            };
             splicer.atomic(inst, pointer, total)
         });
         if !is_used {
@@ -198,10 +223,10 @@ impl Splicer<'_> {
         self.redefine_as_outcome(outcome, inner);
         let old = self.first_lane(outcome);
         let seen = if is_idempotent(op) {
-            let changed = self.combine(op, old, operand);
+            let changed = self.combine(op, old, scanned.map_or(operand, |(_, before)| before));
             self.op(Op::Select, &[is_first, old, changed])
         } else {
-            let earlier = self.times(operand, rank);
+            let earlier = scanned.map_or_else(|| self.times(op, operand, rank), |(_, before)| before);
             self.op(op, &[old, earlier])
         };
         self.redefine(value, seen);
