@@ -95,10 +95,10 @@ impl Access {
         !self.hints.contains(Hints::VOLATILE) && self.ordering == Ordering::NotAtomic
     }
 
-    /// The load that starts a compare-and-swap loop. A stale value only costs a trip, so any cache may serve it.
+    /// The load that starts a compare-and-swap loop.
     #[must_use]
     pub fn as_guess(self) -> Access {
-        Access { hints: Hints::UNCLOBBERED, ..Access::plain(self.align) }
+        Access { hints: self.hints & Hints::UNCLOBBERED, ..Access::plain(self.align) }
     }
 
     /// The same access `bytes` further on, with the alignment that remains.

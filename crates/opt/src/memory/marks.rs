@@ -166,6 +166,11 @@ impl Marks {
             let mut changed = func[block].preds.iter().fold(self.changed[block], |all, &pred| all | self.changed[pred]);
             for index in 0..func[block].insts.len() {
                 let value = func[block].insts[index];
+                // For the load that starts a compare-and-swap loop, should it become one.
+                if func.op(value) == Op::AtomicRmw && changed >> func[value].access().object & 1 == 0 {
+                    let access = func[value].access();
+                    func[value].imm = Access { hints: access.hints | Hints::UNCLOBBERED, ..access }.pack();
+                }
                 changed |= self.changed_by(func, value, written);
                 if func.op(value) == Op::Load && func.ty(func.arg(value, 0)).space() == Some(Space::GLOBAL) {
                     let mut access = func[value].access();

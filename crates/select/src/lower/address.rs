@@ -187,7 +187,7 @@ impl Lowering<'_> {
         let (register, offset) = direct.unwrap_or_else(|| {
             // An address register is unsigned, so an offset may be left out of it only if the rest is not negative.
             let (base, offset) = self.peel_offset(pointer, |sum, base| {
-                signed || self.func[sum].flags.contains(Flags::NUW) || self.fits_unsigned(base, 31)
+                signed || self.func[sum].flags.intersects(Flags::NUW | Flags::IN_BOUNDS) || self.fits_unsigned(base, 31)
             });
             let (base, offset) = self.segment_parts(base, offset, signed);
             let (offset, rest) = if offset < 0 { (0, offset) } else { self.split_offset(memory, offset, bytes) };
