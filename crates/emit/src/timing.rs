@@ -41,13 +41,16 @@ impl Timing {
         Timing::main(match info.class {
             Class::Valu if info.srcs[0].format == Format::F64 || info.defs[0].format == Format::F64 => 38,
             Class::Valu if is_trans(op) => return Timing { latency: 10, pipe: Pipe::Trans, occupancy: 4 },
-            Class::Valu if matches!(op, Op::v_mul_lo_u32 | Op::v_mul_hi_u32 | Op::v_mul_hi_i32) => 8,
-            Class::Valu if matches!(op, Op::v_mad_u64_u32 | Op::v_mad_i64_i32) => 8,
+            Class::Valu if is_long_multiply(op) => return Timing { latency: 8, pipe: Pipe::Main, occupancy: 4 },
+            Class::Valu if info.srcs[1].format == Format::B64 || info.srcs[1].format == Format::I64 => {
+                return Timing { latency: 6, pipe: Pipe::Main, occupancy: 2 };
+            }
             Class::Valu | Class::Vop3p => 5,
             Class::Matrix => return Timing { latency: 36, pipe: Pipe::Matrix, occupancy: 32 },
             Class::Salu if info.reads.has(Implicit::MODE) => 4,
             Class::Salu | Class::Control | Class::Export => 2,
-            Class::Smem | Class::Ds => 64,
+            Class::Smem => 32,
+            Class::Ds => 64,
             Class::Global | Class::Scratch | Class::Flat | Class::Buffer => 320,
         })
     }
@@ -66,8 +69,14 @@ impl Timing {
                 let latency = u16::from(mfma.before_read(target)) + 1;
                 return Timing { latency, pipe: Pipe::Matrix, occupancy: mfma.passes };
             }
-            Class::Smem | Class::Ds => 16,
+            Class::Smem => 8,
+            Class::Ds => 16,
             Class::Global | Class::Scratch | Class::Flat | Class::Buffer => 80,
         })
     }
+}
+
+#[inline]
+fn is_long_multiply(op: Op) -> bool {
+    matches!(op, Op::v_mul_lo_u32 | Op::v_mul_hi_u32 | Op::v_mul_hi_i32 | Op::v_mad_u64_u32 | Op::v_mad_i64_i32)
 }

@@ -11,6 +11,9 @@ use crate::kinds::is_permlane;
 use crate::mfma::operands;
 use crate::registers::Run;
 
+/// A VALU result is there after this many instructions.
+const VALU_DONE: u8 = 5;
+
 /// The hazards whose first instruction has run.
 #[derive(Clone, Default)]
 pub(super) struct Open {
@@ -20,6 +23,8 @@ pub(super) struct Open {
     wmma: Run,
     /// The `exec` of the last VALU instruction, if that was `v_cmpx`. A `v_permlane` cannot be the next.
     cmpx: Run,
+    /// Roughly how many instructions have followed the VALU's last scalar result. It only affects speed.
+    since_valu_scalar: u8,
 }
 
 impl State for Open {
@@ -48,7 +53,7 @@ impl Open {
             return Open { scalars: ScalarReads::UNKNOWN, ..Open::default() };
         }
         let vectors = VectorReads::unknown(target);
-        Open { scalars: ScalarReads::UNKNOWN, vectors, wmma: Run::VECTORS, cmpx: Run::SCALARS }
+        Open { scalars: ScalarReads::UNKNOWN, vectors, wmma: Run::VECTORS, cmpx: Run::SCALARS, since_valu_scalar: 0 }
     }
 
     fn block(&mut self, code: &Code, block: Block, target: Target, edits: &mut Edits) {
@@ -79,6 +84,8 @@ impl Open {
                 }
                 self.wait(index, depctr, edits);
                 self.scalars.issue(inst, read, target);
+                let has_scalar = class.is_valu() && inst.defs.iter().any(|def| def.is_scalar_reg());
+                self.since_valu_scalar = if has_scalar { 0 } else { self.since_valu_scalar.saturating_add(1) };
             } else {
                 self.wait(index, depctr, edits);
             }
@@ -116,8 +123,11 @@ impl Open {
     }
 
     #[inline]
-    fn wait(&mut self, index: usize, depctr: i32, edits: &mut Edits) {
+    fn wait(&mut self, index: usize, mut depctr: i32, edits: &mut Edits) {
         if depctr != Depctr::NONE {
+            // Results that are all but done cost nothing more to wait for, and may spare a later wait.
+            let is_quiet = self.since_valu_scalar >= VALU_DONE;
+            depctr &= self.scalars.to_settle() | if is_quiet { 0 } else { !Depctr::SaSdst.mask() };
             edits.insert(index, Inst::with_imm(Op::s_waitcnt_depctr, depctr));
             self.waited(depctr);
         }

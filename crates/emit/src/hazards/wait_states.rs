@@ -198,7 +198,9 @@ impl Clock {
             Cause::FloatAtomic => when(op == Op::s_denorm_mode, 3),
             _ if !is_memory && !class.is_valu() => 0,
             Cause::ScalarResult if is_memory => {
-                when(class.is_vmem() && (regs.is_read_by(inst) || regs.meets(target.exec())), 5)
+                let is_implied =
+                    regs.meets(target.exec()) || loads_into_lds(inst) && regs.meets(Operand::Reg(Reg::M0, 1));
+                when(class.is_vmem() && (is_implied || regs.is_read_by(inst)), 5)
             }
             Cause::ScalarResult => self.after_scalar_result(regs, inst),
             Cause::VectorResult if inst.form.is_dpp() => when(regs.is_read_by(inst) || regs.is_written_by(inst), 2),

@@ -226,7 +226,7 @@ impl Window<'_> {
         let finish = time + u32::from(timing.latency);
         self.finishes[index + 1] = finish;
         self.pipes[timing.pipe as usize] = time + u32::from(timing.occupancy);
-        self.now = time + 1;
+        self.now = (time + 1).max(self.pipes[Pipe::Main as usize]);
         self.order[self.place] = index as u32;
         self.place += 1;
         self.sets.waiting &= !slot;

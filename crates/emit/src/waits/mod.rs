@@ -1,4 +1,4 @@
-//! Waits for each memory result just before it is used, and for no more operations than that takes.
+//! Waits for each memory result just before it is used, and for no more operations than the next few instructions need.
 //!
 //! The memory model's soft waits move down to the next instruction that they order, and lose the counters that are
 //! idle. A wait that only a loop's first round needs goes before the loop. Forward dataflow: see [`crate::flow`].
@@ -7,7 +7,7 @@ mod counts;
 mod scoreboard;
 
 use wavec_base::IdVec;
-use wavec_isa::{Class, Feature, Flags, Generation, Implicit, Inst, Op, Operand, Reg, Target};
+use wavec_isa::{Class, Feature, Flags, Generation, Implicit, Inst, Op, OpInfo, Operand, Reg, Target};
 use wavec_mir::{Block, Code, Exit, FrameKind, InstFlags, Placed};
 
 use crate::edits::Edits;
@@ -23,6 +23,8 @@ const SCALAR_SOURCE: Operand = Operand::Reg(Reg(255), 1);
 const MSG_DEALLOC_VGPRS: i32 = 3;
 /// How many of a loop's instructions decide which waits go before it.
 const LOOP_SCAN: usize = 256;
+/// How many neighbouring instructions share one wait.
+const SHARED_WAIT: usize = 4;
 
 #[derive(Default)]
 pub(crate) struct Waiter {
@@ -58,6 +60,11 @@ fn after_call(target: Target) -> Pending {
     Pending::of(Activity { busy: stores, unordered: 0, scratch: stores })
 }
 
+#[inline]
+fn is_arithmetic(info: &OpInfo) -> bool {
+    (info.class.is_valu() || info.class == Class::Salu) && !info.flags.has(Flags::SIDE_EFFECTS | Flags::RELATIVE)
+}
+
 /// 0 or 1, for a load into the low or high half of a VGPR, where the two halves are written independently.
 #[inline]
 fn filled_half(inst: &Inst, target: Target) -> Option<usize> {
@@ -86,8 +93,7 @@ impl Walk<'_> {
         }
         for (index, issue) in issues(code, block) {
             let info = issue[0].inst.op.info();
-            let is_alu = info.class.is_valu() || info.class == Class::Salu;
-            if !is_alu || info.flags.has(Flags::SIDE_EFFECTS | Flags::RELATIVE) {
+            if !is_arithmetic(info) {
                 self.special(index, &issue[0]);
             } else if self.board.may_guard() {
                 let mut needed = self.for_operands(&issue[0].inst);
@@ -98,6 +104,7 @@ impl Walk<'_> {
                     needed = needed.min(self.for_operands(&second.inst));
                 }
                 if needed != Counts::NONE {
+                    let needed = self.with_next_waits(needed, &code.insts[index..data.insts.end as usize]);
                     self.wait(index, needed);
                 }
             }
@@ -161,6 +168,18 @@ impl Walk<'_> {
     #[inline]
     fn for_operands(&mut self, inst: &Inst) -> Counts {
         self.for_sources(inst).min(self.board.guarding(inst.defs[0])).min(self.board.guarding(inst.defs[1]))
+    }
+
+    /// Adds what the few instructions after the first wait for. They would gain less by running before their own wait
+    /// than that takes to issue.
+    fn with_next_waits(&mut self, needed: Counts, insts: &[Placed]) -> Counts {
+        let is_quick = |inst: &Inst| is_arithmetic(inst.op.info()) && inst.op.info().class != Class::Matrix;
+        let quick = insts.iter().map(|placed| &placed.inst).take(SHARED_WAIT).take_while(|inst| is_quick(inst));
+        let mut merged = quick.skip(1).fold(needed, |merged, inst| merged.min(self.for_operands(inst)));
+        if needed[Counter::Scalar] == Counts::ANY {
+            merged[Counter::Scalar] = Counts::ANY;
+        }
+        merged
     }
 
     /// Anything but plain arithmetic.

@@ -15,9 +15,17 @@ fn waits_are_late_and_partial() {
          + s_waitcnt vmcnt(1)
          v_add_f32 v4, v1, v1
          v_add_f32 v4, v1, v4
+         v_add_f32 v4, v1, v4
+         v_add_f32 v4, v1, v4
          + s_waitcnt vmcnt(0)
          v_mov_b32 v3, 0",
     );
+}
+
+#[test]
+fn neighbours_share_a_wait() {
+    let loads = "ds_load_b32 v1, v0\n ds_load_b32 v2, v0\n ds_load_b32 v3, v0";
+    waits("gfx900", &format!("{loads}\n + s_waitcnt lgkmcnt(1)\n v_mov_b32 v4, v1\n v_mov_b32 v5, v2"));
 }
 
 #[test]
@@ -83,9 +91,9 @@ fn a_join_waits_for_the_worse_path() {
          global_load_b32 v3, v0, s[0:1]
          2:
          + s_waitcnt vmcnt(1)
-         v_mov_b32 v4, v1
+         ds_store_b32 v0, v1
          + s_waitcnt vmcnt(0)
-         v_mov_b32 v4, v3",
+         ds_store_b32 v0, v3",
     );
 }
 
