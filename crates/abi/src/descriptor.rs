@@ -3,7 +3,7 @@
 use wavec_ir::{Attributes, Convention, Denormals, Os};
 use wavec_isa::{Feature, Generation, Target};
 
-use crate::{FunctionAbi, KernelInputs, Platform, Role, Special, Usage};
+use crate::{FunctionAbi, KernelInputs, Platform, Role, Special, Specials, Usage};
 
 /// The size of `amd_kernel_code_t`.
 pub const HEADER_BYTES: usize = 256;
@@ -74,7 +74,10 @@ impl Descriptor {
         let target = function.target;
         let (mut inputs, kernarg_bytes) = match &function.role {
             Role::Kernel { inputs, kernargs } => (*inputs, kernargs.size),
-            Role::Shader(shader) => (KernelInputs { user_sgprs: shader.user_sgprs, ..KernelInputs::default() }, 0),
+            Role::Shader(shader) => {
+                let enabled = Specials::of(function.inputs.iter().map(|(special, _)| special));
+                (KernelInputs { enabled, user_sgprs: shader.user_sgprs, preloaded: 0 }, 0)
+            }
             Role::Callable => unreachable!("only entry points are launched"),
         };
         inputs.enabled.set(Special::WaveOffset, usage.needs_scratch());

@@ -18,6 +18,14 @@ pub struct Platform {
 impl Platform {
     pub const DEFAULT_VERSION: u32 = 6;
 
+    /// The ELF header's flags. Outside HSA they are as in code object v3, with one bit for each setting that may be on.
+    pub fn e_flags(self, target: Target) -> u32 {
+        if self.os == Os::Hsa {
+            return target.e_flags();
+        }
+        u32::from(target.processor().elf_machine) | u32::from(target.xnack.may_be_on()) << 8 | u32::from(target.sramecc.may_be_on()) << 9
+    }
+
     pub fn triple(self) -> &'static str {
         Platform::triple_of(self.os)
     }

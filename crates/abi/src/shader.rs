@@ -6,7 +6,7 @@ use wavec_isa::{Feature, Reg, Target};
 
 use crate::convention::{MAX_GRAPHICS_VGPRS, pieces};
 use crate::platform::numbers;
-use crate::{InputPlaces, Location, Passing, Place, Special};
+use crate::{InputPlaces, Location, Passing, Place, Special, Specials};
 
 const MAX_SGPRS: u16 = 44;
 const PIXEL_INPUTS: usize = 16;
@@ -41,6 +41,7 @@ impl ShaderInputs {
         stage: Stage,
         signature: &Signature,
         attributes: &Attributes,
+        needed: Specials,
         is_used: impl Fn(usize) -> bool,
     ) -> Result<(ShaderInputs, InputPlaces, Passing)> {
         let mut places = InputPlaces::default();
@@ -87,7 +88,7 @@ impl ShaderInputs {
             let reg = if merged { MERGED_WAVE_OFFSET } else { Reg::sgpr(sgprs) };
             places.set(Special::WaveOffset, Some(Place::whole(reg, 1)));
         }
-        for &special in Special::ALL.iter().filter(|_| stage == Stage::Compute) {
+        for special in (needed | Specials::allowed_by(attributes)).iter().filter(|_| stage == Stage::Compute) {
             places.set(special, special.architected_place(target).or(places.get(special)));
         }
         Ok((ShaderInputs { stage, pixel, user_sgprs, sgprs: sgprs.into(), vgprs: vgprs.into() }, places, passing))

@@ -180,7 +180,7 @@ impl<'a> Linker<'_, 'a> {
         let reached = self.lower.symbols.reached[symbol];
         let entry = self.entry(reached.global).clone();
         let is_dynamic_lds = entry.role == Role::Variable && entry.space == wavec_ir::Space::LOCAL;
-        if !entry.defined && !self.allow_undefined && !is_dynamic_lds {
+        if !entry.defined && !self.allow_undefined && !is_dynamic_lds && entry.linkage != wavec_ir::Linkage::Weak {
             let Some((user, pos)) = reached.user else { bail!(entry.pos, "`@{}` is undefined", entry.display_name()) };
             let user = &self.lower.module.symbols[user].name;
             bail!(pos, "`@{}` is undefined; its first user is `@{user}`", entry.display_name());

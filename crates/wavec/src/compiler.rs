@@ -1,6 +1,7 @@
 //! The entry to the compiler.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::{Mutex, PoisonError};
 
 use crate::abi::Description;
 use crate::pipeline::Pipeline;
@@ -38,7 +39,8 @@ pub struct Output {
 /// Compilers share nothing, so give each thread its own. The output depends only on the input and the options.
 #[derive(Default)]
 pub struct Compiler {
-    pipeline: Box<Pipeline>,
+    /// Never locked: the mutex only keeps the type `Sync`, whatever the passes hold.
+    pipeline: Mutex<Box<Pipeline>>,
     listing: String,
 }
 
@@ -72,7 +74,8 @@ impl Compiler {
 
     /// Turns a broken invariant into an error, and leaves the compiler usable.
     fn guarded<T>(&mut self, work: impl FnOnce(&mut Pipeline) -> Result<T, Error>) -> Result<T, Error> {
-        let result = catch_unwind(AssertUnwindSafe(|| work(&mut self.pipeline))).unwrap_or_else(|payload| {
+        let pipeline = self.pipeline.get_mut().unwrap_or_else(PoisonError::into_inner);
+        let result = catch_unwind(AssertUnwindSafe(|| work(pipeline))).unwrap_or_else(|payload| {
             let text = payload.downcast_ref::<String>().map(String::as_str);
             let cause = text.or(payload.downcast_ref::<&str>().copied()).unwrap_or("no message");
             Err(Error::new(ErrorKind::Internal, format!("this is a bug in wavec: {cause}"), None))

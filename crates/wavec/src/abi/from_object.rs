@@ -19,7 +19,9 @@ impl Description {
 
 fn read(bytes: &[u8]) -> Result<Description> {
     let file = File::parse(bytes)?;
-    let target = Target::from_e_flags(file.header.flags)?;
+    // Before code object v4, and outside HSA, the flags cannot tell a setting that is on from one that is left open.
+    let has_settings = file.header.os_abi == Header::OS_HSA && file.header.abi_version >= 2;
+    let target = Target::from_e_flags(if has_settings { file.header.flags } else { file.header.flags & 0xff })?;
     let os = match file.header.os_abi {
         Header::OS_HSA if file.header.abi_version == 0 => bail!(Pos::NONE, "code object version 2 is not supported"),
         Header::OS_HSA => Os::Hsa,

@@ -64,7 +64,7 @@ fn header(platform: Platform, target: Target) -> Header {
         Os::Mesa => (Header::OS_MESA, 0),
         Os::None => (Header::OS_NONE, 0),
     };
-    Header { os_abi, abi_version, flags: target.e_flags() }
+    Header { os_abi, abi_version, flags: platform.e_flags(target) }
 }
 
 impl<'a> Builder<'a> {

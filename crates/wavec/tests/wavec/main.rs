@@ -3,6 +3,7 @@
 #![cfg(feature = "emu")]
 
 mod harness;
+mod oracle;
 
 mod assembly;
 mod atomic_loops;
@@ -21,3 +22,10 @@ mod memory_model;
 mod transfers;
 mod vectors;
 mod waves;
+mod frames;
+mod kernel_arguments;
+mod objects;
+mod packing;
+mod shaders;
+mod signatures;
+mod special_inputs;
