@@ -24,7 +24,9 @@ COMPUTE_KEYS = [0xB848, 0xB84C, 0xB860, 4, 8]
 PIXEL_KEYS = [0xB028, 0x286E8, 0xB02C, 0x286CC, 0x286D0, 4, 8]
 # The part of a config value that does not depend on how registers and scratch were allocated.
 FIXED_BITS = {0xB848: 0xFFFF_F000, 0xB84C: 0x00FF_8001, 0xB02C: 0xFFFF_FFFF, 0x286CC: 0xFFFF_FFFF, 0x286D0: 0xFFFF_FFFF}
-SHADE = b"""define hidden amdgpu_gfx float @shade(float inreg %a, float %b, i32 inreg %c, float %d) noinline {
+# The function that a case leaves to another object.
+SHADE = b"""target triple = "amdgcn-mesa-mesa3d"
+define hidden amdgpu_gfx float @shade(float inreg %a, float %b, i32 inreg %c, float %d) noinline {
   %number = uitofp i32 %c to float
   %sum = fadd float %number, %b
   ret float %sum
@@ -58,8 +60,8 @@ def buffer_pointer(case: str, more: str, scratch: int | None, shows: dict[str, i
 RUNS = [
     Run("cs-arguments", "s3=u32[2] s2=u32:0 s5=u32:9 s6=u32:4294901767 v0=u32:1 v1=u32:5 v2=u32:30",
         {"arg0": "u32[2] 0 37", "config 0xb860": 0}, COMPUTE_KEYS, patterns=["s_endpgm"]),
-    buffer_pointer("cs-buffer-ptr", "", None, {"config 0xb860": 0, "config 0xb84c": 2 << 1}),
-    buffer_pointer("cs-buffer-ptr-stack", "s3=u32:39 s4=u32:1024", TABLE + 1024, {"config 0xb84c": 2 << 1 | 1}),
+    buffer_pointer("cs-buffer-ptr", "", None, {"config 0xb860": 0}),
+    buffer_pointer("cs-buffer-ptr-stack", "s3=u32:39 s4=u32:1024", TABLE + 1024, {}),
     buffer_pointer("ps-buffer-ptr", "", None, {"config 0x286e8": 0, "config 0x286cc": 1, "config 0x286d0": 1}),
     buffer_pointer("ps-buffer-ptr-stack", "s3=u32:39 s4=u32:1024", LOADED + 1024, {}),
     Run("gfx-callee", f"{WITH_TABLE} s2=f32:0.5 s3=u32:1024 v0=f32:24 v1=f32:1028", {"v0": 0x4000_0000 ^ 2000},
@@ -107,7 +109,8 @@ def launch(each: Run, code: Path) -> dict[str, str]:
         listing = run(WAVEC, "dis", code).decode()
         pointer = re.search(r"s_load\w+ \S+ s\[(\d+):", listing)
         arguments.append(f"s{pointer[1] if pointer else 0}=kernarg")
-    output = run(WAVEC, "run", code, "--kernel", each.entry, *(f"--arg={word}" for word in arguments)).decode()
+    flags = [f"--arg={word}" for word in arguments] + (["--strict"] if code.name == "wavec" else [])
+    output = run(WAVEC, "run", code, "--kernel", each.entry, *flags).decode()
     return {name: value.strip() for name, _, value in (line.partition(":") for line in output.splitlines())}
 
 
@@ -118,6 +121,10 @@ def check_build(each: Run, code: Path, mcpu: str) -> dict[int, int]:
         expect(shown.get(name) == spelled(value), f"{name} is {shown.get(name)}, not {spelled(value)}")
     config = {int(name.split()[1], 0): int(value, 0) for name, value in shown.items() if name.startswith("config")}
     expect(each.keys in (None, list(config)), f"the config has the keys {list(config)}")
+
+    if each.case.startswith("cs-"):
+        expect(config[0xB848] >> 23 & 1 == 0, "the IEEE bit is set")
+        expect(config[0xB84C] & 0x3F == 2 << 1 | ("stack" in each.case), f"0xb84c is {config[0xB84C]:#x}")
 
     patterns = list(each.patterns)
     if "scratch" in each.case or "stack" in each.case:
@@ -138,20 +145,24 @@ def check_build(each: Run, code: Path, mcpu: str) -> dict[int, int]:
     if each.case == "kernel-mesa-small-arguments":
         size = json.loads(run(WAVEC, "abi", "--json", code))["kernels"][0]["kernarg_size"]
         expect(size == 44, f"the kernarg segment has {size} bytes")
-    return header | {key: value & FIXED_BITS.get(key, 0) for key, value in config.items()}
+    # Without inferred attributes, LLVM enables more of a kernel's inputs.
+    fixed = FIXED_BITS if each.case.startswith("kernel") else FIXED_BITS | {0xB84C: 0xFFFF_FFFF}
+    return header | {key: value & fixed.get(key, 0) for key, value in config.items()}
 
 
 def check(each: Run, mcpu: str, work: Path) -> Iterator[str | None]:
     folder = CORPUS / "shaders" / each.case
     if mcpu not in json.loads((folder / "case.json").read_text()).get("only", [mcpu]):
         return
-    # The one function that a case leaves to another object gets a body, so that the case can run.
-    module = re.sub(rb"(?m)^declare .*@shade\(.*\n", SHADE, (folder / "module.ll").read_bytes())
+    module = (folder / "module.ll").read_bytes()
     maker = "a compiler"
     try:
         alike = []
         for maker, code in zip(("wavec", "LLVM"), both_objects(module, mcpu), strict=True):
             (work / maker).write_bytes(code)
+            if b"@shade(" in module:
+                (work / "shade").write_bytes(both_objects(SHADE, mcpu)[1])
+                (work / maker).write_bytes(run("ld.lld-22", "-r", work / "shade", work / maker, "-o", "-"))
             alike.append(list(check_build(each, work / maker, mcpu).items()))
         maker = "both"
         expect(alike[0] == alike[1], f"the header and config are {alike[0]}, but LLVM has {alike[1]}")

@@ -23,7 +23,9 @@ impl Platform {
         if self.os == Os::Hsa {
             return target.e_flags();
         }
-        u32::from(target.processor().elf_machine) | u32::from(target.xnack.may_be_on()) << 8 | u32::from(target.sramecc.may_be_on()) << 9
+        u32::from(target.processor().elf_machine)
+            | u32::from(target.xnack.may_be_on()) << 8
+            | u32::from(target.sramecc.may_be_on()) << 9
     }
 
     pub fn triple(self) -> &'static str {

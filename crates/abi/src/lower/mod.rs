@@ -190,8 +190,15 @@ impl<'a> Plan<'a> {
                 let params = survey.floating.iter().filter(|&&value| func.op(value) == Op::Param);
                 let used: Vec<u32> = params.map(|&value| signature.parts[func[value].imm as usize].param).collect();
                 let is_used = |param: usize| used.contains(&(param as u32));
-                let (shader, inputs, passing) =
-                    ShaderInputs::new(target, self.platform.os, stage, signature, attributes, self.needs[symbol], is_used)?;
+                let (shader, inputs, passing) = ShaderInputs::new(
+                    target,
+                    self.platform.os,
+                    stage,
+                    signature,
+                    attributes,
+                    self.needs[symbol],
+                    is_used,
+                )?;
                 (Role::Shader(shader), inputs, passing)
             }
             Convention::C | Convention::Gfx => {

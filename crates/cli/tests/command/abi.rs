@@ -40,7 +40,10 @@ fn ir_and_its_code_object_give_the_same_but_for_types() {
     let folder = Folder::new();
     folder.wavec("compile fill.ll --mcpu gfx90a:xnack-").bytes();
     let mut of_ir = json_of(&folder, "fill.ll --mcpu gfx90a:xnack-");
-    assert_eq!((of_ir["kernels"][0]["arguments"][0]["ir_type"].take(), &of_ir["target"]), (json!("i8"), &json!("gfx90a:xnack-")));
+    assert_eq!(
+        (of_ir["kernels"][0]["arguments"][0]["ir_type"].take(), &of_ir["target"]),
+        (json!("i8"), &json!("gfx90a:xnack-"))
+    );
     of_ir["kernels"][0]["arguments"][1]["ir_type"].take();
     assert_eq!(of_ir, json_of(&folder, "fill.hsaco"));
     folder.write("cut.hsaco", &folder.read("fill.hsaco")[..300]);

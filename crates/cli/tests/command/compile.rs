@@ -47,14 +47,21 @@ fn a_wrong_command_line_exits_with_2() {
 fn the_processor_defaults_to_the_modules() {
     let folder = Folder::new();
     folder.write("named.ll", KERNEL.replace(") {", ") \"target-cpu\"=\"gfx1201\" {"));
-    assert_eq!(folder.wavec("compile named.ll -o -").bytes(), folder.wavec("compile fill.ll --mcpu gfx1201 -o -").bytes());
+    assert_eq!(
+        folder.wavec("compile named.ll -o -").bytes(),
+        folder.wavec("compile fill.ll --mcpu gfx1201 -o -").bytes()
+    );
 }
 
 #[test]
 fn passes_can_be_timed_and_printed() {
     let ended = Folder::new().wavec("compile fill.ll --mcpu gfx1100 --time-passes --print-after select");
     let heads: Vec<&str> = ended.stderr.lines().filter_map(|line| line.split(' ').next()).collect();
-    assert!(ended.stderr.starts_with("; after select\n") && ended.stderr.contains("global_store_b8"), "{}", ended.stderr);
+    assert!(
+        ended.stderr.starts_with("; after select\n") && ended.stderr.contains("global_store_b8"),
+        "{}",
+        ended.stderr
+    );
     assert!(heads.contains(&"read") && heads.ends_with(&["object", "total"]), "{heads:?}");
 }
 
@@ -64,7 +71,8 @@ fn the_report_agrees_with_the_object() {
     let report = folder.wavec("compile fill.ll --mcpu gfx942 --report").text();
     assert!(report.starts_with("kernel fill\n  registers ") && report.contains("8 of 8 waves a SIMD"), "{report}");
     assert!(folder.wavec("abi fill.hsaco").text().ends_with(report.trim_start_matches("kernel fill\n")));
-    let json: serde_json::Value = serde_json::from_slice(&folder.wavec("compile fill.ll --mcpu gfx942 --json").bytes()).unwrap();
+    let json: serde_json::Value =
+        serde_json::from_slice(&folder.wavec("compile fill.ll --mcpu gfx942 --json").bytes()).unwrap();
     assert_eq!(json["kernels"][0]["resources"]["limited_by"], "hardware");
 }
 
@@ -100,6 +108,11 @@ fn device_libraries_are_chosen_for_the_processor() {
                 }";
     folder.write("user.ll", user);
     assert!(folder.wavec("compile user.ll -S --device-libs . --mcpu gfx1100").text().contains("0x11000320"));
-    assert!(folder.wavec("compile user.ll -S --device-libs . --mcpu gfx1100 --mattr +wavefrontsize64").text().contains("0x11000640"));
+    assert!(
+        folder
+            .wavec("compile user.ll -S --device-libs . --mcpu gfx1100 --mattr +wavefrontsize64")
+            .text()
+            .contains("0x11000640")
+    );
     folder.wavec("compile user.ll --device-libs . --mcpu gfx942").fails(1, "oclc_isa_version_942.bc");
 }

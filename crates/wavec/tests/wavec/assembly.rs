@@ -1,8 +1,5 @@
 //! Assembly output and disassembly, with `llvm-mc` as the judge.
 
-use std::io::Write;
-use std::process::{Command, Stdio};
-
 use wavec::{Compiler, OutputKind, disassemble};
 use wavec_elf::{File, Place, SectionKind};
 
@@ -61,17 +58,8 @@ fn output(ir: &str, processor: &str, kind: OutputKind) -> Vec<u8> {
 
 /// With the command in the text's first line. `None` if there is no assembler.
 fn assemble(text: &str) -> Option<Vec<u8>> {
-    let flags = text.lines().next().unwrap().split(' ').skip(2);
-    let mut command = Command::new("llvm-mc-22");
-    let Ok(mut child) = command.args(flags).arg("-filetype=obj").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()
-    else {
-        assert!(std::env::var_os("WAVEC_REQUIRE_ORACLES").is_none(), "llvm-mc-22 is missing");
-        return None;
-    };
-    child.stdin.take().unwrap().write_all(text.as_bytes()).unwrap();
-    let done = child.wait_with_output().unwrap();
-    assert!(done.status.success(), "{text}");
-    Some(done.stdout)
+    let flags: Vec<&str> = text.lines().next().unwrap().split(' ').skip(2).chain(["-filetype=obj"]).collect();
+    crate::oracle::tool("llvm-mc-22", &flags, text.as_bytes())
 }
 
 /// What a linker and a runtime see, in an order that does not depend on the writer.

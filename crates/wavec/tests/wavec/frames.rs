@@ -112,7 +112,10 @@ fn a_tail_call_needs_no_frame() {
     check(ALL, &ir, 2, &[3, 4], &[8, 10]);
     let mut options = options("gfx1100");
     options.describe = true;
-    assert_eq!(Compiler::new().compile(ir, &options).unwrap().description.unwrap().kernels[0].resources.scratch_bytes, 0);
+    assert_eq!(
+        Compiler::new().compile(ir, &options).unwrap().description.unwrap().kernels[0].resources.scratch_bytes,
+        0
+    );
 }
 
 #[test]
@@ -181,11 +184,17 @@ fn what_no_processor_has_room_for_is_refused() {
         Compiler::new().compile(ir, &options).unwrap_err().message().to_owned()
     };
     let using = |space: u32, before: &str, within: &str| {
-        format!("{before}\ndefine amdgpu_kernel void @k() {{ {within}\n store volatile i8 0, ptr addrspace({space}) %p\n ret void }}")
+        format!(
+            "{before}\ndefine amdgpu_kernel void @k() {{ {within}\n store volatile i8 0, ptr addrspace({space}) %p\n ret void }}"
+        )
     };
-    let lds = |definition: &str| using(3, &format!("@v = addrspace(3) global {definition}"), "%p = getelementptr i8, ptr addrspace(3) @v, i32 0");
+    let lds = |definition: &str| {
+        using(3, &format!("@v = addrspace(3) global {definition}"), "%p = getelementptr i8, ptr addrspace(3) @v, i32 0")
+    };
     assert!(refusal(&lds("[65537 x i8] poison")).contains("65537 bytes of LDS"));
     assert!(refusal(&lds("i32 7")).contains("cannot have an initial value"));
-    assert!(refusal(&using(5, "", "%p = alloca [300000 x i8], addrspace(5)")).contains("bytes of scratch for each lane"));
+    assert!(
+        refusal(&using(5, "", "%p = alloca [300000 x i8], addrspace(5)")).contains("bytes of scratch for each lane")
+    );
     assert!(refusal(&using(5, "", "%p = alloca [4000000000 x i8], addrspace(5)")).contains("bytes"));
 }

@@ -29,7 +29,8 @@ fn a_zero_size_argument_keeps_its_index_and_aligns_the_next() {
                 ret void
               }";
     let mut out = [0u8];
-    compile(ir, &options("gfx1100")).run(&launch(1, 1), &mut [value(1u8), Argument::value([]), value(2u8), buffer(&mut out)]);
+    compile(ir, &options("gfx1100"))
+        .run(&launch(1, 1), &mut [value(1u8), Argument::value([]), value(2u8), buffer(&mut out)]);
     assert_eq!(out, [2]);
 }
 
@@ -49,7 +50,8 @@ fn the_base_is_added_after_aligning_and_counts_in_the_size() {
     for processor in ALL {
         let mut out = [0u64];
         let (segment, groups) = (Argument::kernarg_pointer().at(Place::Sgpr(0)), value(5u32).at(Place::Kernarg(4)));
-        let mut arguments = [segment, groups, value(7u64 << 40).at(Place::Kernarg(36)), buffer(&mut out).at(Place::Kernarg(44))];
+        let mut arguments =
+            [segment, groups, value(7u64 << 40).at(Place::Kernarg(36)), buffer(&mut out).at(Place::Kernarg(44))];
         compile(ir, &options(processor)).run(&launch(1, 1), &mut arguments);
         drop(arguments);
         assert_eq!(out, [(7 << 40) + 5], "on {processor}");
@@ -95,7 +97,8 @@ fn misaligned_arguments_are_read_where_they_lie() {
         for processor in BOTH {
             let mut out = [0u8; 18];
             let (packed, shorts) = (Argument::value(&bytes[..12]), Argument::value(&bytes[12..]));
-            compile(&ir, &options(processor)).run(&launch(1, 1), &mut [value(0xffu8), packed, shorts, buffer(&mut out)]);
+            compile(&ir, &options(processor))
+                .run(&launch(1, 1), &mut [value(0xffu8), packed, shorts, buffer(&mut out)]);
             assert_eq!(out[..], bytes, "{in_reg} on {processor}");
         }
     }

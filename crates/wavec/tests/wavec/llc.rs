@@ -1,28 +1,16 @@
 //! LLVM's compiler, as an oracle.
 
-use std::io::Write;
-use std::process::{Command, Stdio};
-
 /// What `llc-22` makes of a module for a processor of the harness, as `obj` or `asm`. None if it is not installed.
 #[track_caller]
 pub fn compile(ir: &str, processor: &str, filetype: &str) -> Option<Vec<u8>> {
     let (mcpu, mattr) = processor.split_once(' ').unwrap_or((processor, ""));
-    let child = Command::new("llc-22")
-        .args(["-mtriple=amdgcn-amd-amdhsa", &format!("-mcpu={mcpu}"), &format!("-mattr={mattr}")])
-        .args([&format!("-filetype={filetype}"), "-o", "-"])
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped())
-        .spawn();
-    let Ok(mut child) = child else {
-        assert!(std::env::var_os("WAVEC_REQUIRE_ORACLES").is_none(), "llc-22 is required but not installed");
-        return None;
-    };
-    child.stdin.take().unwrap().write_all(ir.as_bytes()).unwrap();
-    let output = child.wait_with_output().unwrap();
-    let complaint = String::from_utf8_lossy(&output.stderr);
-    assert!(output.status.success(), "llc-22 failed for {processor}: {}", complaint.split("PLEASE").next().unwrap());
-    Some(output.stdout)
+    let flags = [
+        "-mtriple=amdgcn-amd-amdhsa",
+        &format!("-mcpu={mcpu}"),
+        &format!("-mattr={mattr}"),
+        &format!("-filetype={filetype}"),
+    ];
+    crate::oracle::tool("llc-22", &flags, ir.as_bytes())
 }
 
 /// All of the cases where oracles are required, and elsewhere a sample that keeps the tests quick.

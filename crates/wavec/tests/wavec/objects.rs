@@ -36,7 +36,8 @@ fn variables_and_the_pointers_in_them_hold_whoever_links() {
     assert!(own.len() < 10_000, "zeroes take no room in the file");
     for linked in [own].into_iter().chain(link("-shared", &[&object(ir, OutputKind::Relocatable)])) {
         let mut out = [0];
-        Code { object: CodeObject::load(&linked).unwrap(), processor: "gfx1100".into() }.run(&launch(1, 1), &mut [buffer(&mut out)]);
+        Code { object: CodeObject::load(&linked).unwrap(), processor: "gfx1100".into() }
+            .run(&launch(1, 1), &mut [buffer(&mut out)]);
         assert_eq!(out, [4021]);
     }
 }
@@ -80,7 +81,9 @@ fn debug_information_becomes_a_line_table() {
 /// Enough work for several threads. Functions from `first_bad` on use what gfx1100 lacks.
 fn many_functions(first_bad: usize) -> String {
     let function = |index: usize| {
-        let steps: String = (0..300 + 40 * (index % 3)).map(|step| format!("%v{} = mul i32 %v{step}, %v{}\n", step + 1, step / 2)).collect();
+        let steps: String = (0..300 + 40 * (index % 3))
+            .map(|step| format!("%v{} = mul i32 %v{step}, %v{}\n", step + 1, step / 2))
+            .collect();
         let bad = if index >= first_bad { "call void asm sideeffect \"no_such_op\", \"\"()" } else { "" };
         format!("define i32 @f{index}(i32 %v0) {{\n{steps}{bad}\nret i32 %v300\n}}\n")
     };
@@ -116,7 +119,8 @@ fn the_public_types_can_cross_threads() {
 #[test]
 fn outside_hsa_the_header_has_one_bit_for_each_setting() {
     for (triple, flags) in [("amdgcn-amd-amdhsa", 0x54c), ("amdgcn-mesa-mesa3d", 0x34c), ("amdgcn--", 0x34c)] {
-        let object = Compiler::new().compile(format!("target triple = \"{triple}\""), &options("gfx942")).unwrap().bytes;
+        let object =
+            Compiler::new().compile(format!("target triple = \"{triple}\""), &options("gfx942")).unwrap().bytes;
         assert_eq!(wavec_elf::File::parse(&object).unwrap().header.flags, flags, "{triple}");
     }
 }

@@ -18,7 +18,11 @@ pub fn try_tool(name: &str, arguments: &[&str], input: &[u8]) -> Option<Result<V
         child.wait_with_output().unwrap()
     });
     let complaint = String::from_utf8_lossy(&output.stderr);
-    Some(if output.status.success() { Ok(output.stdout) } else { Err(complaint.split("PLEASE").next().unwrap().into()) })
+    Some(if output.status.success() {
+        Ok(output.stdout)
+    } else {
+        Err(complaint.split("PLEASE").next().unwrap().into())
+    })
 }
 
 #[track_caller]

@@ -20,7 +20,10 @@ const COPY: &str = "
     declare ptr addrspace(4) @llvm.amdgcn.kernarg.segment.ptr()";
 
 fn kernel(ir: &str, processor: &str) -> Kernel {
-    Description::of_code_object(&Compiler::new().compile(ir, &options(processor)).unwrap().bytes).unwrap().kernels.remove(0)
+    Description::of_code_object(&Compiler::new().compile(ir, &options(processor)).unwrap().bytes)
+        .unwrap()
+        .kernels
+        .remove(0)
 }
 
 #[test]
@@ -32,7 +35,8 @@ fn the_packer_agrees_with_the_emulators_runtime() {
     let values = [Value::Bytes(&seen[..8]), Value::Bytes(&[0x34, 0x12]), Value::Lds(10), Value::Lds(100)];
     let packed = kernel.pack(&Launch::new([2, 3, 1], [5, 1, 1]), &values).unwrap();
     assert_eq!((packed.kernargs.len(), packed.lds_bytes), (24 + 256, 164));
-    let is_runtimes = |kind: &str| ["buffer", "arg", "v1", "queue", "action", "ptr"].iter().any(|ending| kind.ends_with(ending));
+    let is_runtimes =
+        |kind: &str| ["buffer", "arg", "v1", "queue", "action", "ptr"].iter().any(|ending| kind.ends_with(ending));
     for argument in kernel.arguments.iter().filter(|it| !it.is_hidden() || !is_runtimes(&it.kind)) {
         let bytes = argument.offset as usize..(argument.offset + argument.size) as usize;
         assert_eq!(packed.kernargs[bytes.clone()], seen[bytes], "{argument:?}");
@@ -53,7 +57,8 @@ fn the_packer_fills_the_header_and_trailer_outside_hsa() {
 
 #[test]
 fn the_packer_refuses_what_does_not_fit() {
-    let kernel = kernel("define amdgpu_kernel void @k(i32 %n) \"amdgpu-flat-work-group-size\"=\"1,64\" { ret void }", "gfx942");
+    let kernel =
+        kernel("define amdgpu_kernel void @k(i32 %n) \"amdgpu-flat-work-group-size\"=\"1,64\" { ret void }", "gfx942");
     let refusal = |groups: u32, block: u32, values: &[Value]| {
         kernel.pack(&Launch::new([groups, 1, 1], [block, 1, 1]), values).unwrap_err().to_string()
     };

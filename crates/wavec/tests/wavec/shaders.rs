@@ -36,7 +36,11 @@ fn arguments_and_results_take_registers_by_bank_with_no_alignment() {
         for processor in ALL {
             let mut arguments = [sgpr(first, 1), sgpr(first + 1, 2), sgpr(first + 2, 3), vgpr(1, 4)];
             let results = run(&format!("{triple}{shader}"), processor, &mut arguments);
-            assert_eq!((&results.sgprs[..3], results.vgprs[0][0]), (&[Some(2), Some(3), Some(1)][..], Some(4)), "on {processor}");
+            assert_eq!(
+                (&results.sgprs[..3], results.vgprs[0][0]),
+                (&[Some(2), Some(3), Some(1)][..], Some(4)),
+                "on {processor}"
+            );
         }
     }
 }
@@ -67,7 +71,8 @@ fn the_implicit_buffer_pointer_survives_with_and_without_a_stack() {
         for (stage, with_stack) in [("cs", false), ("cs", true), ("ps", false), ("ps", true)] {
             let mut table = [0, 0x34, 0, 0, 0, 70u32];
             let (table, pointer) = (buffer(&mut table).at(Place::Address(TABLE)), value(TABLE).at(Place::Sgpr(0)));
-            let results = run(&reading_table(stage, with_stack), processor, &mut [table, pointer, sgpr(2, 7), sgpr(3, 0x400)]);
+            let results =
+                run(&reading_table(stage, with_stack), processor, &mut [table, pointer, sgpr(2, 7), sgpr(3, 0x400)]);
             assert_eq!(results.sgprs[0], Some(77), "{stage} on {processor}");
             assert_eq!(config(&results, if stage == "cs" { 0xb860 } else { 0x286e8 }) != 0, with_stack);
             if with_stack && ["gfx900", "gfx90a", "gfx1030"].contains(processor) {
@@ -88,7 +93,8 @@ fn unused_pixel_inputs_take_no_registers_and_some_weights_are_always_on() {
              }}"
         )
     };
-    for (attributes, register, masks) in [("", 2, [0x201, 0x201]), ("\"InitialPSInputAddr\"=\"10\"", 5, [0x200, 0x20a])] {
+    for (attributes, register, masks) in [("", 2, [0x201, 0x201]), ("\"InitialPSInputAddr\"=\"10\"", 5, [0x200, 0x20a])]
+    {
         let results = run(&shader("%y", attributes), "gfx1100", &mut [vgpr(register, 9)]);
         assert_eq!((results.vgprs[0][0], [0x286cc, 0x286d0].map(|key| config(&results, key))), (Some(9), masks));
     }
@@ -114,11 +120,19 @@ fn an_input_or_convention_that_the_os_lacks_is_refused() {
     assert_eq!(refusal("amdgcn-mesa-mesa3d", "amdgpu_kernel", "implicit.buffer"), (3, non_hsa.into()));
     assert_eq!(refusal("amdgcn-mesa-mesa3d", "amdgpu_cs", "dispatch"), (3, hsa_only.into()));
     assert_eq!(refusal("amdgcn--", "amdgpu_kernel", "queue"), (3, hsa_only.into()));
-    assert_eq!(refusal("amdgcn-amd-amdhsa", "amdgpu_cs", "queue"), (2, "unsupported non-compute shaders with HSA".into()));
+    assert_eq!(
+        refusal("amdgcn-amd-amdhsa", "amdgpu_cs", "queue"),
+        (2, "unsupported non-compute shaders with HSA".into())
+    );
 }
 
 #[test]
 fn a_compute_shader_enables_the_workgroup_ids_that_gfx12_keeps_for_it() {
-    let ir = format!("{MESA}define amdgpu_cs void @main() \"amdgpu-no-workgroup-id-z\" \"amdgpu-no-cluster-id-z\" {{ ret void }}");
-    assert_eq!(["gfx1100", "gfx1201"].map(|processor| config(&run(&ir, processor, &mut []), 0xb84c) >> 7 & 7), [0, 0b011]);
+    let ir = format!(
+        "{MESA}define amdgpu_cs void @main() \"amdgpu-no-workgroup-id-z\" \"amdgpu-no-cluster-id-z\" {{ ret void }}"
+    );
+    assert_eq!(
+        ["gfx1100", "gfx1201"].map(|processor| config(&run(&ir, processor, &mut []), 0xb84c) >> 7 & 7),
+        [0, 0b011]
+    );
 }

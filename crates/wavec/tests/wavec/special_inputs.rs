@@ -60,7 +60,8 @@ fn the_dispatch_packet_reaches_a_callee() {
                 ret i32 %wide";
     for processor in ALL {
         let mut out = [0];
-        compile(&through_calls(leaf, ""), &options(processor)).run(&Launch::new([1; 3], [2, 7, 1]), &mut [buffer(&mut out)]);
+        compile(&through_calls(leaf, ""), &options(processor))
+            .run(&Launch::new([1; 3], [2, 7, 1]), &mut [buffer(&mut out)]);
         assert_eq!(out, [107], "on {processor}");
     }
 }
@@ -96,7 +97,10 @@ fn a_caller_may_lack_what_its_callee_is_declared_to_take() {
     let description = Compiler::new().compile(ir, &options).unwrap().description.unwrap();
     let bare = description.functions.iter().find(|function| function.name == "bare").unwrap();
     let names: Vec<&str> = bare.inputs.iter().map(|input| &*input.name).collect();
-    assert!(names.contains(&"queue_ptr") && !names.contains(&"dispatch_ptr") && !names.contains(&"workitem_id_x"), "{names:?}");
+    assert!(
+        names.contains(&"queue_ptr") && !names.contains(&"dispatch_ptr") && !names.contains(&"workitem_id_x"),
+        "{names:?}"
+    );
 }
 
 #[test]
@@ -120,7 +124,11 @@ fn no_input_is_enabled_that_llvm_leaves_off() {
         let mcpu = format!("-mcpu={processor}");
         let Some(inferred) = tool("opt-22", &[&mcpu, "-passes=amdgpu-attributor", "-S"], ir.as_bytes()) else { return };
         let Some(theirs) = tool("llc-22", &[&mcpu, "-filetype=obj"], &inferred) else { return };
-        let (ours, theirs) = (inputs(&Compiler::new().compile(&inferred, &options(processor)).unwrap().bytes), inputs(&theirs));
-        assert!(ours.iter().all(|(name, _)| theirs.iter().any(|other| other.0 == *name)), "{ours:?} against {theirs:?}");
+        let (ours, theirs) =
+            (inputs(&Compiler::new().compile(&inferred, &options(processor)).unwrap().bytes), inputs(&theirs));
+        assert!(
+            ours.iter().all(|(name, _)| theirs.iter().any(|other| other.0 == *name)),
+            "{ours:?} against {theirs:?}"
+        );
     }
 }

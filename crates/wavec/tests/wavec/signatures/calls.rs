@@ -12,8 +12,15 @@ use crate::oracle::link;
 const LANES: u32 = 3;
 const SALT: u64 = 0x0123_4567_89ab_cdef;
 const OPT_OUTS: [&str; 9] = [
-    "dispatch-ptr", "queue-ptr", "implicitarg-ptr", "dispatch-id", "lds-kernel-id", "workgroup-id-y", "cluster-id-y",
-    "workgroup-id-z", "cluster-id-z",
+    "dispatch-ptr",
+    "queue-ptr",
+    "implicitarg-ptr",
+    "dispatch-id",
+    "lds-kernel-id",
+    "workgroup-id-y",
+    "cluster-id-y",
+    "workgroup-id-z",
+    "cluster-id-z",
 ];
 
 struct Param {
@@ -44,7 +51,11 @@ impl Param {
 
     fn declared(&self) -> String {
         let Param { ty, passing, extension } = self;
-        if *passing == "byval" { format!("ptr addrspace(5) byval({ty})") } else { format!("{ty} {passing} {extension}") }
+        if *passing == "byval" {
+            format!("ptr addrspace(5) byval({ty})")
+        } else {
+            format!("{ty} {passing} {extension}")
+        }
     }
 }
 
@@ -69,14 +80,19 @@ impl Signature {
         let triple = if self.is_graphics() { "amdgcn-mesa-mesa3d" } else { "amdgcn-amd-amdhsa" };
         // Only with version 4 does LLVM give a shader any scratch for an unknown callee.
         let version = if self.is_graphics() { 400 } else { 600 };
-        let flags = format!("!llvm.module.flags = !{{!0}}\n!0 = !{{i32 1, !\"amdhsa_code_object_version\", i32 {version}}}");
+        let flags =
+            format!("!llvm.module.flags = !{{!0}}\n!0 = !{{i32 1, !\"amdhsa_code_object_version\", i32 {version}}}");
         format!("target triple = \"{triple}\"\n{text}{DECLARATIONS}{flags}")
     }
 
     /// The callee with these names for its parameters. The last says where the hash of the others goes.
     fn head(&self, names: &[String], last: &str) -> String {
-        let params: String = self.params.iter().zip(names).map(|(param, name)| format!("{} {name}, ", param.declared())).collect();
-        format!("{} {} {} @callee({params}ptr addrspace(1) {last})", self.convention, self.result.extension, self.result.ty)
+        let params: String =
+            self.params.iter().zip(names).map(|(param, name)| format!("{} {name}, ", param.declared())).collect();
+        format!(
+            "{} {} {} @callee({params}ptr addrspace(1) {last})",
+            self.convention, self.result.extension, self.result.ty
+        )
     }
 
     fn names(&self) -> Vec<String> {
@@ -86,7 +102,8 @@ impl Signature {
     fn callee(&self) -> String {
         let (mut code, mut hash) = (Code::default(), "1".to_owned());
         if !self.is_graphics() {
-            let ids = ["workitem", "workgroup"].map(|name| code.value(format_args!("call i32 @llvm.amdgcn.{name}.id.x()")));
+            let ids =
+                ["workitem", "workgroup"].map(|name| code.value(format_args!("call i32 @llvm.amdgcn.{name}.id.x()")));
             let sum = code.value(format_args!("add i32 {}, {}", ids[0], ids[1]));
             hash = code.value(format_args!("zext i32 {sum} to i64"));
         }
@@ -99,7 +116,10 @@ impl Signature {
         code.effect(format_args!("store i64 {hash}, ptr addrspace(1) %out"));
         let (ty, head) = (&self.result.ty, self.head(&self.names(), "%out"));
         let result = code.fill(ty, &mut hash);
-        self.module(format!("define hidden {head} noinline{} {{\n{}  ret {ty} {result}\n}}", self.attributes, code.text))
+        self.module(format!(
+            "define hidden {head} noinline{} {{\n{}  ret {ty} {result}\n}}",
+            self.attributes, code.text
+        ))
     }
 
     fn caller(&self) -> String {
@@ -126,7 +146,8 @@ impl Signature {
         }
         code.effect("%seen = getelementptr [2 x i64], ptr addrspace(1) %out, i32 %id");
         code.effect("%returned = getelementptr i64, ptr addrspace(1) %seen, i32 1");
-        let (result, mut hash) = (code.value(format_args!("call {}", self.head(&arguments, "%seen"))), "%lane".to_owned());
+        let (result, mut hash) =
+            (code.value(format_args!("call {}", self.head(&arguments, "%seen"))), "%lane".to_owned());
         code.fold(&self.result.ty, &result, &mut hash, self.result.is_signed());
         // LLVM counts a callee from another object as its module's largest function.
         let largest = "define hidden void @largest() #0 {
@@ -157,11 +178,13 @@ impl Signature {
         if self.is_graphics() {
             let more = [buffer(&mut table), value(0u32), value([0u32, 1, 2])];
             let places = [Place::Sgpr(2), Place::Sgpr(4), Place::Sgpr(0), Place::Sgpr(6), Place::Vgpr(0)];
-            arguments = arguments.into_iter().chain(more).zip(places).map(|(argument, place)| argument.at(place)).collect();
+            arguments =
+                arguments.into_iter().chain(more).zip(places).map(|(argument, place)| argument.at(place)).collect();
         }
         let mut launch = launch(1, LANES);
         (launch.kernel, launch.strict) = (Some("main".into()), !makers.contains("LLVM"));
-        harness::Code { object: CodeObject::load(object).unwrap(), processor: context.clone() }.run(&launch, &mut arguments);
+        harness::Code { object: CodeObject::load(object).unwrap(), processor: context.clone() }
+            .run(&launch, &mut arguments);
         drop(arguments);
         assert_eq!(out, [0, 1, 2].map(|lane| self.expected(lane)), "{context}");
     }
@@ -174,14 +197,20 @@ fn callers_and_callees_agree() {
         let modules = [signature.caller(), signature.callee()];
         let compile = |modules: &[String]| {
             let sources: Vec<Source> = modules.iter().map(|ir| Source::new("random.ll", ir.as_bytes())).collect();
-            Compiler::new().compile_sources(&sources, &options(processor)).unwrap_or_else(|error| panic!("{error:#}")).bytes
+            Compiler::new()
+                .compile_sources(&sources, &options(processor))
+                .unwrap_or_else(|error| panic!("{error:#}"))
+                .bytes
         };
         signature.run(&compile(&modules), processor, "wavec alone");
 
         // Where scratch has a resource, LLVM's callers pass `inreg` arguments over it and its callees look past it.
         let has_resource = ["gfx900", "gfx90a", "gfx1030"].contains(&processor);
-        let llvm_disagrees = has_resource && !signature.is_graphics() && signature.params.iter().any(|it| it.passing == "inreg");
-        for (ours, makers) in [(0, "wavec calls LLVM"), (1, "LLVM calls wavec")].into_iter().take(2 - usize::from(llvm_disagrees)) {
+        let llvm_disagrees =
+            has_resource && !signature.is_graphics() && signature.params.iter().any(|it| it.passing == "inreg");
+        for (ours, makers) in
+            [(0, "wavec calls LLVM"), (1, "LLVM calls wavec")].into_iter().take(2 - usize::from(llvm_disagrees))
+        {
             let Some(Some(theirs)) = llvm_object(&modules[1 - ours], processor) else { continue };
             let mut objects = [&compile(&modules[ours..=ours])[..], &theirs];
             objects.rotate_left(ours);

@@ -24,17 +24,23 @@ fn random_kernel(rng: &mut Rng) -> (String, usize, Vec<u8>) {
         if index == out {
             params.push(format!("ptr addrspace(1) {in_reg}%out"));
         } else if rng.u8(..8) == 0 {
-            let (ty, align) = (Type::random(rng, 2, false), rng.choice(["", "align 1 ", "align 8 ", "align 64 "]).unwrap());
+            let (ty, align) =
+                (Type::random(rng, 2, false), rng.choice(["", "align 1 ", "align 8 ", "align 64 "]).unwrap());
             params.push(format!("ptr addrspace(4) byref({ty}) {align}{name}"));
             let value = code.value(format_args!("load {ty}, ptr addrspace(4) {name}, align 1"));
             code.fold(&ty, &value, &mut hash, false);
         } else {
-            let extension = if let Type::Scalar(Scalar::Int(_)) = ty { rng.choice(["", "", "signext ", "zeroext "]).unwrap() } else { "" };
+            let extension = if let Type::Scalar(Scalar::Int(_)) = ty {
+                rng.choice(["", "", "signext ", "zeroext "]).unwrap()
+            } else {
+                ""
+            };
             // With `inreg`, LLVM reads a vector of bits as one of bytes.
             let in_reg = if matches!(ty, Type::Vector(_, Scalar::Int(1))) { "" } else { in_reg };
             params.push(format!("{ty} {in_reg}{extension}{name}"));
             // LLVM counts on the launcher to have extended what does not fill its bytes.
-            let is_whole = extension.is_empty() || ty.scalars()[0].bits().is_power_of_two() && ty.scalars()[0].bits() > 1;
+            let is_whole =
+                extension.is_empty() || ty.scalars()[0].bits().is_power_of_two() && ty.scalars()[0].bits() > 1;
             if rng.u8(..5) != 0 && is_whole {
                 code.fold(&ty, &name, &mut hash, extension == "signext ");
             }
@@ -64,24 +70,30 @@ fn layouts_and_values_are_llvms() {
         let ours = Compiler::new().compile(&ir, &options(processor)).unwrap_or_else(|error| panic!("{error:#}")).bytes;
         let Some(Some(theirs)) = llvm_object(&ir, processor) else { return };
 
-        let [our_kernel, their_kernel] = [&ours, &theirs].map(|it| Description::of_code_object(it).unwrap().kernels.remove(0));
+        let [our_kernel, their_kernel] =
+            [&ours, &theirs].map(|it| Description::of_code_object(it).unwrap().kernels.remove(0));
         let mut expected = their_kernel.clone();
         if !ir.contains("= call ptr addrspace(4) @llvm.amdgcn.implicitarg.ptr") {
             expected.arguments.retain(|argument| !argument.is_hidden());
             (expected.kernarg_size, expected.kernarg_align) = (our_kernel.kernarg_size, our_kernel.kernarg_align);
         }
-        let layout = |kernel: &wavec::abi::Kernel| (kernel.arguments.clone(), kernel.kernarg_size, kernel.kernarg_align);
+        let layout =
+            |kernel: &wavec::abi::Kernel| (kernel.arguments.clone(), kernel.kernarg_size, kernel.kernarg_align);
         assert_eq!(layout(&our_kernel), layout(&expected), "{processor}: {signature}");
 
         let explicit = our_kernel.arguments.iter().filter(|argument| !argument.is_hidden());
-        let values: Vec<Vec<u8>> = explicit.zip(masks).map(|(argument, mask)| (0..argument.size).map(|_| rng.u8(..) & mask).collect()).collect();
+        let values: Vec<Vec<u8>> = explicit
+            .zip(masks)
+            .map(|(argument, mask)| (0..argument.size).map(|_| rng.u8(..) & mask).collect())
+            .collect();
         let [ours, theirs] = [ours, theirs].map(|object| {
             let mut hash = [0u64];
             let mut arguments: Vec<Argument> = values.iter().map(|bytes| Argument::value(bytes.clone())).collect();
             arguments[out] = buffer(&mut hash);
             let mut launch = launch(3, 1);
             launch.strict = false;
-            harness::Code { object: CodeObject::load(&object).unwrap(), processor: processor.into() }.run(&launch, &mut arguments);
+            harness::Code { object: CodeObject::load(&object).unwrap(), processor: processor.into() }
+                .run(&launch, &mut arguments);
             drop(arguments);
             hash
         });

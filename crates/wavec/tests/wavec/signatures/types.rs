@@ -19,7 +19,8 @@ pub enum Type {
     Struct { packed: bool, members: Vec<Type> },
 }
 
-const FLOATS: [Scalar; 4] = [Scalar::Float("half", 16), Scalar::Float("bfloat", 16), Scalar::Float("float", 32), Scalar::Float("double", 64)];
+const FLOATS: [Scalar; 4] =
+    [Scalar::Float("half", 16), Scalar::Float("bfloat", 16), Scalar::Float("float", 32), Scalar::Float("double", 64)];
 const MULTIPLIER: u64 = 0x9e37_79b9_7f4a_7c15;
 
 impl Scalar {
@@ -73,7 +74,8 @@ impl Display for Type {
 impl Type {
     /// With `odd`, integers may fill only part of their last byte.
     pub fn random(rng: &mut Rng, depth: u32, odd: bool) -> Type {
-        let widths: &[u32] = if odd { &[1, 1, 7, 8, 8, 16, 16, 24, 32, 33, 48, 64, 65, 96, 128] } else { &[8, 16, 24, 32, 48, 64, 128] };
+        let widths: &[u32] =
+            if odd { &[1, 1, 7, 8, 8, 16, 16, 24, 32, 33, 48, 64, 65, 96, 128] } else { &[8, 16, 24, 32, 48, 64, 128] };
         match rng.u8(..if depth == 0 { 8 } else { 11 }) {
             0..5 => Type::Scalar(Scalar::random(rng, widths)),
             5..8 => {
@@ -82,7 +84,10 @@ impl Type {
             }
             8 if rng.u8(..4) == 0 => Type::Array(rng.u32(28..40), Box::new(Type::Scalar(Scalar::Int(32)))),
             8 => Type::Array(rng.u32(..4), Box::new(Type::random(rng, depth - 1, odd))),
-            _ => Type::Struct { packed: rng.u8(..4) == 0, members: (0..rng.u8(..4)).map(|_| Type::random(rng, depth - 1, odd)).collect() },
+            _ => Type::Struct {
+                packed: rng.u8(..4) == 0,
+                members: (0..rng.u8(..4)).map(|_| Type::random(rng, depth - 1, odd)).collect(),
+            },
         }
     }
 
@@ -96,7 +101,11 @@ impl Type {
     }
 
     pub fn scalars(&self) -> Vec<Scalar> {
-        if let Type::Scalar(scalar) = self { vec![*scalar] } else { self.members().iter().flat_map(Type::scalars).collect() }
+        if let Type::Scalar(scalar) = self {
+            vec![*scalar]
+        } else {
+            self.members().iter().flat_map(Type::scalars).collect()
+        }
     }
 
     /// What [`Code::fold`] makes of the value that [`Code::fill`] makes from `seed`.
