@@ -27,6 +27,7 @@ use memory::promote::{Promotion, has_stack_objects};
 use memory::spaces::Spaces;
 use rewrite::{Step, plain_steps};
 use scalar::contract::Contraction;
+use scalar::pair::Pairing;
 use scalar::phis::Phis;
 use scalar::simplify::Simplifier;
 use scalar::sink::Sinking;
@@ -103,6 +104,7 @@ pub struct Optimizer {
     phis: Phis,
     contraction: Contraction,
     merger: Merger,
+    pairing: Pairing,
     addresses: Addresses,
     hoisting: Hoisting,
     sinking: Sinking,
@@ -166,6 +168,9 @@ impl Optimizer {
         self.addresses.analyze(func, &self.loops, subject);
         self.merger.run(func, &mut self.addresses.sums, subject);
         passed("merge", func);
+        if self.pairing.run(func, settings.target) {
+            passed("pair", func);
+        }
         self.addresses.plan(func, &self.loops, settings.target);
         plain_steps(func, &mut self.steps);
         self.simplifier

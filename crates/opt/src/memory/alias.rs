@@ -33,9 +33,9 @@ impl Regions {
         Regions(self.0 | other.0)
     }
 
-    /// A number below 3 for a set of one region.
-    pub fn only(self) -> Option<usize> {
-        self.0.is_power_of_two().then_some(self.0.trailing_zeros() as usize)
+    /// Each region as a number below 3.
+    pub fn members(self) -> impl Iterator<Item = usize> {
+        (0..3).filter(move |region| self.0 >> region & 1 != 0)
     }
 
     pub fn meets(self, other: Regions) -> bool {

@@ -102,8 +102,8 @@ impl Merger {
 
     fn collect(&mut self, func: &Function, block: Block, sums: &mut Sums) {
         self.members.clear();
-        // The last instructions that nothing, and that no store, may pass.
-        let (mut barrier, mut reader) = (0, 0);
+        // For each region, the last instructions that nothing, and that no store, may pass.
+        let (mut barriers, mut readers) = ([0; 3], [0; 3]);
         for &value in &func[block].insts {
             let inst = &func[value];
             if !inst.traits().intersects(Traits::READS | Traits::WRITES) {
@@ -116,12 +116,15 @@ impl Merger {
                 .filter(|&(_, pointer)| func.ty(pointer).space().is_some_and(is_linear))
                 .filter(|(footprint, _)| footprint.object != 0 || footprint.regions == Regions::NONE);
             let Some((footprint, pointer)) = footprint else {
-                reader = time;
-                barrier = if inst.traits().contains(Traits::WRITES) { time } else { barrier };
+                let changed = Footprint::changed_by(func, value).map_or(Regions::NONE, |write| write.regions);
+                changed.members().for_each(|region| barriers[region] = time);
+                let is_access = matches!(inst.op, Op::Load | Op::Store | Op::AtomicRmw | Op::CmpXchg);
+                let read = if is_access { Regions::of(func, func.arg(value, 0)) } else { Regions::ALL };
+                read.union(changed).members().for_each(|region| readers[region] = time);
                 continue;
             };
             let (sum, family) = sums.of_address(func, pointer);
-            let stamp = match footprint.regions.only() {
+            let stamp = match footprint.regions.members().next() {
                 None => 0,
                 Some(region) => {
                     let object = usize::from(footprint.object);
@@ -133,13 +136,17 @@ impl Merger {
                     if is_store {
                         history.written = time;
                     }
-                    if is_store { history.disturbed.max(reader) } else { history.written.max(barrier) }
+                    if is_store {
+                        history.disturbed.max(readers[region])
+                    } else {
+                        history.written.max(barriers[region])
+                    }
                 }
             };
             let (access, ty) = (inst.access(), func.ty(if is_store { func.arg(value, 1) } else { value }));
             if !is_plain_bytes(ty) || sum.constant.unsigned_abs() >> 48 != 0 {
                 // It is not merged, so the stores around it must not be merged past it.
-                reader = time;
+                footprint.regions.members().for_each(|region| readers[region] = time);
                 continue;
             }
             self.members.push(Member {
