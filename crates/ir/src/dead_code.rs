@@ -33,10 +33,10 @@ impl DeadCode {
         }
     }
 
-    /// How many operands name a value that the last function held, after the removal.
+    /// How many operands name a value that the last function held, after the removal. 0 for a later value.
     #[inline]
     pub fn uses(&self, value: Value) -> u32 {
-        self.uses[value] & !ROOT
+        self.uses.get(value.index()).map_or(0, |uses| uses & !ROOT)
     }
 }
 

@@ -13,6 +13,7 @@ use wavec_base::{IdVec, Pos, Span};
 use wavec_ir::{Attributes, Block, Builder, Function, Inst, Known, Op, Type, Value};
 
 use crate::edit::find_phi_operands;
+use crate::scalar::idioms::narrowed;
 
 pub type Values = SmallVec<[Value; 8]>;
 
@@ -86,6 +87,11 @@ impl Rewriter {
     fn copy_floating(&mut self, old: &Function, value: Value) -> Value {
         debug_assert!(old[value].traits().contains(wavec_ir::Traits::FLOATING), "{value} is used before it is copied");
         *self.copies[value].insert(self.builder.number(old[value], &[]))
+    }
+
+    /// The low dword of a 64-bit value. `is_single` tells if an old value has one use.
+    pub fn low_dword(&mut self, old: &Function, value: Value, is_single: impl Fn(Value) -> bool) -> Value {
+        narrowed(&mut self.builder, old, value, &|value| (self.copies[value], is_single(value)), 0)
     }
 
     #[inline]

@@ -4,6 +4,7 @@
 use wavec_base::IdVec;
 use wavec_ir::{Access, Block, DeadCode, Function, Inst, Intrinsic, Known, Linkage, Loops, Op, Traits, Type, Value};
 
+use super::idioms;
 use crate::Subject;
 use crate::edit::is_plain_bytes;
 use crate::memory::alias::{Extent, Footprint, Regions};
@@ -60,6 +61,11 @@ impl Simplifier {
                 self.rewriter.builder.pos = old[value].pos;
                 let copy = match special(&mut self.rewriter, old, value) {
                     Some(copy) => copy,
+                    None if is_narrowing(old, value) && subject.is_lowered && subject.settings.optimize => {
+                        let is_single = |value| self.dead_code.uses(value) == 1;
+                        self.rewriter.low_dword(old, old.arg(value, 0), is_single)
+                    }
+                    None if idioms::may_fold(&old[value]) => self.copy_idiom(old, value),
                     None if old[value].traits().is_pure() && old.op(value) != Op::Intrinsic => {
                         self.rewriter.copy(old, value)
                     }
@@ -105,6 +111,14 @@ impl Simplifier {
         self.changes[header]
     }
 
+    fn copy_idiom(&mut self, old: &Function, value: Value) -> Value {
+        let mut args = [value; 3];
+        let args = &mut args[..old.args(value).len()];
+        args.iter_mut().zip(old.args(value)).for_each(|(copy, &arg)| *copy = self.rewriter.get(old, arg));
+        let builder = &mut self.rewriter.builder;
+        idioms::fold(builder, &old[value], args).unwrap_or_else(|| builder.emit(old[value], args))
+    }
+
     fn copy_other(&mut self, old: &Function, subject: &Subject, value: Value) -> Value {
         let inst = old[value];
         match inst.op {
@@ -112,12 +126,24 @@ impl Simplifier {
                 let pointer = self.rewriter.get(old, old.arg(value, 0));
                 let inst = self.with_known_alignment(inst, pointer);
                 if inst.op == Op::Store {
-                    let stored = self.rewriter.get(old, old.arg(value, 1));
+                    let mut stored = self.rewriter.get(old, old.arg(value, 1));
+                    if old.ty(old.arg(value, 1)) == Type::I1 {
+                        stored = self.rewriter.builder.cast(Op::ZExt, Type::I8, stored);
+                    }
                     self.memory.store(&mut self.rewriter.builder, inst, pointer, stored);
                     return stored;
                 }
-                self.constant_at(subject, pointer, inst.ty)
-                    .unwrap_or_else(|| self.memory.load(&mut self.rewriter.builder, inst, pointer))
+                // A lone bit takes a byte in memory, and as bytes its accesses can merge.
+                let ty = if inst.ty == Type::I1 { Type::I8 } else { inst.ty };
+                let inst = if ty == inst.ty {
+                    inst
+                } else {
+                    inst.with_imm(Access { leading_zeros: 0, ..inst.access() }.pack())
+                };
+                let loaded = self.constant_at(subject, pointer, ty);
+                let loaded =
+                    loaded.unwrap_or_else(|| self.memory.load(&mut self.rewriter.builder, inst.with_type(ty), pointer));
+                self.rewriter.builder.cast(Op::Trunc, inst.ty, loaded)
             }
             Op::Intrinsic if inst.intrinsic() == Intrinsic::WavefrontSize => {
                 self.rewriter.builder.i32(subject.settings.target.wave_size())
@@ -164,4 +190,8 @@ impl Simplifier {
         let lanes: Values = lanes.collect();
         Some(builder.vector(&lanes))
     }
+}
+
+fn is_narrowing(func: &Function, value: Value) -> bool {
+    func.op(value) == Op::Trunc && func.ty(value) == Type::I32 && func.ty(func.arg(value, 0)) == Type::I64
 }

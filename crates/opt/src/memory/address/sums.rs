@@ -6,7 +6,7 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use wavec_base::{IdVec, Span};
-use wavec_ir::{Flags, Function, Known, KnownBits, Op, Value};
+use wavec_ir::{Flags, Function, Input, Known, KnownBits, Op, Value};
 
 use crate::variation::{Variation, Variations};
 
@@ -46,6 +46,8 @@ type Terms = SmallVec<[Term; 2 * MOST_TERMS]>;
 pub struct Sums {
     pub known: KnownBits,
     pub variations: Variations,
+    /// One of the instructions that read each special input.
+    inputs: [Option<Value>; Input::ALL.len()],
     pool: Vec<Term>,
     sums: Vec<Sum>,
     /// For each reading, 1 more than an index into `sums`.
@@ -56,6 +58,7 @@ pub struct Sums {
 
 impl Sums {
     pub fn clear(&mut self) {
+        self.inputs.fill(None);
         self.pool.clear();
         self.sums.clear();
         self.memo.clear();
@@ -105,6 +108,11 @@ impl Sums {
             let constant = if reading == Reading::Unsigned { bits as i64 } else { func.ty(value).sign_extend(bits) };
             return Sum { terms: Span::default(), constant };
         }
+        let value = if func.op(value) == Op::Input {
+            *self.inputs[func[value].imm as usize].get_or_insert(value)
+        } else {
+            value
+        };
         if let Some(index) = self.memo[value][reading as usize].checked_sub(1) {
             return self.sums[index as usize];
         }

@@ -1,0 +1,148 @@
+//! Recognizes operations that the source spells out in several instructions.
+//!
+//! These are not folds of the builder, because the legalizer builds through those and spells some of them out again.
+
+use wavec_ir::{Builder, Flags, FloatPredicate, Function, Inst, IntPredicate, Op, Type, Value};
+
+/// How many operations deep a truncation is pushed.
+const MOST_NARROWED: u32 = 6;
+
+/// Whether [`fold`] has anything for an instruction.
+#[inline]
+pub fn may_fold(inst: &Inst) -> bool {
+    use Op::*;
+    matches!(inst.op, Select | Add | Or | Xor | And | Sub | Mul | UDiv | URem) && !inst.ty.is_vector()
+}
+
+pub fn fold(builder: &mut Builder, inst: &Inst, args: &[Value]) -> Option<Value> {
+    match (inst.op, args) {
+        (Op::Select, &[condition, a, b]) if inst.ty.is_float() => float_bound(builder, condition, a, b),
+        (Op::Select, &[condition, a, b]) => integer_bound(builder, condition, a, b),
+        (Op::Add | Op::Or | Op::Xor, &[a, b]) if inst.ty == Type::I32 => {
+            funnel(builder, a, b).or_else(|| funnel(builder, b, a))
+        }
+        (Op::Mul | Op::And, &[a, b]) => masked(builder, inst.op, a, b).or_else(|| masked(builder, inst.op, b, a)),
+        (Op::Sub, &[zero, bit]) if builder.func.constant(zero) == Some(0) => {
+            extended_bit(&builder.func, bit, Op::ZExt).map(|bit| builder.cast(Op::SExt, inst.ty, bit))
+        }
+        (Op::UDiv | Op::URem, &[a, b]) if inst.ty.bits() <= 64 => divide(builder, inst, a, b),
+        _ => None,
+    }
+}
+
+fn integer_bound(builder: &mut Builder, condition: Value, if_true: Value, if_false: Value) -> Option<Value> {
+    use IntPredicate::*;
+    let func = &builder.func;
+    let [left, right] =
+        func.matches(condition, Op::ICmp).filter(|_| matches!(func.ty(if_true), Type::I8 | Type::I16 | Type::I32))?;
+    let predicate = func[condition].int_predicate();
+    if (predicate, func.constant(right), if_false) == (Slt, Some(0), left)
+        && func.matches(if_true, Op::Sub).is_some_and(|[zero, inner]| inner == left && func.constant(zero) == Some(0))
+    {
+        return Some(builder.unary(Op::Abs, left));
+    }
+    let predicate = match [if_true, if_false] {
+        arms if arms == [left, right] => predicate,
+        arms if arms == [right, left] => predicate.swapped(),
+        _ => return None,
+    };
+    let op = match predicate {
+        Ult | Ule => Op::UMin,
+        Ugt | Uge => Op::UMax,
+        Slt | Sle => Op::SMin,
+        Sgt | Sge => Op::SMax,
+        Eq | Ne => return None,
+    };
+    Some(builder.binary(op, left, right))
+}
+
+/// `x > c ? x : c`, which gives the constant for a NaN as `FMax` does.
+fn float_bound(builder: &mut Builder, condition: Value, if_true: Value, if_false: Value) -> Option<Value> {
+    let func = &builder.func;
+    let [value, bound] = func.matches(condition, Op::FCmp)?;
+    let (ty, bits) = (func.ty(value), func.constant(bound)?);
+    let predicate = match [if_true, if_false] {
+        arms if arms == [value, bound] => func[condition].float_predicate(),
+        arms if arms == [bound, value] => func[condition].float_predicate().inverse(),
+        _ => return None,
+    };
+    let op = match predicate {
+        FloatPredicate::Ogt | FloatPredicate::Oge => Op::FMax,
+        FloatPredicate::Olt | FloatPredicate::Ole => Op::FMin,
+        _ => return None,
+    };
+    let (mantissa_bits, magnitude) = (if ty == Type::F16 { 10 } else { 23 }, bits & ty.mask() >> 1);
+    let is_normal = (1..ty.mask() >> 1 >> mantissa_bits).contains(&(magnitude >> mantissa_bits));
+    // The hardware takes +0 as greater than -0.
+    let is_exact = is_normal || (bits == 0 && predicate == FloatPredicate::Ogt);
+    // Anything else would have to be quieted first, which costs as much as the comparison.
+    let is_quiet =
+        matches!(func.op(value), Op::FAdd | Op::FSub | Op::FMul | Op::Fma | Op::FMulAdd | Op::FMin | Op::FMax);
+    (matches!(ty, Type::F16 | Type::F32) && is_exact && is_quiet).then(|| builder.binary(op, value, bound))
+}
+
+fn funnel(builder: &mut Builder, high: Value, low: Value) -> Option<Value> {
+    let (high, up) = builder.func.with_constant(high, Op::Shl)?;
+    let [low, down] = builder.func.matches(low, Op::LShr)?;
+    let fits = (1..32).contains(&up) && builder.func.constant(down) == Some(32 - up);
+    fits.then(|| builder.op(Op::FunnelShr, Type::I32, &[high, low, down]))
+}
+
+fn extended_bit(func: &Function, value: Value, extend: Op) -> Option<Value> {
+    func.matches(value, extend).map(|[bit]| bit).filter(|&bit| func.ty(bit) == Type::I1)
+}
+
+/// A product with 0 or 1, or an `And` with 0 or all ones.
+fn masked(builder: &mut Builder, op: Op, mask: Value, other: Value) -> Option<Value> {
+    let ty = Some(builder.ty(other)).filter(|ty| ty.bits() <= 64)?;
+    let bit = extended_bit(&builder.func, mask, if op == Op::Mul { Op::ZExt } else { Op::SExt })?;
+    if builder.func.constant(other) == Some(ty.mask()) {
+        return Some(builder.cast(Op::SExt, ty, bit));
+    }
+    let zero = builder.constant(ty, 0);
+    Some(builder.select(bit, other, zero))
+}
+
+fn divide(builder: &mut Builder, inst: &Inst, dividend: Value, divisor: Value) -> Option<Value> {
+    let is_quotient = inst.op == Op::UDiv;
+    if let Some([one, amount]) = builder.func.matches(divisor, Op::Shl)
+        && builder.func.constant(one) == Some(1)
+    {
+        let operand = if is_quotient { amount } else { builder.binary_imm(Op::Add, divisor, u64::MAX) };
+        return Some(builder.binary(if is_quotient { Op::LShr } else { Op::And }, dividend, operand));
+    }
+    if inst.ty != Type::I64 || !builder.known(dividend).fits_unsigned(32) {
+        return None;
+    }
+    // A divisor with any high bit goes into it no times.
+    let limit = builder.constant(Type::I64, u32::MAX.into());
+    let is_large = builder.icmp(IntPredicate::Ugt, divisor, limit);
+    let [dividend, divisor] = [dividend, divisor].map(|value| builder.cast(Op::Trunc, Type::I32, value));
+    let narrow = builder.binary(inst.op, dividend, divisor);
+    let otherwise = if is_quotient { builder.i32(0) } else { dividend };
+    let result = builder.select(is_large, otherwise, narrow);
+    Some(builder.cast(Op::ZExt, Type::I64, result))
+}
+
+/// The low dword of a 64-bit value of `old`, computed in 32 bits as far as nothing else needs the whole.
+/// `copy` gives a value's copy, and whether it is used only once.
+pub fn narrowed(
+    builder: &mut Builder,
+    old: &Function,
+    value: Value,
+    copy: &impl Fn(Value) -> (Option<Value>, bool),
+    depth: u32,
+) -> Value {
+    let (whole, is_single) = copy(value);
+    let is_modular = match old.op(value) {
+        Op::Add | Op::Sub | Op::Mul | Op::And | Op::Or | Op::Xor => true,
+        Op::Shl => old.constant(old.arg(value, 1)).is_some_and(|amount| amount < 32),
+        _ => false,
+    };
+    if is_modular && is_single && depth < MOST_NARROWED {
+        let [left, right] = [0, 1].map(|operand| narrowed(builder, old, old.arg(value, operand), copy, depth + 1));
+        return builder.binary_flagged(old.op(value), old[value].flags & Flags::DISJOINT, left, right);
+    }
+    let whole = whole.unwrap_or_else(|| builder.number(old[value], &[]));
+    builder.cast(Op::Trunc, Type::I32, whole)
+}
