@@ -6,6 +6,8 @@ use smallvec::SmallVec;
 use wavec_isa::{Class as Unit, Feature, Op, Target};
 use wavec_mir::{Bank, Class, Function, Inst, InstFlags, Opcode};
 
+use crate::mask::BANK_SIZE;
+
 /// Something for each bank.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct PerBank<T>(pub [T; 3]);
@@ -149,4 +151,13 @@ pub fn extra_need(target: Target, func: &Function, inst: &Inst, ends: impl Fn(us
 #[inline]
 pub fn source_dwords(inst: &Inst, src: wavec_mir::Operand, def_dwords: u8) -> u8 {
     if inst.op == Opcode::Collect { src.dwords().unwrap_or(1) } else { def_dwords }
+}
+
+pub fn widest_vgpr_tuple(func: &Function) -> i32 {
+    func.classes.iter().filter(|class| class.bank == Bank::Vgpr).map(|class| class.dwords.into()).max().unwrap_or(0)
+}
+
+/// Whether the budget has room for AGPRs beside all the VGPRs that can be named.
+pub fn has_spare_agprs(target: Target, func: &Function) -> bool {
+    target.has(Feature::Agprs) && func.budget.vgprs > BANK_SIZE
 }

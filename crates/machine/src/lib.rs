@@ -18,13 +18,13 @@ mod spill;
 use std::fmt::Display;
 
 use wavec_base::{Result, bail};
-use wavec_isa::{Feature, Target};
+use wavec_isa::Target;
 use wavec_mir::{Bank, Code, Function};
 
 use accumulators::{Choice, Placer};
 use assign::{Assigner, Crowded, Job};
 use check::{Allocation, check};
-use constraints::PerBank;
+use constraints::{PerBank, has_spare_agprs};
 use liveness::{Graph, Liveness, Tracking};
 use lower::Lowerer;
 use mask::BANK_SIZE;
@@ -37,8 +37,8 @@ use spill::{Limits, Room, Slots, Spiller};
 /// The passes, in order.
 pub const PASSES: [&str; 5] = ["liveness", "schedule", "spill", "assign", "lower"];
 
-/// With fewer VGPRs than this to spare, loads cannot run ahead, and accumulators are better off in AGPRs.
-const VGPR_HEADROOM: u32 = 16;
+/// With fewer VGPRs than this to spare, accumulators are better off in AGPRs.
+const VGPR_HEADROOM: u32 = 4;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Settings {
@@ -141,9 +141,8 @@ impl Allocator {
     fn schedule(&mut self, target: Target, func: &mut Function) {
         self.scheduler.start(target, func, &self.pressure);
         self.scheduler.lower_pressure(target, func.budget);
-        let has_spare_agprs = target.has(Feature::Agprs) && func.budget.vgprs > BANK_SIZE;
         for choice in [Choice::Cheap, Choice::All] {
-            if has_spare_agprs && self.scheduler.vector_peak() + VGPR_HEADROOM > BANK_SIZE {
+            if has_spare_agprs(target, func) && self.scheduler.vector_peak() + VGPR_HEADROOM > BANK_SIZE {
                 self.scheduler.finish(func);
                 self.placer.run(func, choice);
                 self.analyze(target, func, Tracking::All);
@@ -169,9 +168,9 @@ impl Allocator {
         for bank in Bank::ALL {
             let limits = registers.limits(target, bank, margins[bank]);
             if margins[bank] > 0 || self.live.has_untracked[Graph::of(bank)] || self.pressure.exceeds(bank, limits) {
-                let room = if bank == Bank::Vgpr { Room::new(target, func, limits) } else { Room::default() };
-                let limits = Limits { anywhere: limits.anywhere - room.for_tuples - room.for_reloads, ..limits };
-                reload_limit = reload_limit.or((room.for_reloads > 0).then_some(limits.anywhere + room.for_reloads));
+                let room = if bank == Bank::Vgpr { Room::new(func, limits) } else { Room::default() };
+                let limits = Limits { anywhere: limits.anywhere - room.for_tuples - room.for_loads, ..limits };
+                reload_limit = reload_limit.or((room.for_loads > 0).then_some(limits.anywhere + room.for_loads));
                 unspilled.get_or_insert_with(|| func.clone());
                 self.spiller.run(target, func, &self.live, bank, limits, &mut self.slots);
             }

@@ -129,9 +129,9 @@ struct Scan<'a> {
 impl Assigner {
     pub fn run(&mut self, job: Job, peak: Load) -> Result<(), Crowded> {
         let Job { target, func, live, ends, registers } = job;
-        let goal = registers.goal(target, func.budget, peak);
+        let mut goal = registers.goal(target, func.budget, peak);
         self.webs.build(target, func, live, ends);
-        self.plan.make(target, func, &self.webs, registers, &goal);
+        self.plan.make(target, func, &self.webs, registers, &mut goal);
 
         let out = &mut self.assignment;
         out.regs.clear();

@@ -82,8 +82,15 @@ pub struct Plan {
 }
 
 impl Plan {
-    /// A web that finds no room in `goal` stays open.
-    pub fn make(&mut self, target: Target, func: &Function, webs: &Webs, regs: &Registers, goal: &PerBank<RegMask>) {
+    /// A web that finds no room in `goal` widens it: copies in every iteration cost more than a wave does.
+    pub fn make(
+        &mut self,
+        target: Target,
+        func: &Function,
+        webs: &Webs,
+        regs: &Registers,
+        goal: &mut PerBank<RegMask>,
+    ) {
         self.places.reset(webs.webs.len(), Place::Open);
         self.order.clear();
         self.order.extend(webs.roots().filter(|(_, data)| data.is_demanding).map(|(web, _)| web));
@@ -101,8 +108,9 @@ impl Plan {
         self.order.sort_by_key(|&web| std::cmp::Reverse(webs.webs[web].class.dwords));
         for index in 0..self.order.len() {
             let (web, class) = (self.order[index], webs.webs[self.order[index]].class);
-            let room = self.room_for(target, webs, web, goal[class.bank]);
+            let room = self.room_for(target, webs, web, regs.usable[class.bank]);
             if let Some(first) = regs.cheapest(class, room) {
+                goal[class.bank] |= regs.usable[class.bank] & RegMask::below(first + u32::from(class.dwords));
                 self.book(webs, web, first);
             }
         }

@@ -40,7 +40,7 @@ struct Segment {
 
 #[derive(Clone, Copy, Default)]
 pub struct Member {
-    /// A lone dword that stays in its block has none.
+    /// A small value that stays in its block has none.
     pub web: Option<Web>,
     pub offset: u8,
     /// A phi or a collect reads it.
@@ -84,6 +84,12 @@ struct Walk<'a> {
     func: &'a Function,
     live: &'a Liveness,
     ends: &'a [bool],
+}
+
+/// Whether it finds room without a booking.
+#[inline]
+fn is_small(class: Class) -> bool {
+    class.dwords <= if class.bank == Bank::Sgpr { 2 } else { 1 }
 }
 
 /// Whether a shorter form writes its result over its third source.
@@ -153,7 +159,7 @@ impl Webs {
     fn new_web(&mut self, value: Value, class: Class) -> Web {
         let first_column = self.columns.len() as u32;
         self.columns.extend(std::iter::repeat_n(None, class.dwords.into()));
-        let web = WebData { parent: None, class, first_column, end: 0, is_demanding: class.dwords > 1, wish: None };
+        let web = WebData { parent: None, class, first_column, end: 0, is_demanding: !is_small(class), wish: None };
         *self.members[value].web.insert(self.webs.add(web))
     }
 
@@ -234,7 +240,7 @@ impl Walk<'_> {
         let (member, class) = (&mut self.webs.members[value], self.func.classes[value]);
         (member.start, member.end) = (now, OPEN);
         if member.web.is_none() {
-            if class.dwords == 1 && self.live.extents[value].reach == Reach::Local {
+            if is_small(class) && self.live.extents[value].reach == Reach::Local {
                 return;
             }
             self.webs.new_web(value, class);
@@ -277,8 +283,9 @@ impl Walk<'_> {
         self.webs.web_of(value).unwrap_or_else(|| {
             let (web, Member { start, end, .. }) =
                 (self.webs.new_web(value, self.func.classes[value]), self.webs.members[value]);
-            let segment = self.webs.segments.add(Segment { start, end, older: None });
-            self.webs.columns[self.webs.webs[web].first_column as usize] = Some(segment);
+            for column in &mut self.webs.columns[self.webs.webs[web].first_column as usize..] {
+                *column = Some(self.webs.segments.add(Segment { start, end, older: None }));
+            }
             self.webs.webs[web].end = if end == OPEN { start } else { end };
             web
         })

@@ -11,7 +11,7 @@ use wavec_mir::{Bank, BlockData, Function, Inst, InstFlags, Opcode, Operand, Val
 
 use super::memory::MemoryOrder;
 use super::timing::{Kind, Timing, Timings};
-use crate::constraints::{clobbers_early, extra_need, weight};
+use crate::constraints::{clobbers_early, extra_need, has_spare_agprs, weight, widest_vgpr_tuple};
 use crate::pressure::{Load, Pressure};
 use crate::spill::slot_owner;
 
@@ -126,6 +126,7 @@ pub struct Graph {
     pub needs: Vec<Need>,
     /// The most that is live outside the regions.
     pub fixed_peak: Count,
+    pub widest_vector: i32,
     temp_of: IdVec<Value, Option<Temp>>,
     last_spills: IdVec<Value, Option<Node>>,
     /// For each instruction of the block.
@@ -196,6 +197,7 @@ impl Graph {
         self.needs.clear();
         self.last_spills.clear();
         self.fixed_peak = Count::default();
+        self.widest_vector = widest_vgpr_tuple(func);
         self.temp_of.reset(func.classes.len(), None);
         self.memory.start_function(func);
         self.timings.set_target(target);
@@ -397,7 +399,10 @@ impl Builder<'_> {
         let first_node = graph.regions.last().map_or(0, |before| before.nodes.end as usize);
         let spill = graph.last_spills[owner].filter(|spill| (first_node..node.index()).contains(&spill.index()));
         graph.needs.extend(spill.map(|spill| Need { maker: Some(spill), temp: None }));
-        if self.func.classes[owner].bank != Bank::Sgpr && total.kind == Kind::Alu {
+        if self.func.classes[owner].bank != Bank::Sgpr
+            && total.kind == Kind::Alu
+            && !has_spare_agprs(self.target, self.func)
+        {
             *total = graph.timings.of(self.target, Op::scratch_load_b32);
         }
     }

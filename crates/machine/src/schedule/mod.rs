@@ -26,6 +26,9 @@ const FREE_VGPRS: i32 = 96;
 /// For alignment, early clobbers and the allocator's helpers.
 const SPARE: Count = Count { scalar: 10, vector: 4 };
 
+/// With tuples this wide, the gaps between them take about as many VGPRs again.
+const WIDE_TUPLE: i32 = 8;
+
 #[derive(Default)]
 pub struct Scheduler {
     graph: Graph,
@@ -70,7 +73,7 @@ impl Scheduler {
                 let order = &mut self.order[region.nodes.range()];
                 let peak = self.sinker.run(&self.graph, region, scalar, Tactic::Latest, order);
                 self.graph.regions[index].peak = peak;
-                if peak.vector > harmless {
+                if peak.vector > harmless.min(FREE_VGPRS) / 2 {
                     self.graph.regions[index].peak = self.try_harder(region, scalar, peak);
                 }
             }
@@ -107,9 +110,10 @@ impl Scheduler {
     /// `agprs` are taken already.
     pub fn hide_latency(&mut self, target: Target, budget: Budget, agprs: u32) {
         let peak = self.peak();
-        let waves = target.waves_for_vgprs((peak.vector + SPARE.vector) as u32 + agprs).min(budget.most_waves);
+        let spare = SPARE.vector + if self.graph.widest_vector >= WIDE_TUPLE { WIDE_TUPLE } else { 0 };
+        let waves = target.waves_for_vgprs((peak.vector + spare) as u32 + agprs).min(budget.most_waves);
         let vgprs = target.max_vgprs(waves).min(budget.vgprs).saturating_sub(agprs).min(BANK_SIZE);
-        let limit = Count { scalar: scalar_limit(target, budget, waves), vector: vgprs as i32 - SPARE.vector };
+        let limit = Count { scalar: scalar_limit(target, budget, waves), vector: vgprs as i32 - spare };
         for index in 0..self.graph.regions.len() {
             let region = self.graph.regions[index];
             self.hoist(region, limit);

@@ -12,12 +12,11 @@ mod slots;
 pub use slots::{Slots, slot_owner};
 
 use wavec_base::{IdVec, Pos, Span};
-use wavec_isa::{Feature, Target};
+use wavec_isa::Target;
 use wavec_mir::{Bank, Block, Function, Inst, Opcode, Operand, Slice, Value};
 
-use crate::constraints::{extra_need, weight};
+use crate::constraints::{extra_need, weight, widest_vgpr_tuple};
 use crate::liveness::{Graph, Liveness, Reach, Tour, def_of};
-use crate::mask::BANK_SIZE;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Limits {
@@ -32,23 +31,18 @@ pub struct Limits {
 pub struct Room {
     /// In a full bank a tuple finds its place only by moving many others.
     pub for_tuples: i32,
-    /// So that reloads from scratch can start early.
-    pub for_reloads: i32,
+    /// So that loads and reloads can start early.
+    pub for_loads: i32,
 }
 
 impl Room {
-    pub fn new(target: Target, func: &Function, limits: Limits) -> Room {
-        let widest = func.classes.iter().filter(|class| class.bank == Bank::Vgpr).map(|class| class.dwords).max();
+    pub fn new(func: &Function, limits: Limits) -> Room {
         let most = limits.anywhere / 16;
-        let spills_to_agprs = target.has(Feature::Agprs) && func.budget.vgprs > BANK_SIZE;
-        Room {
-            for_tuples: i32::from(widest.unwrap_or(0)).min(most),
-            for_reloads: if spills_to_agprs { 0 } else { RELOADS_IN_FLIGHT.min(most) },
-        }
+        Room { for_tuples: widest_vgpr_tuple(func).min(most), for_loads: LOADS_IN_FLIGHT.min(most) }
     }
 }
 
-const RELOADS_IN_FLIGHT: i32 = 10;
+const LOADS_IN_FLIGHT: i32 = 12;
 const NEVER: u32 = u32::MAX;
 
 /// What holds for a value through all walks.
