@@ -11,7 +11,7 @@ use crate::branches::branches;
 use crate::edits::Edits;
 use crate::flow::issues;
 use crate::kinds::is_trans;
-use crate::timing::Timing;
+use crate::timing::{Pipe, Timing};
 
 /// How far back `s_delay_alu` can name an instruction, and how far ahead it can place its second delay.
 const VALUS_BACK: u32 = 4;
@@ -147,15 +147,12 @@ impl Hinter {
             _ => Unit::Valu,
         };
         self.issued[unit as usize] += 1;
-        let writer = Writer {
-            ready: self.cycle + u32::from(Timing::of(&issue[0].inst, target).latency),
-            number: self.issued[unit as usize],
-            unit,
-        };
+        let timing = Timing::of(&issue[0].inst, target);
+        let writer = Writer { ready: self.cycle + u32::from(timing.latency), number: self.issued[unit as usize], unit };
         for def in issue.iter().flat_map(|placed| placed.inst.defs).filter(|def| def.reg() != Some(Reg::NULL)) {
             self.writers[def.regs()].fill(writer);
         }
-        self.cycle += 1;
+        self.cycle += if timing.pipe == Pipe::Main { timing.occupancy.into() } else { 1 };
     }
 
     /// An instruction that no ALU runs. Vector accesses wait for the VALU to drain.
