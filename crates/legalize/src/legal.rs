@@ -58,6 +58,17 @@ fn is_word(ty: Type) -> bool {
     !ty.is_vector() && matches!(ty.element_bits(), 32 | 64)
 }
 
+/// LDS and scratch are seen only through flat pointers.
+fn casts_directly(from: Space, to: Space) -> bool {
+    let is_segment = |space| matches!(space, Space::LOCAL | Space::PRIVATE);
+    let reaches = |wide: Space, other: Space| match other.pointer_bits() {
+        _ if is_segment(other) => wide == Space::FLAT,
+        64 => wide.pointer_bits() == 64,
+        _ => wide.pointer_bits() == 64 && other == Space::CONSTANT_32,
+    };
+    reaches(from, to) || reaches(to, from)
+}
+
 /// Whether an instruction stays as it is. An atomic never does, since its rules are kept with its expansions.
 #[inline]
 pub(crate) fn is_legal(target: Target, func: &Function, inst: &Inst, args: &[Value]) -> bool {
@@ -86,7 +97,7 @@ pub(crate) fn is_legal(target: Target, func: &Function, inst: &Inst, args: &[Val
         ICmp => is_word(source()),
         Trunc => ty != Type::I1 && is_held(ty) && is_held(source()),
         ZExt | SExt | AnyExt => is_held(ty) && is_held(source()),
-        SpaceCast => is_word(ty) && is_word(source()),
+        SpaceCast => source().space().zip(ty.space()).is_some_and(|(from, to)| casts_directly(from, to)),
 
         FNeg | FAbs | CopySign => true,
         FAdd | FSub | FMul | Fma | FMulAdd | FMin | FMax | Canonicalize | Floor | Ceil | FTrunc | RoundEven => {

@@ -8,6 +8,7 @@ use crate::harness::{buffer, compile, launch, options};
 pub type Row = [u128; 3];
 
 const WORKGROUP: usize = 64;
+const UNIFORM_ROWS: usize = 24;
 
 pub struct Formula {
     /// Instructions, the last of which gives the result. `%_` starts a name of the formula's own.
@@ -51,13 +52,14 @@ pub fn rows(edges: &[u128], others: &[u128]) -> Vec<Row> {
     pairs.chain(others.as_chunks().0.iter().copied()).collect()
 }
 
-fn module(operand: &str, attributes: &str, formulas: &[Formula]) -> String {
+fn module(operand: &str, attributes: &str, block: usize, formulas: &[Formula]) -> String {
+    let lane = if block == 1 { "0" } else { "%lane" };
     let mut text = format!(
         "define amdgpu_kernel void @k(ptr addrspace(1) %in, ptr addrspace(1) %out) {attributes} {{
            %lane = call i32 @llvm.amdgcn.workitem.id.x()
            %group = call i32 @llvm.amdgcn.workgroup.id.x()
-           %first = mul i32 %group, {WORKGROUP}
-           %row = add i32 %first, %lane\n"
+           %first = mul i32 %group, {block}
+           %row = add i32 %first, {lane}\n"
     );
     for (index, name) in ["a", "b", "c"].iter().enumerate() {
         writeln!(text, "%{name}.at = getelementptr [3 x i128], ptr addrspace(1) %in, i32 %row, i32 {index}").unwrap();
@@ -73,19 +75,25 @@ fn module(operand: &str, attributes: &str, formulas: &[Formula]) -> String {
     text + "ret void\n}\n"
 }
 
+/// Runs each row in a lane of its own. Then it runs some in a wave of their own, where their operands are uniform.
 pub fn check(processors: &[&str], operand: &str, attributes: &str, rows: &[Row], formulas: &[Formula]) {
-    let rows: Vec<Row> = rows.iter().copied().cycle().take(rows.len().next_multiple_of(WORKGROUP)).collect();
-    let text = module(operand, attributes, formulas);
+    let in_lanes: Vec<Row> = rows.iter().copied().cycle().take(rows.len().next_multiple_of(WORKGROUP)).collect();
+    let in_waves: Vec<Row> = rows.iter().copied().step_by(rows.len().div_ceil(UNIFORM_ROWS) | 1).collect();
+    let runs = processors.iter().map(|processor| (processor, WORKGROUP, &in_lanes));
     let mut faults = Vec::new();
-    for processor in processors {
+    for (processor, block, rows) in runs.chain(processors.last().map(|processor| (processor, 1, &in_waves))) {
         let mut results = vec![0u128; rows.len() * formulas.len()];
-        let launch = launch((rows.len() / WORKGROUP) as u32, WORKGROUP as u32);
-        compile(&text, &options(processor)).run(&launch, &mut [buffer(&mut rows.concat()), buffer(&mut results)]);
+        let code = compile(&module(operand, attributes, block, formulas), &options(processor));
+        let launch = launch((rows.len() / block) as u32, block as u32);
+        code.run(&launch, &mut [buffer(&mut rows.concat()), buffer(&mut results)]);
         for (index, formula) in formulas.iter().enumerate() {
             faults.extend(rows.iter().zip(results.chunks(formulas.len())).find_map(|(&row, results)| {
                 let found = results[index] & ones(formula.bits);
                 let right = (formula.judge)(row, found)?;
-                Some(format!("{processor}: `{}` of {row:x?} is {right:#x}, not {found:#x}", formula.text))
+                Some(format!(
+                    "{processor}, in groups of {block}: `{}` of {row:x?} is {right:#x}, not {found:#x}",
+                    formula.text
+                ))
             }));
         }
     }

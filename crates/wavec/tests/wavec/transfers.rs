@@ -62,3 +62,18 @@ fn buffer_pointers_load_store_and_stop_at_the_range() {
         }";
     check(BOTH, ir, 4, &[10u32, 20, 30, 40], &[11u32, 21, 31, 1, 60]);
 }
+
+#[test]
+fn a_cast_between_spaces_that_do_not_meet_may_stand_where_it_is_not_used() {
+    let ir = "@shared = addrspace(3) global i32 poison
+        define amdgpu_kernel void @k(ptr addrspace(1) %out, ptr addrspace(1) %in) {
+          %flag = load i32, ptr addrspace(1) %in
+          %never = icmp eq i32 %flag, 0
+          %local = getelementptr i32, ptr addrspace(3) @shared, i32 %flag
+          %wrong = addrspacecast ptr addrspace(3) %local to ptr addrspace(1)
+          %at = select i1 %never, ptr addrspace(1) %wrong, ptr addrspace(1) %out
+          store i32 %flag, ptr addrspace(1) %at
+          ret void
+        }";
+    check(BOTH, ir, 1, &[7u32], &[7u32]);
+}

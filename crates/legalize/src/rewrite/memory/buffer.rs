@@ -33,22 +33,6 @@ fn intrinsic_of(rmw: Rmw) -> Intrinsic {
 }
 
 impl Rewriter<'_> {
-    /// Arithmetic, comparisons and casts of pointers wider than 64 bits.
-    pub(in crate::rewrite) fn expand_pointer(&self, inst: Inst, args: &[Value]) -> Value {
-        let is_fat = inst.ty.space() == Some(Space::BUFFER_POINTER);
-        match (inst.op, args) {
-            (Op::PtrAdd, &[base, bytes]) if is_fat => {
-                let flags = inst.flags & wavec_ir::Flags::NUW;
-                let offset = self.emit(Inst::new(Op::Add, Type::I32).with_flags(flags), &[self.piece(base, 0), bytes]);
-                self.bundle(inst.ty, &[offset, self.piece(base, 1)])
-            }
-            (Op::ICmp, &[left, right]) => self.emit(inst, &[self.bits_of(left), self.bits_of(right)]),
-            (Op::SpaceCast, &[from]) if is_fat && self.space(from) == Space::BUFFER_RESOURCE => self.buffer_start(from),
-            (Op::SpaceCast, &[from]) if self.ty(from) == inst.ty => from,
-            _ => self.refuse(&inst),
-        }
-    }
-
     pub(in crate::rewrite) fn buffer_start(&self, resource: Value) -> Value {
         self.bundle(Type::pointer(Space::BUFFER_POINTER), &[self.i32(0), resource])
     }

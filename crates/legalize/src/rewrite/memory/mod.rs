@@ -21,6 +21,13 @@ fn has_whole_lanes(ty: Type) -> bool {
     ty.is_vector() && is_held(ty.element().vector(2))
 }
 
+fn has_flat_view(pointer: Type) -> bool {
+    matches!(
+        pointer.space(),
+        Some(Space::GLOBAL | Space::CONSTANT | Space::CONSTANT_32 | Space::LOCAL | Space::PRIVATE)
+    )
+}
+
 impl Rewriter<'_> {
     pub(super) fn expand_memory(&self, inst: Inst, args: &[Value]) -> Value {
         let (access, pointer) = (inst.access(), args[0]);
@@ -40,6 +47,26 @@ impl Rewriter<'_> {
             (op, _) => self.bulk(op, pointer, args[1], args[2], access),
         }
         self.undef(Type::VOID)
+    }
+
+    /// Operations on pointers wider than 64 bits, and casts between spaces that do not meet.
+    pub(super) fn expand_pointer(&self, inst: Inst, args: &[Value]) -> Value {
+        let is_fat = inst.ty.space() == Some(Space::BUFFER_POINTER);
+        match (inst.op, args) {
+            (Op::PtrAdd, &[base, bytes]) if is_fat => {
+                let flags = inst.flags & Flags::NUW;
+                let offset = self.emit(Inst::new(Op::Add, Type::I32).with_flags(flags), &[self.piece(base, 0), bytes]);
+                self.bundle(inst.ty, &[offset, self.piece(base, 1)])
+            }
+            (Op::ICmp, &[left, right]) => self.emit(inst, &[self.bits_of(left), self.bits_of(right)]),
+            (Op::SpaceCast, &[from]) if is_fat && self.space(from) == Space::BUFFER_RESOURCE => self.buffer_start(from),
+            (Op::SpaceCast, &[from]) if self.ty(from) == inst.ty => from,
+            // LLVM makes poison of these. They turn up in code that a test of the space guards.
+            (Op::SpaceCast, &[from]) if [self.ty(from), inst.ty].into_iter().all(has_flat_view) => {
+                self.cast(Op::SpaceCast, inst.ty, self.cast(Op::SpaceCast, Type::pointer(Space::FLAT), from))
+            }
+            _ => self.refuse(&inst),
+        }
     }
 
     fn space(&self, pointer: Value) -> Space {
