@@ -12,6 +12,8 @@ use crate::symbols::{Global, Role};
 
 define_id!(pub struct ConstId, "c");
 
+pub const UNDEFINED_ELEMENT: u64 = 1 << 32;
+
 #[derive(Clone, Copy, Debug)]
 pub enum Expr {
     Cast(Cast),
@@ -36,6 +38,8 @@ pub enum ConstKind {
     Wide(Span),
     /// The elements of an array or vector, one of [`Constants::words`] each.
     Elements(Span),
+    /// As `Elements`, of `i32`s, where a word may be [`UNDEFINED_ELEMENT`].
+    Dwords(Span),
     /// The members of an aggregate or vector, in [`Constants::operands`].
     Members(Span),
     Splat(ConstId),
@@ -76,22 +80,23 @@ impl Constants {
         self.words.truncate(words);
     }
 
-    /// One lane of a constant vector of integers, unless it is undefined.
-    pub(super) fn lane(&self, vector: ConstId, lane: u32, pos: Pos) -> Result<Option<u64>> {
-        let lane = lane as usize;
-        let kind = match self.get(vector, pos)?.1 {
-            ConstKind::Elements(words) if lane < words.len() => ConstKind::Bits(self.words[words.range()][lane]),
-            ConstKind::Members(members) if lane < members.len() => {
-                self.get(self.operands[members.range()][lane], pos)?.1
-            }
-            ConstKind::Splat(element) => self.get(element, pos)?.1,
-            kind => kind,
+    /// The lanes of a shuffle's mask, with [`UNDEFINED_ELEMENT`] for those that pick none.
+    pub(super) fn mask(&self, vector: ConstId, lanes: usize, pos: Pos) -> Result<SmallVec<[u64; 32]>> {
+        let lane = |kind| match kind {
+            ConstKind::Undef => Ok(UNDEFINED_ELEMENT),
+            ConstKind::Zero => Ok(0),
+            ConstKind::Bits(bits) => Ok(bits & Type::I32.mask()),
+            _ => bail!(pos, "expected a vector of {lanes} constant integers"),
         };
-        match kind {
-            ConstKind::Undef => Ok(None),
-            ConstKind::Zero => Ok(Some(0)),
-            ConstKind::Bits(bits) => Ok(Some(bits)),
-            _ => bail!(pos, "expected a vector of constant integers"),
+        match self.get(vector, pos)?.1 {
+            ConstKind::Elements(words) | ConstKind::Dwords(words) if words.len() == lanes => {
+                Ok(SmallVec::from_slice(&self.words[words.range()]))
+            }
+            ConstKind::Members(members) if members.len() == lanes => {
+                self.operands[members.range()].iter().map(|&member| lane(self.get(member, pos)?.1)).collect()
+            }
+            ConstKind::Splat(element) => Ok(SmallVec::from_elem(lane(self.get(element, pos)?.1)?, lanes)),
+            kind => Ok(SmallVec::from_elem(lane(kind)?, lanes)),
         }
     }
 }
@@ -128,10 +133,13 @@ impl Lowering<'_> {
             ConstKind::Zero => return self.zero(ty),
             ConstKind::Bits(bits) => Operand::leaf(ty, self.number(leaf(self)?, bits)?),
             ConstKind::Wide(words) => Operand::leaf(ty, self.wide_integer(leaf(self)?, words)?),
-            ConstKind::Elements(words) => {
+            ConstKind::Elements(words) | ConstKind::Dwords(words) => {
                 let element = self.plain_element(ty, words.len())?;
-                let parts: Values =
-                    words.range().map(|word| self.small_constant(element, self.constants.words[word])).collect();
+                let part = |index| match (kind, self.constants.words[index]) {
+                    (ConstKind::Dwords(_), UNDEFINED_ELEMENT) => self.floating(Op::Undef, element, 0),
+                    (_, bits) => self.small_constant(element, bits),
+                };
+                let parts: Values = words.range().map(part).collect();
                 self.assemble(ty, &parts)
             }
             ConstKind::Members(members) => {

@@ -95,7 +95,8 @@ impl Checker {
         self.vertices[vertex as usize].least
     }
 
-    fn find_dominators(&mut self, func: &Function) {
+    /// Needs [`Checker::walk`].
+    pub fn find_dominators(&mut self, func: &Function) {
         let count = self.vertices.len();
         for own in (1..count as u32).rev() {
             let Vertex { block, parent: mut semi, .. } = self.vertices[own as usize];
@@ -133,9 +134,8 @@ impl Checker {
         self.vertices.get(above as usize).is_some_and(|above| below.wrapping_sub(above.enter) < above.size)
     }
 
-    /// Needs [`Checker::walk`]. Uses in unreachable blocks are not checked.
+    /// Needs [`Checker::find_dominators`]. Uses in unreachable blocks are not checked.
     pub fn check(&mut self, func: &Function, name_at: &dyn Fn(Pos) -> Option<String>) -> Result<()> {
-        self.find_dominators(func);
         self.homes.clear();
         // Variadic buffers are not yet listed in the entry block, which is where they will be.
         let is_everywhere = |op: Op| op.traits().contains(Traits::FLOATING) || op == Op::Alloca;

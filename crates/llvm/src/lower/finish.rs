@@ -11,10 +11,17 @@ impl Lowering<'_> {
     /// Gives the body of `owner`, and reaches what it uses. `name_at` names the value defined at a position.
     pub fn finish(&mut self, owner: Symbol, name_at: &dyn Fn(Pos) -> Option<String>) -> Result<Function> {
         self.fill_phis()?;
-        self.replace_stand_ins();
-        self.drop_frozen_promises();
+        let meanings = self.meanings_of_stand_ins();
         self.checker.walk(&self.func);
-        self.checker.check(&self.func, name_at)?;
+        self.checker.find_dominators(&self.func);
+        // In a body that is in the usual order only phis look ahead. Any other use of a stand-in fails the check.
+        let phis: Vec<Value> = self.func.blocks.iter().flat_map(|data| &data.phis).copied().collect();
+        self.replace_stand_ins(phis.into_iter(), &meanings);
+        if self.checker.check(&self.func, &|_| None).is_err() {
+            self.replace_stand_ins(self.func.insts.ids(), &meanings);
+            self.checker.check(&self.func, name_at)?;
+        }
+        self.drop_frozen_promises(&meanings);
         if self.body.reads_control {
             prune::settle_branches(&mut self.func);
             self.checker.walk(&self.func);
@@ -96,9 +103,10 @@ impl Lowering<'_> {
         made
     }
 
-    fn replace_stand_ins(&mut self) {
+    /// What each value stands for, or nothing if there are no stand-ins.
+    fn meanings_of_stand_ins(&self) -> IdVec<Value, Value> {
         if self.body.forwards.is_empty() {
-            return;
+            return IdVec::new();
         }
         let mut meanings: IdVec<Value, Value> = self.func.insts.ids().collect();
         // A definition is itself a stand-in where an instruction such as `freeze` made nothing new.
@@ -115,15 +123,18 @@ impl Lowering<'_> {
         for &(stand_in, _) in &self.body.forwards {
             meanings[stand_in] = root(&mut meanings, stand_in);
         }
-        for value in self.func.insts.ids() {
-            self.func.args_mut(value).iter_mut().for_each(|arg| *arg = meanings[*arg]);
-        }
-        self.body.frozen.iter_mut().for_each(|value| *value = meanings[*value]);
+        meanings
     }
 
-    fn drop_frozen_promises(&mut self) {
+    fn replace_stand_ins(&mut self, users: impl Iterator<Item = Value>, meanings: &IdVec<Value, Value>) {
+        if !meanings.is_empty() {
+            users.for_each(|user| self.func.args_mut(user).iter_mut().for_each(|arg| *arg = meanings[*arg]));
+        }
+    }
+
+    fn drop_frozen_promises(&mut self, meanings: &[Value]) {
         for &value in &self.body.frozen {
-            let inst = &mut self.func[value];
+            let inst = &mut self.func[meanings.get(value.index()).copied().unwrap_or(value)];
             inst.flags &= Flags::FAST - Flags::NO_NANS - Flags::NO_INFS;
             if inst.op == Op::Load {
                 inst.imm = Access { leading_zeros: 0, ..inst.access() }.pack();

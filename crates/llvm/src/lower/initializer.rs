@@ -4,7 +4,7 @@ use wavec_base::{Result, Span, bail};
 use wavec_ir::{DataPointer, Initializer, Op, Space, Symbol, Type};
 
 use super::memory::Step;
-use super::{Cast, ConstId, ConstKind, Expr, Lowering, Ty};
+use super::{Cast, ConstId, ConstKind, Expr, Lowering, Ty, UNDEFINED_ELEMENT};
 use crate::symbols::Global;
 
 /// A number, or an address that only the loader knows.
@@ -35,16 +35,19 @@ impl Lowering<'_> {
         let (found, kind) = self.constants.get(id, self.pos)?;
         self.expect_type(ty, found)?;
         self.spend(1)?;
-        if !matches!(kind, ConstKind::Undef | ConstKind::Members(_) | ConstKind::Splat(_)) {
-            image.init.undefined = false;
-        }
+        image.init.undefined &= match kind {
+            ConstKind::Dwords(words) => {
+                self.constants.words[words.range()].iter().all(|&word| word == UNDEFINED_ELEMENT)
+            }
+            _ => matches!(kind, ConstKind::Undef | ConstKind::Members(_) | ConstKind::Splat(_)),
+        };
         let start_of = |lower: &Self, index: usize| match (ty.leaf(), lower.types.member(ty, index as u64)) {
             (Some(vector), _) => at + index as u64 * u64::from(vector.element_bits()),
             (_, member) => at + 8 * member.map_or(0, |member| member.offset),
         };
         match (kind, ty.leaf()) {
             (ConstKind::Undef | ConstKind::Zero, _) => {}
-            (ConstKind::Elements(words), _) => {
+            (ConstKind::Elements(words) | ConstKind::Dwords(words), _) => {
                 let bits = self.plain_element(ty, words.len())?.bits();
                 for (index, word) in words.range().enumerate() {
                     self.write_bits(image, start_of(self, index), bits, self.constants.words[word])?;

@@ -27,7 +27,7 @@ use wavec_ir::{Block, Flags, Function, Inst, Module, Op, Signature, SignatureId,
 pub use arithmetic::Cast;
 pub use attributes::{FunctionAttributes, HIDDEN_ARGUMENT, ParamAttributes, Prototype, Slot, convention};
 pub use calls::{Argument, Call, Callee};
-pub use constants::{ConstId, ConstKind, Constants, Expr, float_bits};
+pub use constants::{ConstId, ConstKind, Constants, Expr, UNDEFINED_ELEMENT, float_bits};
 pub use control::Incoming;
 pub use initializer::Scalar;
 pub use memory::{GepFlags, checked_align, scope};
@@ -159,7 +159,7 @@ impl Lowering<'_> {
         self.func.insts.len() as u32
     }
 
-    #[inline]
+    #[inline(always)]
     fn emit(&mut self, inst: Inst, args: &[Value]) -> Value {
         self.func.append(self.block, inst.at(self.pos), args)
     }
@@ -222,8 +222,13 @@ impl Lowering<'_> {
         Error::at(self.pos, format!("expected {wanted}, found `{}`", self.types.show(found)))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn expect_type(&self, wanted: Ty, found: Ty) -> Result<()> {
-        if wanted == found { Ok(()) } else { Err(self.wrong_type(&format!("`{}`", self.types.show(wanted)), found)) }
+        if wanted.is(found) { Ok(()) } else { Err(self.other_type(wanted, found)) }
+    }
+
+    #[cold]
+    fn other_type(&self, wanted: Ty, found: Ty) -> Error {
+        self.wrong_type(&format!("`{}`", self.types.show(wanted)), found)
     }
 }

@@ -121,6 +121,16 @@ impl Ty {
         }
     }
 
+    /// As `==`, but with no dispatch on the kind where both are leaves, as nearly all are.
+    #[inline(always)]
+    pub fn is(self, other: Ty) -> bool {
+        #[inline(never)]
+        fn equal(left: Ty, right: Ty) -> bool {
+            left == right
+        }
+        if let (Ty::Leaf(left), Ty::Leaf(right)) = (self, other) { left == right } else { equal(self, other) }
+    }
+
     #[inline]
     pub fn is_vector(self) -> bool {
         matches!(self, Ty::Single(_)) || matches!(self, Ty::Leaf(ty) if ty.is_vector())

@@ -5,7 +5,7 @@ use wavec_base::{Result, bail};
 use wavec_ir::{Flags, Inst, Op, Type, Value};
 
 use super::values::Values;
-use super::{ConstId, Lowering, Operand, Ty};
+use super::{ConstId, Lowering, Operand, Ty, UNDEFINED_ELEMENT};
 
 enum Lane {
     Fixed(u32),
@@ -80,16 +80,14 @@ impl Lowering<'_> {
 
         // Runs of neighbouring lanes: their source, if they are defined, their first lane and their length.
         let mut runs: SmallVec<[(Option<Value>, u32, u32); 16]> = SmallVec::new();
-        for position in 0..count.lanes() {
-            let (source, lane) = match self.constants.lane(mask, position, self.pos)? {
-                Some(lane) if lane >= 2 * u64::from(ty.lanes()) => {
-                    bail!(self.pos, "the mask picks lane {lane} of {}", 2 * ty.lanes())
-                }
-                Some(lane) => {
-                    let source = if lane < ty.lanes().into() { left } else { right }.value();
-                    (Some(source).filter(|&source| self.func.op(source) != Op::Undef), lane as u32 % ty.lanes())
-                }
-                None => (None, 0),
+        let [low, high] = [left, right].map(|half| Some(half.value()).filter(|&half| self.func.op(half) != Op::Undef));
+        let width = u64::from(ty.lanes());
+        for &lane in self.constants.mask(mask, count.lanes() as usize, self.pos)?.as_slice() {
+            let (source, lane) = match lane {
+                _ if lane < width => (low, lane as u32),
+                _ if lane < 2 * width => (high, (lane - width) as u32),
+                UNDEFINED_ELEMENT => (None, 0),
+                _ => bail!(self.pos, "the mask picks lane {lane} of {}", 2 * width),
             };
             match runs.last_mut() {
                 Some(run) if run.0 == source && (source.is_none() || run.1 + run.2 == lane) => run.2 += 1,

@@ -54,7 +54,7 @@ impl<'a> Locals<'a> {
 impl<'a> Parser<'_, 'a> {
     pub(super) fn body(&mut self, prototype: &Prototype, names: &ParamNames<'a>, extent: Extent) -> Result<()> {
         let bytes = (extent.end.0 - extent.start.0) as usize;
-        self.locals.names.reset(bytes);
+        self.locals.names = Names::for_text(bytes);
         for (param, &(name, pos)) in self.lower.begin(prototype, bytes / BYTES_PER_INSTRUCTION)?.into_iter().zip(names)
         {
             self.locals.define(name, Local::Value(param), pos)?;
@@ -206,7 +206,7 @@ impl<'a> Parser<'_, 'a> {
     }
 
     pub(super) fn typed_value(&mut self) -> Result<Operand> {
-        let ty = self.ty()?;
+        let ty = self.inline_ty()?;
         self.inline_value(ty)
     }
 
@@ -222,7 +222,7 @@ impl<'a> Parser<'_, 'a> {
         let pos = self.cur.pos();
         let name = self.cur.name()?;
         match self.locals.names.get(name) {
-            Some(Local::Value(value)) if value.ty == ty => Ok(value),
+            Some(Local::Value(value)) if value.ty.is(ty) => Ok(value),
             _ => self.unusual_local(name, ty, pos),
         }
     }

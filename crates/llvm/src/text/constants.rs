@@ -7,7 +7,7 @@ use wavec_ir::Type;
 use super::Parser;
 use super::cursor::{Name, unescape};
 use super::instructions::{Opcode, opcode};
-use crate::lower::{ConstId, ConstKind, Expr, Ty, float_bits};
+use crate::lower::{ConstId, ConstKind, Expr, Ty, UNDEFINED_ELEMENT, float_bits};
 use crate::symbols::{Entry, Global, Role};
 
 /// Whether a word starts a value, and so is not an attribute.
@@ -130,7 +130,7 @@ impl<'a> Parser<'_, 'a> {
         let start = self.cur;
         match self.cur.byte() {
             b'@' => return self.global().map(ConstKind::Global),
-            b'[' | b'{' | b'<' => return self.members(),
+            b'[' | b'{' | b'<' => return self.plain_integers(ty).map_or_else(|| self.members(), Ok),
             b'u' if self.cur.sees(b"u0x") && ty.scalar().is_some_and(Type::is_int) => {
                 return self.integer(ty.scalar().unwrap_or_default());
             }
@@ -163,6 +163,35 @@ impl<'a> Parser<'_, 'a> {
                 None => return Err(start.expected(&format!("a value of type `{}`", self.lower.types.show(ty)))),
             },
         })
+    }
+
+    /// A vector or array of small `i32`s, as masks and tables are. They need no tree for each member.
+    fn plain_integers(&mut self, ty: Ty) -> Option<ConstKind> {
+        let (mut cur, words) = (self.cur, &mut self.lower.constants.words);
+        let (first, close) = (words.len(), if cur.byte() == b'<' { b'>' } else { b']' });
+        if self.lower.types.element(ty) != Some(Ty::I32) || !(cur.sees(b"<i32 ") || cur.sees(b"[i32 ")) {
+            return None;
+        }
+        cur.at += "<i32 ".len();
+        loop {
+            let (word, length) = match cur.digits(0) {
+                Some((number, length)) if number <= u32::MAX.into() => (number, length),
+                None if cur.sees(b"poison") => (UNDEFINED_ELEMENT, "poison".len()),
+                _ => break,
+            };
+            words.push(word);
+            cur.at += length;
+            if cur.sees(b", i32 ") {
+                cur.at += ", i32 ".len();
+            } else if cur.eat(close) {
+                self.cur = cur;
+                return Some(ConstKind::Dwords(Span::new(first, words.len())));
+            } else {
+                break;
+            }
+        }
+        words.truncate(first);
+        None
     }
 
     fn members(&mut self) -> Result<ConstKind> {

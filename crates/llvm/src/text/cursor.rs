@@ -27,6 +27,14 @@ pub fn is_name_byte(byte: u8) -> bool {
     CLASSES[usize::from(byte)] == NAME
 }
 
+#[inline(always)]
+pub fn is_gap(byte: u8) -> bool {
+    CLASSES[usize::from(byte)] == GAP
+}
+
+/// The bytes ahead, so many that the usual tokens can be matched in them with no check of bounds.
+pub type Window = [u8; 32];
+
 /// What follows `%` or `@`, or names a block. A quoted name keeps its escapes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Name<'a> {
@@ -112,20 +120,25 @@ impl<'a> Cursor<'a> {
         self.bytes.get(self.at + count).copied().unwrap_or(0)
     }
 
+    /// There is none near the end of the text.
+    #[inline(always)]
+    pub fn window(&self) -> Option<&'a Window> {
+        self.bytes.get(self.at..)?.first_chunk()
+    }
+
     /// Passes `count` bytes and the gap after them.
     #[inline(always)]
     pub fn advance(&mut self, count: usize) {
         self.at += count;
-        let mut byte = self.byte();
-        if byte == b' ' {
-            self.at += 1;
-            byte = self.byte();
-        }
-        if CLASSES[usize::from(byte)] == GAP {
-            self.skip_gap();
+        match self.bytes.get(self.at..self.at + 4) {
+            Some(&[b' ', next, ..]) if !is_gap(next) => self.at += 1,
+            Some(&[next, ..]) if !is_gap(next) => {}
+            Some(&[b'\n', b' ', b' ', next]) if !is_gap(next) => self.at += 3,
+            _ => self.skip_gap(),
         }
     }
 
+    #[inline(never)]
     fn skip_gap(&mut self) {
         let mut at = self.at;
         while let Some(&byte) = self.bytes.get(at) {
@@ -195,8 +208,22 @@ impl<'a> Cursor<'a> {
     /// The word or number here, which is empty at any other token.
     #[inline(always)]
     pub fn peek_word(&self) -> &'a [u8] {
+        const SHORT: usize = 16;
+        if let Some(window) = self.window()
+            && let Some(length) = (0..SHORT).find(|&index| !is_name_byte(window[index]))
+        {
+            return &window[..length];
+        }
+        self.peek_long_word()
+    }
+
+    #[inline(never)]
+    fn peek_long_word(&self) -> &'a [u8] {
         let rest = self.bytes.get(self.at..).unwrap_or_default();
-        &rest[..rest.iter().position(|&byte| !is_name_byte(byte)).unwrap_or(rest.len())]
+        let is_all_name =
+            |chunk: &&[u8; 8]| chunk.iter().fold(NAME, |all, &byte| all & CLASSES[usize::from(byte)]) != 0;
+        let whole = 8 * rest.as_chunks().0.iter().take_while(is_all_name).count();
+        &rest[..whole + rest[whole..].iter().take_while(|&&byte| is_name_byte(byte)).count()]
     }
 
     /// As [`Cursor::peek_word`], but plus signs are part of it.
@@ -215,6 +242,22 @@ impl<'a> Cursor<'a> {
     /// The digits that start `skip` bytes ahead, as their value and where they end, if they are a whole short token.
     #[inline(always)]
     pub fn digits(&self, skip: usize) -> Option<(u64, usize)> {
+        const SHORT: usize = 7;
+        if let Some(window) = self.window() {
+            let mut value = 0;
+            for count in 0..SHORT {
+                let byte = window[skip + count];
+                if !byte.is_ascii_digit() {
+                    return (count > 0 && !is_name_byte(byte)).then_some((value, skip + count));
+                }
+                value = value * 10 + u64::from(byte - b'0');
+            }
+        }
+        self.many_digits(skip)
+    }
+
+    #[inline(never)]
+    fn many_digits(&self, skip: usize) -> Option<(u64, usize)> {
         const MOST: usize = 19;
         let (mut value, mut end) = (0u64, skip);
         loop {

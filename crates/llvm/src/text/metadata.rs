@@ -29,9 +29,7 @@ fn skip_operand(cur: &mut Cursor) -> Result<()> {
 
 impl<'a> Nodes<'a> {
     pub fn new(start: Cursor<'a>) -> Nodes<'a> {
-        let mut names = Names::default();
-        names.reset(start.len());
-        Nodes { start, names }
+        Nodes { start, names: Names::for_text(start.len()) }
     }
 
     /// Passes the definition that is here.

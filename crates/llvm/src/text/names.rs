@@ -1,62 +1,98 @@
-//! A table keyed by names, where small numbers index an array.
+//! A table keyed by names. Small numbers index an array, and short names are hashed as one word.
 
 use rustc_hash::FxHashMap;
 
 use super::cursor::Name;
 
+/// Of text. The first only bounds an array, and the second only sizes a table.
+const BYTES_PER_NUMBER: usize = 8;
+const BYTES_PER_NAME: usize = 56;
+/// With more short names than this, values are taken to have names and not numbers.
+const FEW_NAMES: usize = 28;
+
 pub struct Names<'a, T> {
+    text_bytes: usize,
     dense: Vec<Option<T>>,
-    /// Numbers from this one up are hashed, so that a large one cannot ask for a large array.
-    dense_limit: usize,
-    sparse: FxHashMap<u32, Option<T>>,
-    named: FxHashMap<&'a [u8], Option<T>>,
+    short: FxHashMap<u64, Option<T>>,
+    long: FxHashMap<&'a [u8], Option<T>>,
 }
 
 impl<T> Default for Names<'_, T> {
     fn default() -> Self {
-        Names { dense: Vec::new(), dense_limit: 0, sparse: FxHashMap::default(), named: FxHashMap::default() }
+        Names::for_text(0)
     }
 }
 
+impl<T> Names<'_, T> {
+    pub fn for_text(text_bytes: usize) -> Self {
+        Names { text_bytes, dense: Vec::new(), short: FxHashMap::default(), long: FxHashMap::default() }
+    }
+}
+
+enum Key<'a> {
+    Dense(usize),
+    /// A number, or up to seven bytes below their count.
+    Short(u64),
+    Long(&'a [u8]),
+}
+
 impl<'a, T: Copy> Names<'a, T> {
-    /// Empties the table, for the names in so many bytes of text.
-    pub fn reset(&mut self, text_bytes: usize) {
-        const BYTES_PER_NUMBER: usize = 8;
-        const BYTES_PER_NAME: usize = 48;
-        self.dense.clear();
-        self.dense_limit = text_bytes / BYTES_PER_NUMBER;
-        self.sparse = FxHashMap::default();
-        // Clearing costs as much as the capacity, which one large function must not leave to many small ones.
-        let expected = if self.named.is_empty() { 0 } else { text_bytes / BYTES_PER_NAME };
-        self.named = FxHashMap::with_capacity_and_hasher(expected, Default::default());
+    #[inline(always)]
+    fn key(&self, name: Name<'a>) -> Key<'a> {
+        let text = match name {
+            Name::Number(number) if (number as usize) < self.text_bytes / BYTES_PER_NUMBER => {
+                return Key::Dense(number as usize);
+            }
+            Name::Number(number) => return Key::Short(number.into()),
+            Name::Text(text) => text,
+        };
+        let length = text.len();
+        let bytes = match (length, text.first_chunk().zip(text.last_chunk())) {
+            (4..8, Some((&head, &tail))) => {
+                u64::from(u32::from_le_bytes(head)) | u64::from(u32::from_le_bytes(tail)) << (8 * (length - 4))
+            }
+            (1..4, _) => u64::from_le_bytes([text[0], text[length / 2], text[length - 1], 0, 0, 0, 0, 0]),
+            _ => return Key::Long(text),
+        };
+        Key::Short((length as u64) << 56 | bytes)
     }
 
     #[inline(always)]
     pub fn get(&self, name: Name<'a>) -> Option<T> {
-        match name {
-            Name::Number(number) if (number as usize) < self.dense_limit => *self.dense.get(number as usize)?,
-            Name::Number(number) => *self.sparse.get(&number)?,
-            Name::Text(text) => *self.named.get(text)?,
+        match self.key(name) {
+            Key::Dense(index) => *self.dense.get(index)?,
+            Key::Short(word) => *self.short.get(&word)?,
+            Key::Long(text) => self.get_long(text),
         }
+    }
+
+    #[inline(never)]
+    fn get_long(&self, text: &[u8]) -> Option<T> {
+        *self.long.get(text)?
     }
 
     #[inline(always)]
     pub fn slot(&mut self, name: Name<'a>) -> &mut Option<T> {
         const GROWTH: usize = 64;
-        match name {
-            Name::Number(number) if (number as usize) < self.dense_limit => {
-                if number as usize >= self.dense.len() {
-                    self.dense.resize(number as usize + GROWTH, None);
+        match self.key(name) {
+            Key::Dense(index) => {
+                if index >= self.dense.len() {
+                    self.dense.resize(index + GROWTH, None);
                 }
-                &mut self.dense[number as usize]
+                &mut self.dense[index]
             }
-            Name::Number(number) => self.sparse.entry(number).or_default(),
-            Name::Text(text) => self.named.entry(text).or_default(),
+            Key::Short(word) => {
+                if self.short.len() == FEW_NAMES {
+                    self.short.reserve(self.text_bytes / BYTES_PER_NAME);
+                }
+                self.short.entry(word).or_default()
+            }
+            Key::Long(text) => self.long.entry(text).or_default(),
         }
     }
 
     /// In no particular order.
     pub fn values(&self) -> impl Iterator<Item = T> {
-        self.dense.iter().chain(self.sparse.values()).chain(self.named.values()).flatten().copied()
+        self.dense.iter().chain(self.short.values()).chain(self.long.values()).flatten().copied()
     }
 }

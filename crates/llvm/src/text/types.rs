@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 use wavec_base::{Result, bail};
 use wavec_ir::{Space, Type};
 
-use super::cursor::Cursor;
+use super::cursor::{Cursor, Window, is_gap};
 use super::{NamedType, Parser};
 use crate::lower::{FunctionType, Ty, Unsupported};
 
@@ -45,22 +45,72 @@ fn simple_type(word: &[u8]) -> Option<Ty> {
     })
 }
 
+/// The type that `text` starts with and its length, if it is one of the commonest.
+#[inline(always)]
+fn usual_element(text: &[u8; 16]) -> Option<(Type, usize)> {
+    Some(match text[0] {
+        b'i' if text.starts_with(b"i32") => (Type::I32, 3),
+        b'i' if text.starts_with(b"i64") => (Type::I64, 3),
+        b'i' if text.starts_with(b"i16") => (Type::I16, 3),
+        b'i' if text.starts_with(b"i8") => (Type::I8, 2),
+        b'i' if text.starts_with(b"i1") => (Type::I1, 2),
+        b'f' if text.starts_with(b"float") => (Type::F32, 5),
+        b'h' if text.starts_with(b"half") => (Type::F16, 4),
+        b'd' if text.starts_with(b"double") => (Type::F64, 6),
+        b'p' if text.starts_with(b"ptr addrspace(") && text[14].is_ascii_digit() && text[15] == b')' => {
+            (Type::pointer(Space((text[14] - b'0').into())), 16)
+        }
+        _ => return None,
+    })
+}
+
+/// Nearly all types are scalars or short vectors, spelt as LLVM prints them. This gives such a one and the distance
+/// to the next token, and leaves all else to the full grammar.
+#[inline(always)]
+fn usual_type(window: &Window) -> Option<(Type, usize)> {
+    let digit = |byte: u8| u32::from(byte - b'0');
+    let (mut ty, mut length) = if window[0] == b'<' {
+        let (lanes, start) = match *window {
+            [_, ones @ b'2'..=b'9', b' ', b'x', b' ', ..] => (digit(ones), 5),
+            [_, tens @ b'1'..=b'9', ones @ b'0'..=b'9', b' ', b'x', b' ', ..] => (10 * digit(tens) + digit(ones), 6),
+            _ => return None,
+        };
+        let (element, length) = usual_element(window[start..].first_chunk()?)?;
+        (window[start + length] == b'>').then_some((element.vector(lanes), start + length + 1))?
+    } else {
+        usual_element(window.first_chunk()?)?
+    };
+    if window[length] == b'*' {
+        (ty, length) = (Type::pointer(Space::FLAT), length + 1);
+    }
+    match (window[length], window[length + 1]) {
+        (b' ', next) if !is_gap(next) && !matches!(next, b'*' | b'(' | b'a') => Some((ty, length + 1)),
+        (b',', _) => Some((ty, length)),
+        _ => None,
+    }
+}
+
 pub(super) fn starts_type(word: &[u8]) -> bool {
     matches!(word, [b'i', b'0'..=b'9', ..] | b"ptr" | b"target") || simple_type(word).is_some()
 }
 
 impl Parser<'_, '_> {
-    #[inline(always)]
     pub(super) fn ty(&mut self) -> Result<Ty> {
-        let ty = if self.cur.sees(b"i32 ") {
-            self.cur.advance(3);
-            Ty::I32
-        } else if self.cur.sees(b"float ") {
-            self.cur.advance(5);
-            Ty::Leaf(Type::F32)
-        } else {
-            self.base_type()?
-        };
+        self.inline_ty()
+    }
+
+    #[inline(always)]
+    pub(super) fn inline_ty(&mut self) -> Result<Ty> {
+        if let Some((ty, length)) = self.cur.window().and_then(usual_type) {
+            self.cur.at += length;
+            return Ok(Ty::Leaf(ty));
+        }
+        self.any_type()
+    }
+
+    #[inline(never)]
+    fn any_type(&mut self) -> Result<Ty> {
+        let ty = self.base_type()?;
         if matches!(self.cur.byte(), b'*' | b'(' | b'a') { self.derived_type(ty) } else { Ok(ty) }
     }
 

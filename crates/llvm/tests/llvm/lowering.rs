@@ -17,6 +17,8 @@ fn initializers_are_bytes_and_pointers() {
         "@v = global { float, bfloat } { float 0x7FF4000000000000, bfloat -2.0e+0 }",
         &["data: [0, 0, 160, 127, 0, 192]"],
     );
+    gives("@v = global [3 x i32] [i32 1, i32 poison, i32 258]", &["data: [1, 0, 0, 0, 0, 0, 0, 0, 2, 1]"]);
+    gives("@v = global [2 x i32] [i32 1, i32 -1]", &["data: [1, 0, 0, 0, 255, 255, 255, 255]"]);
     gives("@v = global i64 u0xFF00000000000001", &["data: [1, 0, 0, 0, 0, 0, 0, 255]"]);
     gives("@v = global ptr addrspace(3) addrspacecast (ptr null to ptr addrspace(3))", &["data: [255, 255, 255, 255]"]);
 }
