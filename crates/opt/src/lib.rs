@@ -21,6 +21,7 @@ use loops::hoist::Hoisting;
 use loops::rotate::Rotation;
 use loops::unroll::{Outcome, Unroller};
 use memory::address::Addresses;
+use memory::gates::Gates;
 use memory::marks::Marks;
 use memory::merge::Merger;
 use memory::promote::{Promotion, has_stack_objects};
@@ -35,7 +36,7 @@ use scalar::sink::Sinking;
 /// The passes of [`Optimizer::module`] and [`Optimizer::before_abi`], in order.
 pub const PASSES_BEFORE_ABI: &[&str] = &["inline", "promote", "spaces", "rotate", "simplify", "unroll", "marks"];
 /// The passes of [`Optimizer::after_abi`], in order.
-pub const PASSES_AFTER_ABI: &[&str] = &["phis", "contract", "merge", "pair", "addresses", "hoist", "sink"];
+pub const PASSES_AFTER_ABI: &[&str] = &["gates", "contract", "phis", "merge", "pair", "addresses", "hoist", "sink"];
 
 #[derive(Clone, Copy, Debug)]
 pub struct Settings {
@@ -103,6 +104,7 @@ pub struct Optimizer {
     loops: Loops,
     phis: Phis,
     contraction: Contraction,
+    gates: Gates,
     merger: Merger,
     pairing: Pairing,
     addresses: Addresses,
@@ -159,6 +161,9 @@ impl Optimizer {
         }
         let dead_code = &mut self.simplifier.dead_code;
         dead_code.remove(func);
+        if self.gates.run(func) {
+            passed("gates", func);
+        }
         self.contraction.run(func, |value| dead_code.uses(value), settings.contract_everywhere);
         passed("contract", func);
         if self.phis.run(func) {

@@ -79,6 +79,12 @@ fn subtract(builder: &mut Builder, inst: &Inst, left: Value, right: Value) -> Op
     if let Some(inner) = negated(builder, right) {
         return Some(builder.binary(Op::Add, left, inner));
     }
+    if let (Some(first), Some((inner, second))) =
+        (builder.func.constant(left), builder.func.with_constant(right, Op::Add))
+    {
+        let difference = builder.constant(inst.ty, first.wrapping_sub(second));
+        return Some(builder.binary(Op::Sub, difference, inner));
+    }
     match (builder.func.matches(left, Op::Add), builder.func.matches(right, Op::Sub)) {
         (Some([a, b]), _) if b == right => Some(a),
         (Some([a, b]), _) if a == right => Some(b),

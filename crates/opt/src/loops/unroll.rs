@@ -13,15 +13,17 @@ use crate::rewrite::Step;
 
 /// The size of all the copies of a loop that is removed.
 const FULL_SIZE: u64 = 300;
-/// The same for a loop that indexes LDS: constant offsets cost nothing there, and neighbours merge.
-const FULL_SIZE_LOCAL: u64 = 800;
+/// The same for a loop of few trips, whose counter mostly folds away, and for one that indexes LDS, where constant
+/// offsets cost nothing and neighbours merge.
+const FULL_SIZE_GAINFUL: u64 = 800;
+const FEW_TRIPS: u64 = 8;
 /// The same for a loop that indexes a stack object, which can then live in registers, or that asks for it.
 const FULL_SIZE_WANTED: u64 = 4000;
 /// A larger stack object would not fit in registers.
 const MOST_OBJECT_BYTES: u32 = 960;
 const OBJECT_SEARCH_DEPTH: usize = 6;
 /// The size of the body of a loop that stays.
-const PARTIAL_SIZE: u64 = 140;
+const PARTIAL_SIZE: u64 = 160;
 /// A function may grow by this many times its instructions, and `GROWTH_FLOOR` more.
 const GROWTH_FACTOR: u64 = 3;
 const GROWTH_FLOOR: u64 = 20_000;
@@ -133,7 +135,7 @@ impl Unroller {
                 if matches!(func.op(value), Op::Load | Op::Store) && is_indexed(func, func.arg(value, 0)) {
                     plan.full_size = plan.full_size.max(match func.ty(func.arg(value, 0)).space() {
                         Some(Space::PRIVATE) if is_in_small_object(func, func.arg(value, 0)) => FULL_SIZE_WANTED,
-                        Some(Space::LOCAL) => FULL_SIZE_LOCAL,
+                        Some(Space::LOCAL) => FULL_SIZE_GAINFUL,
                         _ => 0,
                     });
                 }
@@ -205,6 +207,8 @@ fn unrolled_cost(func: &Function, value: Value) -> u32 {
         Op::Load | Op::Store => 3,
         Op::Branch => 4,
         Op::Intrinsic => 1 + func.ty(value).dwords() / 2,
+        // Their length is no reason to leave the loads around them waiting.
+        Op::Exp | Op::Exp2 | Op::Log | Op::Log2 | Op::Sqrt | Op::FDiv => 3,
         _ => cost(func, value),
     }
 }
@@ -216,6 +220,7 @@ fn copies(func: &Function, header: Block, plan: &Plan, trips: u64, budget: u64) 
     let size = plan.size.saturating_sub(5).max(1);
     let most = budget / plan.length + 1;
     let full_size = if hint == Unrolling::Wanted as u64 { FULL_SIZE_WANTED } else { plan.full_size };
+    let full_size = if trips <= FEW_TRIPS { full_size.max(FULL_SIZE_GAINFUL) } else { full_size };
     if (plan.has_side_exit && plan.is_open) || (hint == Unrolling::Never as u64 && trips > 1) {
         1
     } else if trips == 1 || (trips <= most && trips.saturating_mul(size) <= full_size) {

@@ -3,6 +3,7 @@
 pub mod address;
 pub mod alias;
 pub mod forward;
+pub mod gates;
 pub mod marks;
 pub mod merge;
 pub mod promote;

@@ -10,9 +10,12 @@ use super::splice::inline_calls;
 use crate::Settings;
 use crate::cost::cost;
 
-/// A callee of at most this cost is inlined at every call. A call spills, moves arguments and hides what the callee
-/// needs, so the bar is far higher than on a CPU.
+/// A callee of at most this cost is about as large as a call.
+const TINY: u32 = 30;
+/// A call spills, moves arguments and hides what the callee needs, so a callee that calls nothing itself is inlined
+/// up to this cost, as long as all its copies come to no more than `MOST_GROWTH`.
 const SMALL: u32 = 300;
+const MOST_GROWTH: u32 = 1500;
 /// The budget is this many times the module's instructions, and `BUDGET_FLOOR` more.
 const BUDGET_FACTOR: usize = 8;
 const BUDGET_FLOOR: usize = 200_000;
@@ -21,8 +24,8 @@ const BUDGET_FLOOR: usize = 200_000;
 struct Callee {
     /// How often the module names it.
     uses: u32,
-    /// Set once it is simplified and may be inlined.
-    cost: Option<u32>,
+    /// Whether it is worth copying to every call. Set once it is simplified, if it may be inlined at all.
+    is_cheap: Option<bool>,
 }
 
 /// `simplify` is given each function that may be inlined, when its own calls have been.
@@ -44,13 +47,13 @@ pub fn run(module: &mut Module, settings: Settings, mut simplify: impl FnMut(&mu
     for component in components.iter() {
         for caller in component.iter().map(|&node| Symbol::new(node)) {
             let Some(mut func) = module.bodies[caller].take() else { continue };
-            if named[caller].iter().any(|&symbol| callees[symbol].cost.is_some()) {
+            if named[caller].iter().any(|&symbol| callees[symbol].is_cheap.is_some()) {
                 inline_calls(&mut func, module, |func, call| {
                     let callee = direct_callee(module, caller, func, call)?;
-                    let Callee { uses, cost: Some(cost) } = callees[callee] else { return None };
+                    let Callee { uses, is_cheap: Some(is_cheap) } = callees[callee] else { return None };
                     let body = module.bodies[callee].as_ref()?;
                     let is_forced = info(module, callee).attributes.flags.contains(FunctionFlags::ALWAYS_INLINE);
-                    if !is_forced && uses > 1 && cost > SMALL {
+                    if !is_forced && !is_cheap && uses > 1 {
                         return None;
                     }
                     budget = budget.checked_sub(body.insts.len())?;
@@ -66,13 +69,18 @@ pub fn run(module: &mut Module, settings: Settings, mut simplify: impl FnMut(&mu
                         || func[value].flags.contains(wavec_ir::Flags::MUST_TAIL)
                 };
                 if !func.placed_values().any(pins_frame) {
-                    callees[caller].cost =
-                        Some(func.placed_values().fold(0, |sum, it| cost(&func, it).saturating_add(sum)));
+                    callees[caller].is_cheap = Some(is_cheap(&func, callees[caller].uses));
                 }
             }
             module.bodies[caller] = Some(func);
         }
     }
+}
+
+fn is_cheap(func: &Function, uses: u32) -> bool {
+    let cost = func.placed_values().fold(0, |sum, value| cost(func, value).saturating_add(sum));
+    let is_leaf = || func.placed_values().all(|value| func.op(value) != Op::Call);
+    cost <= TINY || (cost <= SMALL && cost.saturating_mul(uses) <= MOST_GROWTH && is_leaf())
 }
 
 fn info(module: &Module, symbol: Symbol) -> &FunctionInfo {

@@ -11,23 +11,93 @@ const MOST_NARROWED: u32 = 6;
 #[inline]
 pub fn may_fold(inst: &Inst) -> bool {
     use Op::*;
-    matches!(inst.op, Select | Add | Or | Xor | And | Sub | Mul | UDiv | URem) && !inst.ty.is_vector()
+    matches!(inst.op, Select | Add | Or | Xor | And | Sub | Mul | UDiv | URem | ICmp) && !inst.ty.is_vector()
 }
 
 pub fn fold(builder: &mut Builder, inst: &Inst, args: &[Value]) -> Option<Value> {
     match (inst.op, args) {
         (Op::Select, &[condition, a, b]) if inst.ty.is_float() => float_bound(builder, condition, a, b),
         (Op::Select, &[condition, a, b]) => integer_bound(builder, condition, a, b),
-        (Op::Add | Op::Or | Op::Xor, &[a, b]) if inst.ty == Type::I32 => {
-            funnel(builder, a, b).or_else(|| funnel(builder, b, a))
+        (Op::Add, &[a, b]) => {
+            either_way(a, b, |a, b| funnel(builder, a, b).or_else(|| constant_outwards(builder, inst, a, b)))
         }
-        (Op::Mul | Op::And, &[a, b]) => masked(builder, inst.op, a, b).or_else(|| masked(builder, inst.op, b, a)),
+        (Op::And | Op::Or, &[a, b]) if inst.ty == Type::I1 => {
+            either_way(a, b, |a, b| range_test(builder, inst.op, a, b))
+        }
+        (Op::Or | Op::Xor, &[a, b]) => either_way(a, b, |a, b| funnel(builder, a, b)),
+        (Op::Mul | Op::And, &[a, b]) => either_way(a, b, |a, b| masked(builder, inst.op, a, b)),
+        (Op::ICmp, &[a, b]) => compare_without_constant(builder, inst.int_predicate(), a, b),
         (Op::Sub, &[zero, bit]) if builder.func.constant(zero) == Some(0) => {
             extended_bit(&builder.func, bit, Op::ZExt).map(|bit| builder.cast(Op::SExt, inst.ty, bit))
         }
         (Op::UDiv | Op::URem, &[a, b]) if inst.ty.bits() <= 64 => divide(builder, inst, a, b),
         _ => None,
     }
+}
+
+#[inline]
+fn either_way(a: Value, b: Value, mut fold: impl FnMut(Value, Value) -> Option<Value>) -> Option<Value> {
+    fold(a, b).or_else(|| fold(b, a))
+}
+
+/// `(x + c) + y` as `(x + y) + c`, whose first sum the copies of an unrolled loop share.
+fn constant_outwards(builder: &mut Builder, inst: &Inst, inner: Value, other: Value) -> Option<Value> {
+    let [value, constant] = builder.func.matches(inner, Op::Add).filter(|_| builder.func.op(other) != Op::Const)?;
+    let is_exact = (inst.flags & builder.func[inner].flags).contains(Flags::NSW);
+    // The new sum is less than the old, and with one operand not negative it cannot be too small.
+    if !is_exact
+        || builder.func.signed_constant(constant)? < 0
+        || !(builder.known(value).is_non_negative() || builder.known(other).is_non_negative())
+    {
+        return None;
+    }
+    let sum = builder.binary_flagged(Op::Add, Flags::NSW, value, other);
+    Some(builder.binary_flagged(Op::Add, Flags::NSW, sum, constant))
+}
+
+/// `x + a < b` as `x < b - a`.
+fn compare_without_constant(
+    builder: &mut Builder,
+    predicate: IntPredicate,
+    left: Value,
+    right: Value,
+) -> Option<Value> {
+    let func = &builder.func;
+    let (predicate, sum, bound) =
+        if func.op(left) == Op::Const { (predicate.swapped(), right, left) } else { (predicate, left, right) };
+    let ([value, addend], ty) = (func.matches(sum, Op::Add)?, func.ty(sum));
+    let bound = func.signed_constant(bound)?.checked_sub(func.signed_constant(addend)?)?;
+    let is_exact =
+        predicate.is_signed() && func[sum].flags.contains(Flags::NSW) && ty.sign_extend(bound as u64) == bound;
+    // A loop's test is left on the counter's next value, which is needed anyway.
+    if !is_exact || func.op(value) == Op::Phi {
+        return None;
+    }
+    let bound = builder.constant(ty, bound as u64);
+    Some(builder.icmp(predicate, value, bound))
+}
+
+/// `x > a && x < b` as one unsigned comparison, and the same for its negation.
+fn range_test(builder: &mut Builder, op: Op, lower: Value, upper: Value) -> Option<Value> {
+    let func = &builder.func;
+    let bound = |test: Value| {
+        let [value, bound] = func.matches(test, Op::ICmp)?;
+        let predicate = func[test].int_predicate();
+        Some((
+            value,
+            if op == Op::And { predicate } else { predicate.inverse() },
+            i128::from(func.signed_constant(bound)?),
+        ))
+    };
+    let ((value, from, least), (same, to, greatest)) = (bound(lower)?, bound(upper)?);
+    let least = least + [IntPredicate::Sge, IntPredicate::Sgt].iter().position(|&it| it == from)? as i128;
+    let greatest = greatest - [IntPredicate::Sle, IntPredicate::Slt].iter().position(|&it| it == to)? as i128;
+    if value != same || least > greatest || func.ty(value) != Type::I32 {
+        return None;
+    }
+    let shifted = builder.binary_imm(Op::Sub, value, least as u64);
+    let width = builder.i32((greatest - least) as u32);
+    Some(builder.icmp(if op == Op::And { IntPredicate::Ule } else { IntPredicate::Ugt }, shifted, width))
 }
 
 fn integer_bound(builder: &mut Builder, condition: Value, if_true: Value, if_false: Value) -> Option<Value> {
@@ -84,7 +154,7 @@ fn float_bound(builder: &mut Builder, condition: Value, if_true: Value, if_false
 fn funnel(builder: &mut Builder, high: Value, low: Value) -> Option<Value> {
     let (high, up) = builder.func.with_constant(high, Op::Shl)?;
     let [low, down] = builder.func.matches(low, Op::LShr)?;
-    let fits = (1..32).contains(&up) && builder.func.constant(down) == Some(32 - up);
+    let fits = builder.ty(high) == Type::I32 && (1..32).contains(&up) && builder.func.constant(down) == Some(32 - up);
     fits.then(|| builder.op(Op::FunnelShr, Type::I32, &[high, low, down]))
 }
 

@@ -17,7 +17,7 @@ use crate::rewrite::Values;
 /// An earlier twin is given up after this many instructions: its partner's result would live all that long.
 const FARTHEST: u32 = 2000;
 
-/// Names a pack: by its first member, or by a vector and half of a lane number.
+/// Names a pack: by its first member, or by a vector and the number of a pair of its lanes, from 1.
 type Pack = (Value, u32);
 /// What twins have in common.
 type Likeness = (Op, Type, u64, [Pack; 3]);
@@ -27,6 +27,8 @@ struct Info {
     /// The value that is wanted beside it, and whether this one is wanted in the high lane.
     wanted: Option<(Value, bool)>,
     twin: Option<Value>,
+    /// Counts instructions in block order.
+    time: u32,
     is_later: bool,
     /// Its first two operands are out of the order of their packs.
     is_swapped: bool,
@@ -40,7 +42,8 @@ struct Info {
 pub struct Pairing {
     infos: IdVec<Value, Info>,
     /// Instructions of the current block that have no twin yet, by their likeness and the pair that they would join.
-    waiting: FxHashMap<(Likeness, Option<Value>), (Value, u32)>,
+    waiting: FxHashMap<(Likeness, Option<Value>), Value>,
+    clock: u32,
     packs_singles: bool,
 }
 
@@ -52,6 +55,7 @@ impl Pairing {
             return false;
         }
         self.infos.reset(func.insts.len(), Info::default());
+        self.clock = 0;
         self.find_wishes(func);
         func.blocks.ids().for_each(|block| self.find_twins(func, block));
         if !self.mark_needed(func) {
@@ -66,7 +70,9 @@ impl Pairing {
         match inst.ty {
             Type::F16 => matches!(inst.op, FAdd | FSub | FMul | Fma | FMulAdd | FMin | FMax),
             Type::F32 => self.packs_singles && matches!(inst.op, FAdd | FSub | FMul | Fma | FMulAdd),
-            Type::I16 => matches!(inst.op, Add | Sub | Mul | Shl | LShr | AShr | UMin | UMax | SMin | SMax),
+            Type::I16 => {
+                matches!(inst.op, And | Or | Xor | Add | Sub | Mul | Shl | LShr | AShr | UMin | UMax | SMin | SMax)
+            }
             _ => false,
         }
     }
@@ -102,10 +108,16 @@ impl Pairing {
 
     fn pack(&self, func: &Function, value: Value) -> Pack {
         match (self.infos[value], func.matches(value, Op::Extract)) {
-            (_, Some([vector])) => (vector, func[value].imm as u32 / 2),
+            (_, Some([vector])) if !func.ty(value).is_vector() => (vector, 1 + func[value].imm as u32 / 2),
             (Info { twin: Some(first), is_later: true, .. }, _) => (first, 0),
+            (Info { wanted: Some((other, _)), .. }, _) if self.is_loose(func, value) => (value.min(other), 0),
             _ => (value, 0),
         }
+    }
+
+    /// A loaded float that is wanted beside another can be loaded there, wherever the two loads stand.
+    fn is_loose(&self, func: &Function, value: Value) -> bool {
+        self.packs_singles && func.op(value) == Op::Load && func.ty(value) == Type::F32
     }
 
     /// The operands in the order that twins agree on. The last one is repeated to make three.
@@ -120,25 +132,31 @@ impl Pairing {
         for &phi in &func[block].phis {
             let Some((other, _)) = self.infos[phi].wanted else { continue };
             let key = ((Op::Phi, func.ty(phi), 0, [(phi.min(other), 0); 3]), None);
-            if let Some((first, _)) = self.waiting.insert(key, (phi, 0)) {
+            if let Some(first) = self.waiting.insert(key, phi) {
                 self.marry(first, phi, is_header && matches!(func.ty(phi), Type::F16 | Type::I16 | Type::F32));
             }
         }
-        for (time, &value) in (0..).zip(&func[block].insts) {
+        for &value in &func[block].insts {
+            self.clock += 1;
+            self.infos[value].time = self.clock;
             let inst = &func[value];
-            if !inst.op.traits().contains(Traits::LANEWISE)
-                || inst.ty.is_vector()
-                || !self.may_lead_to_pack(func, value)
-            {
+            let is_lanewise = inst.op.traits().contains(Traits::LANEWISE) || inst.op == Op::Bitcast;
+            if !is_lanewise || inst.ty.is_vector() || !self.may_lead_to_pack(func, value) {
                 continue;
             }
             self.infos[value].is_swapped = inst.op.traits().contains(Traits::COMMUTATIVE)
                 && self.pack(func, func.arg(value, 0)) > self.pack(func, func.arg(value, 1));
             let likeness = (inst.op, inst.ty, inst.imm, self.operands(func, value).map(|arg| self.pack(func, arg)));
             let key = (likeness, self.infos[value].wanted.map(|(other, _)| other.min(value)));
-            match self.waiting.remove(&key).filter(|&(_, since)| time - since < FARTHEST) {
-                Some((first, _)) => self.marry(first, value, self.packs_freely(func, first, value)),
-                None => drop(self.waiting.insert(key, (value, time))),
+            let earlier = self.waiting.remove(&key);
+            let is_near = |first: &Value| {
+                let since = self.infos[*first].time;
+                let is_late = |&arg: &Value| self.is_loose(func, arg) && self.infos[arg].time > since;
+                self.clock - since < FARTHEST && !func.args(value).iter().any(is_late)
+            };
+            match earlier.filter(is_near) {
+                Some(first) => self.marry(first, value, self.packs_freely(func, first, value)),
+                None => drop(self.waiting.insert(key, value)),
             }
         }
     }
@@ -146,7 +164,9 @@ impl Pairing {
     fn may_lead_to_pack(&self, func: &Function, value: Value) -> bool {
         let ty = func.ty(value);
         match self.packs_singles {
-            true => ty.is_float() || ty == Type::I16 || func.op(value) == Op::FCmp,
+            true => {
+                ty.is_float() || ty == Type::I16 || func.op(value) == Op::FCmp || self.infos[value].wanted.is_some()
+            }
             false => self.has_packed_form(&func[value]) || (func.op(value) == Op::FNeg && ty == Type::F16),
         }
     }

@@ -226,15 +226,35 @@ impl Writer<'_> {
         pointer
     }
 
+    /// Whether the terms that are too wide for the offset are fixed, and have zeros in all the bits that it takes.
+    fn leaves_room(&self, root: Term, wide: &[Term]) -> bool {
+        let Address { extremes: (least, greatest), in_offset, sum, .. } = *self.address;
+        let zeros =
+            wide.iter().map(|term| self.sums.known.of(term.value).trailing_zeros() + term.factor.trailing_zeros());
+        let joint = self.sums.joint_variation(sum.terms);
+        joint == Variation { level: 0, is_divergent: true }
+            && wide.iter().chain([&root]).all(|term| !self.sums.variation(term).is_divergent)
+            && zeros.min().is_some_and(|zeros| (greatest - least + in_offset) >> zeros.min(32) == 0)
+    }
+
     fn wide_address(&mut self) -> Option<Value> {
         let Address { sum, extremes: (least, _), in_base, in_offset, .. } = *self.address;
-        let (root, narrow, wide) = self.sorted_terms();
+        let (root, narrow, mut wide) = self.sorted_terms();
         let root = root?;
-        let offset = self.total(&narrow, Type::I32).map(|offset| {
+        let mut offset = self.total(&narrow, Type::I32);
+        offset = offset
+            .map(|offset| self.rewriter.builder.binary_imm(Op::Add, offset, in_offset.wrapping_sub(least) as u64));
+        let mut pointer = self.rewriter.get(self.old, root.value);
+        if let Some(lanes) = offset.filter(|_| self.leaves_room(root, &wide)) {
+            // The offset can take the low dword too without a carry, and the base then needs one addition, not two.
+            let whole = self.total(&wide, Type::I64).expect("there are wide terms");
             let builder = &mut self.rewriter.builder;
-            let offset = builder.binary_imm(Op::Add, offset, in_offset.wrapping_sub(least) as u64);
-            builder.cast(Op::ZExt, Type::I64, offset)
-        });
+            let (low, high) = (builder.cast(Op::Trunc, Type::I32, whole), builder.binary_imm(Op::And, whole, !0 << 32));
+            (offset, pointer) =
+                (Some(builder.binary(Op::Add, lanes, low)), advance(builder, pointer, high, Flags::empty(), false));
+            wide.clear();
+        }
+        let offset = offset.map(|offset| self.rewriter.builder.cast(Op::ZExt, Type::I64, offset));
         // The offset comes last if that leaves a uniform base, and otherwise where its variation puts it.
         let variation = |term: &Term| self.sums.variation(term);
         let before = match narrow.last().map(variation) {
@@ -244,7 +264,6 @@ impl Writer<'_> {
             _ => wide.len(),
         };
         let fixed = wide[..before].partition_point(|term| variation(term) == Variation::default());
-        let mut pointer = self.rewriter.get(self.old, root.value);
         pointer = self.plus_wide(pointer, &wide[..fixed]);
         pointer = self.plus_constant(pointer, in_base, Flags::empty(), true);
         pointer = self.plus_wide(pointer, &wide[fixed..before]);

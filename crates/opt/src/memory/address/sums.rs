@@ -134,6 +134,11 @@ impl Sums {
 
     fn open(&mut self, func: &Function, value: Value, reading: Reading, depth: u32) -> Option<Sum> {
         let inst = &func[value];
+        // What was made after the analysis is not known.
+        if func.args(value).iter().any(|&arg| arg.index() >= self.variations.values.len() && func.op(arg) != Op::Const)
+        {
+            return None;
+        }
         let (left, right) = match *func.args(value) {
             [from] => {
                 return self.open_cast(func, value, from, reading).map(|inner| self.split(func, from, inner, depth));
