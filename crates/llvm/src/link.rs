@@ -6,7 +6,7 @@ use wavec_ir::{
     FunctionInfo, Linkage, Module, ParamFlags, Part, Signature, Symbol, SymbolData, SymbolKind, Variable, Visibility,
 };
 
-use crate::lower::{ConstKind, Lowering, Scalar};
+use crate::lower::{Lowering, Scalar};
 use crate::symbols::{Entry, Global, Role};
 use crate::{Input, target};
 
@@ -153,18 +153,15 @@ impl<'a> Linker<'_, 'a> {
             return Ok(Vec::new());
         }
         let (input, index, lower) = self.open(list);
-        let Some(init) = input.unit.variable(index, lower)?.init else { return Ok(Vec::new()) };
-        if matches!(&*name, "llvm.used" | "llvm.compiler.used") {
-            return Ok(lower
-                .listed_globals(init)?
-                .into_iter()
-                .map(|global| lower.symbols.reach(global, None))
-                .collect());
+        let variable = input.unit.variable(index, lower)?;
+        let Some(init) = variable.init.filter(|_| lower.types.member_count(variable.ty) != Some(0)) else {
+            return Ok(Vec::new());
+        };
+        if !matches!(&*name, "llvm.used" | "llvm.compiler.used") {
+            bail!(lower.pos, "`@{name}` is not supported");
         }
-        match lower.constants.get(init, lower.pos)?.1 {
-            ConstKind::Members(members) if !members.is_empty() => bail!(lower.pos, "`@{name}` is not supported"),
-            _ => Ok(Vec::new()),
-        }
+        let members = lower.listed_globals(init)?;
+        Ok(members.into_iter().map(|global| lower.symbols.reach(global, None)).collect())
     }
 
     /// Bitcode has no line to show, so its errors name the function or variable.
