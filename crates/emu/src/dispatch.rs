@@ -171,9 +171,10 @@ impl<'a, 'm, 't> Dispatch<'a, 'm, 't> {
     #[inline(never)]
     fn take_turn(&mut self, runner: &mut Runner<'a>) -> Checked {
         let (program, limit) = (self.program, self.setup.launch.instruction_limit);
+        let runs_off_at = self.setup.runs_off_at.unwrap_or(usize::MAX);
         let Runner { wave, waits, hazards, calls, clock, scratch_home, .. } = runner;
         for _ in 0..TURN {
-            if Some(wave.pc) == self.setup.runs_off_at {
+            if wave.pc == runs_off_at {
                 (runner.has_ended, runner.has_run_off) = (true, true);
                 return waits.check_handover(program);
             }

@@ -173,8 +173,10 @@ impl Clock {
         // A stall inside the VALU also holds up the SIMD's other waves, so it counts twice.
         let stall = ready.saturating_sub(self.now);
         self.now += if self.wants_delays && is_valu && step.class != Class::Matrix { 2 * stall } else { stall };
-        self.wait_until(self.pipes_free[cost.pipe as usize]);
-        self.pipes_free[cost.pipe as usize] = self.now + u64::from(cost.busy);
+        if cost.pipe != Pipe::Main {
+            self.wait_until(self.pipes_free[cost.pipe as usize]);
+            self.pipes_free[cost.pipe as usize] = self.now + u64::from(cost.busy);
+        }
         let finished = self.now + u64::from(cost.latency);
         if is_valu || step.class == Class::Salu {
             step.writing.fold((), |(), slot| self.ready[slot] = finished);

@@ -14,7 +14,7 @@ pub const M0: usize = Reg::M0.0 as usize;
 pub const SCC: usize = Reg::SCC.0 as usize;
 
 /// Registers that no instruction can name: one for each scalar source of two passes, to spread it over the lanes.
-const SPARE_VECTORS: usize = 6;
+pub const SPARE_VECTORS: usize = 6;
 
 /// Up to 64 bits, and which of them are undefined.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -6,6 +6,7 @@ use half::f16;
 use npyz::{DType, Endianness, NpyHeader, Order, TypeChar};
 
 const MAGIC: &[u8] = b"\x93NUMPY";
+const IMPOSSIBLE_SIZE: &str = "the .npy header gives an impossible size";
 /// The most bytes of a buffer of zeros.
 const LARGEST: usize = 1 << 32;
 /// Bounds on a header, whose parser recurses and backtracks. NumPy's own bound on the length is the same.
@@ -115,6 +116,10 @@ fn check_header(file: &[u8]) -> Result<(), &'static str> {
             return Err("the .npy header nests too deeply");
         }
     }
+    // The parser multiplies the sizes with no check.
+    let text_of_shape = String::from_utf8_lossy(text).rsplit("'shape'").next().unwrap_or_default().to_owned();
+    let mut sizes = text_of_shape.split(|letter: char| !letter.is_ascii_digit()).filter(|digits| !digits.is_empty());
+    sizes.try_fold(1u64, |all, size| all.checked_mul(size.parse::<u64>().ok()?.max(1))).ok_or(IMPOSSIBLE_SIZE)?;
     if text.windows(4).any(|part| part == b"'|O'") {
         Err("the array holds Python objects, not numbers")
     } else {
@@ -160,7 +165,7 @@ impl Array {
         let size = dtype
             .num_bytes()
             .and_then(|bytes| header.shape().iter().try_fold(bytes as u64, |all, &size| all.checked_mul(size)));
-        let size = size.ok_or("the .npy header gives an impossible size")?;
+        let size = size.ok_or(IMPOSSIBLE_SIZE)?;
         if size != data.len() as u64 {
             let cause = if size > data.len() as u64 { "is cut off" } else { "goes on after its array" };
             return Err(format!("the file {cause}: it has {} bytes of data, and its header says {size}", data.len()));

@@ -3,11 +3,16 @@
 //! They serve only where nothing is special: dword operands, no modifiers, the host's float mode. A test holds each
 //! against its general rule.
 
+use crate::wave::VectorRegister;
+
 /// One register of half a wave64, or of a whole wave32.
 pub type Row = [u32; 32];
 
-/// Computes the results of 32 lanes from three sources and a lane mask, and returns the new mask.
-pub type Kernel = fn(&mut Row, &Row, &Row, &Row, u32) -> u32;
+/// The indices in a wave's vector registers of three sources and the result.
+pub type Operands = [u16; 4];
+
+/// Runs some lanes of one half of a wave. It takes a lane mask, and returns the new one.
+pub type Kernel = fn(&mut [VectorRegister], &Operands, usize, u32, u32) -> u32;
 
 const LANE_BITS: Row = {
     let mut bits = [0; 32];
@@ -48,20 +53,36 @@ fn select(out: &mut Row, a: &Row, b: &Row, lanes: u32) -> u32 {
 #[inline(always)]
 pub fn blend(old: &mut Row, new: &Row, lanes: u32) {
     #[inline(never)]
-    fn some(old: &mut Row, new: &Row, lanes: u32) {
+    fn some(old: &mut Row, new: Row, lanes: u32) {
         if lanes.is_power_of_two() {
             old[lanes.ilog2() as usize] = new[lanes.ilog2() as usize];
         } else {
-            select(old, &{ *old }, new, lanes);
+            select(old, &{ *old }, &new, lanes);
         }
     }
-    if lanes == u32::MAX { *old = *new } else { some(old, new, lanes) }
+    if lanes == u32::MAX { *old = *new } else { some(old, *new, lanes) }
 }
 
 #[inline(always)]
 fn add_with_carry(out: &mut Row, a: &Row, b: &Row, carries: u32) -> u32 {
     fill(out, |lane| a[lane].wrapping_add(b[lane]).wrapping_add(u32::from(carries & LANE_BITS[lane] != 0)));
     mask(|lane| (a[lane] & b[lane] | (a[lane] | b[lane]) & !out[lane]) >> 31 != 0)
+}
+
+/// Makes a [`Kernel`] of what computes 32 results from three sources and a mask.
+macro_rules! rowwise {
+    (|$out:pat_param, $a:pat_param, $b:pat_param, $c:pat_param, $mask:pat_param| $body:expr) => {
+        |registers, &[a, b, c, result], half, lanes, $mask| {
+            let row = |index: u16| &registers[usize::from(index)].rows[half % 2];
+            let mut results = [0; 32];
+            let ($out, $a, $b, $c) = (&mut results, row(a), row(b), row(c));
+            let mask = $body;
+            let result = &mut registers[usize::from(result)];
+            blend(&mut result.rows[half % 2], &results, lanes);
+            result.tainted &= !(u64::from(lanes) << (32 * (half % 2)));
+            mask
+        }
+    };
 }
 
 /// A kernel from what it computes for one lane: a dword, a float, or its bit of the mask.
@@ -73,20 +94,16 @@ macro_rules! lanewise {
         })
     };
     (mask |$a:ident, $b:ident| $holds:expr) => {
-        |_, a, b, _, _| {
-            mask(|lane| {
-                let ($a, $b) = (a[lane], b[lane]);
-                $holds
-            })
-        }
+        rowwise!(|_, a, b, _, _| mask(|lane| {
+            let ($a, $b) = (a[lane], b[lane]);
+            $holds
+        }))
     };
     (|$a:ident, $b:pat_param, $c:pat_param| $value:expr) => {
-        |out, a, b, c, _| {
-            fill(out, |lane| {
-                let ($a, $b, $c) = (a[lane], b[lane], c[lane]);
-                $value
-            })
-        }
+        rowwise!(|out, a, b, c, _| fill(out, |lane| {
+            let ($a, $b, $c) = (a[lane], b[lane], c[lane]);
+            $value
+        }))
     };
 }
 
@@ -117,9 +134,9 @@ macro_rules! kernel_table {
             "v_lshl_add_u32" => lanewise!(|a, b, c| a.wrapping_shl(b).wrapping_add(c)),
             "v_add_lshl_u32" => lanewise!(|a, b, c| a.wrapping_add(b).wrapping_shl(c)),
             "v_lshl_or_b32" => lanewise!(|a, b, c| a.wrapping_shl(b) | c),
-            "v_add_co_u32" => |out, a, b, _, _| add_with_carry(out, a, b, 0),
-            "v_add_co_ci_u32" => |out, a, b, _, carries| add_with_carry(out, a, b, carries),
-            "v_cndmask_b32" => |out, a, b, _, lanes| select(out, a, b, lanes),
+            "v_add_co_u32" => rowwise!(|out, a, b, _, _| add_with_carry(out, a, b, 0)),
+            "v_add_co_ci_u32" => rowwise!(|out, a, b, _, carries| add_with_carry(out, a, b, carries)),
+            "v_cndmask_b32" => rowwise!(|out, a, b, _, picks| select(out, a, b, picks)),
             "v_cmp_eq_u32" => lanewise!(mask | a, b | a == b),
             "v_cmp_ne_u32" => lanewise!(mask | a, b | a != b),
             "v_cmp_lt_u32" => lanewise!(mask | a, b | a < b),

@@ -251,7 +251,7 @@ impl<'p> Interlocks<'p> {
                 (&mut self.salu_wrote, &mut self.valu_wrote)
             };
             *own |= at_risk;
-            *other &= !(at_risk & VCC_PAIR);
+            *other &= !(at_risk & if is_gfx12 { VCC_PAIR } else { SGPRS });
             self.doubtful = self.doubtful & !at_risk | at_risk & !self.seen_read;
             step.written().filter(|&number| number < 128).for_each(|number| self.writers[number] = Some(step));
         }

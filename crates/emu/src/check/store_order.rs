@@ -10,6 +10,9 @@ use crate::fault::{Checked, Finding, finding};
 use crate::program::Program;
 use crate::wave::Wave;
 
+/// The low bits of a serial number are the index of the wave.
+const WAVE_BITS: u32 = 31;
+
 /// A store that was in flight at a barrier.
 struct Unsettled {
     serial: u32,
@@ -20,9 +23,10 @@ struct Unsettled {
 
 #[derive(Default)]
 pub struct StoreOrder {
-    /// That of the latest store, and that of the last one before this workgroup.
+    /// That of the latest store, that of the last one before this workgroup, and before its last two barriers.
     pub serial: u32,
-    pub before_workgroup: u32,
+    before_workgroup: u32,
+    before_barrier: [u32; 2],
     /// The serial number of each byte of LDS.
     lds: Vec<u32>,
     unsettled: Vec<Unsettled>,
@@ -42,14 +46,20 @@ impl StoreOrder {
             self.serial = 0;
             self.lds.fill(0);
         }
-        self.before_workgroup = self.serial;
+        (self.before_workgroup, self.before_barrier) = (self.serial, [self.serial; 2]);
         self.unsettled.clear();
         starts_again
     }
 
-    pub fn begin_store(&mut self) -> u32 {
-        self.serial = self.serial.wrapping_add(1);
+    pub fn begin_store(&mut self, wave: &Wave) -> u32 {
+        self.serial = (self.serial | WAVE_BITS).wrapping_add(1) | wave.index;
         self.serial
+    }
+
+    /// Whether a wave is entitled to see a store of its workgroup: one of its own, or one before a barrier.
+    pub fn is_ordered_before(&self, serial: u32, wave: &Wave) -> bool {
+        let barrier = self.before_barrier[wave.barriers_awaited as usize % 2];
+        serial > self.before_workgroup && (serial & WAVE_BITS == wave.index || serial <= barrier)
     }
 
     #[inline]
@@ -59,6 +69,7 @@ impl StoreOrder {
 
     pub fn arrive(&mut self, wave: &Wave, waits: &Waits) {
         let barrier = wave.barriers_signalled;
+        self.before_barrier[barrier as usize % 2] = self.serial;
         self.unsettled.retain(|store| store.barrier + 1 >= barrier);
         for store in waits.stores() {
             if let Footprint::Store { serial, lds, scratch: false } = store.footprint

@@ -182,17 +182,30 @@ impl<'p> Core<'_, 'p, '_> {
         }
     }
 
+    #[inline]
     pub(super) fn access(&mut self, step: &'p Step, access: &Access, addresses: &mut Addresses) -> Checked {
         let exec = self.wave.exec()?;
-        if exec == 0 {
+        let is_lds_load = step.class == Class::Ds
+            && matches!(access.kind, Kind::Load)
+            && !self.shared.stores.needs_watching(self.waits);
+        if exec == 0
+            || (is_lds_load
+                && exec == self.wave.all_lanes()
+                && self.load_lds_quickly(step.inst.srcs[0], access).is_some())
+        {
             return Ok(());
         }
+        self.access_by_lanes(step, access, addresses, exec)
+    }
+
+    #[inline(never)]
+    fn access_by_lanes(&mut self, step: &'p Step, access: &Access, addresses: &mut Addresses, exec: u64) -> Checked {
         self.find_addresses(&step.inst, step.class, access, exec, addresses)?;
         if !matches!(access.kind, Kind::Load) {
             self.check_scalar_loads(addresses, access, exec);
             let (lds, scratch) =
                 (addresses.lds != 0 || step.loads_into_lds, addresses.scratch != 0 && !step.loads_into_lds);
-            self.waits.footprint = Footprint::Store { serial: self.shared.stores.begin_store(), lds, scratch };
+            self.waits.footprint = Footprint::Store { serial: self.shared.stores.begin_store(self.wave), lds, scratch };
         }
         if let Kind::Count(amount) = access.kind {
             return self.count(access, addresses.at[0], amount * exec.count_ones() as i32, exec);

@@ -15,7 +15,6 @@ mod tuples;
 
 use wavec_isa::{Class, Flags, Inst, Op};
 
-use crate::alu::rows::Row;
 use crate::check::store_order::StoreOrder;
 use crate::check::waits::Waits;
 use crate::fault::{Checked, Finding, Warnings, finding};
@@ -101,16 +100,15 @@ pub struct Shared<'m> {
 }
 
 /// Room for what an instruction works out on its way, kept so that nothing has to clear it.
-#[repr(C, align(32))]
+
 pub struct Workspace {
-    rows: [Row; 2],
     results: [arithmetic::Results; 2],
     addresses: address::Addresses,
 }
 
 impl Workspace {
     pub const NEW: Workspace =
-        Workspace { rows: [[0; 32]; 2], results: [arithmetic::Results::NONE; 2], addresses: address::Addresses::NONE };
+        Workspace { results: [arithmetic::Results::NONE; 2], addresses: address::Addresses::NONE };
 }
 
 /// One wave at work.
@@ -129,7 +127,7 @@ impl<'p> Core<'_, 'p, '_> {
     pub fn execute(&mut self, step: &'p Step, room: &mut Workspace) -> Checked<Flow> {
         match &step.action {
             Action::Scalar(pass) => arithmetic::run_scalar(self.wave, pass),
-            Action::Vector(Some(quick), _) if quick.run(self.wave, self.wave.exec()?, &mut room.rows) => {}
+            Action::Vector(Some(quick), _) if quick.run(self.wave, self.wave.exec()?) => {}
             Action::Vector(_, passes) => arithmetic::run_vector(self.wave, passes, &step.inst, &mut room.results)?,
             Action::Lanes => lanes::run(self.wave, &step.inst, self.program)?,
             Action::Tuple(tuple) => tuple.run(self.wave, &step.inst, self.program)?,

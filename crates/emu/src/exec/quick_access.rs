@@ -3,6 +3,8 @@
 //! It gives up at the first lane that is not so. The general way then starts again from the same addresses, and
 //! repeats what has been done.
 
+use wavec_isa::Operand;
+
 use super::Core;
 use super::access::Access;
 use super::address::Addresses;
@@ -56,26 +58,47 @@ fn dword_at(address: u64) -> usize {
 }
 
 impl Core<'_, '_, '_> {
-    /// The most frequent access of all: a DS load by a whole wave.
+    /// The most frequent access of all, a DS load by a whole wave, straight from its address register.
+    #[inline]
+    pub(super) fn load_lds_quickly(&mut self, address: Operand, access: &Access) -> Option<()> {
+        let address = self.program.allocation.row(address.reg()?);
+        match (access.bytes, access.elements) {
+            (4, 1) => self.load_lds_rows::<1, 1>(address, access),
+            (4, 2) => self.load_lds_rows::<1, 2>(address, access),
+            (8, 1) => self.load_lds_rows::<2, 2>(address, access),
+            (8, 2) => self.load_lds_rows::<2, 4>(address, access),
+            (16, 1) => self.load_lds_rows::<4, 4>(address, access),
+            _ => None,
+        }
+    }
+
     #[inline(never)]
-    fn load_lds_rows(&mut self, access: &Access, addresses: &Addresses) -> Option<()> {
-        let (rows, all_lanes) = (&addresses.at.as_chunks::<32>().0[..self.wave.lanes / 32], self.wave.all_lanes());
+    fn load_lds_rows<const ELEMENT: usize, const N: usize>(&mut self, address: usize, access: &Access) -> Option<()> {
+        let (halves, all_lanes) = (self.wave.lanes / 32, self.wave.all_lanes());
+        let (rows, tainted) = (self.wave.vectors[address].rows, self.wave.vectors[address].tainted);
         // No address is above all of them joined, which spares each lane a bounds check.
-        let joined = rows.iter().fold(0, |all, row| row.iter().fold(all, |all, at| all | at));
-        let (lds, dwords, highest) = (&*self.shared.lds.words(), access.bytes / 4, dword_at(joined));
-        let mut registers = self.wave.vectors[access.result?..].iter_mut();
+        let joined = rows.iter().take(halves).fold(0, |all, row| row.iter().fold(all, |all, at| all | at));
+        let (lds, highest) = (&*self.shared.lds.words(), dword_at(joined.into()));
+        let mut sources = [lds; N];
+        for (index, source) in sources.iter_mut().enumerate() {
+            *source = lds.get(dword_at(access.offsets[index / ELEMENT])..)?.get(index % ELEMENT..)?.get(..=highest)?;
+        }
+        let registers =
+            self.wave.vectors[access.result?..].first_chunk_mut::<N>().filter(|_| tainted & all_lanes == 0)?;
         let mut undefined = 0;
-        for &offset in &access.offsets[..access.elements] {
-            for (dword, register) in (0..dwords).zip(&mut registers) {
-                let words = lds.get(dword_at(offset)..)?.get(dword..)?.get(..=highest)?;
-                for (row, addresses) in register.rows.iter_mut().zip(rows) {
-                    for (bits, &at) in row.iter_mut().zip(addresses) {
-                        let word = words[(at / 4) as usize & highest];
-                        (*bits, undefined) = (word.bits, undefined | word.undefined);
-                    }
+        for (half, row) in rows.iter().enumerate().take(halves) {
+            for (lane, &at) in row.iter().enumerate() {
+                for index in 0..N {
+                    let word = sources[index][(at / 4) as usize & highest];
+                    registers[index].rows[half][lane] = word.bits;
+                    undefined |= word.undefined;
                 }
-                register.tainted &= !all_lanes;
             }
+        }
+        registers.iter_mut().for_each(|register| register.tainted &= !all_lanes);
+        if undefined != 0 {
+            // The addresses may have been among the results.
+            self.wave.vectors[address].rows = rows;
         }
         (undefined == 0).then_some(())
     }
@@ -87,9 +110,7 @@ impl Core<'_, '_, '_> {
         if (lds | scratch != 0 && lds != exec && scratch != exec) || !addresses.room.as_ref().is_none_or(is_in_range) {
             return false;
         }
-        if lds == self.wave.all_lanes() && access.bytes >= 4 && self.load_lds_rows(access, addresses).is_some() {
-            return true;
-        }
+
         (0..access.elements).all(|element| match access.bytes {
             4 => self.element::<1>(access, element, addresses, exec).is_some(),
             8 => self.element::<2>(access, element, addresses, exec).is_some(),

@@ -63,7 +63,7 @@ impl<'p> Core<'_, 'p, '_> {
                 .iter()
                 .skip(spot.at / 4)
                 .take(surely_used)
-                .any(|&writer| writer > self.shared.stores.before_workgroup)
+                .any(|&writer| self.shared.stores.is_ordered_before(writer, self.wave))
             {
                 let name = &region.name;
                 self.shared

@@ -10,7 +10,7 @@ use super::metadata::{self, Metadata};
 
 /// The symbol type of a kernel that starts with an `amd_kernel_code_t`.
 const STT_AMDGPU_HSA_KERNEL: u8 = 10;
-const OSABI_HSA: u8 = 64;
+pub const OSABI_HSA: u8 = 64;
 const OSABI_NONE: u8 = 0;
 
 /// Keys of `.AMDGPU.config`.

@@ -7,7 +7,7 @@ pub mod metadata;
 
 use ::object::LittleEndian;
 use ::object::read::elf::FileHeader;
-use wavec_isa::{Generation, Target};
+use wavec_isa::{Generation, Setting, Target};
 
 use crate::{Error, memory};
 use entry::Entry;
@@ -34,12 +34,17 @@ impl CodeObject {
 
     fn read(file: &[u8]) -> Result<CodeObject, Malformed> {
         let header = image::header(file)?;
-        let target =
-            Target::from_e_flags(header.e_flags(LittleEndian).0).map_err(|error| Malformed(error.to_string()))?;
+        let (mut flags, os_abi) = (header.e_flags(LittleEndian).0, header.e_ident().os_abi.0);
+        if os_abi != entry::OSABI_HSA {
+            // Outside HSA there is one bit each for XNACK and SRAM ECC, which is set unless it is off.
+            let setting = |bit: u32| if flags >> bit & 1 != 0 { Setting::Any } else { Setting::Off } as u32;
+            flags = flags & 0xff | setting(8) << 8 | setting(9) << 10;
+        }
+        let target = Target::from_e_flags(flags).map_err(|error| Malformed(error.to_string()))?;
         // gfx12's `s_getpc_b64` gives 48 bits. Code in the top half of memory fails unless it extends their sign.
         let half = if target.generation() == Generation::Gfx12 { u64::MAX << 47 } else { 0 };
         let image = Image::load(file, half | memory::Window::Image.base())?;
-        let entries = entry::find_all(&image, header.e_ident().os_abi.0)?;
+        let entries = entry::find_all(&image, os_abi)?;
         Ok(CodeObject { target, image, entries })
     }
 
@@ -70,10 +75,10 @@ impl CodeObject {
 
     pub(crate) fn is_internal_function(&self, offset: usize) -> bool {
         let symbols = &self.image.symbols;
-        let from_here = &symbols[symbols.partition_point(|symbol| symbol.extent.start < offset)..];
+        let before = &symbols[..symbols.partition_point(|symbol| symbol.extent.start <= offset)];
+        let function = before.iter().rfind(|symbol| entry::is_function(symbol));
         // A private function has no symbol at all.
-        let mut here = from_here.iter().take_while(|symbol| symbol.extent.start == offset);
-        here.all(|symbol| !entry::is_function(symbol) || symbol.is_internal)
+        function.is_none_or(|symbol| symbol.is_internal || !symbol.extent.contains(&offset))
     }
 
     /// An offset in the image as a function and an offset in it.

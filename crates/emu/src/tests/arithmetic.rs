@@ -6,6 +6,7 @@ use super::{lanes, run, target};
 use crate::alu::rows::{self, Row};
 use crate::alu::{Dialect, FlagOut, Rule};
 use crate::float::{HALF, Mode, Rounding};
+use crate::wave::VectorRegister;
 
 /// v10 after an instruction, whose sources are set in v4, v5 and v6.
 #[track_caller]
@@ -31,8 +32,10 @@ fn row_kernels_agree_with_the_general_rules() {
         let rule = Rule::of(name, Dialect::default()).unwrap();
         for _ in 0..20 {
             let ([a, b, c], mask_in): ([Row; 3], _) = ([(); 3].map(|()| std::array::from_fn(|_| random())), random());
-            let mut out = [0; 32];
-            let mask = kernel(&mut out, &a, &b, &c, mask_in);
+            let mut registers = [VectorRegister::UNDEFINED; 4];
+            (registers[0].rows[0], registers[1].rows[0], registers[2].rows[0]) = (a, b, c);
+            let mask = kernel(&mut registers, &[0, 1, 2, 3], 0, u32::MAX, mask_in);
+            let out = registers[3].rows[0];
             for lane in 0..32 {
                 let sources = [a[lane], b[lane], c[lane]].map(u64::from);
                 let (bits, flag) = rule.apply_raw(sources, mask_in >> lane & 1 != 0, lane as u32, Mode(0x3f0));
@@ -112,6 +115,12 @@ fn modes_decide_rounding_denormals_and_overflow() {
         &[1e6f32.to_bits()],
         0x7bff,
     );
+}
+
+#[test]
+fn both_halves_of_a_pair_read_before_either_writes() {
+    computes("gfx1100", "v_mov_b32 v5, v4 :: v_mov_b32 v10, v5", &[1, 2], 2);
+    computes("gfx1100", "v_mov_b32 v10, v5 :: v_mov_b32 v5, v10; v_add_nc_u32 v10, v10, v5", &[1, 2], 0x1234_567a);
 }
 
 #[test]

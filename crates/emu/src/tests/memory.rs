@@ -79,6 +79,12 @@ fn undefinedness_is_kept_for_each_lane_through_lds_and_scratch() {
 }
 
 #[test]
+fn a_partly_undefined_load_may_overwrite_its_address() {
+    let text = format!("ds_store_b32 v1, v0; v_mov_b32 v10, v1; ds_load_2addr_b32 v[10:11], v10 offset1:64; {WAIT}");
+    assert_eq!(lanes("gfx1100", &text)[5], Some(5));
+}
+
+#[test]
 fn storing_an_undefined_value_is_only_a_note() {
     let report = run("gfx1100", "global_store_b32 v1, v20, s[0:1]");
     assert_eq!(

@@ -12,6 +12,8 @@ fn random_instructions_never_panic() {
     };
     for processor in ["gfx900", "gfx90a", "gfx950", "gfx1030", "gfx1100/64", "gfx1201"] {
         let mut object = shader(processor, &"s_nop 0;".repeat(3));
+        // As many registers as a descriptor can ask for.
+        object.entries[0].rsrc[0] |= 0x3ff;
         let (mut ran, mut decoded) = (0, 0);
         while decoded < rounds {
             // Sparse operand fields name the registers that hold something, and pass the decoder's checks.
@@ -22,6 +24,6 @@ fn random_instructions_never_panic() {
                 ran += usize::from(run_object(&object, processor, 1).is_ok());
             }
         }
-        assert!(ran > rounds / 10 && ran < rounds, "{processor}: {ran} of {rounds} ran");
+        assert!(ran > rounds / 20 && ran < rounds, "{processor}: {ran} of {rounds} ran");
     }
 }

@@ -104,11 +104,22 @@ fn a_load_into_lds_counts_on_vmcnt() {
 
 #[test]
 fn a_store_can_overtake_a_scalar_load() {
-    let text = "s_load_b32 s4, s[0:1], 0 {s_waitcnt lgkmcnt(0)} v_cmpx_eq_u32 v0, 0; global_store_b32 v1, v0, s[0:1]; s_cbranch_execz 0";
-    let (_, found) =
-        super::finding("gfx1100", &text.replace(['{', '}'], ";").replace("s_waitcnt lgkmcnt(0)", "")).unwrap();
-    assert!(found.message.contains("can overtake"), "{found}");
-    assert_eq!(super::run("gfx1100", &text.replace(['{', '}'], ";")).warnings, []);
+    let text = "s_load_b32 s4, s[0:1], 0 {s_waitcnt lgkmcnt(0)} global_store_b32 v1, v0, s[0:1]";
+    assert_cures(Severity::Warning, "gfx1100", text, "can overtake");
+}
+
+#[test]
+fn the_scalar_cache_does_not_see_stores() {
+    let store = "global_store_b32 v1, v0, s[0:1]; s_waitcnt vmcnt(0)";
+    let load = "s_load_b32 s4, s[0:1], 0; s_waitcnt lgkmcnt(0)";
+    assert_cures(
+        Severity::Warning,
+        "gfx942",
+        &format!("{store} {{s_dcache_inv}} {load}"),
+        "the scalar cache may not see",
+    );
+    // Nothing orders the first wave's store before the second one's load.
+    assert_clean("gfx942", &format!("{load}; {store}"));
 }
 
 #[test]

@@ -9,6 +9,7 @@ mod assembly;
 mod atomic_loops;
 mod buffers;
 mod control_flow;
+mod emulator;
 mod expressions;
 mod floats;
 mod formulas;

@@ -1,0 +1,31 @@
+//! Times the emulator on a float matrix multiply, with every check on: `cargo bench -p wavec --bench emulator`.
+
+use std::error::Error;
+use std::time::Instant;
+
+use wavec::emulator::{Argument, CodeObject, Launch};
+use wavec::{Compiler, Options};
+
+const SIZE: u32 = 512;
+const TILE: u32 = 32;
+const ROUNDS: usize = 5;
+
+fn main() -> Result<(), Box<dyn Error>> {
+    let ir = std::fs::read(concat!(env!("CARGO_MANIFEST_DIR"), "/../../bench/kernels/matmul.ll"))?;
+    let matrix: Vec<u8> = (0..SIZE * SIZE).flat_map(|index| ((index % 97) as f32 / 97.0).to_le_bytes()).collect();
+    for processor in ["gfx942", "gfx1030", "gfx1100", "gfx1201"] {
+        let code = CodeObject::load(&Compiler::new().compile(&ir, &Options::new(processor))?.bytes)?;
+        let launch = Launch::new([SIZE / TILE, SIZE / TILE, 1], [8, 8, 1]);
+        let mut matrices = [(); 3].map(|()| matrix.clone());
+        let mut arguments: Vec<_> = matrices.iter_mut().map(|matrix| Argument::buffer(matrix)).collect();
+        arguments.push(Argument::value(SIZE.to_le_bytes()));
+        let mut best = 0f64;
+        for _ in 0..ROUNDS {
+            let start = Instant::now();
+            let instructions = code.run(&launch, &mut arguments)?.instructions;
+            best = best.max(instructions as f64 / start.elapsed().as_secs_f64());
+        }
+        println!("{processor:<8} {:>5.1} million wave-instructions a second", best / 1e6);
+    }
+    Ok(())
+}
