@@ -9,6 +9,7 @@ use wavec_isa::{Class as Unit, Files};
 use wavec_mir::{Bank, Function, Inst, Opcode, Operand, Slice, Value};
 
 use crate::constraints::has_ties;
+use crate::prepare::{push_copy, set_slice};
 
 /// Which families to move.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -144,14 +145,6 @@ fn stand_in(func: &mut Function, inst: &Inst, operand: usize, moved: &BitSet) ->
         return None;
     }
     let vgprs = func.new_value(Bank::Vgpr, slice.dwords);
-    if let Operand::Value(slice) | Operand::Fixed(slice, _) = &mut func.operands[operand] {
-        *slice = vgprs;
-    }
+    set_slice(&mut func.operands[operand], vgprs);
     Some((vgprs, slice))
-}
-
-fn push_copy(func: &mut Function, beside: &Inst, to: Slice, from: Slice) {
-    let copy = Inst { pos: beside.pos, ..Inst::new(Opcode::Copy) };
-    let copy = func.with_operands(copy, &[Operand::Value(to)], &[Operand::Value(from)]);
-    func.insts.push(copy);
 }

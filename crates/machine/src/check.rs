@@ -22,13 +22,23 @@ enum Symbol {
     Const(u32),
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy)]
 enum Location {
     Reg(Reg),
     Slot(u32),
 }
 
-type Contents = HashMap<Location, Symbol>;
+impl Location {
+    fn index(self) -> usize {
+        match self {
+            Location::Reg(reg) => reg.0.into(),
+            Location::Slot(slot) => Reg::COUNT + slot as usize,
+        }
+    }
+}
+
+/// By location. None is unknown.
+type Contents = Vec<Option<Symbol>>;
 
 /// What is checked.
 #[derive(Clone, Copy)]
@@ -130,8 +140,14 @@ impl Checker<'_> {
     fn enter(&mut self, block: Block, graph: Graph) {
         let preds = graph.preds(&self.of.func.blocks[block]);
         let mut known = preds.iter().filter_map(|&pred| self.exits[pred][graph].as_ref());
-        self.now[graph] = known.next().cloned().unwrap_or_default();
-        known.for_each(|other| self.now[graph].retain(|location, symbol| other.get(location) == Some(symbol)));
+        let unknown = || vec![None; Location::Slot(self.of.slots.dwords[graph]).index()];
+        self.now[graph] = known.next().cloned().unwrap_or_else(unknown);
+        for other in known.filter(|&other| *other != self.now[graph]).collect::<Vec<_>>() {
+            self.now[graph]
+                .iter_mut()
+                .zip(other)
+                .for_each(|(symbol, other)| *symbol = symbol.filter(|_| symbol == other));
+        }
     }
 
     /// Checks the sources of the successor's phis, and then renames them.
@@ -150,23 +166,20 @@ impl Checker<'_> {
                 };
                 let Some(location) = in_reg.or_else(in_slot) else { continue };
                 let expected = self.symbol(source, dword);
-                let holds = expected.is_none() || self.now[graph].get(&location) == expected.as_ref();
-                self.require(holds, func, phi, &format!("the source from {block} is not in place"));
+                let holds = expected.is_none() || self.now[graph][location.index()] == expected;
+                self.require(holds, func, phi, "a source is not in place");
                 renamed.push((location, Symbol::Dword(def, dword)));
             }
         }
-        self.now[graph].extend(renamed);
+        renamed.into_iter().for_each(|(location, symbol)| self.set(graph, location, Some(symbol)));
     }
 
     fn set(&mut self, graph: Graph, location: Location, symbol: Option<Symbol>) {
-        match symbol {
-            Some(symbol) => self.now[graph].insert(location, symbol),
-            None => self.now[graph].remove(&location),
-        };
+        self.now[graph][location.index()] = symbol;
     }
 
     fn in_reg(&self, reg: Reg) -> Option<Symbol> {
-        self.now[graph_of(reg)].get(&Location::Reg(reg)).copied()
+        self.now[graph_of(reg)][Location::Reg(reg).index()]
     }
 
     fn shuffle(&mut self, moves: &[Move]) {
@@ -213,7 +226,7 @@ impl Checker<'_> {
                 let slot = Location::Slot(self.of.slots.first_dword(inst) + u32::from(dword));
                 let (graph, reg) = (graph_of(reg), Location::Reg(reg.plus(dword.into())));
                 let (from, to) = if inst.op == Opcode::Spill { (reg, slot) } else { (slot, reg) };
-                self.set(graph, to, self.now[graph].get(&from).copied());
+                self.set(graph, to, self.now[graph][from.index()]);
             }
         }
     }

@@ -28,7 +28,7 @@ use constraints::{PerBank, has_spare_agprs};
 use liveness::{Graph, Liveness, Tracking};
 use lower::Lowerer;
 use mask::BANK_SIZE;
-use prepare::Preparer;
+use prepare::{Preparer, isolate_sources};
 use pressure::Pressure;
 use registers::{Registers, widen_budget};
 use schedule::Scheduler;
@@ -120,6 +120,9 @@ impl Allocator {
             };
             if let Some(unspilled) = unspilled {
                 *func = unspilled;
+                if margins[bank] > 0 {
+                    isolate_sources(func);
+                }
                 self.analyze(target, func, Tracking::Bounded);
             }
             let usable = registers.usable[bank].count();

@@ -5,7 +5,7 @@
 
 use wavec_base::{IdVec, Span};
 use wavec_isa::Target;
-use wavec_mir::{Class, Function, Inst, Opcode, Operand, Slice, Value};
+use wavec_mir::{Bank, Class, Function, Inst, Opcode, Operand, Slice, Value};
 
 use crate::constraints::alignment;
 
@@ -128,4 +128,45 @@ impl Preparer {
             func.insts.push(Inst { first_operand, def_count, src_count: 1, pos: inst.pos, ..Inst::new(Opcode::Split) });
         }
     }
+}
+
+/// Copies each source of a collect, a call or a return that would hold more registers there than it gives: a part of a
+/// tuple, or an SGPR that is bound for a VGPR. Each can then be reloaded and dropped before the next.
+pub fn isolate_sources(func: &mut Function) {
+    let old = std::mem::take(&mut func.insts);
+    for block in func.blocks.ids() {
+        let start = func.insts.len();
+        for inst in &old[func.blocks[block].insts.range()] {
+            let has_many =
+                matches!(inst.op, Opcode::Collect | Opcode::Call | Opcode::TailCall | Opcode::Return | Opcode::Asm);
+            for src in inst.src_range().filter(|_| has_many) {
+                let Some(slice) = func.operands[src].slice() else { continue };
+                let own = func.classes[slice.value];
+                let bank = match (func.operands[src], func.defs(inst)) {
+                    (Operand::Fixed(_, reg), _) if reg.is_vector() => Bank::of(reg),
+                    (_, [Operand::Value(def)]) if inst.op == Opcode::Collect => func.classes[def.value].bank,
+                    _ => own.bank,
+                };
+                if own != (Class { bank, dwords: slice.dwords }) {
+                    let copy = func.new_value(bank, slice.dwords);
+                    push_copy(func, inst, copy, slice);
+                    set_slice(&mut func.operands[src], copy);
+                }
+            }
+            func.insts.push(*inst);
+        }
+        func.blocks[block].insts = Span::new(start, func.insts.len());
+    }
+}
+
+pub fn set_slice(operand: &mut Operand, to: Slice) {
+    if let Operand::Value(slice) | Operand::Fixed(slice, _) = operand {
+        *slice = to;
+    }
+}
+
+pub fn push_copy(func: &mut Function, beside: &Inst, to: Slice, from: Slice) {
+    let copy = Inst { pos: beside.pos, ..Inst::new(Opcode::Copy) };
+    let copy = func.with_operands(copy, &[Operand::Value(to)], &[Operand::Value(from)]);
+    func.insts.push(copy);
 }

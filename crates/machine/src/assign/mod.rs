@@ -372,9 +372,33 @@ impl Scan<'_> {
     /// What others will want while the value, or the rest of its web, lives.
     #[inline]
     fn wanted_by_others(&self, value: Value) -> RegMask {
+        self.state.plan.booked_during(self.class(value).bank, self.now + WRITE, self.end_of(value))
+    }
+
+    #[inline]
+    fn end_of(&self, value: Value) -> Time {
         let member = &self.state.webs.members[value];
-        let end = member.web.map_or(member.end, |web| self.state.webs.webs[web].end);
-        self.state.plan.booked_during(self.class(value).bank, self.now + WRITE, end)
+        member.web.map_or(member.end, |web| self.state.webs.webs[web].end)
+    }
+
+    /// The place among `free` that others leave alone for longest.
+    fn least_wanted(&self, value: Value, class: Class, free: RegMask) -> Option<u32> {
+        let place_until = |end: Time| {
+            let unwanted = free & !self.state.plan.booked_during(class.bank, self.now + WRITE, end);
+            self.job.registers.cheapest(class, self.starts_in(unwanted & self.goal[class.bank], class))
+        };
+        let (mut reached, mut missed) = (self.now, self.end_of(value));
+        place_until(missed).or_else(|| {
+            let mut best = place_until(reached)?;
+            while missed > reached + time_of(1) {
+                let middle = reached.midpoint(missed);
+                match place_until(middle) {
+                    Some(place) => (best, reached) = (place, middle),
+                    None => missed = middle,
+                }
+            }
+            Some(best)
+        })
     }
 
     /// Free registers for a def. None if there are none within the goal, or those booked for it are taken.
@@ -400,7 +424,7 @@ impl Scan<'_> {
         let free = self.free[class.bank] & self.goal[class.bank];
         let fitting = |free: RegMask| self.job.registers.cheapest(class, self.starts_in(free, class));
         let hinted = || hint.or(likely).filter(|&first| self.is_free(value, first));
-        fitting(free & !wanted).or_else(hinted).or_else(|| fitting(free))
+        fitting(free & !wanted).or_else(hinted).or_else(|| self.least_wanted(value, class, free))
     }
 
     #[inline]

@@ -346,10 +346,8 @@ impl Scan<'_> {
         let booked = self.booked_place(item).filter(|&first| {
             open_starts.has(first) && items.iter().filter(|other| other.is_in_way(item, first)).all(gives_way)
         });
-        let unwanted = item.value().map_or(room, |value| room & !self.wanted_by_others(value));
-        let fitting = |room: RegMask| self.job.registers.cheapest(class, self.starts_in(room & goal, class));
         let free = || {
-            item.start.filter(|&first| free_starts.has(first)).or_else(|| fitting(unwanted)).or_else(|| fitting(room))
+            item.start.filter(|&first| free_starts.has(first)).or_else(|| self.least_wanted(item.value()?, class, room))
         };
         booked.or_else(free).or_else(|| {
             let mut costs = [0u8; BANK_SIZE as usize];

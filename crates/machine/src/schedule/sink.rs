@@ -46,7 +46,8 @@ pub struct Sinker {
     temps: Vec<TempState>,
     /// Nodes that could be placed, but for the registers of a temp, each with the next for that temp.
     waiting: Vec<(Node, Option<u32>)>,
-    free_to_place: BinaryHeap<Node>,
+    /// Each with whether it is free by itself, without the work that only it needs.
+    free_to_place: BinaryHeap<(bool, Node)>,
     /// With what each would add.
     sharers: BinaryHeap<(Reverse<i32>, Node)>,
 }
@@ -94,6 +95,7 @@ impl Sinker {
                 .state
                 .free_to_place
                 .pop()
+                .map(|(_, node)| node)
                 .or_else(|| walk.cheapest_sharer())
                 .or_else(|| latest.find(|&node| !walk.node(node).is_taken));
             *slot = next.expect("a node is left for each slot");
@@ -147,7 +149,7 @@ impl Walk<'_> {
         };
         if is_free {
             self.node(node).is_taken = true;
-            self.state.free_to_place.push(node);
+            self.state.free_to_place.push((growth.vector <= 0, node));
         } else if self.tactic == Tactic::Sharing && graph.reads_of(node).any(|temp| self.is_held_for_few(temp)) {
             self.state.sharers.push((Reverse(growth.vector), node));
         }

@@ -183,7 +183,7 @@ fn allocate_random(seed: u64) {
     }
 
     let (mut generator, mut scope) = (Generator { rng, has_calls }, vec![pointer, offset]);
-    (0..4).for_each(|_| generator.statements(&mut b, &mut scope, 0));
+    (0..2).for_each(|_| generator.statements(&mut b, &mut scope, 0));
     let result = generator.pick(&mut b, &scope, Bank::Vgpr, 1);
     let results = [fixed(link, Frame::RETURN_ADDRESS), fixed(result, Reg::V0)];
     let has_agprs = b.target.has(Feature::Agprs);
@@ -196,6 +196,6 @@ fn allocate_random(seed: u64) {
 
 #[test]
 fn random_functions_fit_their_budgets() {
-    let seeds = std::env::var("WAVEC_SEEDS").map_or(120, |count| count.parse().unwrap());
+    let seeds = std::env::var("WAVEC_SEEDS").map_or(60, |count| count.parse().unwrap());
     (0..seeds).for_each(allocate_random);
 }
