@@ -59,6 +59,28 @@ impl Builder {
     pub fn begin(&mut self, attributes: &Attributes, expected: usize) {
         self.func.clear();
         self.func.insts.reserve(expected);
+        self.reset(attributes, expected);
+        let entry = self.add_block();
+        self.enter(entry);
+    }
+
+    /// Takes over an ordered function, to change it in place. Its blocks are entered in order, by
+    /// [`Builder::enter_adopted`]. New values find no twins among its own.
+    pub fn adopt(&mut self, func: &mut Function, attributes: &Attributes) {
+        std::mem::swap(&mut self.func, func);
+        self.reset(attributes, 0);
+        self.func.blocks.ids().for_each(|_| self.dominators.add_block());
+    }
+
+    /// The blocks from `first_new` up were added since the function was adopted.
+    pub fn enter_adopted(&mut self, block: Block, first_new: Block) {
+        let preds = self.func[block].preds.iter().copied();
+        self.dominators.attach(block, preds.filter(|&pred| pred < block || pred >= first_new));
+        self.entered.push(block);
+        self.current = block;
+    }
+
+    fn reset(&mut self, attributes: &Attributes, expected: usize) {
         self.attributes = attributes.clone();
         self.known.clear(attributes);
         self.entered.clear();
@@ -67,8 +89,6 @@ impl Builder {
         self.table.clear();
         self.table.resize((expected * 2).next_power_of_two().max(FIRST_TABLE_SIZE), (0, None));
         self.numbered = 0;
-        let entry = self.add_block();
-        self.enter(entry);
     }
 
     /// Swaps the finished function with `other`, whose memory the next one reuses. Blocks are renumbered in the order
@@ -157,17 +177,17 @@ impl Builder {
 
     #[inline]
     pub fn known(&mut self, value: Value) -> Known {
-        *self.known.catch_up(&self.func, value)
+        *self.known.on_demand(&self.func, value)
     }
 
     /// Records what the caller knows of a value, before anything uses it.
     pub fn assume(&mut self, value: Value, known: Known) {
-        *self.known.catch_up(&self.func, value) = known;
+        *self.known.on_demand(&self.func, value) = known;
     }
 
     /// A constant, if all the bits of an operation's result are known.
     pub(crate) fn settled(&mut self, inst: &Inst, args: &[Value]) -> Option<Value> {
-        self.known(*args.iter().max()?);
+        args.iter().for_each(|&arg| _ = self.known.on_demand(&self.func, arg));
         let bits = self.known.of_operation(&self.func, inst, args).constant()?;
         Some(self.constant(inst.ty, bits))
     }

@@ -273,10 +273,15 @@ impl Known {
 
 const PHI_UNBOUNDED: u64 = u64::MAX >> 16;
 
+/// Not derived yet.
+const PENDING: Known = Known { width: 0, ..Known::NOTHING };
+
 /// What is known of every value of a function. Linear to compute.
 #[derive(Clone, Debug, Default)]
 pub struct KnownBits {
     values: IdVec<Value, Known>,
+    /// The users of the value that is being derived.
+    waiting: Vec<Value>,
     max_work_item_ids: [u32; 3],
 }
 
@@ -311,14 +316,29 @@ impl KnownBits {
         self.max_work_item_ids = attributes.max_work_item_ids();
     }
 
-    /// Covers a growing function up to `value`, in the order that values were made.
+    /// What is known of a value of a growing function. Only it and what it depends on are looked at, each once.
     #[inline]
-    pub(crate) fn catch_up(&mut self, func: &Function, value: Value) -> &mut Known {
-        while self.values.len() <= value.index() {
-            let known = self.derive(func, self.values.next_id());
-            self.values.push(known);
+    pub(crate) fn on_demand(&mut self, func: &Function, value: Value) -> &mut Known {
+        if self.values.get(value.index()).is_none_or(|known| known.width == PENDING.width) {
+            self.derive_with_operands(func, value);
         }
         &mut self.values[value]
+    }
+
+    fn derive_with_operands(&mut self, func: &Function, mut value: Value) {
+        self.values.resize(func.insts.len(), PENDING);
+        loop {
+            let (inst, args) = (&func[value], func.args(value));
+            let reads_operands = Known::tracks(inst.ty) && !matches!(inst.op, Op::Phi | Op::Load | Op::ICmp);
+            let missing = args.iter().filter(|_| reads_operands).find(|&&arg| self.values[arg].width == PENDING.width);
+            if let Some(&operand) = missing {
+                self.waiting.push(std::mem::replace(&mut value, operand));
+                continue;
+            }
+            self.values[value] = self.of_operation(func, inst, args);
+            let Some(user) = self.waiting.pop() else { return };
+            value = user;
+        }
     }
 
     fn derive(&self, func: &Function, value: Value) -> Known {

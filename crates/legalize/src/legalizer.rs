@@ -1,7 +1,7 @@
-//! Copies a function, rewriting each instruction that selection does not take. One walk, linear in its output.
+//! Replaces each instruction that selection does not take, in place. One walk, linear in its output.
 
 use wavec_base::{IdVec, Result};
-use wavec_ir::{Attributes, Block, DeadCode, Function, Inst, Op, Traits, Value};
+use wavec_ir::{Attributes, Block, DeadCode, Function, Op, Value};
 use wavec_isa::Target;
 
 use crate::legal::{is_held, is_legal};
@@ -17,30 +17,37 @@ pub struct Legalizer {
 
 #[derive(Default)]
 struct Tables {
-    images: IdVec<Value, Option<Image>>,
-    /// The first and the last of the new blocks that each block became.
-    blocks: IdVec<Block, [Block; 2]>,
+    fates: IdVec<Value, Fate>,
+    /// What the block at hand held.
+    insts: Vec<Value>,
+    phis: Vec<Value>,
     /// Results that wait to be converted until the last result of their producer is in place.
     carried: Vec<(Value, Value)>,
 }
 
-/// What an old value became.
-#[derive(Clone, Copy)]
-struct Image {
-    value: Value,
-    /// It is no mere copy, so its users may fold anew.
-    changed: bool,
+#[derive(Clone, Copy, PartialEq)]
+enum Fate {
+    Stays,
+    Illegal,
+    /// By a copy with other operands, which gives its users nothing new to fold.
+    Renamed(Value),
+    Replaced(Value),
 }
 
 impl Legalizer {
     /// Takes an ordered function without dead code, and leaves one that is legal too.
     pub fn apply(&mut self, func: &mut Function, target: Target, attributes: &Attributes) -> Result<()> {
-        if func.placed_values().all(|value| is_legal(target, func, &func[value], func.args(value))) {
+        let fates = &mut self.tables.fates;
+        fates.clear();
+        for value in func.placed_values().filter(|&value| !is_legal(target, func, &func[value], func.args(value))) {
+            fates.resize(func.insts.len(), Fate::Stays);
+            fates[value] = Fate::Illegal;
+        }
+        if fates.is_empty() {
             return Ok(());
         }
-        self.buffers.begin(attributes, func.insts.len());
-        let rewriter = Rewriter::new(&mut self.buffers, target, attributes);
-        Walk { old: func, rewriter, tables: &mut self.tables }.run();
+        self.buffers.adopt(func, attributes);
+        Walk { rewriter: Rewriter::new(&mut self.buffers, target, attributes), tables: &mut self.tables }.run();
         self.buffers.finish_into(func)?;
         self.dead_code.remove(func);
         debug_assert_eq!(first_illegal(func, target), None);
@@ -54,100 +61,122 @@ fn first_illegal(func: &Function, target: Target) -> Option<String> {
 }
 
 struct Walk<'a> {
-    old: &'a Function,
     rewriter: Rewriter<'a>,
     tables: &'a mut Tables,
 }
 
 impl Walk<'_> {
     fn run(&mut self) {
-        let old = self.old;
-        self.tables.images.reset(old.insts.len(), None);
-        self.tables.blocks.reset(1, [Block::ENTRY; 2]);
-        for _ in 1..old.blocks.len() {
-            self.tables.blocks.push([self.rewriter.builder().add_block(); 2]);
-        }
-        for block in old.blocks.ids() {
+        let first_new = self.rewriter.builder().func.blocks.next_id();
+        for block in (0..first_new.index()).map(Block::new) {
+            self.rewriter.builder().enter_adopted(block, first_new);
+            self.split_phis(block);
             self.block(block);
         }
-        for (block, data) in old.blocks.pairs() {
-            let blocks = &self.tables.blocks;
-            self.rewriter.builder().func[blocks[block][0]].preds =
-                data.preds.iter().map(|&pred| blocks[pred][1]).collect();
-            for &phi in &data.phis {
-                let args: Values = old.args(phi).iter().map(|&arg| self.image(arg).value).collect();
-                let phi = self.image(phi).value;
-                self.rewriter.fill_phi(phi, &args);
+        while let Some(phi) = self.tables.phis.pop() {
+            let args = self.operands(phi);
+            self.rewriter.fill_phi(self.image(phi), &args);
+        }
+    }
+
+    fn split_phis(&mut self, block: Block) {
+        let phis = std::mem::take(&mut self.rewriter.builder().func[block].phis);
+        for &phi in &phis {
+            if self.tables.fates[phi] == Fate::Illegal {
+                let inst = self.rewriter.builder().func[phi];
+                self.tables.fates[phi] = Fate::Replaced(self.rewriter.empty_phi(inst));
+            } else {
+                self.rewriter.builder().func[block].phis.push(phi);
             }
         }
+        self.tables.phis.extend(phis);
     }
 
     fn block(&mut self, block: Block) {
-        let old = self.old;
-        if block != Block::ENTRY {
-            self.rewriter.builder().enter(self.tables.blocks[block][0]);
-        }
-        for &phi in &old[block].phis {
-            let value = self.rewriter.empty_phi(old[phi]);
-            self.tables.images[phi] = Some(Image { value, changed: false });
-        }
-        for &value in &old[block].insts {
-            self.instruction(value);
-        }
         let mut builder = self.rewriter.builder();
-        let last = builder.current();
-        self.tables.blocks[block][1] = last;
-        for &succ in &old[block].succs {
-            builder.func.add_edge(last, self.tables.blocks[succ][0]);
+        let data = &mut builder.func[block];
+        self.tables.insts.clear();
+        self.tables.insts.extend_from_slice(&data.insts);
+        data.insts.clear();
+        let succs = std::mem::take(&mut data.succs);
+
+        for index in 0..self.tables.insts.len() {
+            let (value, fates) = (self.tables.insts[index], &self.tables.fates);
+            let stays = |&value: &Value| fates[value] == Fate::Stays;
+            if stays(&value) && builder.func.args(value).iter().all(stays) && self.tables.carried.is_empty() {
+                let current = builder.current();
+                builder.func[current].insts.push(value);
+            } else {
+                drop(builder);
+                self.instruction(value);
+                builder = self.rewriter.builder();
+            }
+        }
+
+        let (last, func) = (builder.current(), &mut builder.func);
+        for &succ in succs.iter().filter(|_| last != block) {
+            let slot = func.pred_index(succ, block);
+            func[succ].preds[slot] = last;
+        }
+        func[last].succs = succs;
+    }
+
+    fn image(&self, value: Value) -> Value {
+        match self.tables.fates[value] {
+            Fate::Renamed(image) | Fate::Replaced(image) => image,
+            Fate::Stays | Fate::Illegal => value,
         }
     }
 
-    #[inline]
-    fn image(&mut self, value: Value) -> Image {
-        self.tables.images[value].unwrap_or_else(|| {
-            debug_assert!(self.old[value].traits().contains(Traits::FLOATING));
-            let image = Image { value: self.rewriter.emit(self.old[value], &[]), changed: false };
-            *self.tables.images[value].insert(image)
-        })
+    /// What the operands have become. A constant that no register holds is split at its first use.
+    fn operands(&mut self, value: Value) -> Values {
+        let mut args = Values::from_slice(self.rewriter.builder().func.args(value));
+        for arg in &mut args {
+            if self.tables.fates[*arg] == Fate::Stays {
+                let source = self.rewriter.builder().func[*arg];
+                if !is_held(source.ty) {
+                    self.tables.fates[*arg] = Fate::Replaced(self.rewriter.expand(source, &[]));
+                }
+            }
+            *arg = self.image(*arg);
+        }
+        args
     }
 
     fn instruction(&mut self, value: Value) {
-        let inst = self.old[value];
+        let inst = self.rewriter.builder().func[value];
         if inst.op != Op::Result {
             while let Some((result, carrier)) = self.tables.carried.pop() {
-                let value = self.rewriter.unloaded(self.old.ty(result), carrier);
-                self.tables.images[result] = Some(Image { value, changed: true });
+                let ty = self.rewriter.builder().ty(result);
+                self.tables.fates[result] = Fate::Replaced(self.rewriter.unloaded(ty, carrier));
             }
         }
-        let (mut args, mut changed) = (Values::new(), false);
-        for &arg in self.old.args(value) {
-            let image = self.image(arg);
-            args.push(image.value);
-            changed |= image.changed;
-        }
-        if inst.op == Op::Result && !is_held(inst.ty) {
-            self.tables.carried.push((value, self.rewriter.carried_result(inst, args[0])));
-            return;
-        }
-        self.tables.images[value] = Some(self.rewrite(inst, &args, changed));
+        self.rewriter.builder().pos = inst.pos;
+        let args = self.operands(value);
+        self.tables.fates[value] = match self.tables.fates[value] {
+            Fate::Illegal if inst.op == Op::Result => {
+                return self.tables.carried.push((value, self.rewriter.carried_result(inst, args[0])));
+            }
+            Fate::Illegal => Fate::Replaced(self.rewriter.expand(inst, &args)),
+            _ => self.with_operands(value, &args),
+        };
     }
 
-    fn rewrite(&mut self, inst: Inst, args: &[Value], operands_changed: bool) -> Image {
+    /// Puts a legal instruction back. The optimizer has folded it already, unless an operand was replaced.
+    fn with_operands(&self, value: Value, args: &[Value]) -> Fate {
         let mut builder = self.rewriter.builder();
-        if !is_legal(self.rewriter.target, &builder.func, &inst, args) {
-            builder.pos = inst.pos;
-            drop(builder);
-            return Image { value: self.rewriter.expand(inst, args), changed: true };
-        }
-        // The optimizer has folded and numbered the rest. Expansions extract lanes too, and should find their twins.
-        if operands_changed && inst.ty != wavec_ir::Type::VOID || inst.op == Op::Extract {
-            builder.pos = inst.pos;
+        let inst = builder.func[value];
+        let is_replaced = |&arg: &Value| matches!(self.tables.fates[arg], Fate::Replaced(_));
+        if inst.traits().is_pure() && builder.func.args(value).iter().any(is_replaced) {
             let next = builder.func.insts.next_id();
-            let value = builder.emit(inst, args);
-            let is_copy = value == next && builder.func.op(value) == inst.op;
-            return Image { value, changed: !is_copy || matches!(inst.op, Op::Bitcast | Op::Vector | Op::Trunc) };
+            let image = builder.emit(inst, args);
+            let is_copy = image == next && builder.func.op(image) == inst.op;
+            let shows_parts = matches!(inst.op, Op::Bitcast | Op::Vector | Op::Trunc);
+            return if is_copy && !shows_parts { Fate::Renamed(image) } else { Fate::Replaced(image) };
         }
-        let block = builder.current();
-        Image { value: builder.func.append(block, inst, args), changed: false }
+        let current = builder.current();
+        builder.func.args_mut(value).copy_from_slice(args);
+        builder.func[current].insts.push(value);
+        Fate::Stays
     }
 }

@@ -34,16 +34,14 @@ pub(crate) struct Buffers {
 }
 
 impl Buffers {
-    pub fn begin(&mut self, attributes: &Attributes, expected: usize) {
-        self.builder.get_mut().begin(attributes, expected);
+    pub fn adopt(&mut self, func: &mut Function, attributes: &Attributes) {
+        self.builder.get_mut().adopt(func, attributes);
         self.divisions.get_mut().clear();
     }
 
-    /// Leaves `func` alone if anything was refused.
     pub fn finish_into(&mut self, func: &mut Function) -> Result<()> {
-        self.refusal.take().map_or(Ok(()), Err)?;
         self.builder.get_mut().finish_into(func);
-        Ok(())
+        self.refusal.take().map_or(Ok(()), Err)
     }
 }
 
