@@ -332,6 +332,8 @@ impl KnownBits {
             let reads_operands = Known::tracks(inst.ty) && !matches!(inst.op, Op::Phi | Op::Load | Op::ICmp);
             let missing = args.iter().filter(|_| reads_operands).find(|&&arg| self.values[arg].width == PENDING.width);
             if let Some(&operand) = missing {
+                // Unreachable code may use its own value.
+                self.values[value] = Known::any(inst.ty);
                 self.waiting.push(std::mem::replace(&mut value, operand));
                 continue;
             }
