@@ -13,7 +13,7 @@ mod rewrite;
 mod scalar;
 mod variation;
 
-use wavec_ir::{Attributes, Convention, Function, Inst, Loops, Module, Param, Signature, Symbol, Variable};
+use wavec_ir::{Attributes, Convention, Function, Inst, Loops, Module, Op, Param, Signature, Symbol, Type, Variable};
 use wavec_isa::Target;
 
 use loops::has_loops;
@@ -117,7 +117,7 @@ impl Optimizer {
     pub fn module(&mut self, module: &mut Module, settings: Settings, passed: Passed) {
         module::inline::run(module, settings, |func, module, symbol| {
             passed("inline", func);
-            self.clean(func, &Subject::new(module, symbol, settings), passed);
+            self.clean(func, &Subject::new(module, symbol, settings), true, passed);
         });
         module::reach::drop_unreached(module);
     }
@@ -132,10 +132,10 @@ impl Optimizer {
         passed: Passed,
     ) {
         let subject = &Subject::new(module, symbol, settings);
-        self.clean(func, subject, passed);
         if !settings.optimize {
-            return;
+            return self.simplify(func, subject, passed);
         }
+        self.clean(func, subject, false, passed);
         for _ in 0..UNROLLING_ROUNDS {
             if !has_loops(func) || !self.unroll(func, subject, passed) {
                 break;
@@ -159,13 +159,13 @@ impl Optimizer {
         if !settings.optimize {
             return self.simplify(func, subject, passed);
         }
-        let dead_code = &mut self.simplifier.dead_code;
-        dead_code.remove(func);
+
         if self.gates.run(func) {
             passed("gates", func);
         }
-        self.contraction.run(func, |value| dead_code.uses(value), settings.contract_everywhere);
-        passed("contract", func);
+        if self.contraction.run(func, settings.contract_everywhere) {
+            passed("contract", func);
+        }
         if self.phis.run(func) {
             passed("phis", func);
         }
@@ -177,6 +177,7 @@ impl Optimizer {
             passed("pair", func);
         }
         self.addresses.plan(func, &self.loops, settings.target);
+        self.simplifier.dead_code.remove(func);
         plain_steps(func, &mut self.steps);
         self.simplifier
             .run(func, subject, &self.steps, |rewriter, old, value| self.addresses.build(rewriter, old, value));
@@ -211,16 +212,19 @@ impl Optimizer {
     }
 
     /// Undoes what front ends leave to an optimizer: variables in memory, flat pointers and needless blocks.
-    fn clean(&mut self, func: &mut Function, subject: &Subject, passed: Passed) {
+    ///
+    /// What has none of those, and is not `untidy`, has been through an optimizer or is too simple to need one. The
+    /// rewrite after the ABI is enough for it.
+    fn clean(&mut self, func: &mut Function, subject: &Subject, untidy: bool, passed: Passed) {
         if !subject.settings.optimize {
             return self.simplify(func, subject, passed);
         }
-        if !self.promote(func, subject, false, passed) {
-            self.tidy(func, subject, passed);
+        if !self.promote(func, subject, false, passed) && (self.reshape(func, subject, passed) || untidy) {
+            self.simplify(func, subject, passed);
         }
     }
 
-    /// Returns whether anything changed. If so, it has tidied up too.
+    /// Returns whether anything changed. If so, it has simplified too.
     fn promote(&mut self, func: &mut Function, subject: &Subject, makes_vectors: bool, passed: Passed) -> bool {
         for round in 0..PROMOTION_ROUNDS {
             if !has_stack_objects(func) || !self.promotion.run(func, makes_vectors) {
@@ -228,19 +232,24 @@ impl Optimizer {
             }
             self.simplifier.dead_code.remove(func);
             passed("promote", func);
-            self.tidy(func, subject, passed);
+            self.reshape(func, subject, passed);
+            self.simplify(func, subject, passed);
         }
         true
     }
 
-    fn tidy(&mut self, func: &mut Function, subject: &Subject, passed: Passed) {
-        if self.spaces.infer(func, subject.signature.convention == Convention::Kernel) {
+    /// Infers address spaces and rotates loops. Returns whether that left much to simplify.
+    fn reshape(&mut self, func: &mut Function, subject: &Subject, passed: Passed) -> bool {
+        let inferred = self.spaces.infer(func, subject.signature.convention == Convention::Kernel);
+        if inferred {
             passed("spaces", func);
         }
-        if self.rotation.run(func) {
+        let rotated = self.rotation.run(func);
+        if rotated {
             passed("rotate", func);
         }
-        self.simplify(func, subject, passed);
+        let is_bit_load = |inst: &Inst| inst.op == Op::Load && inst.ty == Type::I1;
+        rotated || (inferred && (func.blocks.len() > 1 || func.insts.iter().any(is_bit_load)))
     }
 
     fn simplify(&mut self, func: &mut Function, subject: &Subject, passed: Passed) {

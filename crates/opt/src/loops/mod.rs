@@ -1,4 +1,4 @@
-//! Passes over loops. All but rotation need each header to have a preheader and one latch, as a rewrite leaves it.
+//! Passes over loops. Hoisting needs each header to have a preheader and one latch, as a rewrite leaves it.
 
 pub mod counters;
 pub mod hoist;

@@ -4,8 +4,9 @@
 //! anywhere but into accesses. All other memory is one object. In an entry point, a load of an object that nothing
 //! writes is invariant, and one that no write can come before is unclobbered.
 //!
-//! Needs a simplified function, which holds each parameter and symbol once. Linear.
+//! Linear.
 
+use smallvec::SmallVec;
 use wavec_base::IdVec;
 use wavec_ir::{Access, Block, Function, Hints, Loops, Op, ParamFlags, Scope, Space, Traits, Value, Variable};
 
@@ -16,6 +17,8 @@ use crate::Subject;
 const REST: u8 = 1;
 /// A set of objects, one bit each.
 type Objects = u64;
+/// Besides 0, which says nothing, and the rest.
+const MOST_OBJECTS: usize = Objects::BITS as usize - 2;
 
 #[derive(Default)]
 pub struct Marks {
@@ -59,7 +62,7 @@ impl Marks {
             && !func.insts.iter().any(|inst| matches!(inst.op, Op::Call | Op::Asm));
         // LDS variables that are only declared all start at one address.
         let is_own_lds = |it: &Variable| is_alone && it.space == Space::LOCAL && it.init.is_some() && it.bytes > 0;
-        let (mut count, mut read_only) = (REST, 0);
+        let (mut names, mut read_only) = (SmallVec::<[(Op, u64); 16]>::new(), 0);
         self.origins.clear();
         self.origins.extend(func.insts.iter().map(|inst| {
             let is_distinct = match inst.op {
@@ -68,10 +71,18 @@ impl Marks {
                 Op::Symbol => subject.variable(inst).is_some_and(is_own_lds),
                 _ => false,
             };
-            if !is_distinct || u32::from(count) + 1 == Objects::BITS {
+            if !is_distinct {
                 return REST;
             }
-            count += 1;
+            let name = (inst.op, inst.imm);
+            if let Some(index) = names.iter().position(|&other| other == name && inst.op != Op::Alloca) {
+                return REST + 1 + index as u8;
+            }
+            if names.len() == MOST_OBJECTS {
+                return REST;
+            }
+            names.push(name);
+            let count = REST + names.len() as u8;
             if inst.op == Op::Param && subject.param(inst).flags.contains(ParamFlags::READ_ONLY) {
                 read_only |= 1 << count;
             }
@@ -94,6 +105,7 @@ impl Marks {
                 let args = func.args(value);
                 match func.op(value) {
                     Op::PtrAdd | Op::SpaceCast => origins[value] = origins[args[0]],
+                    Op::Bitcast if func.ty(value) == func.ty(args[0]) => origins[value] = origins[args[0]],
                     Op::Select if func.ty(value).is_pointer() => {
                         origins[value] = origins[args[1]];
                         self.mixers.push(value);

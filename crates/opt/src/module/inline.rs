@@ -18,7 +18,7 @@ const SMALL: u32 = 300;
 const MOST_GROWTH: u32 = 1500;
 /// The budget is this many times the module's instructions, and `BUDGET_FLOOR` more.
 const BUDGET_FACTOR: usize = 8;
-const BUDGET_FLOOR: usize = 200_000;
+const BUDGET_FLOOR: usize = 50_000;
 
 #[derive(Clone, Copy, Default)]
 struct Callee {
@@ -28,7 +28,7 @@ struct Callee {
     is_cheap: Option<bool>,
 }
 
-/// `simplify` is given each function that may be inlined, when its own calls have been.
+/// `simplify` is given each function that has had calls inlined, or may be inlined itself.
 pub fn run(module: &mut Module, settings: Settings, mut simplify: impl FnMut(&mut Function, &Module, Symbol)) {
     let has_calls = |body: &Function| body.insts.iter().any(|inst| inst.op == Op::Call);
     if !module.bodies.iter().flatten().any(has_calls) {
@@ -47,6 +47,7 @@ pub fn run(module: &mut Module, settings: Settings, mut simplify: impl FnMut(&mu
     for component in components.iter() {
         for caller in component.iter().map(|&node| Symbol::new(node)) {
             let Some(mut func) = module.bodies[caller].take() else { continue };
+            let length = func.insts.len();
             if named[caller].iter().any(|&symbol| callees[symbol].is_cheap.is_some()) {
                 inline_calls(&mut func, module, |func, call| {
                     let callee = direct_callee(module, caller, func, call)?;
@@ -62,8 +63,11 @@ pub fn run(module: &mut Module, settings: Settings, mut simplify: impl FnMut(&mu
                 });
             }
             let is_recursive = component.len() > 1 || named[caller].contains(&caller);
-            if is_named[caller] && !is_recursive && may_be_inlined(module, caller, settings) {
+            let is_candidate = is_named[caller] && !is_recursive && may_be_inlined(module, caller, settings);
+            if is_candidate || func.insts.len() > length {
                 simplify(&mut func, module, caller);
+            }
+            if is_candidate {
                 let pins_frame = |value: Value| {
                     matches!(func.op(value), Op::DynamicAlloca | Op::StackSave | Op::StackRestore)
                         || func[value].flags.contains(wavec_ir::Flags::MUST_TAIL)

@@ -2,7 +2,9 @@
 //! selects, and dead code. Linear in what it writes.
 
 use wavec_base::IdVec;
-use wavec_ir::{Access, Block, DeadCode, Function, Inst, Intrinsic, Known, Linkage, Loops, Op, Traits, Type, Value};
+use wavec_ir::{
+    Access, Block, DeadCode, Function, Inst, Intrinsic, Known, Linkage, Loops, Op, Space, Traits, Type, Value,
+};
 
 use super::idioms;
 use crate::Subject;
@@ -124,7 +126,8 @@ impl Simplifier {
         match inst.op {
             Op::Load | Op::Store if inst.access().is_simple() && subject.settings.optimize => {
                 let pointer = self.rewriter.get(old, old.arg(value, 0));
-                let inst = self.with_known_alignment(inst, pointer);
+                let bytes = old.ty(*old.args(value).get(1).unwrap_or(&value)).bytes();
+                let inst = self.with_known_alignment(inst, pointer, bytes);
                 if inst.op == Op::Store {
                     let mut stored = self.rewriter.get(old, old.arg(value, 1));
                     if old.ty(old.arg(value, 1)) == Type::I1 {
@@ -158,9 +161,11 @@ impl Simplifier {
         }
     }
 
-    fn with_known_alignment(&mut self, inst: Inst, pointer: Value) -> Inst {
-        let access = inst.access();
-        if access.align >= MOST_ALIGN || !Known::tracks(self.rewriter.builder.ty(pointer)) {
+    fn with_known_alignment(&mut self, inst: Inst, pointer: Value, bytes: u32) -> Inst {
+        let (access, ty) = (inst.access(), self.rewriter.builder.ty(pointer));
+        // Only LDS instructions ask for more than a dword.
+        let wanted = if ty.space() == Some(Space::LOCAL) { bytes.min(MOST_ALIGN) } else { 4 };
+        if access.align >= wanted || !Known::tracks(ty) {
             return inst;
         }
         let known = 1 << self.rewriter.builder.known(pointer).trailing_zeros().min(MOST_ALIGN.ilog2());

@@ -23,6 +23,7 @@ mod launches;
 mod llc;
 mod memory_model;
 mod objects;
+mod optimizer;
 mod packing;
 mod shaders;
 mod signatures;

@@ -11,7 +11,7 @@ use wavec_ir::{Builder, Flags, Function, Inst, Loops, Op, Space, Type, Value};
 use wavec_isa::{Memory, Target};
 
 use crate::Subject;
-use crate::rewrite::Rewriter;
+use crate::rewrite::{Rewriter, Values};
 use crate::variation::Variation;
 use sums::{Reading, Sum, Sums, Term};
 
@@ -56,8 +56,9 @@ impl Addresses {
         self.sums.variations.compute(func, loops, subject);
     }
 
-    /// Since the analysis, the only new addresses may be constants added to old ones.
-    pub fn plan(&mut self, func: &Function, loops: &Loops, target: Target) {
+    /// Gives each planned address the values of its terms as operands, so the function is fit only for finding dead
+    /// code, and then for a rewrite that calls [`Addresses::build`].
+    pub fn plan(&mut self, func: &mut Function, loops: &Loops, target: Target) {
         self.addresses.clear();
         self.numbers.reset(func.insts.len(), 0);
         for (block, data) in func.blocks.pairs() {
@@ -94,7 +95,27 @@ impl Addresses {
         }
         self.numbers.fill(0);
         for (index, address) in self.addresses.iter().enumerate() {
-            self.numbers[address.pointer] = index as u32 + 1;
+            if self.may_rebuild(func, address) {
+                self.numbers[address.pointer] = index as u32 + 1;
+                let leaves: Values = self.sums.terms(address.sum.terms).iter().map(|term| term.value).collect();
+                func.set_args(address.pointer, &leaves);
+            }
+        }
+    }
+
+    fn may_rebuild(&self, func: &Function, address: &Address) -> bool {
+        let Address { sum, narrow, extremes: (least, greatest), .. } = *address;
+        let terms = self.sums.terms(sum.terms);
+        let root = terms.iter().map(|term| term.value).find(|&value| func.ty(value).is_pointer());
+        match func.ty(address.pointer).space() {
+            Some(Space::LOCAL) => true,
+            // Scratch instructions add their offset only to an address that is not negative.
+            Some(Space::PRIVATE) => {
+                root.is_some_and(|root| func.op(root) == Op::Alloca)
+                    && narrow.count_ones() as usize + 1 == terms.len()
+                    && (least == 0 && sum.constant >= 0 && greatest + sum.constant <= i32::MAX.into())
+            }
+            _ => root.is_some(),
         }
     }
 
@@ -103,7 +124,7 @@ impl Addresses {
     pub fn build(&self, rewriter: &mut Rewriter, old: &Function, value: Value) -> Option<Value> {
         let address = &self.addresses[self.numbers[value].checked_sub(1)? as usize];
         let mut writer = Writer { rewriter, old, sums: &self.sums, address, ty: old.ty(value) };
-        if writer.ty.bits() == 64 { writer.wide_address() } else { writer.segment_address() }
+        Some(if writer.ty.bits() == 64 { writer.wide_address() } else { writer.segment_address() })
     }
 }
 
@@ -237,10 +258,10 @@ impl Writer<'_> {
             && zeros.min().is_some_and(|zeros| (greatest - least + in_offset) >> zeros.min(32) == 0)
     }
 
-    fn wide_address(&mut self) -> Option<Value> {
+    fn wide_address(&mut self) -> Value {
         let Address { sum, extremes: (least, _), in_base, in_offset, .. } = *self.address;
         let (root, narrow, mut wide) = self.sorted_terms();
-        let root = root?;
+        let root = root.expect("a wide address is only planned if it has a root");
         let mut offset = self.total(&narrow, Type::I32);
         offset = offset
             .map(|offset| self.rewriter.builder.binary_imm(Op::Add, offset, in_offset.wrapping_sub(least) as u64));
@@ -272,21 +293,12 @@ impl Writer<'_> {
         }
         pointer = self.plus_wide(pointer, &wide[before..]);
         let constant = sum.constant.wrapping_add(least).wrapping_sub(in_base).wrapping_sub(in_offset);
-        Some(self.plus_constant(pointer, constant, Flags::empty(), false))
+        self.plus_constant(pointer, constant, Flags::empty(), false)
     }
 
-    fn segment_address(&mut self) -> Option<Value> {
-        let Address { sum, narrow, extremes: (least, greatest), .. } = *self.address;
+    fn segment_address(&mut self) -> Value {
         let (root, terms, _) = self.sorted_terms();
-        // Scratch instructions add their offset only to an address that is not negative.
-        let is_private = self.ty.space() == Some(Space::PRIVATE);
-        let only_rises = root.is_some_and(|root| self.old.op(root.value) == Op::Alloca)
-            && narrow.count_ones() as usize == terms.len()
-            && (least == 0 && sum.constant >= 0 && greatest + sum.constant <= i32::MAX.into());
-        if is_private && !only_rises {
-            return None;
-        }
-        let flags = if is_private { Flags::NUW } else { Flags::empty() };
+        let flags = if self.ty.space() == Some(Space::PRIVATE) { Flags::NUW } else { Flags::empty() };
         let (root, offset) = (root.map(|root| self.rewriter.get(self.old, root.value)), self.total(&terms, Type::I32));
         let builder = &mut self.rewriter.builder;
         let pointer = match (root, offset) {
@@ -294,6 +306,6 @@ impl Writer<'_> {
             (None, Some(offset)) => builder.cast(Op::Bitcast, self.ty, offset),
             (root, None) => root.unwrap_or_else(|| builder.constant(self.ty, 0)),
         };
-        Some(self.plus_constant(pointer, sum.constant, flags, false))
+        self.plus_constant(pointer, self.address.sum.constant, flags, false)
     }
 }
