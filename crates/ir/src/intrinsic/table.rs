@@ -1,4 +1,6 @@
 //! One row for each intrinsic: its name, operands, results and traits, and its instruction if it has just one.
+//!
+//! Selection finds a family by its first and last row, so a new row goes between those.
 
 use super::signature::Slot::{self, *};
 use crate::{Space, Traits, Type};

@@ -62,7 +62,8 @@ pub(crate) struct Tables {
     paired: FxHashMap<mir::Value, Operand>,
     /// A DPP move has been lowered, which a later instruction may absorb.
     pub has_dpp: bool,
-    pub loads_into_lds: bool,
+    /// Found when a release first needs it.
+    pub loads_into_lds: Option<bool>,
 }
 
 pub(crate) struct Lowering<'a> {
@@ -100,7 +101,7 @@ impl Tables {
         self.hoisted.clear();
         self.paired.clear();
         self.has_dpp = false;
-        self.loads_into_lds = crate::special::loads_into_lds(func);
+        self.loads_into_lds = None;
     }
 }
 

@@ -8,6 +8,7 @@ use wavec_ir::{Access, Hints, Op as IrOp, Ordering, Os, Scope, Space, Value};
 use wavec_isa::{Cache, Feature, Generation, Mods, Op, Waitcnt};
 use wavec_mir::{Inst, InstFlags, Operand};
 
+use super::loads_into_lds;
 use crate::lower::Lowering;
 
 bitflags::bitflags! {
@@ -263,7 +264,8 @@ impl Lowering<'_> {
         }
         if spaces.local && among_waves {
             waits.set(Waits::LDS, sync.across_spaces);
-            if sync.ordering.releases() && self.tables.loads_into_lds {
+            if sync.ordering.releases() && *self.tables.loads_into_lds.get_or_insert_with(|| loads_into_lds(self.func))
+            {
                 waits |= Waits::LOADS;
             }
         }

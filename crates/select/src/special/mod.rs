@@ -29,7 +29,7 @@ pub(crate) fn stays_scalar(intrinsic: Intrinsic) -> bool {
     matches!(intrinsic, MakeResource | ScalarBufferLoad | WaveId | WavefrontSize | IsShared | IsPrivate | Ubfe | Sbfe)
 }
 
-pub(crate) fn loads_into_lds(func: &Function) -> bool {
+fn loads_into_lds(func: &Function) -> bool {
     use Intrinsic::*;
     let mut intrinsics = func.insts.iter().filter(|inst| inst.op == IrOp::Intrinsic);
     intrinsics.any(|inst| matches!(inst.intrinsic(), GlobalToLds | PointerToLds | BufferToLds))
