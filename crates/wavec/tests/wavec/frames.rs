@@ -198,3 +198,24 @@ fn what_no_processor_has_room_for_is_refused() {
     );
     assert!(refusal(&using(5, "", "%p = alloca [4000000000 x i8], addrspace(5)")).contains("bytes"));
 }
+
+#[test]
+fn values_stay_in_low_registers_across_a_call_that_never_reaches_them() {
+    let ir = calling(
+        "define internal i32 @square(i32 %n) noinline {
+           %r = mul i32 %n, %n
+           ret i32 %r
+         }
+         define internal i32 @f(i32 %n) noinline {
+           %square = call i32 @square(i32 %n)
+           %r = add i32 %square, %n
+           ret i32 %r
+         }",
+    );
+    check(ALL, &ir, 2, &[3, 4], &[12, 20]);
+    let mut options = options("gfx1100");
+    options.describe = true;
+    let vgprs = Compiler::new().compile(ir, &options).unwrap().description.unwrap().kernels[0].resources.vgprs;
+    const FIRST_CALLEE_SAVED: u32 = 40;
+    assert!(vgprs <= FIRST_CALLEE_SAVED, "{vgprs}");
+}

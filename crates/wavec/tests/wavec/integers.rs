@@ -260,3 +260,11 @@ fn integers_wider_than_the_host_has() {
         }),
     ]);
 }
+
+#[test]
+fn a_masked_shift_amount_that_only_selection_finds_constant() {
+    let shape = Shape { bits: 64, lanes: 1 };
+    let halves = "%_v = bitcast T %b to <2 x i32>\n%_w = insertelement <2 x i32> %_v, i32 4097, i32 0";
+    let text = format!("{halves}\n%_x = bitcast <2 x i32> %_w to T\n%_n = and T %_x, 63\nlshr T %a, %_n");
+    shape.check(&[shape.formula(64, &text, |_, [a, ..]| Some(a >> 1))]);
+}

@@ -72,3 +72,16 @@ fn long_vectors_cross_loops_in_pieces() {
     let expected: Vec<u32> = input.iter().map(|&lane| if lane == 33 { 2 } else { lane * 8 }).collect();
     harness::check(BOTH, ir, 1, &input, &expected);
 }
+
+#[test]
+fn a_lane_put_into_an_undefined_vector_can_index_memory() {
+    let ir = "define amdgpu_kernel void @k(ptr addrspace(1) %out, ptr addrspace(1) %in) {
+          %lane = load i32, ptr addrspace(1) %in
+          %vector = insertelement <8 x i8> poison, i8 2, i32 %lane
+          %index = extractelement <8 x i8> %vector, i32 5
+          %to = getelementptr i32, ptr addrspace(1) %out, i8 %index
+          store i32 %lane, ptr addrspace(1) %to
+          ret void
+        }";
+    harness::check(BOTH, ir, 1, &[5u32], &[0u32, 0, 5]);
+}
