@@ -35,7 +35,7 @@ pub struct Placer {
     insts: Vec<Inst>,
 }
 
-fn is_matrix(inst: &Inst) -> bool {
+pub fn is_matrix(inst: &Inst) -> bool {
     matches!(inst.op, Opcode::Isa(op) if op.info().class == Unit::Matrix)
 }
 
@@ -70,9 +70,6 @@ fn takes_agprs(func: &Function, inst: &Inst, operand: usize) -> bool {
 
 impl Placer {
     pub fn run(&mut self, func: &mut Function, choice: Choice) {
-        if !func.insts.iter().any(is_matrix) {
-            return;
-        }
         self.find_families(func);
         self.moved.reset(func.classes.len());
         let mut has_moved = false;

@@ -21,7 +21,7 @@ use wavec_base::{Result, bail};
 use wavec_isa::Target;
 use wavec_mir::{Bank, Code, Function};
 
-use accumulators::{Choice, Placer};
+use accumulators::{Choice, Placer, is_matrix};
 use assign::{Assigner, Crowded, Job};
 use check::{Allocation, check};
 use constraints::{PerBank, has_spare_agprs};
@@ -143,19 +143,21 @@ impl Allocator {
 
     fn schedule(&mut self, target: Target, func: &mut Function) {
         self.scheduler.start(target, func, &self.pressure);
-        self.scheduler.lower_pressure(target, func.budget);
+        self.scheduler.lower_pressure();
         for choice in [Choice::Cheap, Choice::All] {
-            if has_spare_agprs(target, func) && self.scheduler.vector_peak() + VGPR_HEADROOM > BANK_SIZE {
+            let is_full = self.scheduler.vector_peak() + VGPR_HEADROOM > BANK_SIZE;
+            if is_full && has_spare_agprs(target, func) && func.insts.iter().any(is_matrix) {
                 self.scheduler.finish(func);
                 self.placer.run(func, choice);
                 self.analyze(target, func, Tracking::All);
                 self.scheduler.start(target, func, &self.pressure);
-                self.scheduler.lower_pressure(target, func.budget);
+                self.scheduler.lower_pressure();
             }
         }
         self.scheduler.hide_latency(target, func.budget, self.pressure.peak[Bank::Agpr] as u32);
-        self.scheduler.finish(func);
-        self.pressure.compute(target, func, &self.live);
+        if self.scheduler.finish(func) {
+            self.pressure.compute(target, func, &self.live);
+        }
     }
 
     /// Returns the function as it was, if it had to change.

@@ -193,6 +193,10 @@ impl Liveness {
         self.far_uses.clear();
         self.phi_uses.clear();
         self.defined.clear();
+        if func.blocks.len() == 1 {
+            return;
+        }
+        self.defined.reserve(func.classes.len());
         self.open_loops.0.iter_mut().for_each(Vec::clear);
         for (block, data) in func.blocks.pairs() {
             let number = block.index() as u32;

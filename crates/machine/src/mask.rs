@@ -24,6 +24,14 @@ impl RegMask {
         }))
     }
 
+    #[inline]
+    pub fn above(index: u32) -> RegMask {
+        let own = index as usize / 64;
+        let mut words = std::array::from_fn(|word| if word > own { u64::MAX } else { 0 });
+        words[own % WORDS] = u64::MAX << 1 << (index % 64);
+        RegMask(words)
+    }
+
     /// The numbers that leave `phase` when divided by `step`, which is 1, 2 or 4.
     #[inline]
     pub fn every(step: u32, phase: u32) -> RegMask {
@@ -197,6 +205,7 @@ mod tests {
         assert_eq!(free.run_starts(7).iter().collect::<Vec<_>>(), [60, 61, 62, 63]);
         assert_eq!((free.run_starts(6) & RegMask::every(4, 2)).iter().collect::<Vec<_>>(), [62, 250]);
         assert!(free.has_any(50, 11) && !free.has_any(70, 32));
+        assert!((0..256).all(|index| RegMask::above(index) == !RegMask::below(index + 1)));
         assert_eq!((free.end(), RegMask::below(130).count()), (256, 130));
     }
 }

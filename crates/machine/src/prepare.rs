@@ -52,6 +52,7 @@ impl Preparer {
         self.choose_cuts(target, func);
         let old = std::mem::replace(&mut func.insts, std::mem::take(&mut self.insts));
         func.insts.clear();
+        func.insts.reserve(old.len() + old.len() / 4);
         for block in func.blocks.ids() {
             let insts = &old[func.blocks[block].insts.range()];
             let (phis, rest) = insts.split_at(insts.iter().take_while(|inst| inst.op == Opcode::Phi).count());

@@ -215,6 +215,7 @@ impl Scan<'_> {
         (self.now, self.pos) = (time_of(index), inst.pos);
         match inst.op {
             Opcode::Copy | Opcode::Collect | Opcode::Split => self.copy(index, inst),
+            Opcode::Return if inst.src_count == 0 => Ok(()),
             Opcode::Entry => self.receive_fixed_defs(index, inst),
             Opcode::Call | Opcode::Return | Opcode::TailCall | Opcode::Asm => self.rearrange_for(index, inst),
             _ if self.place_as_things_lie(index, inst) => Ok(()),
@@ -430,7 +431,7 @@ impl Scan<'_> {
     #[inline]
     fn next_in_ring(&mut self, free: RegMask) -> Option<u32> {
         let next = (free & self.ring_ahead).first().or_else(|| free.first())?;
-        self.ring_ahead = !RegMask::below(next + 1);
+        self.ring_ahead = RegMask::above(next);
         Some(next)
     }
 

@@ -49,6 +49,9 @@ impl Grid {
 
     #[inline]
     fn booked_during(&self, start: Time, end: Time) -> RegMask {
+        if self.count == 0 {
+            return RegMask::EMPTY;
+        }
         let range = self.starts_before(start)..self.starts_before(end);
         let any = |row: &Vec<u64>| row.get(range.clone()).map_or(0, |row| row.iter().fold(0, |any, bits| any | bits));
         if range.is_empty() { RegMask::EMPTY } else { RegMask(self.booked.each_ref().map(any)) }

@@ -6,7 +6,7 @@
 use std::ops::{Add, AddAssign, Range, Sub, SubAssign};
 
 use wavec_base::{IdVec, Span, define_id};
-use wavec_isa::{Class, Flags, Implicit, Op, Reg, Target};
+use wavec_isa::{Class, Feature, Flags, Implicit, Op, Reg, Target};
 use wavec_mir::{Bank, BlockData, Function, Inst, InstFlags, Opcode, Operand, Value};
 
 use super::memory::MemoryOrder;
@@ -38,15 +38,16 @@ impl Count {
         Count { scalar: self.scalar.max(other.scalar), vector: self.vector.max(other.vector) }
     }
 
+    #[inline]
     pub fn exceeds(self, limit: Count) -> bool {
-        self.scalar > limit.scalar || self.vector > limit.vector
+        (self.scalar > limit.scalar) | (self.vector > limit.vector)
     }
 
-    /// Whether each bank that grows stays within its limit.
+    /// The most that may be live where `growth` is to be added. A bank that does not grow may be past its limit.
     #[inline]
-    pub fn has_room_for(self, growth: Count, limit: Count) -> bool {
-        (growth.scalar <= 0 || self.scalar + growth.scalar <= limit.scalar)
-            && (growth.vector <= 0 || self.vector + growth.vector <= limit.vector)
+    pub fn less(self, growth: Count) -> Count {
+        let room = |limit: i32, growth: i32| if growth > 0 { limit - growth } else { i32::MAX };
+        Count { scalar: room(self.scalar, growth.scalar), vector: room(self.vector, growth.vector) }
     }
 }
 
@@ -116,6 +117,7 @@ pub struct Region {
     pub exit: Count,
     pub peak: Count,
     pub has_loads: bool,
+    pub has_matrices: bool,
 }
 
 #[derive(Default)]
@@ -124,6 +126,8 @@ pub struct Graph {
     pub nodes: IdVec<Node, NodeData>,
     pub temps: IdVec<Temp, TempData>,
     pub needs: Vec<Need>,
+    /// The registers in use at each node, in the order that the nodes came in.
+    pub loads: Vec<Count>,
     /// The most that is live outside the regions.
     pub fixed_peak: Count,
     pub widest_vector: i32,
@@ -146,6 +150,22 @@ enum Bond {
 
 /// Fewer instructions are not worth a graph.
 const SMALLEST_REGION: usize = 3;
+
+/// The pass after assignment finds the ALU's stalls in fewer nodes than this.
+const SMALLEST_INTERLEAVED: usize = 16;
+
+/// Whether this many nodes are worth interleaving for the latency of the plain ALU, which only RDNA exposes.
+pub fn has_alu_stalls(target: Target, nodes: usize) -> bool {
+    nodes >= SMALLEST_INTERLEAVED && target.has(Feature::Wave32)
+}
+
+fn may_stall(target: Target, insts: &[Inst]) -> bool {
+    let is_slow = |inst: &Inst| match inst.op {
+        Opcode::Isa(op) => inst.def_count > 0 && !matches!(op.info().class, Class::Salu | Class::Valu | Class::Vop3p),
+        op => op == Opcode::Reload,
+    };
+    has_alu_stalls(target, insts.len()) || insts.iter().any(is_slow)
+}
 
 const SCC: u8 = 1;
 const M0: u8 = 2;
@@ -190,20 +210,27 @@ struct Builder<'a> {
 }
 
 impl Graph {
-    pub fn build(&mut self, target: Target, func: &Function, pressure: &Pressure) {
+    /// Leaves out the blocks that have no stall to hide and need no more registers than are `harmless`.
+    pub fn build(&mut self, target: Target, func: &Function, pressure: &Pressure, harmless: Count) {
         self.regions.clear();
         self.nodes.clear();
         self.temps.clear();
         self.needs.clear();
+        self.loads.clear();
         self.last_spills.clear();
         self.fixed_peak = Count::default();
         self.widest_vector = widest_vgpr_tuple(func);
+        self.nodes.reserve(func.insts.len());
+        self.temps.reserve(func.classes.len());
+        self.needs.reserve(func.operands.len());
+        self.loads.reserve(func.insts.len());
         self.temp_of.reset(func.classes.len(), None);
         self.memory.start_function(func);
         self.timings.set_target(target);
         let mut builder = Builder { graph: self, target, func, ends: &pressure.ends, load: Count::default() };
         for (data, loads) in func.blocks.iter().zip(pressure.blocks.iter()) {
-            if data.insts.len() < SMALLEST_REGION {
+            let insts = &func.insts[data.insts.range()];
+            if insts.len() < SMALLEST_REGION || !(Count::of(loads.peak).exceeds(harmless) || may_stall(target, insts)) {
                 builder.graph.fixed_peak = builder.graph.fixed_peak.max(Count::of(loads.peak));
             } else {
                 builder.load = Count::of(loads.entry);
@@ -293,7 +320,7 @@ impl Builder<'_> {
 
     fn region(&mut self, insts: Range<usize>, block_start: usize) {
         let (first_node, first_temp) = (self.graph.nodes.len(), self.graph.temps.len());
-        let (entry, mut peak, mut has_loads) = (self.load, self.load, false);
+        let (entry, mut peak, mut has_loads, mut has_matrices) = (self.load, self.load, false, false);
         self.graph.memory.clear();
         let mut start = insts.start;
         for index in insts.clone() {
@@ -301,14 +328,17 @@ impl Builder<'_> {
                 let before = self.load;
                 let node = self.node(start..index + 1, first_temp);
                 has_loads |= node.timing.kind == Kind::Load;
-                peak = peak.max(node.need(before, self.load));
+                has_matrices |= node.timing.kind == Kind::Matrix;
+                let need = node.need(before, self.load);
+                peak = peak.max(need);
+                self.graph.loads.push(need);
                 self.graph.nodes.push(node);
                 start = index + 1;
             }
         }
         let (nodes, temps) =
             (Span::new(first_node, self.graph.nodes.len()), Span::new(first_temp, self.graph.temps.len()));
-        self.graph.regions.push(Region { nodes, temps, entry, exit: self.load, peak, has_loads });
+        self.graph.regions.push(Region { nodes, temps, entry, exit: self.load, peak, has_loads, has_matrices });
     }
 
     #[inline]

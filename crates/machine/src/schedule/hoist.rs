@@ -121,10 +121,7 @@ impl Hoister {
 
             let nearest = self.makers.peek().copied();
             let stop = nearest.map_or(highest, |(standing, _)| standing.slot + u32::from(standing.is_unmoved));
-            while slot > stop && loads[slot as usize - 1].has_room_for(growth, limit) {
-                slot -= 1;
-                loads[slot as usize] += growth;
-            }
+            slot = stop.min(slot) + grow_from_end(&mut loads[stop.min(slot) as usize..slot as usize], growth, limit);
             match nearest {
                 Some((standing, maker))
                     if slot <= stop
@@ -138,4 +135,15 @@ impl Hoister {
             }
         }
     }
+}
+
+/// Adds `growth` to the loads, from the last one back, as long as they stay within `limit`. Returns how many are left.
+fn grow_from_end(loads: &mut [Count], growth: Count, limit: Count) -> u32 {
+    let most = limit.less(growth);
+    // Whole chunks are compared at once.
+    let has_room = |chunk: &&[Count; 16]| !chunk.iter().fold(false, |is_full, load| is_full | load.exceeds(most));
+    let unchecked = loads.len() - 16 * loads.as_rchunks().1.iter().rev().take_while(has_room).count();
+    let left = loads[..unchecked].iter().rposition(|load| load.exceeds(most)).map_or(0, |full| full + 1);
+    loads[left..].iter_mut().for_each(|load| *load += growth);
+    left as u32
 }

@@ -7,6 +7,8 @@ use super::timing::Kind;
 use crate::mask::ones;
 
 const WINDOW: usize = 64;
+/// How many of the slots that wait for no other are tried in place of one that would stall.
+const MOST_TRIED: usize = 10;
 
 /// Of a slot in the window. Bit `i` of a mask is the slot whose number leaves `i` when divided by the window's size.
 #[derive(Clone, Copy, Default)]
@@ -126,8 +128,13 @@ impl Walk<'_> {
     #[inline]
     fn pick(&mut self) -> usize {
         let (mut best, mut best_time, mut best_growth) = (self.head, self.start_time(self.head), Count::default());
+        if best_time <= self.now {
+            return best;
+        }
         let (mut peak, mut measured) = (Count::default(), self.head);
-        for slot in ones(self.unblocked.rotate_right(self.head as u32) & !1).map(|ahead| self.head + ahead) {
+        for slot in
+            ones(self.unblocked.rotate_right(self.head as u32) & !1).take(MOST_TRIED).map(|ahead| self.head + ahead)
+        {
             if best_time <= self.now {
                 break;
             }
@@ -139,7 +146,7 @@ impl Walk<'_> {
                 peak = self.loads[measured..slot].iter().fold(peak, |peak, &load| peak.max(load));
                 measured = slot;
             }
-            if peak.has_room_for(growth, self.limit) {
+            if !peak.exceeds(self.limit.less(growth)) {
                 (best, best_time, best_growth) = (slot, self.start_time(slot), growth);
             }
         }

@@ -15,7 +15,7 @@ use wavec_mir::{Budget, Function, Inst};
 
 use crate::mask::BANK_SIZE;
 use crate::pressure::{Load, Pressure};
-use graph::{Count, Graph, Node, Region};
+use graph::{Count, Graph, Node, Region, has_alu_stalls};
 use hoist::Hoister;
 use interleave::Interleaver;
 use raise::Raiser;
@@ -32,6 +32,7 @@ const WIDE_TUPLE: i32 = 8;
 #[derive(Default)]
 pub struct Scheduler {
     graph: Graph,
+    harmless: Count,
     /// Each region's nodes, in their new order.
     order: Vec<Node>,
     other_order: Vec<Node>,
@@ -48,9 +49,20 @@ fn scalar_limit(target: Target, budget: Budget, waves: u32) -> i32 {
     budget.sgprs.min(target.max_sgprs(waves)) as i32 - SPARE.scalar
 }
 
+/// The load that is not worth lowering.
+fn harmless(target: Target, budget: Budget) -> Count {
+    let vgprs = target.max_vgprs(budget.most_waves).min(budget.vgprs) as i32 - SPARE.vector;
+    Count { scalar: scalar_limit(target, budget, budget.most_waves), vector: vgprs.min(FREE_VGPRS) }
+}
+
+fn is_unchanged(order: &[Node]) -> bool {
+    order.is_sorted()
+}
+
 impl Scheduler {
     pub fn start(&mut self, target: Target, func: &Function, pressure: &Pressure) {
-        self.graph.build(target, func, pressure);
+        self.harmless = harmless(target, func.budget);
+        self.graph.build(target, func, pressure, self.harmless);
         self.order.clear();
         self.order.extend(self.graph.nodes.ids());
     }
@@ -64,16 +76,15 @@ impl Scheduler {
         self.graph.regions.iter().fold(self.graph.fixed_peak, |peak, region| peak.max(region.peak))
     }
 
-    pub fn lower_pressure(&mut self, target: Target, budget: Budget) {
-        let scalar = scalar_limit(target, budget, budget.most_waves);
-        let harmless = target.max_vgprs(budget.most_waves).min(budget.vgprs).min(BANK_SIZE) as i32 - SPARE.vector;
+    pub fn lower_pressure(&mut self) {
+        let Count { scalar, vector } = self.harmless;
         for index in 0..self.graph.regions.len() {
             let region = self.graph.regions[index];
-            if region.peak.exceeds(Count { scalar, vector: harmless.min(FREE_VGPRS) }) {
+            if region.peak.exceeds(self.harmless) {
                 let order = &mut self.order[region.nodes.range()];
                 let peak = self.sinker.run(&self.graph, region, scalar, Tactic::Latest, order);
                 self.graph.regions[index].peak = peak;
-                if peak.vector > harmless.min(FREE_VGPRS) / 2 {
+                if peak.vector > vector / 2 {
                     self.graph.regions[index].peak = self.try_harder(region, scalar, peak);
                 }
             }
@@ -81,12 +92,16 @@ impl Scheduler {
     }
 
     /// Returns the region's new peak.
-    fn try_harder(&mut self, region: Region, scalar_limit: i32, peak: Count) -> Count {
+    fn try_harder(&mut self, region: Region, scalar_limit: i32, mut peak: Count) -> Count {
         self.other_order.resize(region.nodes.len(), Node::new(0));
         let other = self.sinker.run(&self.graph, region, scalar_limit, Tactic::Sharing, &mut self.other_order);
         let order = &mut self.order[region.nodes.range()];
         if other.vector < peak.vector && other.scalar <= peak.scalar.max(scalar_limit) {
             order.copy_from_slice(&self.other_order);
+            peak = other;
+        }
+        if peak.vector <= self.harmless.vector {
+            return peak;
         }
         self.raiser.run(&self.graph, region, order);
         self.measure(region);
@@ -117,17 +132,28 @@ impl Scheduler {
         for index in 0..self.graph.regions.len() {
             let region = self.graph.regions[index];
             self.hoist(region, limit);
-            self.measure(region);
-            self.interleaver.run(&self.graph, region, limit, &mut self.loads, &mut self.order[region.nodes.range()]);
+            if region.has_matrices || has_alu_stalls(target, region.nodes.len()) {
+                self.measure(region);
+                self.interleaver.run(
+                    &self.graph,
+                    region,
+                    limit,
+                    &mut self.loads,
+                    &mut self.order[region.nodes.range()],
+                );
+            }
         }
     }
 
     /// Finds the registers in use at each node of a region.
     fn measure(&mut self, region: Region) {
         let graph = &self.graph;
+        self.loads.clear();
+        if is_unchanged(&self.order[region.nodes.range()]) {
+            return self.loads.extend_from_slice(&graph.loads[region.nodes.range()]);
+        }
         self.unread.clear();
         self.unread.extend(graph.temps.as_slice()[region.temps.range()].iter().map(|temp| temp.readers));
-        self.loads.clear();
         let mut load = region.entry;
         for &node in &self.order[region.nodes.range()] {
             let before = load;
@@ -143,9 +169,11 @@ impl Scheduler {
         }
     }
 
-    /// Puts the instructions in the new order.
-    pub fn finish(&mut self, func: &mut Function) {
-        for region in &self.graph.regions {
+    /// Puts the instructions in the new order. Returns whether that differs.
+    pub fn finish(&mut self, func: &mut Function) -> bool {
+        let mut has_changed = false;
+        for region in self.graph.regions.iter().filter(|region| !is_unchanged(&self.order[region.nodes.range()])) {
+            has_changed = true;
             self.insts.clear();
             for &node in &self.order[region.nodes.range()] {
                 self.insts.extend(func.insts[self.graph.nodes[node].insts.range()].iter().copied());
@@ -153,5 +181,6 @@ impl Scheduler {
             let start = self.graph.nodes[Node::new(region.nodes.start as usize)].insts.start as usize;
             func.insts[start..][..self.insts.len()].copy_from_slice(&self.insts);
         }
+        has_changed
     }
 }
