@@ -24,6 +24,7 @@ mod llc;
 mod memory_model;
 mod objects;
 mod optimizer;
+mod packed_floats;
 mod packing;
 mod shaders;
 mod signatures;
