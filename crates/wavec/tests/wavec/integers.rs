@@ -173,6 +173,13 @@ impl Shape {
         formulas
     }
 
+    fn divisions_by(self, divisor: u128) -> impl Iterator<Item = Formula> {
+        DIVISIONS.iter().map(move |&(name, meaning)| {
+            let text = format!("{name} T %a, {}", self.constant(divisor));
+            self.formula(self.bits, &text, move |n, [a, ..]| meaning(n, [a, divisor & ones(n), 0]))
+        })
+    }
+
     fn check(self, formulas: &[Formula]) {
         check(BOTH, &self.name(), "", &self.rows(), formulas);
     }
@@ -212,13 +219,7 @@ fn division_by_constants() {
         let shape = Shape { bits, lanes: 1 };
         let large = [ones(bits) >> 1, ones(bits) / 3, 1 << (bits - 1), !0, !6, !7];
         let divisors = [2, 3, 7, 8, 10, 14, 19, 641, 1_000_000_007].into_iter().chain(large);
-        let by = |divisor: u128| {
-            DIVISIONS.iter().map(move |&(name, meaning)| {
-                let text = format!("{name} T %a, {}", shape.constant(divisor));
-                shape.formula(bits, &text, move |n, [a, ..]| meaning(n, [a, divisor & ones(n), 0]))
-            })
-        };
-        let mut formulas: Vec<Formula> = divisors.flat_map(by).collect();
+        let mut formulas: Vec<Formula> = divisors.flat_map(|divisor| shape.divisions_by(divisor)).collect();
         formulas.push(shape.formula(bits, "sdiv exact T %a, -6", |n, [a, ..]| {
             (signed(n, a) % 6 == 0).then(|| (signed(n, a) / -6) as u128)
         }));
@@ -267,4 +268,12 @@ fn a_masked_shift_amount_that_only_selection_finds_constant() {
     let halves = "%_v = bitcast T %b to <2 x i32>\n%_w = insertelement <2 x i32> %_v, i32 4097, i32 0";
     let text = format!("{halves}\n%_x = bitcast <2 x i32> %_w to T\n%_n = and T %_x, 63\nlshr T %a, %_n");
     shape.check(&[shape.formula(64, &text, |_, [a, ..]| Some(a >> 1))]);
+}
+
+#[test]
+fn wide_integers_by_small_constants() {
+    for bits in [65, 128] {
+        let shape = Shape { bits, lanes: 1 };
+        shape.check(&[10, 0xffff_ffff, !6].into_iter().flat_map(|it| shape.divisions_by(it)).collect::<Vec<_>>());
+    }
 }

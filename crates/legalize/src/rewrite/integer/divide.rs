@@ -15,6 +15,9 @@ const ROUNDED_BITS: u32 = 21;
 /// Up to this width, a float quotient is off by at most one.
 const CORRECTED_BITS: u32 = 24;
 
+/// Past this width, straight code for a small constant divisor is too long.
+const MOST_SHORT_DIVISION_BITS: u32 = 256;
+
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(in crate::rewrite) struct Division {
     signed: bool,
@@ -135,7 +138,7 @@ impl Rewriter<'_> {
         }
         let results = match self.ty(division.dividend) {
             Type::I64 => self.divide_pairs(division),
-            _ => self.by_magnitudes(division, Self::divide_bit_by_bit),
+            _ => self.by_magnitudes(division, Self::divide_wide),
         };
         self.buffers.divisions.borrow_mut().insert(division, (results, self.builder().current()));
         results
@@ -174,6 +177,26 @@ impl Rewriter<'_> {
             results = [self.binary(Op::Add, quotient, gained), self.binary(Op::Sub, remainder, taken)];
         }
         self.corrected(results, divisor)
+    }
+
+    fn divide_wide(&self, dividend: Value, divisor: Value) -> [Value; 2] {
+        let ty = self.ty(dividend);
+        let digits = self.dwords(divisor);
+        let is_short = ty.bits() <= MOST_SHORT_DIVISION_BITS
+            && self.constant_bits(digits[0]).is_some()
+            && digits[1..].iter().all(|&digit| self.constant_bits(digit) == Some(0));
+        if !is_short {
+            return self.divide_bit_by_bit(dividend, divisor);
+        }
+        // Short division, from the highest dword down.
+        let (divisor, mut remainder) = (self.cast(Op::ZExt, Type::I64, digits[0]), self.i32(0));
+        let mut quotient = self.dwords(dividend);
+        for digit in quotient.iter_mut().rev() {
+            let next = self.cast(Op::Trunc, Type::I32, self.binary(Op::UDiv, self.pair(*digit, remainder), divisor));
+            remainder = self.binary(Op::Sub, *digit, self.binary(Op::Mul, next, digits[0]));
+            *digit = next;
+        }
+        [self.assemble(ty, &quotient), self.cast(Op::ZExt, ty, remainder)]
     }
 
     /// One trip for each bit of the quotient.
