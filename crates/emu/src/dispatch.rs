@@ -9,7 +9,7 @@ use crate::check::calls::Calls;
 use crate::check::interlocks::Interlocks;
 use crate::check::store_order::StoreOrder;
 use crate::check::wait_states::WaitStates;
-use crate::check::waits::Waits;
+use crate::check::waits::{self, Waits};
 use crate::exec::{Core, Flow, ScratchHome, Shared, Workspace};
 use crate::fault::{Checked, Error, Fault, Finding, finding};
 use crate::launch::{Report, Setup};
@@ -216,7 +216,12 @@ impl<'a, 'm, 't> Dispatch<'a, 'm, 't> {
                 }
                 Flow::Jump(destination) => (destination, false),
                 Flow::Call(callee) => {
-                    (callee, calls.enter(wave, next, self.object.is_internal_function(callee)).map(|()| true)?)
+                    let is_internal = self.object.is_internal_function(callee);
+                    if !is_internal {
+                        waits::check_function_start(program, callee)?;
+                    }
+                    calls.enter(wave, next, is_internal)?;
+                    (callee, true)
                 }
                 Flow::Leave(destination) => {
                     let returns = calls.leave(wave, destination, program.allocation, &mut self.shared.warnings)?;

@@ -3,6 +3,8 @@
 mod abi;
 mod compile;
 mod llc;
+#[cfg(feature = "emu")]
+mod run;
 
 use std::ffi::OsStr;
 use std::io::Write;

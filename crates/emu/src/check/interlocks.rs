@@ -33,6 +33,8 @@ pub struct Interlocks<'p> {
     drained_at: usize,
     transcendental_at: usize,
     crossed_at: usize,
+    /// The same at the last branch, taken or not.
+    branched_at: usize,
     exec_writes: u32,
     /// A `v_cmpx` with only `v_nop` after it.
     compare: Option<&'p Step>,
@@ -56,6 +58,7 @@ impl<'p> Interlocks<'p> {
             drained_at: 0,
             transcendental_at: 0,
             crossed_at: 0,
+            branched_at: 0,
             exec_writes: 0,
             compare: None,
             marked: 0,
@@ -86,6 +89,7 @@ impl<'p> Interlocks<'p> {
             Class::Control if step.deallocates() && previous.is_none_or(|previous| previous.inst.op != Op::s_nop) => {
                 return Err(finding!(Hazard, "the message that gives up the VGPRs must follow an s_nop"));
             }
+            Class::Control if step.inst.op.info().flags.has(Flags::BRANCH) => self.branched_at = self.valu_count,
             Class::Salu | Class::Control => self.exec_writes += u32::from(step.scalars_written >> EXEC != 0),
             class => {
                 if class != Class::Smem {
@@ -133,7 +137,11 @@ impl<'p> Interlocks<'p> {
             found = self.transcendental_use(step, program);
         }
         if self.target.wave_size() == 64 && self.target.generation() == Generation::Gfx11 {
-            found = found.or_else(|| self.partial_forwarding(step, program));
+            match self.partial_forwarding(step, program) {
+                // For this one LLVM 22 does not search every path into a block.
+                Some((back, other)) if self.valu_count - back <= self.branched_at => warnings.push(*other),
+                other => found = found.or(other),
+            }
         }
         match found {
             // LLVM 22 does not look across calls, and takes the halves of a VGPR for registers of their own.

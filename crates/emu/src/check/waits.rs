@@ -110,6 +110,24 @@ fn limits(inst: &Inst, target: Target) -> [Option<u8>; 4] {
     }
 }
 
+/// Any caller may leave loads in flight, so a function that other modules can call must start by waiting for them.
+pub fn check_function_start(program: &Program, mut address: usize) -> Checked {
+    let target = program.target;
+    let mut owed = [true, false, true, target.generation() == Generation::Gfx12];
+    while let Some(decoded) = program.code_at(address).and_then(|code| wavec_isa::decode(target, code))
+        && decoded.inst.op.name().starts_with("s_wait")
+    {
+        owed.iter_mut().zip(limits(&decoded.inst, target)).for_each(|(owed, limit)| *owed &= limit != Some(0));
+        address += decoded.size as usize;
+    }
+    match COUNTERS.into_iter().find(|&counter| owed[counter as usize]) {
+        Some(counter) => {
+            Err(finding!(Convention, "the callee must start by waiting for {} to be 0", counter.name(target)))
+        }
+        None => Ok(()),
+    }
+}
+
 /// The memory that an access touches, as far as other checks ask.
 #[derive(Clone, Debug, Default)]
 pub enum Footprint {

@@ -147,6 +147,12 @@ fn gfx11_in_wave64() {
     let forwarding =
         "v_mov_b32 v4, 0; s_mov_b64 exec, -1; v_mov_b32 v5, 0 {s_waitcnt_depctr 0xfff} v_or_b32 v10, v4, v5";
     assert_needs("gfx1100/64", forwarding, "exec changed between");
+    assert_cures(
+        Severity::Warning,
+        "gfx1100/64",
+        &forwarding.replace("-1;", "-1; s_branch 0;"),
+        "exec changed between",
+    );
     let mask = "s_mov_b64 s[4:5], 1; v_cndmask_b32 v4, v0, v1, s[4:5]; s_mov_b64 s[4:5], 0 {s_waitcnt_depctr 0xfffe} s_mov_b32 s6, s5";
     assert_needs("gfx1100/64", mask, "as a mask");
     assert_clean(
@@ -169,7 +175,7 @@ fn gfx12_sgprs_that_a_valu_has_read() {
         "va_vcc",
     );
     assert_clean("gfx1201", "v_mov_b32 v4, s0; s_mov_b32 s2, 0; s_mov_b32 s4, s2");
-    let callee = "s_call_b64 s[30:31], 1; s_endpgm; s_mov_b32 s4, 0 {s_waitcnt_depctr 0xfffe} s_mov_b32 s5, s4; s_waitcnt_depctr 0xfffe; s_setpc_b64 s[30:31]";
+    let callee = "s_call_b64 s[30:31], 1; s_endpgm; s_wait_idle; s_mov_b32 s4, 0 {s_waitcnt_depctr 0xfffe} s_mov_b32 s5, s4; s_waitcnt_depctr 0xfffe; s_setpc_b64 s[30:31]";
     assert_cures(Severity::Warning, "gfx1201", callee, "other side of a call");
 }
 

@@ -103,8 +103,9 @@ fn registers_end_where_the_descriptor_says() {
 
 #[test]
 fn a_callee_keeps_what_the_convention_says() {
-    let call =
-        |body: &str| format!("s_mov_b32 exec_lo, 1; s_call_b64 s[30:31], 1; s_endpgm; {body}; s_setpc_b64 s[30:31]");
+    let call = |body: &str| {
+        format!("s_mov_b32 exec_lo, 1; s_call_b64 s[30:31], 1; s_endpgm; s_waitcnt 0; {body}; s_setpc_b64 s[30:31]")
+    };
     assert_clean("gfx1100", &call("s_mov_b32 s40, 0; v_mov_b32 v48, 0"));
     assert_fails("gfx1100", &call("s_mov_b32 s32, 16"), "must keep s32");
     assert_fails("gfx1100", &call("v_mov_b32 v40, 0"), "must keep v40");

@@ -78,8 +78,15 @@ fn on_gfx11_two_loads_may_fill_the_halves_of_a_register_but_no_valu_may_use_eith
 
 #[test]
 fn a_function_waits_before_it_returns() {
-    let text = "s_call_b64 s[30:31], 1; s_endpgm; ds_store_b32 v1, v0 {s_waitcnt lgkmcnt(0)} s_setpc_b64 s[30:31]";
+    let text = "s_call_b64 s[30:31], 1; s_endpgm; s_waitcnt 0; ds_store_b32 v1, v0 {s_waitcnt lgkmcnt(0)} s_setpc_b64 s[30:31]";
     assert_needs(BEFORE_GFX12, text, "the function returns before `ds_");
+}
+
+#[test]
+fn a_function_starts_by_waiting() {
+    let call = |start: &str| format!("s_call_b64 s[30:31], 1; s_endpgm; {start} s_setpc_b64 s[30:31]");
+    assert_needs(BEFORE_GFX12, &call("{s_waitcnt 0 | s_waitcnt vmcnt(0)}"), "start by waiting for lgkmcnt");
+    assert_needs("gfx1201", &call("s_wait_loadcnt_dscnt 0 {s_wait_kmcnt 0}"), "start by waiting for kmcnt");
 }
 
 #[test]

@@ -1,0 +1,94 @@
+//! `wavec run`.
+
+use crate::Folder;
+
+/// A .npy file as NumPy writes it.
+fn npy(version: u8, descr: &str, fortran: &str, shape: &str, data: &[u8]) -> Vec<u8> {
+    let text = format!("{{'descr': {descr}, 'fortran_order': {fortran}, 'shape': {shape}, }}   \n");
+    let length = (text.len() as u32).to_le_bytes();
+    [b"\x93NUMPY", &[version, 0][..], &length[..if version == 1 { 2 } else { 4 }], text.as_bytes(), data].concat()
+}
+
+const FILL: &str = "run fill.ll --mcpu gfx1100 --arg i8:-2";
+
+#[test]
+fn ir_is_compiled_and_buffers_are_printed() {
+    let folder = Folder::new();
+    assert_eq!(folder.wavec(&format!("{FILL} --arg i8[]:1,2")).text(), "arg1: i8[2] -2 2\n");
+    let long = folder.wavec(&format!("{FILL} --arg u16[100]")).text();
+    assert_eq!(long, "arg1: u16[100] 254 0 0 0 0 0 0 0 ... 0 0 0 0 0 0 0 0\n");
+}
+
+#[test]
+fn results_keep_the_type_and_shape_of_their_files() {
+    let folder = Folder::new();
+    folder.wavec("compile fill.ll --mcpu gfx942").bytes();
+    let record = "[('a', '|u1'), ('b', '|u1', (3,))]";
+    for (version, descr, fortran, shape) in [
+        (1, "'<i2'", "False", "(2, 1)"),
+        (2, "'<f4'", "False", "()"),
+        (3, record, "False", "(1,)"),
+        (1, "'|b1'", "True", "(1, 4)"),
+    ] {
+        folder.write("in.npy", npy(version, descr, fortran, shape, &[1, 2, 3, 4]));
+        folder
+            .wavec("run fill.hsaco --groups 2,3 --arg u8:9 --arg in.npy --out new/results --stats stats.json")
+            .bytes();
+        assert_eq!(folder.read("new/results/arg1.npy"), npy(version, descr, fortran, shape, &[9, 2, 3, 4]));
+    }
+    let stats: serde_json::Value = serde_json::from_slice(&folder.read("stats.json")).unwrap();
+    assert!(stats["waves"] == 6 && stats["cycles"].as_u64() > stats["instructions"].as_u64(), "{stats}");
+}
+
+#[test]
+fn a_buffer_written_out_can_be_read_back() {
+    let folder = Folder::new();
+    folder.wavec(&format!("{FILL} --arg f16[]:1,-inf --out .")).bytes();
+    assert_eq!(folder.wavec("run fill.ll --mcpu gfx900 --arg hex:00 --arg arg1.npy").text(), "arg1: f16[2] 1.0 -inf\n");
+}
+
+#[test]
+fn arrays_that_a_kernel_cannot_use_are_refused_with_the_cause() {
+    let folder = Folder::new();
+    let whole = npy(1, "'<i2'", "False", "(2,)", &[0; 4]);
+    for (file, cause) in [
+        (whole[..whole.len() - 1].to_vec(), "is cut off: it has 3 bytes"),
+        (whole[..20].to_vec(), "header is cut off"),
+        ([&whole[..], &whole].concat(), "goes on after its array"),
+        (b"1,2,3\n".to_vec(), "no .npy file"),
+        (b"PK\x03\x04".to_vec(), ".npz archive"),
+        (npy(1, "'>i2'", "False", "(2,)", &[0; 4]), "big-endian"),
+        (npy(1, "'|u1'", "True", "(2, 2)", &[0; 4]), "Fortran order"),
+        (npy(1, "'|O'", "False", "(2,)", &[0; 4]), "Python objects"),
+        (npy(1, "'<i2'", "False", "(2,", &[0; 4]), "header is damaged"),
+        (npy(1, "'<i2'", "False", "(4294967296, 4294967296)", &[0; 4]), "impossible size"),
+        (npy(1, &"[".repeat(500), "False", "(2,)", &[0; 4]), "nests too deeply"),
+    ] {
+        folder.write("in.npy", file);
+        folder.wavec(&format!("{FILL} --arg in.npy")).fails(1, cause);
+    }
+}
+
+#[test]
+fn wrong_values_are_errors_of_the_command_line() {
+    let folder = Folder::new();
+    for (value, cause) in [
+        ("u8:256", "'256' is no u8"),
+        ("hex:abc", "two hexadecimal digits"),
+        ("five", "expected a .npy file"),
+        ("f64[9999999999]", "at most 4 GiB"),
+    ] {
+        folder.wavec(&format!("{FILL} --arg {value}")).fails(2, cause);
+    }
+    folder.wavec(&format!("{FILL} --block 1,1,1,1")).fails(2, "one to three numbers");
+}
+
+#[test]
+fn a_failed_run_says_why_and_writes_nothing() {
+    let folder = Folder::new();
+    folder.wavec(&format!("{FILL} --out results")).fails(1, "the kernel is fill(byte: 1 bytes, out: buffer)");
+    folder.wavec(&format!("{FILL} --arg u8[0] --out results --stats stats.json")).fails(1, "outside argument 1 (out)");
+    folder.write("text.hsaco", "not ELF");
+    folder.wavec("run text.hsaco").fails(1, "text.hsaco: the file is no code object");
+    assert_eq!(folder.names(), ["fill.ll", "text.hsaco"]);
+}
