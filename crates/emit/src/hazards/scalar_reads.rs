@@ -80,6 +80,11 @@ impl ScalarReads {
             }
             return;
         }
+        if is_gfx12 && info.class == Class::Salu && self.by_valu != 0 {
+            // The SALU waits for the VALU's scalar results before it reads: for VCC, or for all the others.
+            let done = |group: u128| if read & self.exposed & group != 0 { group } else { 0 };
+            self.by_valu &= !(done(VCC) | done(!VCC));
+        }
         if info.class.is_valu() && read != 0 {
             self.exposed |= match is_gfx12 {
                 true => read | (read & EVEN) << 1 | (read >> 1) & EVEN,

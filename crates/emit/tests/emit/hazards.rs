@@ -279,3 +279,10 @@ fn llvm_mca(processor: &str, text: &str) -> Option<String> {
     child.stdin.take().unwrap().write_all(text.as_bytes()).unwrap();
     Some(String::from_utf8(child.wait_with_output().unwrap().stdout).unwrap())
 }
+
+#[test]
+fn a_read_by_the_salu_settles_the_valu_on_gfx12() {
+    let write = "v_mov_b32 v0, s0\n v_readfirstlane_b32 s0, v0";
+    cures("gfx1201", &format!("{write}\n s_mov_b32 s4, s1\n v_mov_b32 v0, s0"));
+    cures("gfx1201", &format!("{write}\n s_mov_b32 s4, s2\n + s_wait_alu depctr_va_sdst(0)\n v_mov_b32 v0, s0"));
+}
