@@ -4,14 +4,14 @@
 //! while an instruction waits for a result, where the ALU would otherwise stall. Runs last, since both count
 //! instructions. Linear, and local to a block but for falling through.
 
-use wavec_isa::{Class, Delay, DelayAlu, Depctr, Flags, Generation, Inst, Op, Reg, Target};
+use wavec_isa::{Class, Delay, DelayAlu, Depctr, Flags, Generation, Inst, Op, Operand, Reg, Target};
 use wavec_mir::{Block, Code, Placed};
 
 use crate::branches::branches;
 use crate::edits::Edits;
 use crate::flow::issues;
-use crate::kinds::is_trans;
-use crate::timing::{Pipe, Timing};
+use crate::kinds::{Kind, Unit};
+use crate::registers::ByRegister;
 
 /// How far back `s_delay_alu` can name an instruction, and how far ahead it can place its second delay.
 const VALUS_BACK: u32 = 4;
@@ -19,36 +19,23 @@ const TRANSES_BACK: u32 = 3;
 const LONGEST_SKIP: u32 = 5;
 const LONGEST_SALU_DELAY: u32 = 3;
 
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-enum Unit {
-    #[default]
-    Salu,
-    Valu,
-    Trans,
-}
-
 /// The last ALU instruction that wrote a register.
 #[derive(Clone, Copy, Default)]
 struct Writer {
     /// The cycle from which its result can be read.
     ready: u32,
-    /// Its number among its unit's instructions.
+    /// Its number among its unit's instructions, and in the low two bits that unit.
     number: u32,
-    unit: Unit,
 }
 
+/// The counts run on across functions, so that nothing has to be cleared.
+#[derive(Default)]
 pub(crate) struct Hinter {
-    writers: Box<[Writer; Reg::A0.0 as usize]>,
+    writers: ByRegister<Writer>,
     cycle: u32,
     /// By unit, how many instructions have been issued, and how many of them are known to be done.
-    issued: [u32; 3],
-    done: [u32; 3],
-}
-
-impl Default for Hinter {
-    fn default() -> Self {
-        Hinter { writers: Box::new([Writer::default(); Reg::A0.0 as usize]), cycle: 0, issued: [0; 3], done: [0; 3] }
-    }
+    issued: [u32; 4],
+    done: [u32; 4],
 }
 
 impl Hinter {
@@ -56,8 +43,10 @@ impl Hinter {
         if !target.supports(Op::s_clause) {
             return;
         }
-        self.writers.fill(Writer::default());
-        (self.cycle, self.issued, self.done) = (0, [0; 3], [0; 3]);
+        if self.cycle > u32::MAX / 8 {
+            *self = Hinter::default();
+        }
+        self.done = self.issued;
         edits.reset(code);
         for block in code.blocks.ids() {
             edits.of_block(block, |edits| self.block(code, block, target, edits));
@@ -77,10 +66,12 @@ impl Hinter {
         let (mut open, mut since) = (None, 0);
         let mut clause_end = 0;
         for (index, issue) in issues(code, block) {
-            let (inst, class) = (&issue[0].inst, issue[0].inst.op.info().class);
-            if class.is_valu() || class == Class::Salu {
+            let (inst, kind) = (&issue[0].inst, Kind::of(issue[0].inst.op));
+            if kind.unit != Unit::None {
                 if has_delays {
-                    let [first, second] = self.delays(issue, class);
+                    // The scalar ALU waits for its sources without holding other waves up.
+                    let [first, second] =
+                        if kind.unit == Unit::Salu { [Delay::None; 2] } else { self.delays(issue, kind) };
                     if first != Delay::None {
                         if let Some(handle) = open.take().filter(|_| second == Delay::None && since <= LONGEST_SKIP) {
                             let imm = &mut edits.inserted(handle).mods.offset;
@@ -91,7 +82,7 @@ impl Hinter {
                             (open, since) = ((second == Delay::None).then_some(handle), 0);
                         }
                     }
-                    self.issue(issue, class, target);
+                    self.issue(issue, kind);
                 }
             } else {
                 let len = if index >= clause_end { clause_len(&code.insts[index..end], target) } else { 0 };
@@ -99,7 +90,7 @@ impl Hinter {
                     edits.insert(index, Inst::with_imm(Op::s_clause, len as i32 - 1));
                     (clause_end, since) = (index + len, since + 1);
                 }
-                self.pass(inst, class);
+                self.pass(inst);
             }
             since += 1;
         }
@@ -107,60 +98,62 @@ impl Hinter {
 
     /// What an instruction has to wait for, which is then taken as done.
     #[inline]
-    fn delays(&mut self, issue: &[Placed], class: Class) -> [Delay; 2] {
-        let (mut latest, mut ready) = ([0; 3], self.cycle);
-        for inst in issue.iter().map(|placed| &placed.inst) {
-            // A chain of matrix instructions passes its accumulator on by itself.
-            for src in &inst.srcs[..if class == Class::Matrix { 2 } else { 4 }] {
-                for writer in &self.writers[src.regs()] {
-                    let unit = writer.unit as usize;
-                    if writer.ready > self.cycle && writer.number > self.done[unit] {
-                        (latest[unit], ready) = (latest[unit].max(writer.number), ready.max(writer.ready));
-                    }
+    fn delays(&mut self, issue: &[Placed], kind: Kind) -> [Delay; 2] {
+        let (mut latest, mut ready) = ([0; 4], self.cycle);
+        let mut read = |src: &Operand| {
+            self.writers.each(src, |writer| {
+                let (number, unit) = (writer.number >> 2, writer.number as usize & 3);
+                if writer.ready > self.cycle && number > self.done[unit] {
+                    (latest[unit], ready) = (latest[unit].max(number), ready.max(writer.ready));
                 }
-            }
+            });
+        };
+        let (inst, second) = (&issue[0].inst, issue.get(1));
+        inst.srcs[..2].iter().for_each(&mut read);
+        // A chain of matrix instructions passes its accumulator on by itself.
+        if inst.srcs[2].is_some() && (kind.is_ordinary_valu || inst.op.info().class != Class::Matrix) {
+            inst.srcs[2..].iter().for_each(&mut read);
         }
-        // The scalar ALU waits for its sources without holding other waves up.
-        if ready == self.cycle || class == Class::Salu {
-            self.cycle = ready;
+        second.into_iter().for_each(|second| second.inst.srcs[..3].iter().for_each(&mut read));
+        let stall = ready - self.cycle;
+        if stall == 0 {
             return [Delay::None; 2];
         }
-        let back = |unit: Unit, most: u32| {
-            let back = self.issued[unit as usize] + 1 - latest[unit as usize];
-            (latest[unit as usize] > 0 && back <= most).then_some(back as u8)
-        };
-        let (trans, valu) = (back(Unit::Trans, TRANSES_BACK), back(Unit::Valu, VALUS_BACK));
-        let salu = (latest[Unit::Salu as usize] > 0 && trans.or(valu).is_none())
-            .then(|| Delay::SaluCycles((ready - self.cycle).min(LONGEST_SALU_DELAY) as u8));
         self.cycle = ready;
-        self.done = std::array::from_fn(|unit| self.done[unit].max(latest[unit]));
-        let mut delays = [trans.map(Delay::Trans), valu.map(Delay::Valu), salu].into_iter().flatten();
-        [delays.next().unwrap_or_default(), delays.next().unwrap_or_default()]
+        let mut back = |unit: Unit, most: u32| {
+            let (at, number) = (unit as usize, latest[unit as usize]);
+            self.done[at] = self.done[at].max(number);
+            (number > 0 && self.issued[at] - number < most).then(|| (self.issued[at] - number + 1) as u8)
+        };
+        match (back(Unit::Trans, TRANSES_BACK), back(Unit::Valu, VALUS_BACK)) {
+            (Some(trans), valu) => [Delay::Trans(trans), valu.map_or(Delay::None, Delay::Valu)],
+            (None, Some(valu)) => [Delay::Valu(valu), Delay::None],
+            _ if latest[Unit::Salu as usize] > 0 => {
+                [Delay::SaluCycles(stall.min(LONGEST_SALU_DELAY) as u8), Delay::None]
+            }
+            _ => [Delay::None; 2],
+        }
     }
 
     #[inline]
-    fn issue(&mut self, issue: &[Placed], class: Class, target: Target) {
-        let op = issue[0].inst.op;
-        let unit = match class {
-            Class::Salu => Unit::Salu,
-            _ if is_trans(op) => Unit::Trans,
-            _ => Unit::Valu,
-        };
-        self.issued[unit as usize] += 1;
-        let timing = Timing::of(&issue[0].inst, target);
-        let writer = Writer { ready: self.cycle + u32::from(timing.latency), number: self.issued[unit as usize], unit };
-        for def in issue.iter().flat_map(|placed| placed.inst.defs).filter(|def| def.reg() != Some(Reg::NULL)) {
-            self.writers[def.regs()].fill(writer);
+    fn issue(&mut self, issue: &[Placed], kind: Kind) {
+        let issued = &mut self.issued[kind.unit as usize];
+        *issued += 1;
+        let writer = Writer { ready: self.cycle + u32::from(kind.latency), number: *issued << 2 | kind.unit as u32 };
+        let other = issue.get(1).map_or(&issue[0].inst.defs[1], |second| &second.inst.defs[0]);
+        self.writers.each(&issue[0].inst.defs[0], |last| *last = writer);
+        if other.reg() != Some(Reg::NULL) {
+            self.writers.each(other, |last| *last = writer);
         }
-        self.cycle += if timing.pipe == Pipe::Main { timing.occupancy.into() } else { 1 };
+        self.cycle += u32::from(kind.issue);
     }
 
     /// An instruction that no ALU runs. Vector accesses wait for the VALU to drain.
-    fn pass(&mut self, inst: &Inst, class: Class) {
+    fn pass(&mut self, inst: &Inst) {
         self.cycle += 1;
-        let drains = match class {
+        let drains = match inst.op.info().class {
             Class::Control => inst.op == Op::s_waitcnt_depctr && Depctr::VaVdst.get(inst.mods.offset) == 0,
-            _ => class != Class::Smem,
+            class => class != Class::Smem,
         };
         if drains {
             self.done = self.issued;
@@ -182,7 +175,8 @@ fn clause_len(insts: &[Placed], target: Target) -> usize {
         let is_allowed = loads != stores && (loads || target.generation() >= Generation::Gfx11);
         is_allowed.then_some((info.class, loads, base))
     };
-    let Some(first) = kind(&insts[0].inst) else { return 0 };
+    let is_alike = |next: &Placed| next.inst.op.info().class == insts[0].inst.op.info().class;
+    let Some(first) = insts.get(1).filter(|next| is_alike(next)).and_then(|_| kind(&insts[0].inst)) else { return 0 };
     let longest = if target.generation() == Generation::Gfx10 { 63 } else { 32 };
     insts.iter().take(longest).take_while(|placed| kind(&placed.inst) == Some(first)).count()
 }

@@ -12,13 +12,11 @@ mod flow;
 mod hazards;
 mod hints;
 mod kinds;
-mod mfma;
+mod pairs;
 mod print;
 mod registers;
-mod schedule;
 mod shorten;
 mod tidy;
-mod timing;
 mod waits;
 
 use wavec_isa::Target;
@@ -31,7 +29,7 @@ pub use print::print;
 #[derive(Default)]
 pub struct Emitter {
     tidier: tidy::Tidier,
-    scheduler: schedule::Scheduler,
+    pairer: pairs::Pairer,
     waiter: waits::Waiter,
     curer: hazards::Curer,
     hinter: hints::Hinter,
@@ -45,7 +43,7 @@ pub const PASSES: &[(&str, Pass)] = &[
     ("tidy", |emitter, code, target| emitter.tidier.run(code, target)),
     ("errata", |emitter, code, target| errata::avoid(code, target, &mut emitter.edits)),
     ("shorten", |_, code, target| shorten::shorten(code, target)),
-    ("reorder", |emitter, code, target| emitter.scheduler.run(code, target)),
+    ("pair", |emitter, code, target| emitter.pairer.run(code, target)),
     ("waits", |emitter, code, target| emitter.waiter.run(code, target, &mut emitter.edits)),
     ("hazards", |emitter, code, target| emitter.curer.run(code, target, &mut emitter.edits)),
     ("hints", |emitter, code, target| emitter.hinter.run(code, target, &mut emitter.edits)),

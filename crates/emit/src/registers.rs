@@ -4,9 +4,36 @@ use std::ops::Range;
 
 use wavec_isa::{Inst, Operand, Reg};
 
-/// One word more than the registers need, so that any tuple can be read from two neighbours.
+/// A power of two above every register's number, so that indexing needs no check.
+const ROOM: usize = Reg::COUNT.next_power_of_two();
+
+/// A value for each register.
+pub(crate) struct ByRegister<T>(Box<[T; ROOM]>);
+
+impl<T: Copy + Default> Default for ByRegister<T> {
+    fn default() -> Self {
+        ByRegister(Box::new([T::default(); ROOM]))
+    }
+}
+
+impl<T> ByRegister<T> {
+    #[inline(always)]
+    pub fn each(&mut self, operand: &Operand, mut visit: impl FnMut(&mut T)) {
+        if let Operand::Reg(reg, dwords) = *operand {
+            let first = usize::from(reg.0);
+            visit(&mut self.0[first % ROOM]);
+            let mut dword = 1;
+            while dword < usize::from(dwords) {
+                visit(&mut self.0[(first + dword) % ROOM]);
+                dword += 1;
+            }
+        }
+    }
+}
+
+/// It has words to spare, so that any tuple can be read from two neighbours.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub(crate) struct Registers([u64; Reg::COUNT / 64 + 1]);
+pub(crate) struct Registers([u64; ROOM / 64]);
 
 impl Registers {
     /// The word of an operand's first register, and its bits in that word and the next.
@@ -17,12 +44,17 @@ impl Registers {
         Some((usize::from(reg.0 / 64), bits as u64, (bits >> 64) as u64))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn meets(&self, operand: Operand) -> bool {
-        match operand {
-            Operand::Reg(reg, 1) => self.contains(reg.0.into()),
-            _ => Self::place(operand).is_some_and(|(at, low, high)| self.0[at] & low | self.0[at + 1] & high != 0),
-        }
+        let Operand::Reg(reg, dwords) = operand else { return false };
+        let word = |at: usize| u128::from(self.0[at % (ROOM / 64)]);
+        let at = usize::from(reg.0 / 64);
+        (((word(at + 1) << 64 | word(at)) >> (reg.0 % 64)) as u64).trailing_zeros() < dwords.into()
+    }
+
+    #[inline(always)]
+    pub fn meets_operand_of(&self, inst: &Inst) -> bool {
+        inst.srcs.iter().any(|&src| self.meets(src)) || inst.defs.iter().any(|&def| self.meets(def))
     }
 
     #[inline]

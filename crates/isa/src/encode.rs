@@ -51,6 +51,12 @@ pub fn encode_dual(target: Target, x: &Inst, y: &Inst) -> Result<Encoded> {
     encoder.finish(two(low, x_dst << 24 | (y_dst >> 1) << 17 | y_sources), 2)
 }
 
+#[cold]
+#[inline(never)]
+fn refusal(target: Target, op: Op, fault: &str) -> Error {
+    Error::new(format!("cannot encode {}: {fault}", target.mnemonic(op)))
+}
+
 fn two(low: u32, high: u32) -> u128 {
     u128::from(low) | u128::from(high) << 32
 }
@@ -76,7 +82,7 @@ impl<'a> Encoder<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn finish(mut self, bits: u128, len: u8) -> Result<Encoded> {
         let mut encoded = Encoded { dwords: [bits as u32, (bits >> 32) as u32, (bits >> 64) as u32], len };
         if let Some(literal) = self.literal {
@@ -90,7 +96,7 @@ impl<'a> Encoder<'a> {
         }
         match self.fault {
             None => Ok(encoded),
-            Some(fault) => Err(Error::new(format!("cannot encode {}: {fault}", self.target.mnemonic(self.inst.op)))),
+            Some(fault) => Err(refusal(self.target, self.inst.op, fault)),
         }
     }
 
@@ -100,7 +106,7 @@ impl<'a> Encoder<'a> {
     }
 
     /// The nine-bit code of a source; 0 if the instruction has no such field.
-    #[inline]
+    #[inline(always)]
     fn src(&mut self, index: usize) -> u32 {
         if !self.info.names_source(index) {
             return 0;
@@ -111,6 +117,7 @@ impl<'a> Encoder<'a> {
         }
     }
 
+    #[inline(never)]
     fn constant(&mut self, index: usize, operand: Operand) -> u32 {
         let format = self.inst.src_format(index, self.target);
         if let Operand::Const(bits) = operand
@@ -205,11 +212,11 @@ impl<'a> Encoder<'a> {
     }
 
     /// Notes the constant of `fmaak` or `fmamk`, and gives `read` of the source in the second field.
-    #[inline]
-    fn e32_literal(&mut self, read: fn(&mut Self, usize) -> u32) -> u32 {
+    #[inline(always)]
+    fn e32_literal(&mut self, read: impl Fn(&mut Self, usize) -> u32) -> u32 {
         let second = self.inst.op.second_e32_source();
         if self.info.srcs[3 - second].is_always_literal() {
-            self.src(3 - second);
+            self.constant(3 - second, self.inst.srcs[3 - second]);
         }
         read(self, second)
     }
@@ -264,6 +271,7 @@ impl<'a> Encoder<'a> {
         }
     }
 
+    #[inline(never)]
     fn sdwa(&mut self, layout: Layout, srcs: [u32; 2], dst: u32) -> u32 {
         let (mods, sdwa) = (self.inst.mods, self.inst.mods.sdwa());
         let mut word = srcs[0] & 0xff;
@@ -322,6 +330,7 @@ impl<'a> Encoder<'a> {
         self.long(prefix | number << 16 | u32::from(mods.clamp) << 15 | middle << 8 | dst, neg << 2 | omod)
     }
 
+    #[inline(never)]
     fn vop3p(&mut self, number: u32) -> (u128, u8) {
         let (inst, mods) = (self.inst, self.inst.mods);
         let prefix = if self.target.is_gfx9() { 0x1a7 << 23 } else { 0xcc << 24 };
@@ -371,6 +380,7 @@ impl<'a> Encoder<'a> {
         if self.info.names_source(slot) { self.inst.srcs[slot] } else { self.inst.defs[0] }
     }
 
+    #[inline(never)]
     fn smem(&mut self, number: u32) -> u128 {
         let (inst, fields) = (self.inst, self.target.smem_fields());
         let memory = if self.info.srcs[0].base_dwords == 4 { Memory::ScalarBuffer } else { Memory::Scalar };
@@ -392,6 +402,7 @@ impl<'a> Encoder<'a> {
         }
     }
 
+    #[inline(never)]
     fn ds(&mut self, number: u32) -> u128 {
         let inst = self.inst;
         self.require((0..=0xffff).contains(&inst.mods.offset), "its offset is out of range");
@@ -406,6 +417,7 @@ impl<'a> Encoder<'a> {
         two(low, addr | data0 << 8 | data1 << 16 | self.vgpr(inst.defs[0]) << 24)
     }
 
+    #[inline(never)]
     fn flat(&mut self, segment: u32, memory: Memory, number: u32) -> (u128, u8) {
         let (inst, target, fields) = (self.inst, self.target, self.target.flat_fields());
         let (has_vaddr, has_saddr) = (inst.srcs[0].is_some(), inst.srcs[1].is_some());
@@ -430,6 +442,7 @@ impl<'a> Encoder<'a> {
         (bits, fields.dwords)
     }
 
+    #[inline(never)]
     fn buffer(&mut self, number: u32) -> (u128, u8) {
         let (inst, fields) = (self.inst, self.target.buffer_fields());
         let soffset = match inst.srcs[2] {
@@ -452,6 +465,7 @@ impl<'a> Encoder<'a> {
         (bits, fields.dwords)
     }
 
+    #[inline(never)]
     fn export(&mut self) -> u128 {
         let imm = self.inst.mods.offset as u32;
         let prefix = if self.target.is_gfx9() { 0x31 << 26 } else { 0x3e << 26 };

@@ -104,12 +104,12 @@ impl Op {
     pub const COUNT: usize = OP_COUNT;
 
     /// Every opcode, sorted by name.
-    pub fn all() -> &'static [Op] {
+    pub const fn all() -> &'static [Op] {
         &OPS
     }
 
     #[inline]
-    pub fn info(self) -> &'static OpInfo {
+    pub const fn info(self) -> &'static OpInfo {
         &INFO[self as usize]
     }
 

@@ -3,6 +3,7 @@
 //! Needs the waits, which count as wait states. Our hazards are settled before a call or return; other compilers'
 //! may still be open when a function starts or a call comes back. Forward dataflow: see [`crate::flow`].
 
+mod mfma;
 mod rdna;
 mod scalar_reads;
 mod vector_reads;

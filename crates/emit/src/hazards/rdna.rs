@@ -3,12 +3,12 @@
 use wavec_isa::{Class, Depctr, Form, Implicit, Inst, Op, Operand, Reg, Target};
 use wavec_mir::{Block, Code, Exit, FrameKind, Placed};
 
+use super::mfma::operands;
 use super::scalar_reads::ScalarReads;
 use super::vector_reads::VectorReads;
 use crate::edits::Edits;
 use crate::flow::{Flow, State, is_call, issues, leaves_function};
-use crate::kinds::is_permlane;
-use crate::mfma::operands;
+use crate::kinds::{Kind, is_permlane};
 use crate::registers::Run;
 
 /// A VALU result is there after this many instructions.
@@ -59,7 +59,12 @@ impl Open {
     fn block(&mut self, code: &Code, block: Block, target: Target, edits: &mut Edits) {
         let tracks_scalars = ScalarReads::applies(target);
         for (index, issue) in issues(code, block) {
-            let (inst, class) = (&issue[0].inst, issue[0].inst.op.info().class);
+            let inst = &issue[0].inst;
+            if !tracks_scalars && self.vectors.is_idle() && Kind::of(inst.op).is_ordinary_valu && !names_exec(inst) {
+                (self.wmma, self.cmpx) = (Run::NONE, Run::NONE);
+                continue;
+            }
+            let class = inst.op.info().class;
             if leaves_function(inst.op) {
                 self.settle(index, target, edits);
                 if is_call(inst.op) {
@@ -143,7 +148,7 @@ impl Open {
     #[inline]
     fn issue(&mut self, issue: &[Placed], target: Target) {
         let (inst, info) = (&issue[0].inst, issue[0].inst.op.info());
-        let writes_exec = || info.writes.has(Implicit::EXEC) || inst.defs[0].overlaps(Operand::Reg(Reg::EXEC, 2));
+        let writes_exec = || info.writes.has(Implicit::EXEC) || names_exec(inst);
         match info.class {
             Class::Valu | Class::Vop3p | Class::Matrix => {
                 self.wmma = if info.class == Class::Matrix { Run::of(inst.defs[0]) } else { Run::NONE };
@@ -159,4 +164,9 @@ impl Open {
             _ => {}
         }
     }
+}
+
+#[inline]
+fn names_exec(inst: &Inst) -> bool {
+    matches!(inst.defs[0].reg(), Some(Reg::EXEC | Reg::EXEC_HI))
 }

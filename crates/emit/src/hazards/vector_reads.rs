@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 use wavec_isa::{Family, Generation, Target};
 use wavec_mir::Placed;
 
-use crate::kinds::is_trans;
+use crate::kinds::{Kind, Unit};
 use crate::registers::Run;
 
 const TRANS_VALUS: u8 = 6;
@@ -20,7 +20,7 @@ const BEFORE_READ: u8 = 4;
 const MOST_WRITES: usize = 32;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Kind {
+enum Origin {
     /// With the number of trans instructions since.
     Trans(u8),
     /// Any result in wave64, with its age when `exec` was first written after it.
@@ -32,7 +32,7 @@ struct Write {
     regs: Run,
     /// The number of VALU instructions since.
     age: u8,
-    kind: Kind,
+    origin: Origin,
 }
 
 #[derive(Clone, Default)]
@@ -73,6 +73,11 @@ impl VectorReads {
         old != (self.writes.len(), self.is_unknown, self.has_overflowed)
     }
 
+    #[inline]
+    pub fn is_idle(&self) -> bool {
+        self.writes.is_empty() && !self.is_unknown
+    }
+
     pub fn is_settled(&self) -> bool {
         self.writes.is_empty() && !self.has_overflowed
     }
@@ -92,10 +97,10 @@ impl VectorReads {
             is_after_exec && second.age <= BEFORE_READ && first.age - second.age - 1 <= BETWEEN_WRITES
         };
         self.is_unknown && reads(Run::VECTORS)
-            || self.writes.iter().any(|first| match first.kind {
-                Kind::Trans(_) => reads(first.regs),
-                Kind::Forwarded(None) => false,
-                Kind::Forwarded(Some(at_exec)) => {
+            || self.writes.iter().any(|first| match first.origin {
+                Origin::Trans(_) => reads(first.regs),
+                Origin::Forwarded(None) => false,
+                Origin::Forwarded(Some(at_exec)) => {
                     reads(first.regs)
                         && self.writes.iter().any(|second| is_second(second, first, at_exec) && reads(second.regs))
                 }
@@ -104,32 +109,36 @@ impl VectorReads {
 
     #[inline]
     pub fn issue_valu(&mut self, issue: &[Placed], target: Target) {
-        let (inst, trans) = (&issue[0].inst, is_trans(issue[0].inst.op));
+        let (inst, trans) = (&issue[0].inst, Kind::of(issue[0].inst.op).unit == Unit::Trans);
         if !self.writes.is_empty() {
             self.writes.retain(|write| {
                 write.age += 1;
-                match &mut write.kind {
-                    Kind::Trans(since) => {
+                match &mut write.origin {
+                    Origin::Trans(since) => {
                         *since += u8::from(trans);
                         write.age < TRANS_VALUS && *since < TRANS_TRANSES
                     }
-                    Kind::Forwarded(None) => write.age <= BEFORE_READ,
-                    Kind::Forwarded(Some(_)) => write.age <= BETWEEN_WRITES + 1 + BEFORE_READ,
+                    Origin::Forwarded(None) => write.age <= BEFORE_READ,
+                    Origin::Forwarded(Some(_)) => write.age <= BETWEEN_WRITES + 1 + BEFORE_READ,
                 }
             });
         }
         if trans && Self::has_trans_hazard(target) {
-            self.writes.push(Write { regs: Run::of(inst.defs[0]), age: 0, kind: Kind::Trans(0) });
+            self.writes.push(Write { regs: Run::of(inst.defs[0]), age: 0, origin: Origin::Trans(0) });
         }
         if Self::has_forwarding_hazard(target) {
             let results = inst.defs.into_iter().filter(|def| def.is_vector());
-            self.writes.extend(results.map(|def| Write { regs: Run::of(def), age: 0, kind: Kind::Forwarded(None) }));
+            self.writes.extend(results.map(|def| Write {
+                regs: Run::of(def),
+                age: 0,
+                origin: Origin::Forwarded(None),
+            }));
         }
     }
 
     pub fn write_exec(&mut self) {
-        for write in self.writes.iter_mut().filter(|write| write.kind == Kind::Forwarded(None)) {
-            write.kind = Kind::Forwarded(Some(write.age));
+        for write in self.writes.iter_mut().filter(|write| write.origin == Origin::Forwarded(None)) {
+            write.origin = Origin::Forwarded(Some(write.age));
         }
     }
 }

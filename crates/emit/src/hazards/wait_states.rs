@@ -8,12 +8,12 @@ use wavec_isa::{
 };
 use wavec_mir::{Block, Code, Exit, FrameKind};
 
+use super::mfma::{self, Mfma};
 use super::xnack::{Replay, Unit};
 use crate::branches::branches;
 use crate::edits::Edits;
 use crate::flow::{Flow, State, is_call, leaves_function};
-use crate::kinds::{is_dot, is_permlane, is_trans, loads_into_lds};
-use crate::mfma::{self, Mfma};
+use crate::kinds::{Kind, is_dot, is_permlane, is_trans, loads_into_lds};
 use crate::registers::Run;
 
 /// The most wait states of one `s_nop`.
@@ -91,6 +91,8 @@ struct Clock {
     stays_in_module: bool,
     now: i32,
     events: SmallVec<[Event; 32]>,
+    /// The last two ordinary results with their times, which become events only if something asks.
+    results: [(Run, i32); 2],
     /// Until then there is an event that concerns more than DPP, lane and matrix instructions.
     alert: i32,
 }
@@ -98,10 +100,19 @@ struct Clock {
 impl Clock {
     fn new(target: Target, stays_in_module: bool) -> Clock {
         let forwards = matches!(target.family(), Family::Gfx942 | Family::Gfx950);
-        Clock { target, forwards, stays_in_module, now: 0, events: SmallVec::new(), alert: 0 }
+        Clock {
+            target,
+            forwards,
+            stays_in_module,
+            now: 0,
+            events: SmallVec::new(),
+            results: [(Run::NONE, 0); 2],
+            alert: 0,
+        }
     }
 
-    fn save(&self, run: Option<Unit>) -> Recent {
+    fn save(&mut self, run: Option<Unit>) -> Recent {
+        self.list_results();
         let open = self.events.iter().filter(|event| event.expiry > self.now);
         let shifted = |event: &Event| Event { time: event.time - self.now, expiry: event.expiry - self.now, ..*event };
         Recent { events: open.map(shifted).collect(), run }
@@ -115,6 +126,12 @@ impl Clock {
         let mut replay = Replay::continued(entry.run);
         for index in data.insts.range() {
             let inst = &code.insts[index].inst;
+            if self.now >= self.alert && is_ordinary(inst) {
+                self.now += 1;
+                self.results = [self.results[1], (Run::of(inst.defs[0]), self.now)];
+                replay.unit = None;
+                continue;
+            }
             let mut states = self.states_before(inst);
             let unit = Unit::of(inst.op.info().class).filter(|_| replays);
             if states > 0 || unit.is_none_or(|unit| replay.refuses(unit, inst)) {
@@ -129,7 +146,10 @@ impl Clock {
 
         let end = data.insts.end as usize;
         match data.exit {
-            Exit::End if code.kind == FrameKind::EntryFallingThrough => self.pad(self.states_to_settle(), end, edits),
+            Exit::End if code.kind == FrameKind::EntryFallingThrough => {
+                let states = self.states_to_settle();
+                self.pad(states, end, edits);
+            }
             Exit::Branch { op: Op::s_cbranch_vccz | Op::s_cbranch_vccnz, .. } if self.is_vccz_stale(code, block) => {
                 let vcc = self.target.vcc();
                 edits.insert(end, Inst::new(Op::s_mov_b64, &[vcc], &[vcc]));
@@ -168,16 +188,30 @@ impl Clock {
         if self.now >= self.alert && !reads_across {
             return 0;
         }
+        if reads_across {
+            self.list_results();
+        }
         self.expire();
         if leaves_function(inst.op) {
             // The jump is one, and so is the wait that starts a callee.
             return self.states_to_settle() - 1 - i32::from(is_call(inst.op));
         }
+        let concerns = |event: &&Event| reads_across || event.cause != Cause::VectorResult;
         let left = |event: &Event| event.time + i32::from(self.distance(event, inst)) - self.now;
-        self.events.iter().map(left).max().unwrap_or(0)
+        self.events.iter().filter(concerns).map(left).max().unwrap_or(0)
     }
 
-    fn states_to_settle(&self) -> i32 {
+    fn list_results(&mut self) {
+        for (regs, time) in std::mem::take(&mut self.results) {
+            let expiry = time + i32::from(self.reach(Cause::VectorResult));
+            if regs != Run::NONE && expiry > self.now && self.target.generation() == Generation::Gfx9 {
+                self.events.push(Event { cause: Cause::VectorResult, regs, time, expiry });
+            }
+        }
+    }
+
+    fn states_to_settle(&mut self) -> i32 {
+        self.list_results();
         let ours = self.events.iter().filter(|event| !event.regs.is_whole_file());
         ours.map(|event| event.expiry - self.now).max().unwrap_or(0)
     }
@@ -261,7 +295,7 @@ impl Clock {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn note(&mut self, cause: Cause, regs: Run) {
         if self.events.len() == self.events.capacity() {
             self.expire();
@@ -368,6 +402,15 @@ impl Clock {
         }
         self.now += 1;
     }
+}
+
+/// Whether all that it can cause is [`Cause::VectorResult`], and only other causes can concern it.
+#[inline]
+fn is_ordinary(inst: &Inst) -> bool {
+    Kind::of(inst.op).is_ordinary_valu
+        && (inst.form == Form::E32 || inst.form == Form::Plain && !writes_part(inst))
+        && inst.defs[0].is_vector()
+        && inst.defs[1].is_none()
 }
 
 fn hardware_register(inst: &Inst) -> Option<u8> {

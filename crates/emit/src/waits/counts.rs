@@ -74,7 +74,10 @@ impl Counts {
     #[inline]
     #[must_use]
     pub fn min(self, other: Counts) -> Counts {
-        Counts(std::array::from_fn(|index| self.0[index].min(other.0[index])))
+        match (self, other) {
+            (Counts::NONE, only) | (only, Counts::NONE) => only,
+            _ => Counts(std::array::from_fn(|index| self.0[index].min(other.0[index]))),
+        }
     }
 
     /// What an instruction waits for, if it is a wait.

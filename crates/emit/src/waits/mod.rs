@@ -7,12 +7,12 @@ mod counts;
 mod scoreboard;
 
 use wavec_base::IdVec;
-use wavec_isa::{Class, Feature, Flags, Generation, Implicit, Inst, Op, OpInfo, Operand, Reg, Target};
+use wavec_isa::{Class, Feature, Flags, Generation, Implicit, Inst, Op, Operand, Reg, Target};
 use wavec_mir::{Block, Code, Exit, FrameKind, InstFlags, Placed};
 
 use crate::edits::Edits;
 use crate::flow::{Flow, is_call, issues};
-use crate::kinds::loads_into_lds;
+use crate::kinds::{Kind, loads_into_lds};
 use crate::registers::Registers;
 use counts::{Counter, Counts};
 use scoreboard::{Activity, Pending, Scoreboard};
@@ -46,7 +46,7 @@ impl Waiter {
             && target.waves_for_vgprs(code.resources.vgprs) < target.max_waves();
         self.flow.rewrite(code, edits, start, |code, block, entry, edits| {
             self.board.restore(entry);
-            let (board, halves) = (&mut self.board, Default::default());
+            let (board, halves) = (&mut self.board, None);
             let mut walk = Walk { target, board, edits, soft: Counts::NONE, halves, frees_vgprs };
             walk.block(code, block, &self.loop_ends);
             self.board.save()
@@ -58,11 +58,6 @@ impl Waiter {
 fn after_call(target: Target) -> Pending {
     let stores = if target.has(Feature::StoreCounter) { Counter::Store.bit() } else { 0 };
     Pending::of(Activity { busy: stores, unordered: 0, scratch: stores })
-}
-
-#[inline]
-fn is_arithmetic(info: &OpInfo) -> bool {
-    (info.class.is_valu() || info.class == Class::Salu) && !info.flags.has(Flags::SIDE_EFFECTS | Flags::RELATIVE)
 }
 
 /// 0 or 1, for a load into the low or high half of a VGPR, where the two halves are written independently.
@@ -80,7 +75,7 @@ struct Walk<'a> {
     /// The soft waits that are on their way down.
     soft: Counts,
     /// The VGPRs whose last load in this block came from LDS and filled only the low half, or only the high one.
-    halves: [Registers; 2],
+    halves: Option<[Registers; 2]>,
     /// Whether other waves could use the VGPRs while the last stores finish.
     frees_vgprs: bool,
 }
@@ -92,17 +87,10 @@ impl Walk<'_> {
             self.wait_for_caller(data.insts.start as usize, code.stays_in_module);
         }
         for (index, issue) in issues(code, block) {
-            let info = issue[0].inst.op.info();
-            if !is_arithmetic(info) {
+            if !Kind::of(issue[0].inst.op).is_plain {
                 self.special(index, &issue[0]);
-            } else if self.board.may_guard() {
-                let mut needed = self.for_operands(&issue[0].inst);
-                if info.writes.has(Implicit::EXEC) {
-                    needed = needed.min(self.board.guarding(self.target.exec()));
-                }
-                if let Some(second) = issue.get(1) {
-                    needed = needed.min(self.for_operands(&second.inst));
-                }
+            } else if self.board.may_guard() && issue.iter().any(|placed| self.board.may_concern(&placed.inst)) {
+                let needed = issue.iter().fold(Counts::NONE, |all, placed| all.min(self.for_operands(&placed.inst)));
                 if needed != Counts::NONE {
                     let needed = self.with_next_waits(needed, &code.insts[index..data.insts.end as usize]);
                     self.wait(index, needed);
@@ -154,26 +142,21 @@ impl Walk<'_> {
         }
     }
 
-    #[inline]
     fn for_sources(&mut self, inst: &Inst) -> Counts {
-        let mut needed = inst.srcs.iter().fold(Counts::NONE, |needed, &src| needed.min(self.board.guarding(src)));
-        if matches!(inst.op, Op::v_div_fmas_f32 | Op::v_div_fmas_f64) {
-            needed = needed.min(self.board.guarding(self.target.vcc()));
-        }
+        let mut needed = self.board.guarding_any(&inst.srcs);
         // An export only reads its registers.
         needed[Counter::Export] = Counts::ANY;
         needed
     }
 
-    #[inline]
     fn for_operands(&mut self, inst: &Inst) -> Counts {
-        self.for_sources(inst).min(self.board.guarding(inst.defs[0])).min(self.board.guarding(inst.defs[1]))
+        self.for_sources(inst).min(self.board.guarding_any(&inst.defs))
     }
 
     /// Adds what the few instructions after the first wait for. They would gain less by running before their own wait
     /// than that takes to issue.
     fn with_next_waits(&mut self, needed: Counts, insts: &[Placed]) -> Counts {
-        let is_quick = |inst: &Inst| is_arithmetic(inst.op.info()) && inst.op.info().class != Class::Matrix;
+        let is_quick = |inst: &Inst| Kind::of(inst.op).is_plain && inst.op.info().class != Class::Matrix;
         let quick = insts.iter().map(|placed| &placed.inst).take(SHARED_WAIT).take_while(|inst| is_quick(inst));
         let mut merged = quick.skip(1).fold(needed, |merged, inst| merged.min(self.for_operands(inst)));
         if needed[Counter::Scalar] == Counts::ANY {
@@ -231,7 +214,7 @@ impl Walk<'_> {
         let mut needed = match filled_half(inst, target) {
             // The half that it keeps is not really read.
             Some(half) => {
-                if info.class == Class::Ds && self.halves[1 - half].meets(inst.defs[0]) {
+                if info.class == Class::Ds && self.halves.is_some_and(|halves| halves[1 - half].meets(inst.defs[0])) {
                     for_result[Counter::Ds] = Counts::ANY;
                 }
                 let mut address = *inst;
@@ -247,6 +230,12 @@ impl Walk<'_> {
         }
         if matches!(info.class, Class::Ds | Class::Flat) && info.flags.has(Flags::LOADS | Flags::STORES) {
             needed = needed.min(self.board.guarding(FILLED_LDS));
+        }
+        if info.reads.has(Implicit::VCC) {
+            needed = needed.min(self.board.guarding(target.vcc()));
+        }
+        if info.writes.has(Implicit::EXEC) {
+            needed = needed.min(self.board.guarding(target.exec()));
         }
         // After a barrier, another wave may do the store.
         let lets_store = match info.class {
@@ -270,9 +259,9 @@ impl Walk<'_> {
             _ => {}
         }
         if target.generation() == Generation::Gfx11 {
-            self.halves.iter_mut().for_each(|halves| halves.remove_all(inst.defs[0]));
+            self.halves.iter_mut().flatten().for_each(|halves| halves.remove_all(inst.defs[0]));
             if let Some(half) = filled_half(inst, target).filter(|_| info.class == Class::Ds) {
-                self.halves[half].insert(inst.defs[0]);
+                self.halves.get_or_insert_default()[half].insert(inst.defs[0]);
             }
         }
         let is_message = matches!(inst.op, Op::s_sendmsg | Op::s_sendmsghalt | Op::s_barrier_signal_isfirst)

@@ -1,7 +1,7 @@
 //! Which registers wait for which memory operations.
 
 use smallvec::SmallVec;
-use wavec_isa::{Operand, Reg, Target};
+use wavec_isa::{Inst, Operand, Reg, Target};
 
 use super::counts::{Counter, Counts};
 use crate::flow::State;
@@ -142,6 +142,23 @@ impl Scoreboard {
         if self.marked.meets(operand) { self.guarding_marked(operand) } else { Counts::NONE }
     }
 
+    #[inline]
+    pub fn guarding_any(&mut self, operands: &[Operand]) -> Counts {
+        let mut counts = Counts::NONE;
+        for &operand in operands {
+            if self.marked.meets(operand) {
+                counts = counts.min(self.guarding_marked(operand));
+            }
+        }
+        counts
+    }
+
+    #[inline]
+    pub fn may_concern(&self, inst: &Inst) -> bool {
+        self.marked.meets_operand_of(inst)
+    }
+
+    #[inline(never)]
     fn guarding_marked(&mut self, operand: Operand) -> Counts {
         let mut youngest = [0; 4];
         for reg in operand.regs() {

@@ -5,7 +5,7 @@ use wavec_isa::{Family, Inst, Op, Operand, Target};
 use crate::registers::Run;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Pipe {
+pub(super) enum Pipe {
     /// Plain f32 inputs, from gfx942 on.
     Float,
     /// The matrix core proper.
@@ -15,10 +15,10 @@ pub(crate) enum Pipe {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Mfma {
+pub(super) struct Mfma {
     pub pipe: Pipe,
     /// Each takes four cycles.
-    pub passes: u8,
+    passes: u8,
 }
 
 impl Mfma {
@@ -123,7 +123,7 @@ impl Mfma {
 
 /// A matrix instruction's inputs, a sparse one's index among them, and its accumulator.
 #[inline]
-pub(crate) fn operands(inst: &Inst) -> (&[Operand], Operand) {
+pub(super) fn operands(inst: &Inst) -> (&[Operand], Operand) {
     let last = if inst.op.info().srcs[3].exists() { 3 } else { 2 };
     (&inst.srcs[..last], inst.srcs[last])
 }
