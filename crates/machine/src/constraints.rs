@@ -153,8 +153,8 @@ pub fn source_dwords(inst: &Inst, src: wavec_mir::Operand, def_dwords: u8) -> u8
     if inst.op == Opcode::Collect { src.dwords().unwrap_or(1) } else { def_dwords }
 }
 
-pub fn widest_vgpr_tuple(func: &Function) -> i32 {
-    func.classes.iter().filter(|class| class.bank == Bank::Vgpr).map(|class| class.dwords.into()).max().unwrap_or(0)
+pub fn widest_tuple(func: &Function, bank: Bank) -> i32 {
+    func.classes.iter().filter(|class| class.bank == bank).map(|class| class.dwords.into()).max().unwrap_or(0)
 }
 
 /// Whether the budget has room for AGPRs beside all the VGPRs that can be named.

@@ -1,6 +1,14 @@
 //! Scheduling, spilling and register assignment.
 //!
 //! Internal to wavec: no stable interface.
+//!
+//! | pass | what it does |
+//! |---|---|
+//! | `liveness` | splits tuples that are read in parts, and finds what is live on both graphs |
+//! | `schedule` | lowers pressure, moves accumulators to AGPRs, and hides latency |
+//! | `spill` | meets the budget: constants are made again, SGPRs go to lanes, VGPRs to AGPRs or scratch |
+//! | `assign` | gives each operand its registers |
+//! | `lower` | expands moves and pseudo-instructions, and builds the frame |
 
 mod accumulators;
 mod assign;
@@ -173,7 +181,7 @@ impl Allocator {
         for bank in Bank::ALL {
             let limits = registers.limits(target, bank, margins[bank]);
             if margins[bank] > 0 || self.live.has_untracked[Graph::of(bank)] || self.pressure.exceeds(bank, limits) {
-                let room = if bank == Bank::Vgpr { Room::new(func, limits) } else { Room::default() };
+                let room = Room::new(func, bank, limits);
                 let limits = Limits { anywhere: limits.anywhere - room.for_tuples - room.for_loads, ..limits };
                 reload_limit = reload_limit.or((room.for_loads > 0).then_some(limits.anywhere + room.for_loads));
                 unspilled.get_or_insert_with(|| func.clone());

@@ -7,8 +7,8 @@ use wavec_base::{Error, Result};
 use wavec_isa::{Feature, Op, Operand, Reg, Target};
 use wavec_mir::{Bank, Frame, FrameKind, Function, Opcode};
 
-use super::Writer;
 use super::stack::{Address, Direction};
+use super::{Writer, one};
 use crate::constraints::PerBank;
 use crate::liveness::Graph;
 use crate::mask::RegMask;
@@ -80,10 +80,6 @@ impl Layout {
         let first_scalar_slot = saved[Bank::Sgpr].count();
         Ok((Layout { saved, first_scalar_slot, slot_agprs, saves, scalar_rows, vector_slots, bytes }, helpers))
     }
-}
-
-fn one(reg: Reg) -> Operand {
-    Operand::Reg(reg, 1)
 }
 
 impl Writer<'_> {

@@ -86,6 +86,10 @@ impl Lowerer {
     }
 }
 
+fn one(reg: Reg) -> Operand {
+    Operand::Reg(reg, 1)
+}
+
 fn exit_of(block: &BlockData) -> Exit {
     match (&block.linear_succs[..], block.branch) {
         ([], _) => Exit::End,

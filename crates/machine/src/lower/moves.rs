@@ -5,7 +5,7 @@
 use wavec_isa::{Format, Mods, Op, Operand, Reg, is_inline_constant};
 use wavec_mir::Bank;
 
-use super::Writer;
+use super::{Writer, one};
 use crate::assign::{Move, Source};
 
 /// By register number. All is clear between uses.
@@ -13,10 +13,6 @@ use crate::assign::{Move, Source};
 pub struct Sequencer {
     pending: Vec<Option<Source>>,
     readers: Vec<u16>,
-}
-
-fn one(reg: Reg) -> Operand {
-    Operand::Reg(reg, 1)
 }
 
 impl Sequencer {

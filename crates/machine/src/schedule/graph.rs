@@ -11,7 +11,7 @@ use wavec_mir::{Bank, BlockData, Function, Inst, InstFlags, Opcode, Operand, Val
 
 use super::memory::MemoryOrder;
 use super::timing::{Kind, Timing, Timings};
-use crate::constraints::{clobbers_early, extra_need, has_spare_agprs, weight, widest_vgpr_tuple};
+use crate::constraints::{clobbers_early, extra_need, has_spare_agprs, weight, widest_tuple};
 use crate::pressure::{Load, Pressure};
 use crate::spill::slot_owner;
 
@@ -80,6 +80,8 @@ pub struct NodeData {
     pub needs: Span,
     /// The registers of its results.
     pub gain: Count,
+    /// What it needs for a moment beyond its results: the unread parts of a tuple.
+    pub waste: Count,
     /// The VGPRs that it needs while all its sources are still live.
     pub overlap: i32,
     pub timing: Timing,
@@ -89,7 +91,7 @@ impl NodeData {
     /// The registers in use while it runs, given those that are live before and after it.
     #[inline]
     pub fn need(&self, before: Count, after: Count) -> Count {
-        after.max(Count { vector: before.vector + self.overlap, ..before })
+        (after + self.waste).max(Count { vector: before.vector + self.overlap, ..before })
     }
 }
 
@@ -219,7 +221,7 @@ impl Graph {
         self.loads.clear();
         self.last_spills.clear();
         self.fixed_peak = Count::default();
-        self.widest_vector = widest_vgpr_tuple(func);
+        self.widest_vector = widest_tuple(func, Bank::Vgpr);
         self.nodes.reserve(func.insts.len());
         self.temps.reserve(func.classes.len());
         self.needs.reserve(func.operands.len());
@@ -351,6 +353,7 @@ impl Builder<'_> {
     fn node(&mut self, insts: Range<usize>, first_temp: usize) -> NodeData {
         let (func, node, first_need) = (self.func, self.graph.nodes.next_id(), self.graph.needs.len());
         let (mut gain, mut overlap, mut timing) = (Count::default(), 0, Timing::default());
+        let mut most_gain = gain;
         for (index, inst) in insts.clone().zip(&func.insts[insts.clone()]) {
             for (src, operand) in inst.src_range().zip(func.srcs(inst)) {
                 let Some(value) = operand.value() else { continue };
@@ -375,6 +378,7 @@ impl Builder<'_> {
                     gain += self.count(value);
                 }
             }
+            most_gain = most_gain.max(gain);
             if clobbers_early(self.target, inst) {
                 overlap = overlap.max(extra_need(self.target, func, inst, |src| self.ends[src])[Bank::Vgpr]);
             }
@@ -385,6 +389,7 @@ impl Builder<'_> {
             insts: Span::new(insts.start, insts.end),
             needs: Span::new(first_need, self.graph.needs.len()),
             gain,
+            waste: most_gain - gain,
             overlap,
             timing,
         }

@@ -106,6 +106,7 @@ impl Hoister {
             return slot;
         }
         let (mut growth, mut next) = (Count::default(), load);
+        let limit = limit - graph.nodes[load].waste;
         self.makers.clear();
         loop {
             self.carried.push(next);
@@ -120,16 +121,17 @@ impl Hoister {
             }
 
             let nearest = self.makers.peek().copied();
-            let stop = nearest.map_or(highest, |(standing, _)| standing.slot + u32::from(standing.is_unmoved));
+            let has_room = self.carried.len() < MOST_CARRIED;
+            let can_carry = |maker: Node| has_room && graph.nodes[maker].timing.kind == Kind::Alu;
+            let stop = nearest.map_or(highest, |(standing, maker)| {
+                standing.slot + u32::from(standing.is_unmoved && !can_carry(maker))
+            });
             slot = stop.min(slot) + grow_from_end(&mut loads[stop.min(slot) as usize..slot as usize], growth, limit);
             match nearest {
                 Some((standing, maker))
-                    if slot <= stop
-                        && slot > highest
-                        && graph.nodes[maker].timing.kind == Kind::Alu
-                        && self.carried.len() < MOST_CARRIED =>
+                    if slot == standing.slot && can_carry(maker) && (standing.is_unmoved || slot > highest) =>
                 {
-                    (slot, next) = (standing.slot, maker);
+                    next = maker
                 }
                 _ => return slot,
             }

@@ -15,7 +15,7 @@ use wavec_base::{IdVec, Pos, Span};
 use wavec_isa::Target;
 use wavec_mir::{Bank, Block, Function, Inst, Opcode, Operand, Slice, Value};
 
-use crate::constraints::{extra_need, weight, widest_vgpr_tuple};
+use crate::constraints::{extra_need, weight, widest_tuple};
 use crate::liveness::{Graph, Liveness, Reach, Tour, def_of};
 
 #[derive(Clone, Copy, Debug)]
@@ -26,8 +26,8 @@ pub struct Limits {
     pub widest_across_calls: u8,
 }
 
-/// The VGPRs that are best left free in a function that spills anyway.
-#[derive(Clone, Copy, Default)]
+/// The registers that are best left free in a function that spills anyway.
+#[derive(Clone, Copy)]
 pub struct Room {
     /// In a full bank a tuple finds its place only by moving many others.
     pub for_tuples: i32,
@@ -36,9 +36,9 @@ pub struct Room {
 }
 
 impl Room {
-    pub fn new(func: &Function, limits: Limits) -> Room {
-        let most = limits.anywhere / 16;
-        Room { for_tuples: widest_vgpr_tuple(func).min(most), for_loads: LOADS_IN_FLIGHT.min(most) }
+    pub fn new(func: &Function, bank: Bank, limits: Limits) -> Room {
+        let (most, loads) = (limits.anywhere / 16, if bank == Bank::Vgpr { LOADS_IN_FLIGHT } else { 0 });
+        Room { for_tuples: widest_tuple(func, bank).max(2).min(most), for_loads: loads.min(most) }
     }
 }
 

@@ -1,6 +1,6 @@
 //! What the scheduler moves, and what it must not.
 
-use wavec_isa::Op;
+use wavec_isa::{Op, Reg};
 use wavec_mir::{Bank, Inst, InstFlags, Opcode, Operand};
 
 use crate::builder::{Builder, ops, part};
@@ -40,6 +40,18 @@ fn loads_that_all_come_first_are_put_off_until_they_fit() {
     let (most, code) = (b.target.max_vgprs(b.target.max_waves()), b.allocate());
     assert!(code.resources.vgprs <= most && code.resources.frame_bytes == 0, "{:?}", code.resources);
     assert!(ops(&code)[..most as usize - 8].iter().all(|&op| op == Op::global_load_b32), "{code}");
+}
+
+#[test]
+fn the_unread_parts_of_a_load_count_against_the_budget() {
+    let mut b = Builder::new("gfx1100", 256, 40);
+    let [pointer, offset] = b.entry([(Reg::sgpr(4), 2), (Reg::V0, 1)]);
+    let sum = (0..60).fold(offset, |sum, _| {
+        let row = b.op(Op::s_load_b512, &[pointer, Operand::None]);
+        b.op(Op::v_add_f32, &[part(row, 5, 1), sum])
+    });
+    b.store(pointer, offset, sum);
+    assert_eq!(b.allocate().resources.spilled_sgprs, 0);
 }
 
 #[test]
