@@ -126,6 +126,8 @@ impl Lowering<'_> {
     /// A shift's amount, without a mask that the hardware applies anyway.
     pub fn shift_amount(&mut self, amount: Value, width: u64) -> Operand {
         let func = self.func;
+        let widened = func.matches(amount, IrOp::ZExt).filter(|&[narrow]| func.ty(narrow).bits() == 32);
+        let amount = widened.map_or(amount, |[narrow]| narrow);
         let redundant = |&[_, mask]: &[Value; 2]| func.constant(mask).is_some_and(|mask| !mask & (width - 1) == 0);
         let amount = func.matches(amount, IrOp::And).filter(redundant).map_or(amount, |[unmasked, _]| unmasked);
         match self.word(amount) {

@@ -160,7 +160,13 @@ impl Lowering<'_> {
         match self.place(value) {
             Place::Pieces(_) => self.share(Recipe::Collect(value, bank), |lower| {
                 let pieces = lower.dwords(value);
-                lower.collect(&pieces, bank)
+                let tuple = lower.collect(&pieces, bank);
+                // Later users read the tuple, so that the pieces end here and can be made in its registers.
+                let in_bank = |piece: &Operand| piece.value().is_some_and(|each| lower.mir.classes[each].bank == bank);
+                if lower.tables.homes[value] == lower.block && pieces.iter().all(in_bank) {
+                    lower.define(value, tuple);
+                }
+                tuple
             }),
             _ => {
                 let whole = self.operand(value);

@@ -187,7 +187,15 @@ impl Lowering<'_> {
         let count = self.shift_amount(amount, 64);
         if let Operand::Const(count @ 32..) = count {
             let rest = imm(count as u32 & 31);
+            let func = self.func;
+            let raised = func.matches(source, IrOp::Shl).filter(|&[_, up]| func.constant(up) == Some(count));
+            if let Some([narrow, _]) = raised.filter(|_| op == IrOp::AShr && count < 64) {
+                let word = self.word(narrow);
+                let low = self.bit_field(word, 0, 64 - count as u32, true);
+                return [low, self.binary(op, low, imm(31))];
+            }
             return match op {
+                IrOp::AShr if count == 63 => [self.binary(op, high, rest); 2],
                 IrOp::Shl => [ZERO, self.binary(op, low, rest)],
                 IrOp::LShr => [self.binary(op, high, rest), ZERO],
                 _ => [self.binary(op, high, rest), self.binary(op, high, imm(31))],
@@ -200,12 +208,15 @@ impl Lowering<'_> {
         if let Operand::Const(bits @ 1..) = count {
             // Two full-rate instructions beat the 64-bit shift when its operand would have to be put together first.
             let rest = imm(32 - bits as u32);
+            let made_for_this = self.tables.uses[source] == 1
+                && matches!(self.func.op(source), IrOp::Add | IrOp::Sub)
+                && [low, high].iter().all(|&half| self.is_vector(half));
             match (op, self.dword_factor(source)) {
                 (IrOp::Shl, Some(signed)) => {
                     let down = if signed { IrOp::AShr } else { IrOp::LShr };
                     return [self.binary(op, low, count), self.binary(down, low, rest)];
                 }
-                _ if scalar || self.is_one_operand([low, high]) => {}
+                _ if scalar || self.is_one_operand([low, high]) || made_for_this => {}
                 (IrOp::Shl, None) => return [self.binary(op, low, count), self.funnel_right(high, low, rest)],
                 _ => return [self.funnel_right(high, low, count), self.binary(op, high, count)],
             }
