@@ -58,7 +58,8 @@ impl Builder {
     /// Starts a function of about `expected` instructions, in its entry block.
     pub fn begin(&mut self, attributes: &Attributes, expected: usize) {
         self.func.clear();
-        self.func.insts.reserve(expected);
+        // Constants, phis and what folds leave behind come on top.
+        self.func.insts.reserve(expected + expected / 2);
         self.reset(attributes, expected);
         let entry = self.add_block();
         self.enter(entry);
@@ -206,7 +207,7 @@ impl Builder {
     /// As [`Builder::emit`] for a pure instruction, without folding.
     pub fn number(&mut self, inst: Inst, args: &[Value]) -> Value {
         let mut hasher = FxHasher::default();
-        (inst.op, inst.ty, inst.imm).hash(&mut hasher);
+        (inst.imm.rotate_left(8) ^ inst.op as u64, inst.ty).hash(&mut hasher);
         args.iter().for_each(|arg| arg.hash(&mut hasher));
         let hash = hasher.finish() as u32;
 
@@ -233,7 +234,9 @@ impl Builder {
         } else {
             (self.func.append(self.current, inst, args), self.current)
         };
-        self.homes.resize(value.index() + 1, home);
+        while self.homes.len() <= value.index() {
+            self.homes.push(home);
+        }
         self.table[slot] = (hash, Some(value));
         self.numbered += 1;
         if self.numbered * 2 > self.table.len() {

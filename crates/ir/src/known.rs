@@ -48,8 +48,12 @@ impl Known {
         Known::any(ty).with_bits(low_bits(trailing_zeros), 0).at_most(max).tightened()
     }
 
+    #[inline]
     pub fn exactly(ty: Type, bits: u64) -> Known {
-        Known::any(ty).with_bits(!bits, bits).tightened()
+        let any = Known::any(ty);
+        let top = (bits << (64 - any.width)) as i64;
+        let sign_bits = ((top ^ top >> 63).leading_zeros() as u8).min(any.width);
+        Known { zeros: !bits & any.max, ones: bits, max: bits, sign_bits, width: any.width }
     }
 
     #[inline]
@@ -70,6 +74,16 @@ impl Known {
     #[inline]
     fn with_sign_bits(self, count: u32) -> Known {
         Known { sign_bits: count.clamp(1, self.width.into()) as u8, ..self }
+    }
+
+    /// Whether nothing is known but that some of the lowest bits are 0.
+    #[inline]
+    fn is_only_aligned(self) -> bool {
+        self.sign_bits == 1
+            && self.ones == 0
+            && self.max | self.zeros == self.mask()
+            && self.zeros & self.zeros.wrapping_add(1) == 0
+            && self.max != 0
     }
 
     /// Lets each field learn from the others.
@@ -289,19 +303,18 @@ impl KnownBits {
     /// Starts afresh on an ordered function, keeping the memory.
     pub fn compute(&mut self, func: &Function, attributes: &Attributes) {
         self.clear(attributes);
-        for (value, inst) in func.insts.pairs() {
-            let floats = inst.op.traits().contains(Traits::FLOATING);
-            let known = if floats { self.derive(func, value) } else { Known::any(inst.ty) };
-            self.values.push(known);
+        self.values.resize(func.insts.len(), Known::NOTHING);
+        for (value, inst) in func.insts.pairs().filter(|(_, inst)| inst.op.traits().contains(Traits::FLOATING)) {
+            self.values[value] = self.of_operation(func, inst, &[]);
         }
         for (block, data) in func.blocks.pairs() {
             let is_header = data.preds.iter().any(|&pred| pred >= block);
-            for &phi in &data.phis {
-                let merged = func.args(phi).iter().map(|&arg| self.values[arg]).reduce(Known::either);
-                self.values[phi] = merged.filter(|_| !is_header).unwrap_or_else(|| self.derive(func, phi));
+            for &phi in data.phis.iter().filter(|&&phi| Known::tracks(func.ty(phi))) {
+                let merged = || func.args(phi).iter().map(|&arg| self.values[arg]).reduce(Known::either);
+                self.values[phi] = (!is_header).then(merged).flatten().unwrap_or_else(|| Known::of_phi(&func[phi]));
             }
-            for &value in &data.insts {
-                self.values[value] = self.derive(func, value);
+            for &value in data.insts.iter().filter(|&&value| Known::tracks(func.ty(value))) {
+                self.values[value] = self.of_tracked(func, &func[value], func.args(value));
             }
         }
     }
@@ -343,21 +356,29 @@ impl KnownBits {
         }
     }
 
-    fn derive(&self, func: &Function, value: Value) -> Known {
-        self.of_operation(func, &func[value], func.args(value))
-    }
-
     #[inline]
     pub(crate) fn of_operation(&self, func: &Function, inst: &Inst, args: &[Value]) -> Known {
-        if Known::tracks(inst.ty) { self.of_tracked(func, inst, args) } else { Known::NOTHING }
+        match inst.op {
+            _ if !Known::tracks(inst.ty) => Known::NOTHING,
+            Op::Const => Known::exactly(inst.ty, inst.imm),
+            _ => self.of_tracked(func, inst, args),
+        }
     }
 
     fn of_tracked(&self, func: &Function, inst: &Inst, args: &[Value]) -> Known {
         let any = Known::any(inst.ty);
         let of = |arg: Value| self.values.get(arg.index()).copied().unwrap_or_else(|| Known::any(func.ty(arg)));
         let known = match (inst.op, args) {
-            (Op::Const, _) => any.with_bits(!inst.imm, inst.imm),
-            (Op::Phi, _) => Known::of_phi(inst),
+            (Op::Phi, _) => return Known::of_phi(inst),
+            // The commonest case by far: a sum with an operand of which at most the alignment is known.
+            (Op::Add | Op::PtrAdd, &[a, b]) if of(a).is_only_aligned() || of(b).is_only_aligned() => {
+                let (a, b) = (of(a), of(b));
+                let settled = low_bits((a.zeros | a.ones).trailing_ones().min((b.zeros | b.ones).trailing_ones()));
+                let low = a.ones.wrapping_add(b.ones);
+                let (zeros, ones) = (!low & settled, low & settled);
+                return Known { zeros, ones, max: any.max & !low_bits(zeros.trailing_ones()), ..any };
+            }
+            (Op::Load, _) if inst.access().leading_zeros == 0 => return any,
             (Op::Input, _) => match inst.input().work_item_axis() {
                 Some(axis) => any.at_most(self.max_work_item_ids[axis].into()),
                 None => any,

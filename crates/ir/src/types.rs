@@ -18,6 +18,7 @@ impl Space {
     pub const BUFFER_RESOURCE: Space = Space(8);
     pub const BUFFER_STRIDED: Space = Space(9);
 
+    #[inline]
     pub const fn pointer_bits(self) -> u32 {
         match self.0 {
             2 | 3 | 5 | 6 => 32,
@@ -29,6 +30,7 @@ impl Space {
     }
 
     /// The type of the offset in [`crate::Op::PtrAdd`].
+    #[inline]
     pub const fn offset_type(self) -> Type {
         if self.pointer_bits() == 64 { Type::I64 } else { Type::I32 }
     }
@@ -68,43 +70,52 @@ impl Type {
     pub const V2F16: Type = Type::F16.vector(2);
     pub const V2F32: Type = Type::F32.vector(2);
 
+    #[inline]
     const fn scalar(kind: Kind, detail: u32) -> Type {
         Type((kind as u32) << 16 | detail)
     }
 
+    #[inline]
     pub const fn int(bits: u32) -> Type {
         debug_assert!(bits >= 1 && bits <= Type::MAX_INT_BITS);
         Type::scalar(Kind::Int, bits)
     }
 
+    #[inline]
     pub const fn pointer(space: Space) -> Type {
         Type::scalar(Kind::Pointer, space.0 as u32)
     }
 
     /// This type's element, `lanes` times. One lane is a scalar.
+    #[inline]
     pub const fn vector(self, lanes: u32) -> Type {
         debug_assert!(lanes >= 1 && lanes <= Type::MAX_LANES);
         Type(self.element().0 | (lanes - 1) << 19)
     }
 
+    #[inline]
     pub const fn element(self) -> Type {
         Type(self.0 & 0x7ffff)
     }
 
     /// As many lanes as this type, of another element.
+    #[inline]
     pub const fn with_element(self, element: Type) -> Type {
         element.vector(self.lanes())
     }
 
+    #[inline]
     pub const fn lanes(self) -> u32 {
         (self.0 >> 19) + 1
     }
 
+    #[inline]
     pub const fn is_vector(self) -> bool {
         self.0 >> 19 != 0
     }
 
     /// The element's kind.
+    #[inline]
     pub const fn kind(self) -> Kind {
         match self.0 >> 16 & 7 {
             1 => Kind::Int,
@@ -116,25 +127,30 @@ impl Type {
     }
 
     /// Whether the element is an integer.
+    #[inline]
     pub const fn is_int(self) -> bool {
         matches!(self.kind(), Kind::Int)
     }
 
     /// Whether the element is a float of any format.
+    #[inline]
     pub const fn is_float(self) -> bool {
         matches!(self.kind(), Kind::Float | Kind::BFloat)
     }
 
     /// Whether the element is a pointer.
+    #[inline]
     pub const fn is_pointer(self) -> bool {
         matches!(self.kind(), Kind::Pointer)
     }
 
     /// The element's address space, if it is a pointer.
+    #[inline]
     pub const fn space(self) -> Option<Space> {
         if self.is_pointer() { Some(Space(self.0 as u16)) } else { None }
     }
 
+    #[inline]
     pub const fn element_bits(self) -> u32 {
         match self.space() {
             Some(space) => space.pointer_bits(),
@@ -142,37 +158,44 @@ impl Type {
         }
     }
 
+    #[inline]
     pub const fn bits(self) -> u32 {
         self.element_bits() * self.lanes()
     }
 
     /// The bytes that a load or store touches.
+    #[inline]
     pub const fn bytes(self) -> u32 {
         self.bits().div_ceil(8)
     }
 
+    #[inline]
     pub const fn dwords(self) -> u32 {
         self.bits().div_ceil(32)
     }
 
     /// The ABI alignment in AMDGPU's data layout, in bytes.
+    #[inline]
     pub const fn align(self) -> u32 {
         let natural = self.bytes().next_power_of_two();
         if self.is_int() && !self.is_vector() && natural > 8 { 8 } else { natural }
     }
 
     /// The distance between neighbours in an array.
+    #[inline]
     pub const fn stride(self) -> u32 {
         self.bytes().next_multiple_of(self.align())
     }
 
     /// Ones in the bits of an element, of at most 64.
+    #[inline]
     pub const fn mask(self) -> u64 {
         let bits = self.element_bits();
         if bits >= 64 { u64::MAX } else { (1 << bits) - 1 }
     }
 
     /// An element's bits as a signed number.
+    #[inline]
     pub const fn sign_extend(self, bits: u64) -> i64 {
         let spare = 64u32.saturating_sub(self.element_bits());
         (bits << spare) as i64 >> spare

@@ -64,9 +64,17 @@ impl Variations {
         let is_parted = data.preds.iter().all(|&pred| pred < block) && data.preds.iter().any(parts);
         self.parted[block] = is_parted && data.preds.len() == 1;
         for &phi in &data.phis {
-            self.values[phi] = Variation { level, is_divergent: is_parted || self.of_operands(func, phi).is_divergent };
+            self.values[phi] = Variation {
+                level,
+                is_divergent: is_parted || func.ty(phi).is_float() || self.of_operands(func, phi).is_divergent,
+            };
         }
         for &value in &data.insts {
+            // Floats live in VGPRs, and hardly ever lead to an address.
+            if func.ty(value).is_float() || func.op(value) == Op::Store {
+                self.values[value] = Variation { level, is_divergent: true };
+                continue;
+            }
             let (traits, operands) = (func[value].traits(), self.of_operands(func, value));
             let is_per_lane = traits.contains(Traits::DIVERGENT)
                 || func.op(value) == Op::Load

@@ -6,9 +6,7 @@ pub(super) fn fold(builder: &mut Builder, inst: &Inst, left: Value, right: Value
     if builder.func.op(right) == Op::Undef {
         return Some(if inst.op == Op::And { builder.constant(inst.ty, 0) } else { left });
     }
-    if let Some(constant) = builder.settled(inst, &[left, right]) {
-        return Some(constant);
-    }
+
     match inst.op {
         Op::And => and(builder, inst.ty, left, right),
         Op::Or => or(builder, inst, left, right),
@@ -56,6 +54,9 @@ pub(super) fn in_demanded_bits(builder: &mut Builder, value: Value, demanded: u6
 
 fn and(builder: &mut Builder, ty: Type, left: Value, right: Value) -> Option<Value> {
     let (a, b) = (builder.known(left), builder.known(right));
+    if a.possible() & b.possible() == a.ones & b.ones {
+        return Some(builder.constant(ty, a.ones & b.ones));
+    }
     if a.possible() & !b.ones == 0 {
         return Some(left);
     }
@@ -122,6 +123,9 @@ fn xor(builder: &mut Builder, ty: Type, left: Value, right: Value) -> Option<Val
 fn shift(builder: &mut Builder, inst: &Inst, left: Value, right: Value) -> Option<Value> {
     let (op, ty) = (inst.op, inst.ty);
     let known = builder.known(left);
+    if known.max == 0 {
+        return Some(builder.constant(ty, 0));
+    }
     if op == Op::AShr && known.is_non_negative() {
         return Some(builder.binary_flagged(Op::LShr, inst.flags, left, right));
     }
@@ -129,6 +133,11 @@ fn shift(builder: &mut Builder, inst: &Inst, left: Value, right: Value) -> Optio
     let amount = builder.func.constant(right).filter(|&amount| amount < width)?;
     if amount == 0 || op == Op::AShr && known.sign_bits == known.width {
         return Some(left);
+    }
+    let [possible, ones] = [known.possible(), known.ones]
+        .map(|bits| if op == Op::Shl { bits << amount & ty.mask() } else { bits >> amount });
+    if possible == ones && op != Op::AShr {
+        return Some(builder.constant(ty, ones));
     }
     let source = builder.func[left];
     if let Some((inner, first)) = builder.func.with_constant(left, source.op) {

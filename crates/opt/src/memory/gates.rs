@@ -122,6 +122,7 @@ impl Gates {
     }
 
     fn add(&mut self, func: &mut Function, gate: Gate) {
+        self.dwords += u32::from(func[gate.join].phis.is_empty());
         for &phi in &func[gate.join].phis {
             self.mark(phi, State::Loaded);
             self.dwords += func.ty(phi).dwords();

@@ -8,10 +8,11 @@
 
 use smallvec::SmallVec;
 use wavec_base::IdVec;
-use wavec_ir::{Access, Block, Function, Hints, Loops, Op, ParamFlags, Scope, Space, Traits, Value, Variable};
+use wavec_ir::{Access, Block, Function, Hints, Loop, Loops, Op, ParamFlags, Scope, Space, Traits, Value, Variable};
 
 use super::alias::Regions;
 use crate::Subject;
+use crate::loops::has_loops;
 
 /// The object of all memory that has none of its own.
 const REST: u8 = 1;
@@ -28,6 +29,8 @@ pub struct Marks {
     lost: Objects,
     /// The phis and selects of pointers.
     mixers: Vec<Value>,
+    /// The instructions that read or write memory, in block order.
+    effects: Vec<(Block, Value)>,
     /// The objects that may have changed by the end of each block.
     changed: IdVec<Block, Objects>,
     loops: Loops,
@@ -42,14 +45,11 @@ impl Marks {
         let read_only = self.number_objects(func, subject);
         self.follow_pointers(func, read_only);
         let mut written = 0;
-        for block in func.blocks.ids() {
-            for index in 0..func[block].insts.len() {
-                let value = func[block].insts[index];
-                if is_access(func.op(value)) {
-                    func[value].imm = Access { object: self.object(func, value), ..func[value].access() }.pack();
-                }
-                written |= self.stored_by(func, value);
+        for &(_, value) in &self.effects {
+            if is_access(func.op(value)) {
+                func[value].imm = Access { object: self.object(func, value), ..func[value].access() }.pack();
             }
+            written |= self.stored_by(func, value);
         }
         if subject.signature.convention.is_entry() {
             self.mark_loads(func, written);
@@ -95,6 +95,7 @@ impl Marks {
         let origins = &mut self.origins;
         let mut escaped = 0;
         self.mixers.clear();
+        self.effects.clear();
         for (block, data) in func.blocks.pairs() {
             for &phi in data.phis.iter().filter(|&&phi| func.ty(phi).is_pointer()) {
                 let forward = data.preds.iter().position(|&pred| pred < block).expect("a block has a forward edge");
@@ -102,6 +103,9 @@ impl Marks {
                 self.mixers.push(phi);
             }
             for &value in &data.insts {
+                if func[value].traits().intersects(Traits::READS | Traits::WRITES) {
+                    self.effects.push((block, value));
+                }
                 let args = func.args(value);
                 match func.op(value) {
                     Op::PtrAdd | Op::SpaceCast => origins[value] = origins[args[0]],
@@ -162,27 +166,25 @@ impl Marks {
     }
 
     fn mark_loads(&mut self, func: &mut Function, written: Objects) {
-        self.loops.compute(func);
         self.changed.reset(func.blocks.len(), 0);
-        // Whatever changes in a loop may have changed at the header of the outermost loop around it.
-        let mut header = Block::ENTRY;
-        for &block in self.loops.nested_order().iter().filter(|&&block| self.loops.depth(block) > 0) {
-            if self.loops.depth(block) == 1 && self.loops.headed_by(block).is_some() {
-                header = block;
+        if has_loops(func) {
+            self.loops.compute(func);
+            // Whatever changes in a loop may have changed at the header of the outermost loop around it.
+            let mut outermost: IdVec<Loop, Block> = IdVec::new();
+            for id in self.loops.ids() {
+                let header = self.loops[id].parent.map_or(self.loops[id].header, |parent| outermost[parent]);
+                outermost.push(header);
             }
-            for &value in &func[block].insts {
-                self.changed[header] |= self.changed_by(func, value, written);
+            for &(block, value) in &self.effects {
+                if let Some(id) = self.loops.innermost(block) {
+                    self.changed[outermost[id]] |= self.changed_by(func, value, written);
+                }
             }
         }
+        let mut effects = self.effects.iter().peekable();
         for block in func.blocks.ids() {
             let mut changed = func[block].preds.iter().fold(self.changed[block], |all, &pred| all | self.changed[pred]);
-            for index in 0..func[block].insts.len() {
-                let value = func[block].insts[index];
-                // For the load that starts a compare-and-swap loop, should it become one.
-                if func.op(value) == Op::AtomicRmw && changed >> func[value].access().object & 1 == 0 {
-                    let access = func[value].access();
-                    func[value].imm = Access { hints: access.hints | Hints::UNCLOBBERED, ..access }.pack();
-                }
+            while let Some(&(_, value)) = effects.next_if(|&&(home, _)| home == block) {
                 changed |= self.changed_by(func, value, written);
                 if func.op(value) == Op::Load && func.ty(func.arg(value, 0)).space() == Some(Space::GLOBAL) {
                     let mut access = func[value].access();

@@ -78,6 +78,7 @@ impl Spaces {
         phis.any(|&phi| either(self.spaces[phi], of_phi(&self.spaces, phi)) != self.spaces[phi])
     }
 
+    #[inline]
     fn space(&self, value: Value) -> Option<Space> {
         self.spaces.get(value.index()).copied().flatten().filter(|&space| space != Space::FLAT)
     }
@@ -138,6 +139,9 @@ impl Spaces {
     fn rewrite(&mut self, cursor: &mut Cursor, value: Value) {
         let (inst, count) = (cursor.func[value], cursor.func.args(value).len());
         let own_space = self.space(value);
+        if own_space.is_none() && cursor.func.args(value).iter().all(|&arg| self.narrowed[arg].is_none()) {
+            return cursor.keep(value);
+        }
         if inst.op == Op::SpaceCast && own_space.is_some() {
             let from = cursor.func.arg(value, 0);
             self.never_null[value] = inst.flags.contains(Flags::NON_NULL);
@@ -161,6 +165,9 @@ impl Spaces {
         };
         for operand in 0..count {
             let arg = cursor.func.arg(value, operand);
+            if !cursor.func.ty(arg).is_pointer() {
+                continue;
+            }
             let space = match (inst.op, operand) {
                 (Op::PtrAdd | Op::Bitcast, 0) | (Op::Select, 1 | 2) => own_space,
                 (Op::Load, 0) | (Op::MemCopy | Op::MemMove, 1) => self.space(arg),

@@ -129,6 +129,8 @@ impl Pairing {
     fn find_twins(&mut self, func: &Function, block: Block) {
         let is_header = func[block].preds.iter().any(|&pred| pred >= block);
         self.waiting.clear();
+        // Clearing takes time in the capacity, which one long block must not leave to all the short ones.
+        self.waiting.shrink_to(2 * func[block].insts.len().max(64));
         for &phi in &func[block].phis {
             let Some((other, _)) = self.infos[phi].wanted else { continue };
             let key = ((Op::Phi, func.ty(phi), 0, [(phi.min(other), 0); 3]), None);

@@ -7,7 +7,7 @@ pub mod sums;
 
 use smallvec::SmallVec;
 use wavec_base::{IdVec, Span};
-use wavec_ir::{Builder, Flags, Function, Inst, Loops, Op, Space, Type, Value};
+use wavec_ir::{Block, Builder, Flags, Function, Inst, Loops, Op, Space, Type, Value};
 use wavec_isa::{Memory, Target};
 
 use crate::Subject;
@@ -34,6 +34,8 @@ struct Address {
     /// What is added to the base, and to the 32-bit offset. The rest of the constant is for the instruction.
     in_base: i64,
     in_offset: i64,
+    /// Shared with the addresses that differ from it only in what the instruction adds.
+    window: usize,
 }
 
 #[derive(Default)]
@@ -42,6 +44,8 @@ pub struct Addresses {
     addresses: Vec<Address>,
     /// 1 more than an index into `addresses`.
     numbers: IdVec<Value, u32>,
+    /// For each window, the last copy of what its addresses share, and where that was built.
+    bases: Vec<Option<(Value, Block)>>,
 }
 
 /// Whether addresses in this space are plain sums, which may be taken apart.
@@ -81,6 +85,7 @@ impl Addresses {
                         extremes,
                         in_base,
                         in_offset,
+                        window: 0,
                     });
                 }
             }
@@ -93,6 +98,15 @@ impl Addresses {
                 place_windows(&self.sums, family, target);
             }
         }
+        let mut window = 0;
+        for run in
+            self.addresses.chunk_by_mut(|a, b| (a.family, a.in_base, a.in_offset) == (b.family, b.in_base, b.in_offset))
+        {
+            run.iter_mut().for_each(|address| address.window = window);
+            window += 1;
+        }
+        self.bases.clear();
+        self.bases.resize(window, None);
         self.numbers.fill(0);
         for (index, address) in self.addresses.iter().enumerate() {
             if self.may_rebuild(func, address) {
@@ -121,10 +135,20 @@ impl Addresses {
 
     /// The copy of an instruction, if it is an address with a plan.
     #[inline]
-    pub fn build(&self, rewriter: &mut Rewriter, old: &Function, value: Value) -> Option<Value> {
+    pub fn build(&mut self, rewriter: &mut Rewriter, old: &Function, value: Value) -> Option<Value> {
         let address = &self.addresses[self.numbers[value].checked_sub(1)? as usize];
         let mut writer = Writer { rewriter, old, sums: &self.sums, address, ty: old.ty(value) };
-        Some(if writer.ty.bits() == 64 { writer.wide_address() } else { writer.segment_address() })
+        let (builder, is_wide) = (&writer.rewriter.builder, writer.ty.bits() == 64);
+        let current = builder.current();
+        let base = match self.bases[address.window] {
+            Some((base, home)) if builder.dominates(home, current) => base,
+            _ if is_wide => writer.wide_base(),
+            _ => writer.segment_base(),
+        };
+        self.bases[address.window] = Some((base, current));
+        let in_base =
+            if is_wide { address.in_base.wrapping_add(address.in_offset).wrapping_sub(address.extremes.0) } else { 0 };
+        Some(writer.plus_constant(base, address.sum.constant.wrapping_sub(in_base), writer.flags(), false))
     }
 }
 
@@ -258,8 +282,8 @@ impl Writer<'_> {
             && zeros.min().is_some_and(|zeros| (greatest - least + in_offset) >> zeros.min(32) == 0)
     }
 
-    fn wide_address(&mut self) -> Value {
-        let Address { sum, extremes: (least, _), in_base, in_offset, .. } = *self.address;
+    fn wide_base(&mut self) -> Value {
+        let Address { extremes: (least, _), in_base, in_offset, .. } = *self.address;
         let (root, narrow, mut wide) = self.sorted_terms();
         let root = root.expect("a wide address is only planned if it has a root");
         let mut offset = self.total(&narrow, Type::I32);
@@ -291,21 +315,21 @@ impl Writer<'_> {
         if let Some(offset) = offset {
             pointer = advance(&mut self.rewriter.builder, pointer, offset, Flags::empty(), false);
         }
-        pointer = self.plus_wide(pointer, &wide[before..]);
-        let constant = sum.constant.wrapping_add(least).wrapping_sub(in_base).wrapping_sub(in_offset);
-        self.plus_constant(pointer, constant, Flags::empty(), false)
+        self.plus_wide(pointer, &wide[before..])
     }
 
-    fn segment_address(&mut self) -> Value {
-        let (root, terms, _) = self.sorted_terms();
-        let flags = if self.ty.space() == Some(Space::PRIVATE) { Flags::NUW } else { Flags::empty() };
+    fn flags(&self) -> Flags {
+        if self.ty.space() == Some(Space::PRIVATE) { Flags::NUW } else { Flags::empty() }
+    }
+
+    fn segment_base(&mut self) -> Value {
+        let ((root, terms, _), flags) = (self.sorted_terms(), self.flags());
         let (root, offset) = (root.map(|root| self.rewriter.get(self.old, root.value)), self.total(&terms, Type::I32));
         let builder = &mut self.rewriter.builder;
-        let pointer = match (root, offset) {
+        match (root, offset) {
             (Some(root), Some(offset)) => advance(builder, root, offset, flags, false),
             (None, Some(offset)) => builder.cast(Op::Bitcast, self.ty, offset),
             (root, None) => root.unwrap_or_else(|| builder.constant(self.ty, 0)),
-        };
-        self.plus_constant(pointer, self.address.sum.constant, flags, false)
+        }
     }
 }
