@@ -85,20 +85,21 @@ impl ScalarReads {
             let done = |group: u128| if read & self.exposed & group != 0 { group } else { 0 };
             self.by_valu &= !(done(VCC) | done(!VCC));
         }
-        if info.class.is_valu() && read != 0 {
-            self.exposed |= match is_gfx12 {
-                true => read | (read & EVEN) << 1 | (read >> 1) & EVEN,
-                false if info.srcs[2].format == Format::Mask => bits(&inst.srcs[2..3]),
-                false if info.reads.has(Implicit::VCC) => VCC,
-                false => 0,
-            };
-        }
+        let exposes = match is_gfx12 {
+            _ if read == 0 || info.class == Class::Salu => 0,
+            true => read | (read & EVEN) << 1 | (read >> 1) & EVEN,
+            false if info.srcs[2].format == Format::Mask => bits(&inst.srcs[2..3]),
+            false if info.reads.has(Implicit::VCC) => VCC,
+            false => 0,
+        };
+        self.exposed |= exposes;
         let written = bits(&inst.defs);
         if written != 0 {
             let hit = written & (self.exposed | self.by_salu | self.by_valu);
             *if info.class == Class::Salu { &mut self.by_salu } else { &mut self.by_valu } |= hit;
             if !is_gfx12 {
-                self.exposed &= !written;
+                // A carry that is read and written by one instruction is still being read.
+                self.exposed &= !written | exposes;
             }
         }
     }

@@ -286,3 +286,12 @@ fn a_read_by_the_salu_settles_the_valu_on_gfx12() {
     cures("gfx1201", &format!("{write}\n s_mov_b32 s4, s1\n v_mov_b32 v0, s0"));
     cures("gfx1201", &format!("{write}\n s_mov_b32 s4, s2\n + s_wait_alu depctr_va_sdst(0)\n v_mov_b32 v0, s0"));
 }
+
+#[test]
+fn a_carry_stays_exposed_after_its_own_write() {
+    let (carry, wait) = ("v_add_co_ci_u32 v0, vcc, v1, v2, vcc", "+ s_waitcnt_depctr depctr_va_vcc(0)");
+    cures(
+        "gfx1100/64",
+        &format!("{carry}\n {wait}\n v_mov_b32 v0, vcc_lo\n v_cmp_eq_u32 vcc, 0, v0\n {wait}\n {carry}"),
+    );
+}
