@@ -219,6 +219,11 @@ impl Linearizer {
         let mut arrivals = std::mem::take(&mut self.states[block].arrivals);
         let depth = lower.structure.loop_depth(block);
         if !lower.uniformity.is_deferred(block) {
+            // A divergent loop expects lanes at every exit. Of its uniform exits, those that were passed over got none.
+            for arrival in &mut arrivals {
+                self.seek(&mut arrival.waiting, block);
+            }
+            self.prefix.clear();
             Self::join(lower, &mut arrivals, BlockKind::Lane, depth);
             let waiting = self.merge(lower, &mut arrivals);
             let heads_divergent_loop =

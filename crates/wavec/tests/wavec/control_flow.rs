@@ -111,3 +111,50 @@ fn lanes_follow_their_own_paths() {
         harness::check(BOTH, &kernel(&graph), LANES, &[shared], &expected);
     }
 }
+
+#[test]
+fn uniform_exits_of_an_inner_loop_meet_within_a_divergent_one() {
+    let ir = "define amdgpu_kernel void @k(ptr addrspace(1) %out, ptr addrspace(1) %in) {
+        entry:
+          %lane = call i32 @llvm.amdgcn.workitem.id.x()
+          %to = getelementptr i32, ptr addrspace(1) %out, i32 %lane
+          %limits = load <3 x i32>, ptr addrspace(1) %in
+          %first = extractelement <3 x i32> %limits, i32 0
+          %second = extractelement <3 x i32> %limits, i32 1
+          %third = extractelement <3 x i32> %limits, i32 2
+          br label %outer
+        outer:
+          %round = phi i32 [ 0, %entry ], [ %next_round, %met ]
+          br label %inner
+        inner:
+          %trip = phi i32 [ %round, %outer ], [ %next, %last_test ]
+          %at_first = icmp eq i32 %trip, %first
+          br i1 %at_first, label %one, label %far_test
+        far_test:
+          %at_second = icmp eq i32 %trip, %second
+          br i1 %at_second, label %far, label %last_test
+        last_test:
+          %next = add i32 %trip, 1
+          %at_third = icmp eq i32 %trip, %third
+          br i1 %at_third, label %two, label %inner
+        one:
+          store volatile i32 1, ptr addrspace(1) %to
+          br label %met
+        two:
+          store volatile i32 2, ptr addrspace(1) %to
+          br label %met
+        met:
+          %next_round = add i32 %round, 1
+          %is_done = icmp eq i32 %round, %lane
+          br i1 %is_done, label %done, label %outer
+        done:
+          fence seq_cst
+          br label %end
+        far:
+          store volatile i32 3, ptr addrspace(1) %to
+          br label %end
+        end:
+          ret void
+        }";
+    harness::check(BOTH, ir, 4, &[0u32, 5, 2, 0], &[1u32, 2, 2, 3]);
+}
