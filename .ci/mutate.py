@@ -17,14 +17,16 @@ from pathlib import Path
 
 sys.dont_write_bytecode = True
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "shared" / "tools"))
-from corpus import Case, Failure, add_common_options, comparable, llvm_commands, run  # noqa: E402
-from launch import arguments  # noqa: E402
+from corpus import Case, Failure, add_common_options, comparable, llvm_commands, run
+from launch import arguments
 
 CURE = re.compile(r"\s+(s_wait\w+|s_nop|v_nop|s_mov_b64 vcc, vcc)\b")
 INSTRUCTION = re.compile(r"\s+(?!s_delay_alu|s_clause)[a-z]\w+")
 FUNCTION = re.compile(r"[^.\s;]\S*:")
 # What fences, atomics and volatile accesses leave beside their waits.
-ORDERING = re.compile(r"_inv|_wb|atomic|s_barrier|\b(glc|dlc|sc0|sc1)\b|scope:|ds_(?!load|store|read|write|\w*permute|swizzle)")
+ORDERING = re.compile(
+    r"_inv|_wb|atomic|s_barrier|\b(glc|dlc|sc0|sc1)\b|scope:|ds_(?!load|store|read|write|\w*permute|swizzle)"
+)
 UNREACHED, CAUGHT, UNEXPLAINED = "never run", "caught", "not needed on this path"
 
 
@@ -43,10 +45,14 @@ def findings(lines: list[str], mcpu: str, launch: list[str], work: Path) -> Coun
     (work / "mutant.s").write_text("\n".join(lines) + "\n")
     target = ["-triple=amdgcn-amd-amdhsa", f"-mcpu={mcpu}", f"-mattr={options.mattr}"]
     run("llvm-mc-22", *target, "-filetype=obj", work / "mutant.s", "-o", launch[0])
-    done = subprocess.run([options.wavec, "run", *launch], capture_output=True, text=True)
+    done = subprocess.run([options.wavec, "run", *launch], check=False, capture_output=True, text=True)
     if done.returncode > 1:
         raise Failure(done.stderr)
-    return None if done.returncode else Counter(re.findall(r"^warning: .*`(.*)`; kernel", done.stderr, re.M))
+    return None if done.returncode else Counter(re.findall(r"^warning: .*`(.*)`; kernel", done.stderr, re.MULTILINE))
+
+
+def kernels(lines: list[str]) -> set[str]:
+    return set(re.findall(r"\.amdhsa_kernel (\S+)", "\n".join(lines)))
 
 
 def kind_of_survivor(lines: list[str], index: int) -> str:
@@ -59,7 +65,7 @@ def kind_of_survivor(lines: list[str], index: int) -> str:
     # A hazard that other code has left is cured just before the first VALU instruction after it.
     earlier = (line for line in reversed(lines[:index]) if FUNCTION.match(line) or re.match(r"\s+(v_|s_swappc)", line))
     origin = before if counts_memory else next(earlier)
-    is_callee_start = FUNCTION.match(origin) and f".amdhsa_kernel {origin.partition(':')[0]}" not in map(str.strip, lines)
+    is_callee_start = FUNCTION.match(origin) and origin.partition(":")[0] not in kernels(lines)
     if is_callee_start or "s_swappc" in origin or re.search(r"s_(setpc|swappc)", after):
         return "call convention"
     if counts_memory and ORDERING.search(before + after):
@@ -78,13 +84,14 @@ def mutants(case: Case, mcpu: str, work: Path) -> Iterator[tuple[str, str]]:
     if known is None:
         raise Failure(f"{case.name} fails on {mcpu} before any mutation")
     # Other kernels never run, so trying them would only cost time.
-    others = set(re.findall(r"\.amdhsa_kernel (\S+)", "\n".join(lines))) - {launches[0]["kernel"]}
+    others = kernels(lines) - {launches[0]["kernel"]}
     cures, function = [], ""
     for index, line in enumerate(lines):
         function = line.partition(":")[0] if FUNCTION.match(line) else function
         cures += [index] if CURE.match(line) and function not in others else []
     for index in sorted(random.Random(1).sample(cures, min(len(cures), options.most))):
-        place = f"{case.name} {mcpu}, line {index + 1}: {' | '.join(line.strip() for line in lines[index - 1 : index + 2])}"
+        context = " | ".join(line.strip() for line in lines[index - 1 : index + 2])
+        place = f"{case.name} {mcpu}, line {index + 1}: {context}"
         found = findings(lines[:index] + lines[index + 1 :], mcpu, launch, work)
         if found is None or found - known:
             yield CAUGHT, place

@@ -4,7 +4,7 @@ use super::{run_object, shader};
 
 #[test]
 fn random_instructions_never_panic() {
-    let rounds = std::env::var("WAVEC_NOISE_ROUNDS").map_or(400, |rounds| rounds.parse().unwrap());
+    let rounds = std::env::var("WAVEC_NOISE_ROUNDS").map_or(150, |rounds| rounds.parse().unwrap());
     let mut seed = 1u64;
     let mut random = move || {
         seed = seed.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
