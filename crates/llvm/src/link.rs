@@ -28,7 +28,7 @@ impl<'a> Linker<'_, 'a> {
         });
         let globals: Vec<(Global, bool)> = by_rank.collect();
         if self.inputs.len() > 1 {
-            self.lower.symbols.resolve_names(globals.iter().copied())?;
+            self.lower.symbols.resolve_names(&globals)?;
         }
         let globals =
             globals.into_iter().filter(|&(global, _)| self.lower.symbols.is_chosen(global)).collect::<Vec<_>>();

@@ -1,9 +1,8 @@
 //! The functions and variables of all inputs, which definition each name means, and which are reached.
 
 use std::borrow::Cow;
-use std::collections::hash_map;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use wavec_base::{IdVec, Pos, Result, bail, define_id};
 use wavec_ir::{Linkage, Space, Symbol, Visibility};
 
@@ -72,36 +71,30 @@ pub struct Symbols<'a> {
 
 impl Symbols<'_> {
     /// Joins globals of one name across inputs. Libraries must come after the inputs that are not.
-    pub fn resolve_names(&mut self, globals: impl Iterator<Item = (Global, bool)> + Clone) -> Result<()> {
-        let shared = globals.filter(|&(global, _)| {
-            let entry = &self.entries[global];
-            entry.linkage != Linkage::Internal && entry.role != Role::List
-        });
+    pub fn resolve_names(&mut self, globals: &[(Global, bool)]) -> Result<()> {
         let is_strong = |entry: &Entry| entry.defined && entry.linkage == Linkage::External;
-        let mut chosen: FxHashMap<&[u8], Global> = FxHashMap::default();
-        for (global, library) in shared.clone() {
+        let mut chosen: FxHashMap<&[u8], Global> = FxHashMap::with_capacity_and_hasher(globals.len(), FxBuildHasher);
+        let mut outranked = Vec::new();
+        for &(global, library) in globals {
             let entry = &self.entries[global];
-            let hash_map::Entry::Occupied(mut slot) = chosen.entry(&entry.name) else {
-                chosen.insert(&entry.name, global);
+            if entry.linkage == Linkage::Internal || entry.role == Role::List {
                 continue;
-            };
-            let earlier = &self.entries[*slot.get()];
+            }
+            let best = chosen.entry(&entry.name).or_insert(global);
+            if *best == global {
+                continue;
+            }
+            let earlier = &self.entries[*best];
             if !library && is_strong(entry) && is_strong(earlier) {
                 bail!(entry.pos, "`@{}` is defined in two inputs", entry.display_name());
             }
             // A definition that may be dropped gives way to one that must be emitted.
             let outranks =
                 is_strong(entry) || earlier.linkage == Linkage::LinkOnce && entry.linkage != Linkage::LinkOnce;
-            if entry.defined && (!earlier.defined || !library && outranks) {
-                slot.insert(global);
-            }
+            let wins = entry.defined && (!earlier.defined || !library && outranks);
+            outranked.push(if wins { std::mem::replace(best, global) } else { global });
         }
-        for (global, _) in shared {
-            let meant = chosen[&*self.entries[global].name];
-            if meant != global {
-                self.meanings.insert(global, (meant, 0));
-            }
-        }
+        self.meanings.extend(outranked.into_iter().map(|global| (global, (chosen[&*self.entries[global].name], 0))));
         Ok(())
     }
 

@@ -300,9 +300,11 @@ impl<'a> Block<'a> {
             };
             !scalars.is_empty() && !scalars.iter().any(|field| matches!(field, Field::Array | Field::Blob))
         };
-        fields
-            .filter(|fields| is_sound(fields) && self.bits.at <= self.end)
-            .ok_or_else(|| malformed(pos, "an abbreviation is impossible"))
+        let fields = fields
+            .filter(|_| self.bits.at <= self.end)
+            .ok_or_else(|| malformed(pos, "an abbreviation is impossible"))?;
+        // Zig defines one that no record could have, and never uses it.
+        Ok(if is_sound(&fields) { fields } else { Abbreviation::default() })
     }
 
     #[inline]
@@ -322,7 +324,9 @@ impl<'a> Block<'a> {
         } else {
             let index = id.wrapping_sub(UNABBREVIATED + 1) as usize;
             let fields = self.inherited.get(index).or_else(|| self.own.get(index - self.inherited.len()));
-            let fields = fields.ok_or_else(|| malformed(pos, "a record uses an abbreviation that is not defined"))?;
+            let fields = fields
+                .filter(|fields| !fields.is_empty())
+                .ok_or_else(|| malformed(pos, "a record uses an abbreviation that is missing or impossible"))?;
             record.code = bits.scalar(fields[0]) as u32;
             for &field in &fields[1..] {
                 match field {
@@ -344,5 +348,31 @@ impl<'a> Block<'a> {
         }
         self.bits = bits;
         if bits.at > end { Err(overrun()) } else { Ok(()) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The number of records in a block that defines an abbreviation with two arrays, and then has these fields.
+    fn records_after_bad_abbreviation(rest: &[(u64, u32)]) -> Result<usize> {
+        let (array, char6) = ((3 << 1, 4), (4 << 1, 4));
+        let definition = [(DEFINE_ABBREVIATION, 3), (5, 5), char6, array, char6, array, char6];
+        let word = definition.iter().chain(rest).rev().fold(0, |word, &(value, width)| word << width | value);
+        let (bytes, mut count) = (u64::to_le_bytes(word), 0);
+        Stream::new(&bytes, Pos(1)).records(Span { id: 8, id_width: 3, start: 0, end: 64 }, |_| {
+            count += 1;
+            Ok(())
+        })?;
+        Ok(count)
+    }
+
+    #[test]
+    fn an_impossible_abbreviation_is_an_error_only_when_used() {
+        assert_eq!(records_after_bad_abbreviation(&[(UNABBREVIATED, 3), (1, 6), (0, 6)]), Ok(1));
+        assert!(
+            records_after_bad_abbreviation(&[(UNABBREVIATED + 1, 3)]).unwrap_err().message().contains("impossible")
+        );
     }
 }

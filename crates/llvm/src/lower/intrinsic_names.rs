@@ -53,6 +53,8 @@ pub(super) enum Known {
     IsConstant,
     /// Gives its first operand.
     Identity,
+    /// Gives null, which LLVM allows where an address cannot be identified.
+    UnknownAddress,
     /// Gives this constant.
     Constant(u64),
     /// A hint whose result, if any, only other hints use.
@@ -204,6 +206,7 @@ fn exact(name: &str) -> Option<Known> {
         "objectsize" => ObjectSize,
         "is.constant" => IsConstant,
         "allow.runtime.check" | "allow.ubsan.check" | "experimental.widenable.condition" => Constant(1),
+        "returnaddress" | "frameaddress" => UnknownAddress,
         "ubsantrap" => TrapWithCode,
 
         "expect"

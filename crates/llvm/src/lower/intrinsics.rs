@@ -170,6 +170,7 @@ impl Lowering<'_> {
                 Ok(self.scalar(Type::I1, constant.into()))
             }
             (Known::Constant(bits), _) => self.integer_result(result, bits),
+            (Known::UnknownAddress, [_]) => self.zero(result),
             (Known::Identity, &[first, ..]) => Ok(first),
             (Known::Ignored, _) => self.undefined(result),
             _ => bail!(self.pos, "it cannot take {} arguments", operands.len()),

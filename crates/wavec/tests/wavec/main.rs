@@ -26,6 +26,7 @@ mod objects;
 mod optimizer;
 mod packed_floats;
 mod packing;
+mod reading;
 mod shaders;
 mod signatures;
 mod special_inputs;
