@@ -1,38 +1,13 @@
 //! Decides the branches that the device libraries' control variables settle, so that code for other processors is
 //! never reached.
 
-use wavec_ir::{Block, Function, Inst, IntPredicate, Op, Type, Value};
+use wavec_ir::{Block, Function, Inst, Op, Type, Value};
 
 /// The result of an integer operation on constants, if it is one that conditions are made of.
 pub(super) fn fold_binary(op: Op, ty: Type, left: u64, right: u64) -> Option<u64> {
-    let shift = u32::try_from(right).ok().filter(|&shift| shift < ty.bits());
-    let bits = match op {
-        Op::Add => left.wrapping_add(right),
-        Op::Sub => left.wrapping_sub(right),
-        Op::Mul => left.wrapping_mul(right),
-        Op::UDiv => left.checked_div(right)?,
-        Op::URem => left.checked_rem(right)?,
-        Op::And => left & right,
-        Op::Or => left | right,
-        Op::Xor => left ^ right,
-        Op::Shl => left << shift?,
-        Op::LShr => left >> shift?,
-        _ => return None,
-    };
-    Some(bits & ty.mask())
-}
-
-fn holds(predicate: IntPredicate, ty: Type, left: u64, right: u64) -> bool {
-    use IntPredicate::*;
-    let order = if predicate.is_signed() { ty.sign_extend(left).cmp(&ty.sign_extend(right)) } else { left.cmp(&right) };
-    match predicate {
-        Eq => order.is_eq(),
-        Ne => order.is_ne(),
-        Ugt | Sgt => order.is_gt(),
-        Uge | Sge => order.is_ge(),
-        Ult | Slt => order.is_lt(),
-        Ule | Sle => order.is_le(),
-    }
+    use Op::*;
+    let is_plain = ty.is_int() && matches!(op, Add | Sub | Mul | UDiv | URem | And | Or | Xor | Shl | LShr);
+    is_plain.then(|| Some(op.evaluate(ty, [left, right, 0])? & ty.mask()))?
 }
 
 fn fold(func: &Function, value: Value, known: &[Option<u64>]) -> Option<u64> {
@@ -43,7 +18,7 @@ fn fold(func: &Function, value: Value, known: &[Option<u64>]) -> Option<u64> {
     let of = |value: Value| func.constant(value).or(known[value.index()]);
     match (inst.op, func.args(value)) {
         (Op::Trunc | Op::ZExt, &[from]) => Some(of(from)? & inst.ty.mask()),
-        (Op::ICmp, &[left, right]) => Some(holds(inst.int_predicate(), func.ty(left), of(left)?, of(right)?).into()),
+        (Op::ICmp, &[left, right]) => Some(inst.int_predicate().holds(func.ty(left), of(left)?, of(right)?).into()),
         (Op::Select, &[condition, if_true, if_false]) => of(if of(condition)? != 0 { if_true } else { if_false }),
         (Op::And, &[left, right]) if of(left) == Some(0) || of(right) == Some(0) => Some(0),
         (Op::Or, &[left, right]) if [of(left), of(right)].contains(&Some(inst.ty.mask())) => Some(inst.ty.mask()),

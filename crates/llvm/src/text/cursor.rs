@@ -375,7 +375,10 @@ impl<'a> Cursor<'a> {
         let found = match self.bytes.get(self.at..self.at + length.clamp(1, LONGEST)) {
             None => "the end of the file".into(),
             Some([byte]) if byte.is_ascii_control() => format!("the byte {byte:#04x}"),
-            Some(token) => format!("`{}`", String::from_utf8_lossy(token)),
+            Some(token) => match String::from_utf8_lossy(token).chars().find(|each| each.is_whitespace()) {
+                Some(space) => format!("the special space U+{:04X}, which must be a plain one", u32::from(space)),
+                None => format!("`{}`", String::from_utf8_lossy(token)),
+            },
         };
         Error::at(self.pos(), format!("expected {what}, found {found}"))
     }

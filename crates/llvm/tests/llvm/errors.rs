@@ -27,6 +27,7 @@ fn bad_syntax() {
     refused("@v = global i8 0\n  defin void ^@f() { ret void }", "expected `define` or `declare`");
     refused("declare void @f() ^{ ret void }", "expected `define`");
     refused("^__kernel void f() {}", "top-level entity of LLVM IR, found `__kernel`");
+    refused("^declare\u{a0}void @f()", "the special space U+00A0");
     refused("source_filename = ^\"open", "never ends");
     refused("; é\n@\"é\" = global ^flaot 0.0", "expected a type, found `flaot`");
 }
@@ -107,4 +108,16 @@ fn text_that_is_cut_off_within_a_function_is_refused() {
         assert!(read(&TOUR[..length]).is_err(), "cut at {length}");
     }
     refused("define void @f() ^{\nret void", "the file ends before the `}`");
+}
+
+#[test]
+fn text_with_a_word_changed_is_refused_or_read_soundly() {
+    let words: Vec<&str> = TOUR.split(' ').collect();
+    let changed = |index: usize| {
+        let mut changed = words.clone();
+        changed[index] = words[(index * 7919 + 13) % words.len()];
+        read(changed.join(" "))
+    };
+    let refused = (0..words.len()).step_by(2).filter(|&index| changed(index).is_err()).count();
+    assert!(refused > words.len() / 4, "only {refused} were refused");
 }
