@@ -22,6 +22,8 @@ const WIDEST_GAP: i64 = 12;
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Kind {
     family: Value,
+    /// LDS variables lie side by side, but an access can name only one object.
+    object: u8,
     is_store: bool,
     hints: u16,
     stamp: u32,
@@ -150,7 +152,7 @@ impl Merger {
                 continue;
             }
             self.members.push(Member {
-                kind: Kind { family, is_store, hints: access.hints.bits(), stamp },
+                kind: Kind { family, object: access.object, is_store, hints: access.hints.bits(), stamp },
                 offset: sum.constant,
                 time,
                 value,

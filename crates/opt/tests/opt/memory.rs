@@ -1,6 +1,7 @@
-use wavec_ir::{Function, Hints, Op, Space, Type};
+use wavec_ir::{Access, Function, Hints, Op, Space, Type};
+use wavec_opt::Optimizer;
 
-use crate::{all, assert_counts, body_of, kernel, optimize, settings, stored_constant};
+use crate::{all, assert_counts, body_of, kernel, kernel_text, optimize, settings, stored_constant};
 
 #[test]
 fn a_stack_object_is_cut_where_its_accesses_differ() {
@@ -145,4 +146,24 @@ fn loads_under_one_condition_share_a_branch() {
         store i32 %sum, ptr addrspace(1) %out"
     ));
     assert_counts(&func, &[(Op::Branch, 1), (Op::Load, 2)]);
+}
+
+#[test]
+fn neighbours_in_different_objects_stay_apart() {
+    for (second_object, loads) in [(2, 1), (3, 2)] {
+        let mut module = wavec_llvm::parse(&kernel_text(
+            "%a = load i32, ptr addrspace(3) null, align 8
+            %b = load i32, ptr addrspace(3) inttoptr (i32 4 to ptr addrspace(3))
+            %sum = add i32 %a, %b
+            store i32 %sum, ptr addrspace(1) %out",
+        ))
+        .unwrap();
+        let symbol = module.bodies.ids().find(|&symbol| module.bodies[symbol].is_some()).unwrap();
+        let mut func = module.bodies[symbol].take().unwrap();
+        for (load, object) in all(&func, Op::Load).into_iter().zip([2, second_object]) {
+            func[load].imm = Access { object, ..func[load].access() }.pack();
+        }
+        Optimizer::default().after_abi(&mut func, &module, symbol, settings("gfx1100"), &mut |_, _| {});
+        assert_counts(&func, &[(Op::Load, loads)]);
+    }
 }
