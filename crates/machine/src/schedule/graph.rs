@@ -6,7 +6,7 @@
 use std::ops::{Add, AddAssign, Range, Sub, SubAssign};
 
 use wavec_base::{IdVec, Span, define_id};
-use wavec_isa::{Class, Feature, Flags, Implicit, Op, Reg, Target};
+use wavec_isa::{Class, Flags, Implicit, Op, Reg, Target};
 use wavec_mir::{Bank, BlockData, Function, Inst, InstFlags, Opcode, Operand, Value};
 
 use super::memory::MemoryOrder;
@@ -119,7 +119,7 @@ pub struct Region {
     pub exit: Count,
     pub peak: Count,
     pub has_loads: bool,
-    pub has_matrices: bool,
+    pub has_slow_alu: bool,
 }
 
 #[derive(Default)]
@@ -153,20 +153,11 @@ enum Bond {
 /// Fewer instructions are not worth a graph.
 const SMALLEST_REGION: usize = 3;
 
-/// The pass after assignment finds the ALU's stalls in fewer nodes than this.
-const SMALLEST_INTERLEAVED: usize = 16;
-
-/// Whether this many nodes are worth interleaving for the latency of the plain ALU, which only RDNA exposes.
-pub fn has_alu_stalls(target: Target, nodes: usize) -> bool {
-    nodes >= SMALLEST_INTERLEAVED && target.has(Feature::Wave32)
-}
-
-fn may_stall(target: Target, insts: &[Inst]) -> bool {
-    let is_slow = |inst: &Inst| match inst.op {
-        Opcode::Isa(op) => inst.def_count > 0 && !matches!(op.info().class, Class::Salu | Class::Valu | Class::Vop3p),
-        op => op == Opcode::Reload,
-    };
-    has_alu_stalls(target, insts.len()) || insts.iter().any(is_slow)
+/// Whether an instruction's readers may have to wait for it. Before RDNA the plain ALU hides its latency, but from
+/// gfx942 on a mask must be a few instructions old when it is read.
+#[inline]
+fn is_slow(timing: Timing) -> bool {
+    timing.latency > timing.issue
 }
 
 const SCC: u8 = 1;
@@ -231,8 +222,14 @@ impl Graph {
         self.timings.set_target(target);
         let mut builder = Builder { graph: self, target, func, ends: &pressure.ends, load: Count::default() };
         for (data, loads) in func.blocks.iter().zip(pressure.blocks.iter()) {
+            let may_stall = |inst: &Inst| match inst.op {
+                Opcode::Isa(op) => is_slow(builder.graph.timings.of(target, op)),
+                op => op == Opcode::Reload,
+            };
             let insts = &func.insts[data.insts.range()];
-            if insts.len() < SMALLEST_REGION || !(Count::of(loads.peak).exceeds(harmless) || may_stall(target, insts)) {
+            if insts.len() < SMALLEST_REGION
+                || !(Count::of(loads.peak).exceeds(harmless) || insts.iter().any(may_stall))
+            {
                 builder.graph.fixed_peak = builder.graph.fixed_peak.max(Count::of(loads.peak));
             } else {
                 builder.load = Count::of(loads.entry);
@@ -322,7 +319,7 @@ impl Builder<'_> {
 
     fn region(&mut self, insts: Range<usize>, block_start: usize) {
         let (first_node, first_temp) = (self.graph.nodes.len(), self.graph.temps.len());
-        let (entry, mut peak, mut has_loads, mut has_matrices) = (self.load, self.load, false, false);
+        let (entry, mut peak, mut has_loads, mut has_slow_alu) = (self.load, self.load, false, false);
         self.graph.memory.clear();
         let mut start = insts.start;
         for index in insts.clone() {
@@ -330,7 +327,7 @@ impl Builder<'_> {
                 let before = self.load;
                 let node = self.node(start..index + 1, first_temp);
                 has_loads |= node.timing.kind == Kind::Load;
-                has_matrices |= node.timing.kind == Kind::Matrix;
+                has_slow_alu |= matches!(node.timing.kind, Kind::Alu | Kind::Matrix) && is_slow(node.timing);
                 let need = node.need(before, self.load);
                 peak = peak.max(need);
                 self.graph.loads.push(need);
@@ -340,7 +337,7 @@ impl Builder<'_> {
         }
         let (nodes, temps) =
             (Span::new(first_node, self.graph.nodes.len()), Span::new(first_temp, self.graph.temps.len()));
-        self.graph.regions.push(Region { nodes, temps, entry, exit: self.load, peak, has_loads, has_matrices });
+        self.graph.regions.push(Region { nodes, temps, entry, exit: self.load, peak, has_loads, has_slow_alu });
     }
 
     #[inline]

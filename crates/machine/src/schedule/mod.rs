@@ -15,7 +15,7 @@ use wavec_mir::{Budget, Function, Inst};
 
 use crate::mask::BANK_SIZE;
 use crate::pressure::{Load, Pressure};
-use graph::{Count, Graph, Node, Region, has_alu_stalls};
+use graph::{Count, Graph, Node, Region};
 use hoist::Hoister;
 use interleave::Interleaver;
 use raise::Raiser;
@@ -132,7 +132,7 @@ impl Scheduler {
         for index in 0..self.graph.regions.len() {
             let region = self.graph.regions[index];
             self.hoist(region, limit);
-            if region.has_matrices || has_alu_stalls(target, region.nodes.len()) {
+            if region.has_slow_alu {
                 self.measure(region);
                 self.interleaver.run(
                     &self.graph,
