@@ -184,8 +184,10 @@ impl Allocator {
                 let room = Room::new(func, bank, limits);
                 let limits = Limits { anywhere: limits.anywhere - room.for_tuples - room.for_loads, ..limits };
                 reload_limit = reload_limit.or((room.for_loads > 0).then_some(limits.anywhere + room.for_loads));
-                unspilled.get_or_insert_with(|| func.clone());
-                self.spiller.run(target, func, &self.live, bank, limits, &mut self.slots);
+                let partly_spilled = unspilled.is_some().then(|| func.clone());
+                let first = &*unspilled.get_or_insert_with(|| func.clone());
+                let old = partly_spilled.as_ref().unwrap_or(first);
+                self.spiller.run(target, (old, func), &self.live, bank, limits, &mut self.slots);
             }
             if bank == Bank::Sgpr {
                 unspilled.iter().for_each(|_| self.slots.lay_out(func, &self.live, Graph::Linear));

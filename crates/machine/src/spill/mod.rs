@@ -105,11 +105,12 @@ struct Walk<'a> {
 }
 
 impl Spiller {
+    /// `func` starts as a copy of `old`.
     /// It does what it can: if one instruction needs more than the limit, assignment finds that out.
     pub fn run(
         &mut self,
         target: Target,
-        func: &mut Function,
+        (old, func): (&Function, &mut Function),
         live: &Liveness,
         bank: Bank,
         limits: Limits,
@@ -117,7 +118,6 @@ impl Spiller {
     ) {
         self.survey(func, live, bank);
         self.following_use.resize(func.operands.len(), NEVER);
-        let old = func.clone();
         loop {
             func.insts.clear();
             func.operands.clone_from(&old.operands);
@@ -125,7 +125,7 @@ impl Spiller {
             self.states.reset(old.classes.len(), State::default());
             self.tour.start(live);
             let (block, pos) = (Block::new(0), Pos::NONE);
-            let (spiller, old, new, slots) = (&mut *self, &old, &mut *func, &mut *slots);
+            let (spiller, new, slots) = (&mut *self, &mut *func, &mut *slots);
             let mut walk = Walk {
                 spiller,
                 target,
