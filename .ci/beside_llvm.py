@@ -16,7 +16,7 @@ class Failure(Exception):
 
 
 def run(*command: object, given: bytes = b"") -> bytes:
-    done = subprocess.run([str(word) for word in command], input=given, capture_output=True)
+    done = subprocess.run([str(word) for word in command], input=given, capture_output=True, check=False)
     if done.returncode:
         raise Failure(f"{command[0]}: {done.stderr.decode(errors='replace').strip()[:400]}")
     return done.stdout

@@ -39,7 +39,7 @@ class Run:
     case: str
     arguments: str
     # Lines of the output, by what stands before their colon.
-    shows: dict[str, int | float | str] = field(default_factory=dict)
+    shows: dict[str, float | str] = field(default_factory=dict)
     keys: list[int] | None = None
     # Where scratch lies, on the processors that reach it through a resource.
     scratch: int | None = None
@@ -49,11 +49,11 @@ class Run:
 
 
 def pixel(entry: str, vgprs: str, enabled: int, allocated: int) -> Run:
-    shows: dict[str, int | float | str] = {"v0": 3.0, "config 0x286cc": enabled, "config 0x286d0": allocated}
+    shows: dict[str, float | str] = {"v0": 3.0, "config 0x286cc": enabled, "config 0x286d0": allocated}
     return Run("ps-input-enables", vgprs, shows, PIXEL_KEYS, entry=entry, patterns=["!s_endpgm"])
 
 
-def buffer_pointer(case: str, more: str, scratch: int | None, shows: dict[str, int | float | str]) -> Run:
+def buffer_pointer(case: str, more: str, scratch: int | None, shows: dict[str, float | str]) -> Run:
     return Run(case, f"{WITH_TABLE} s2=u32:5 {more}", {"s0": 0x55, **shows}, scratch=scratch)
 
 
@@ -91,7 +91,7 @@ RUNS = [
 ]  # fmt: skip
 
 
-def spelled(value: int | float | str) -> str:
+def spelled(value: float | str) -> str:
     if isinstance(value, float):
         return hex(struct.unpack("<I", struct.pack("<f", value))[0])
     return value if isinstance(value, str) else hex(value)

@@ -81,10 +81,9 @@ impl Passing {
             let location = if let Some((bytes, align)) = copied_layout(signature.convention, param) {
                 Location::Copied(push(bytes, align))
             } else {
-                let extended = param.flags.intersects(ParamFlags::SIGN_EXT | ParamFlags::ZERO_EXT);
                 let reg = match (param.flags.contains(ParamFlags::IN_REG), graphics) {
-                    // `amdgpu_gfx` has no register for a bare `i1`.
-                    (_, true) if part.ty == Type::I1 && !extended => None,
+                    // `amdgpu_gfx` has no register for an `i1`.
+                    (_, true) if part.ty == Type::I1 => None,
                     (true, true) => sgprs.next(),
                     (true, false) => sgprs.next().or_else(|| vgprs.next()),
                     (false, _) => vgprs.next(),

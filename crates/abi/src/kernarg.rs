@@ -156,15 +156,18 @@ fn only_type(signature: &Signature, param: &Param) -> Option<wavec_ir::Type> {
 
 fn describe(signature: &Signature, param: &Param, offset: u32, size: u32) -> Argument {
     const SPACES: [&str; 6] = ["generic", "global", "region", "local", "constant", "private"];
-    let space = only_type(signature, param).filter(|ty| !ty.is_vector()).and_then(|ty| ty.space());
+    let by_ref = param.flags.contains(ParamFlags::BY_REF);
+    let ty = if by_ref { param.pointee_type } else { only_type(signature, param) };
+    let space = ty.filter(|ty| !ty.is_vector()).and_then(|ty| ty.space());
     let kind = match space {
         None | Some(Space::BUFFER_POINTER) => ArgumentKind::VALUE,
         Some(Space::LOCAL) => ArgumentKind::LDS_POINTER,
         Some(_) => ArgumentKind::BUFFER,
     };
     let accesses = [(ParamFlags::READ_ONLY, "read_only"), (ParamFlags::WRITE_ONLY, "write_only")];
-    let access =
-        accesses.into_iter().find(|&(flag, _)| space.is_some() && param.flags.contains(ParamFlags::NO_ALIAS | flag));
+    let access = accesses
+        .into_iter()
+        .find(|&(flag, _)| (by_ref || space.is_some()) && param.flags.contains(ParamFlags::NO_ALIAS | flag));
     Argument {
         name: (!param.name.is_empty()).then(|| param.name.clone()),
         offset,

@@ -20,6 +20,8 @@ pub struct KernelMetadata {
     pub name: String,
     /// The descriptor's.
     pub symbol: String,
+    /// `init` or `fini`, for a kernel that the runtime launches when it loads or unloads the object.
+    pub kind: Option<&'static str>,
     pub arguments: Vec<Argument>,
     pub kernarg_size: u32,
     pub kernarg_align: u32,
@@ -73,6 +75,9 @@ impl KernelMetadata {
         Ok(KernelMetadata {
             name: name.to_owned(),
             symbol: format!("{name}.kd"),
+            kind: [("device-init", "init"), ("device-fini", "fini")]
+                .into_iter()
+                .find_map(|(key, kind)| attributes.get(key).and(Some(kind))),
             arguments: kernargs.arguments.clone(),
             kernarg_size: kernargs.size,
             kernarg_align: kernargs.align,
@@ -112,6 +117,7 @@ impl KernelMetadata {
             number(".group_segment_fixed_size", self.lds_bytes),
             number(".kernarg_segment_align", self.kernarg_align),
             number(".kernarg_segment_size", self.kernarg_size),
+            text(".kind", self.kind),
             number(".max_flat_workgroup_size", self.max_workgroup_size),
             number(".max_num_workgroups_x", self.max_workgroups[0]),
             number(".max_num_workgroups_y", self.max_workgroups[1]),

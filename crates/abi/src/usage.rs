@@ -140,7 +140,7 @@ pub fn total_usage(
         let (data, total) = (&module.symbols[symbol], &mut usage[symbol]);
         if calls_out[symbol.index()] {
             let attributes = &data.function().expect("an entry point is a function").attributes;
-            total.include(&foreign_usage(function, attributes)?);
+            total.include(&foreign_usage(function, attributes, total)?);
         }
         finish_entry(abi, function, total);
         let (target, name) = (function.target, &data.name);
@@ -180,11 +180,13 @@ fn own_usage(function: &FunctionAbi, own: Resources) -> Usage {
     }
 }
 
-/// All that a function from another object may take, if it was compiled with no attributes.
-fn foreign_usage(entry: &FunctionAbi, attributes: &Attributes) -> Result<Usage> {
+/// All that a function from another object may take, if it was compiled with no attributes. Its AGPRs give way
+/// to the VGPRs that are `known` to be needed.
+fn foreign_usage(entry: &FunctionAbi, attributes: &Attributes, known: &Usage) -> Result<Usage> {
     let allowed = budget(entry.target, Convention::C, &Attributes::default(), 0, true)?;
-    let (target, agprs) = (entry.target, foreign_agprs(entry.target, attributes));
-    let vgprs = allowed.vgprs.min(target.max_vgprs(target.min_waves(entry.max_workgroup_size)) - agprs);
+    let most = entry.target.max_vgprs(entry.target.min_waves(entry.max_workgroup_size));
+    let agprs = foreign_agprs(entry.target, attributes).min(most.saturating_sub(known.first_agpr()));
+    let vgprs = allowed.vgprs.min(most - agprs);
     Ok(Usage { sgprs: allowed.sgprs, vgprs, agprs, uses_vcc: true, ..Usage::default() })
 }
 

@@ -213,6 +213,8 @@ pub struct Param {
     pub layout: Layout,
     /// Of `T` in `byval(T)`, `byref(T)` or `sret(T)`.
     pub pointee: Option<Layout>,
+    /// That `T` itself, if it is a scalar or a vector.
+    pub pointee_type: Option<Type>,
     /// The `align` attribute.
     pub align: Option<u32>,
     /// Within [`Signature::parts`], or [`Signature::result_parts`].

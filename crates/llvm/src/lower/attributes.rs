@@ -159,6 +159,7 @@ impl Lowering<'_> {
     fn param(&mut self, slot: Slot, param: u32, parts: &mut Vec<Part>) -> Result<Param> {
         let Slot { ty, name, attributes: ParamAttributes { mut flags, pointee, align } } = slot;
         let layout: Layout = self.types.layout(ty, self.pos)?;
+        let pointee_type = pointee.and_then(|pointee| pointee.scalar());
         let pointee = pointee.map(|pointee| self.types.layout(pointee, self.pos)).transpose()?;
         if flags.intersects(ParamFlags::BY_VAL | ParamFlags::BY_REF | ParamFlags::SRET)
             && (pointee.is_none() || !ty.scalar().is_some_and(|ty| ty.is_pointer()))
@@ -178,6 +179,6 @@ impl Lowering<'_> {
                 parts.extend(self.leaves(ty)?.into_iter().map(|(ty, offset)| Part { ty, offset, param }));
             }
         }
-        Ok(Param { name, flags, layout, pointee, align, parts: first..parts.len() as u32 })
+        Ok(Param { name, flags, layout, pointee, pointee_type, align, parts: first..parts.len() as u32 })
     }
 }

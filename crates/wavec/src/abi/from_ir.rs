@@ -71,7 +71,8 @@ fn add_what_ir_knows(kernel: &mut Kernel, os: Os, signature: &Signature, kernarg
     let explicit = signature.params.iter().filter(|param| !param.flags.contains(ParamFlags::HIDDEN));
     for (argument, param) in kernel.arguments.iter_mut().zip(explicit) {
         let is_plain = !param.flags.intersects(ParamFlags::AGGREGATE | ParamFlags::BY_REF);
-        argument.ir_type = is_plain.then(|| type_text(param, &signature.parts));
+        let by_ref = param.pointee_type.filter(|_| param.flags.contains(ParamFlags::BY_REF));
+        argument.ir_type = is_plain.then(|| type_text(param, &signature.parts)).or(by_ref.map(|ty| ty.to_string()));
     }
     kernel.arguments.extend(kernargs.unlisted(os).map(|(kind, offset)| Argument {
         name: None,

@@ -219,3 +219,24 @@ fn values_stay_in_low_registers_across_a_call_that_never_reaches_them() {
     const FIRST_CALLEE_SAVED: u32 = 40;
     assert!(vgprs <= FIRST_CALLEE_SAVED, "{vgprs}");
 }
+
+#[test]
+fn a_callee_in_another_object_gets_the_agprs_that_known_code_leaves() {
+    for (highest, agprs) in [(10, 64), (99, 28)] {
+        let ir = format!(
+            "declare void @outside()
+             define void @large() \"amdgpu-agpr-alloc\"=\"0\" {{
+               call void asm sideeffect \"\", \"~{{v{highest}}}\"()
+               ret void
+             }}
+             define amdgpu_kernel void @k() {{
+               call void @outside()
+               ret void
+             }}"
+        );
+        let mut options = options("gfx942");
+        options.describe = true;
+        let resources = Compiler::new().compile(ir, &options).unwrap().description.unwrap().kernels.remove(0).resources;
+        assert_eq!((resources.vgprs, resources.agprs), (128, agprs));
+    }
+}

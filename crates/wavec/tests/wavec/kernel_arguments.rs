@@ -122,3 +122,14 @@ fn the_launch_sizes_are_preloaded_after_arguments_that_all_are() {
     compile(ir, &options).run(&launch(1, 37), &mut [buffer(&mut out)]);
     assert_eq!(out, [37]);
 }
+
+#[test]
+fn a_byref_argument_is_listed_as_what_it_refers_to() {
+    let kernel = kernel(
+        HSA,
+        KernargLayout::Llvm,
+        "ptr addrspace(4) byref(ptr addrspace(1)), ptr addrspace(4) byref(i16) align 32",
+    );
+    let listed: Vec<_> = kernel.arguments.iter().map(|it| (it.offset, it.size, &*it.kind)).collect();
+    assert_eq!(listed, [(0, 8, "global_buffer"), (32, 2, "by_value")]);
+}

@@ -136,3 +136,13 @@ fn a_compute_shader_enables_the_workgroup_ids_that_gfx12_keeps_for_it() {
         [0, 0b011]
     );
 }
+
+#[test]
+fn the_graphics_convention_passes_every_i1_on_the_stack() {
+    let mut options = options("gfx1100");
+    options.describe = true;
+    let ir = format!("{MESA}define amdgpu_gfx void @f(i1, i1 signext, i1 inreg zeroext, i8) {{ ret void }}");
+    let function = Compiler::new().compile(ir, &options).unwrap().description.unwrap().functions.remove(0);
+    let places: Vec<&str> = function.parameters.iter().map(|parameter| &*parameter.places[0]).collect();
+    assert_eq!(places, ["stack+0", "stack+4", "stack+8", "v0"]);
+}

@@ -9,18 +9,21 @@ use super::types::{Code, Scalar, Type};
 use super::{DECLARATIONS, for_each_seed, llvm_object};
 use crate::harness::{self, buffer, launch, options};
 
-/// A module, the index of the argument that gets the hash of all the others, and the bits that each byte of each may have.
-fn random_kernel(rng: &mut Rng) -> (String, usize, Vec<u8>) {
-    let mut masks = Vec::new();
+/// A module, the index of the argument that gets the hash of all the others, and the width in bits of each integer
+/// or vector of bits.
+fn random_kernel(rng: &mut Rng) -> (String, usize, Vec<Option<u32>>) {
+    let mut widths = Vec::new();
     let (mut code, mut hash, mut params) = (Code::default(), "1".to_owned(), Vec::new());
     let count = rng.usize(..9);
     let (out, preloaded) = (rng.usize(..=count), if rng.bool() { 0 } else { rng.usize(..=count + 1) });
     for index in 0..=count {
         let (name, in_reg) = (format!("%a{index}"), if index < preloaded { "inreg " } else { "" });
-        // Only a value that stands alone may have anything in the rest of its last byte.
+        // Only a value that stands alone may fill just part of its last byte.
         let ty = if rng.bool() { Type::random(rng, 0, true) } else { Type::random(rng, 2, false) };
-        // LLVM reads a short vector of bits as if zeros followed it.
-        masks.push(if let Type::Vector(lanes @ ..8, Scalar::Int(1)) = ty { (1 << lanes) - 1 } else { u8::MAX });
+        widths.push(match ty {
+            Type::Vector(bits, Scalar::Int(1)) | Type::Scalar(Scalar::Int(bits)) => Some(bits),
+            _ => None,
+        });
         if index == out {
             params.push(format!("ptr addrspace(1) {in_reg}%out"));
         } else if rng.u8(..8) == 0 {
@@ -59,13 +62,13 @@ fn random_kernel(rng: &mut Rng) -> (String, usize, Vec<u8>) {
          !llvm.module.flags = !{{!0}}
          !0 = !{{i32 1, !\"amdhsa_code_object_version\", i32 {version}00}}"
     );
-    (module, out, masks)
+    (module, out, widths)
 }
 
 #[test]
 fn layouts_and_values_are_llvms() {
     for_each_seed(|rng, processor| {
-        let (ir, out, masks) = random_kernel(rng);
+        let (ir, out, widths) = random_kernel(rng);
         let signature = ir.lines().nth(1).unwrap().trim();
         let ours = Compiler::new().compile(&ir, &options(processor)).unwrap_or_else(|error| panic!("{error:#}")).bytes;
         let Some(Some(theirs)) = llvm_object(&ir, processor) else { return };
@@ -82,10 +85,17 @@ fn layouts_and_values_are_llvms() {
         assert_eq!(layout(&our_kernel), layout(&expected), "{processor}: {signature}");
 
         let explicit = our_kernel.arguments.iter().filter(|argument| !argument.is_hidden());
-        let values: Vec<Vec<u8>> = explicit
-            .zip(masks)
-            .map(|(argument, mask)| (0..argument.size).map(|_| rng.u8(..) & mask).collect())
-            .collect();
+        let random_bytes = |(argument, width): (&wavec::abi::Argument, Option<u32>)| {
+            let mut bytes: Vec<u8> = (0..argument.size).map(|_| rng.u8(..)).collect();
+            // LLVM counts on zeros in the rest of a value's last byte.
+            if let Some(bits) = width.filter(|bits| bits % 8 != 0)
+                && let Some(last) = bytes.get_mut(bits as usize / 8)
+            {
+                *last &= (1 << (bits % 8)) - 1;
+            }
+            bytes
+        };
+        let values: Vec<Vec<u8>> = explicit.zip(widths).map(random_bytes).collect();
         let [ours, theirs] = [ours, theirs].map(|object| {
             let mut hash = [0u64];
             let mut arguments: Vec<Argument> = values.iter().map(|bytes| Argument::value(bytes.clone())).collect();
