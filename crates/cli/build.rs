@@ -32,7 +32,7 @@ fn main() {
     let is_ordinary = setting("TARGET").ends_with("-linux-gnu")
         && setting("TARGET") == setting("HOST")
         && ["WAVEC_LINK_DYNAMICALLY", "RUSTC_LINKER", "CARGO_ENCODED_RUSTFLAGS"].map(setting).concat().is_empty();
-    let mut needed = LIBRARIES.iter().flat_map(|(_, archives)| *archives).chain(&["rcrt1.o"]);
+    let mut needed = LIBRARIES.iter().flat_map(|(_, archives)| *archives).chain(&["crtbeginT.o"]);
     if !is_ordinary || !needed.all(|file| is_installed(file)) {
         return;
     }
@@ -42,5 +42,7 @@ fn main() {
         std::fs::write(folder.join(format!("lib{library}.so")), script).expect("the build folder is writable");
     }
     println!("cargo::rustc-link-arg-bins=-L{}", folder.display());
-    println!("cargo::rustc-link-arg-bins=-static-pie");
+    // At a fixed address, no page is touched just to relocate it.
+    println!("cargo::rustc-link-arg-bins=-static");
+    println!("cargo::rustc-link-arg-bins=-no-pie");
 }
