@@ -185,6 +185,12 @@ impl Marks {
         for block in func.blocks.ids() {
             let mut changed = func[block].preds.iter().fold(self.changed[block], |all, &pred| all | self.changed[pred]);
             while let Some(&(_, value)) = effects.next_if(|&&(home, _)| home == block) {
+                // For the load that starts a compare-and-swap loop, should it become one.
+                if func.op(value) == Op::AtomicRmw && changed >> func[value].access().object & 1 == 0 {
+                    let mut access = func[value].access();
+                    access.hints |= Hints::UNCLOBBERED;
+                    func[value].imm = access.pack();
+                }
                 changed |= self.changed_by(func, value, written);
                 if func.op(value) == Op::Load && func.ty(func.arg(value, 0)).space() == Some(Space::GLOBAL) {
                     let mut access = func[value].access();
