@@ -48,8 +48,11 @@ impl Kind {
             _ => Unit::None,
         };
         let is_plain = !matches!(unit, Unit::None)
-            && !(info.flags.has(Flags::SIDE_EFFECTS) || info.flags.has(Flags::RELATIVE))
-            && !(info.reads.has(Implicit::VCC) || info.writes.has(Implicit::EXEC) || info.writes.has(Implicit::MODE));
+            && !info.flags.has(Flags::SIDE_EFFECTS)
+            && !info.flags.has(Flags::RELATIVE)
+            && !info.reads.has(Implicit::VCC)
+            && !info.writes.has(Implicit::EXEC)
+            && !info.writes.has(Implicit::MODE);
         let is_double = matches!(info.srcs[0].format, Format::F64) || matches!(info.defs[0].format, Format::F64);
         let (issue, latency) = match op {
             _ if matches!(unit, Unit::Salu) => (1, if info.reads.has(Implicit::MODE) { 4 } else { 2 }),

@@ -111,7 +111,12 @@ impl LdsLayout {
         }
         groups.sort_by_key(|group| {
             let data = variable(module, group[0].0);
-            (data.bytes == 0, Reverse(group.len()), Reverse(alignment(data)), Reverse(data.bytes % WIDEST_ACCESS == 0))
+            (
+                data.bytes == 0,
+                Reverse(group.len()),
+                Reverse(alignment(data)),
+                Reverse(data.bytes.is_multiple_of(WIDEST_ACCESS)),
+            )
         });
         groups.into_iter().for_each(|group| layout.place(module, group, shared.contains(group[0].0.index())));
         Ok(layout)

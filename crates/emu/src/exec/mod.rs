@@ -100,7 +100,6 @@ pub struct Shared<'m> {
 }
 
 /// Room for what an instruction works out on its way, kept so that nothing has to clear it.
-
 pub struct Workspace {
     results: [arithmetic::Results; 2],
     addresses: address::Addresses,

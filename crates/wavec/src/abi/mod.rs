@@ -198,9 +198,12 @@ impl Argument {
     }
 }
 
+/// Some kernarg bytes, and the argument in them with its index, unless they are padding.
+type Stretch<'a> = (std::ops::Range<u32>, Option<(usize, &'a Argument)>);
+
 impl Kernel {
     /// The arguments from low offsets to high, each with the padding before it. Last comes the padding at the end.
-    fn byte_map(&self) -> Vec<(std::ops::Range<u32>, Option<(usize, &Argument)>)> {
+    fn byte_map(&self) -> Vec<Stretch<'_>> {
         let mut sorted: Vec<(usize, &Argument)> = self.arguments.iter().enumerate().collect();
         sorted.sort_by_key(|(_, argument)| argument.offset);
         let (mut map, mut end) = (Vec::new(), 0);

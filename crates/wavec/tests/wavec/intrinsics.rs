@@ -133,14 +133,14 @@ fn every_listed_call_compiles_somewhere() {
     let mut compiler = Compiler::new();
     for call in llc::sample(calls()) {
         let processors = ["gfx950", "gfx1201", "gfx1201 +wavefrontsize64"].iter().chain(ALL);
-        let mut outcomes = processors.map(|processor| compiler.compile(&kernel("k", call), &options(processor)));
+        let mut outcomes = processors.map(|processor| compiler.compile(kernel("k", call), &options(processor)));
         assert!(outcomes.any(|outcome| outcome.is_ok()), "{call}");
     }
 }
 
 #[track_caller]
 fn assert_refused(processor: &str, call: &str, message: &str) {
-    let error = Compiler::new().compile(&kernel("k", call), &options(processor)).expect_err(call);
+    let error = Compiler::new().compile(kernel("k", call), &options(processor)).expect_err(call);
     assert!(error.message().contains(message), "{error}");
     assert!(error.location().unwrap().text.as_ref().unwrap().contains("%result = call"), "{error:#}");
 }

@@ -68,7 +68,7 @@ fn lanes_that_dpp_skips_see_the_old_value() {
     let x = inputs();
     for (old, folds) in [(-1, true), (5, false)] {
         let ir = shifted(old, 0b0111, "and i32 %m, %x");
-        let moved = |i: usize| if i % 16 == 0 || i % 16 >= 12 { old as u32 } else { x[i - 1] };
+        let moved = |i: usize| if !(1..12).contains(&(i % 16)) { old as u32 } else { x[i - 1] };
         check(ALL, &ir, 32, &x, &each_lane(|i| moved(i) & x[i]));
         assert_eq!(listing(&ir, "gfx942").contains("v_and_b32_dpp"), folds);
     }
