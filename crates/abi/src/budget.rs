@@ -67,8 +67,14 @@ pub(crate) fn budget(
         sgprs: (within(asked_sgprs, least_sgprs + extras, target.max_sgprs(waves)) - extras)
             .min(target.addressable_sgprs()),
         vgprs: within(asked_vgprs.map(|count| count.saturating_mul(files)), least_vgprs, target.max_vgprs(waves)),
+        save_agprs: if convention.is_entry() { 0 } else { save_agprs(target, attributes) },
         most_waves,
     })
+}
+
+/// The AGPRs that a kernel leaves to its callees, to save registers without scratch: one run of callee-saved VGPRs.
+pub(crate) fn save_agprs(target: Target, attributes: &Attributes) -> u32 {
+    if leaves_half_to_agprs(target, attributes) { 8 } else { 0 }
 }
 
 /// The AGPRs that a function from another object may use, if it was compiled with no attributes.

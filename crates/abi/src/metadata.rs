@@ -1,7 +1,8 @@
-//! The metadata note of an HSA code object: as MessagePack, as the YAML that an assembler takes, and read back.
+//! The metadata note of an HSA code object: written as MessagePack, and read back.
 
 use std::borrow::Cow;
 
+use rmp::encode::{self, ByteBuf};
 use rmpv::ValueRef as Node;
 use wavec_base::{Error, Result};
 use wavec_ir::Attributes;
@@ -41,23 +42,47 @@ pub struct KernelMetadata {
     pub workgroup_processor_mode: Option<bool>,
 }
 
-type Entry<'a> = (&'static str, Option<Node<'a>>);
+#[derive(Clone, Copy)]
+enum Field<'a> {
+    Number(u32),
+    Flag(bool),
+    Text(&'a str),
+    /// How many items it has, and what writes the one at an index.
+    List(usize, &'a dyn Fn(&mut ByteBuf, usize)),
+}
+
+impl Field<'_> {
+    fn write(self, out: &mut ByteBuf) {
+        match self {
+            Field::Number(number) => _ = encode::write_uint(out, number.into()),
+            Field::Flag(flag) => _ = encode::write_bool(out, flag),
+            Field::Text(text) => _ = encode::write_str(out, text),
+            Field::List(count, write_item) => {
+                let Ok(_) = encode::write_array_len(out, count as u32);
+                (0..count).for_each(|index| write_item(out, index));
+            }
+        }
+    }
+}
+
+type Entry<'a> = (&'static str, Option<Field<'a>>);
 
 fn number<'a>(key: &'static str, value: impl Into<Option<u32>>) -> Entry<'a> {
-    (key, value.into().map(Node::from))
+    (key, value.into().map(Field::Number))
 }
 
 fn text<'a>(key: &'static str, value: impl Into<Option<&'a str>>) -> Entry<'a> {
-    (key, value.into().map(Node::from))
-}
-
-fn list<'a>(key: &'static str, items: impl IntoIterator<Item = impl Into<Node<'a>>>) -> Entry<'a> {
-    (key, Some(Node::Array(items.into_iter().map(Into::into).collect())))
+    (key, value.into().map(Field::Text))
 }
 
 /// Keys are given in sorted order, as an assembler writes them.
-fn map<'a>(entries: impl IntoIterator<Item = Entry<'a>>) -> Node<'a> {
-    Node::Map(entries.into_iter().filter_map(|(key, value)| Some((key.into(), value?))).collect())
+fn write_map(out: &mut ByteBuf, entries: &[Entry]) {
+    let present = || entries.iter().filter_map(|&(key, field)| Some((key, field?)));
+    let Ok(_) = encode::write_map_len(out, present().count() as u32);
+    for (key, field) in present() {
+        let Ok(()) = encode::write_str(out, key);
+        field.write(out);
+    }
 }
 
 impl KernelMetadata {
@@ -99,9 +124,13 @@ impl KernelMetadata {
         })
     }
 
-    fn node(&self) -> Node<'_> {
-        let arguments = self.arguments.iter().map(|each| {
-            map([
+    fn write(&self, out: &mut ByteBuf) {
+        let write_size = |out: &mut ByteBuf, axis: usize| {
+            Field::Number(self.required_size.unwrap_or_default()[axis]).write(out);
+        };
+        let write_argument = |out: &mut ByteBuf, index: usize| {
+            let each = &self.arguments[index];
+            let entries = [
                 text(".actual_access", each.actual_access.as_deref()),
                 text(".address_space", each.address_space.as_deref()),
                 text(".name", each.name.as_deref()),
@@ -109,11 +138,12 @@ impl KernelMetadata {
                 number(".pointee_align", each.pointee_align),
                 number(".size", each.size),
                 text(".value_kind", &*each.kind),
-            ])
-        });
-        map([
+            ];
+            write_map(out, &entries);
+        };
+        let entries = [
             number(".agpr_count", self.agpr_count),
-            list(".args", arguments),
+            (".args", Some(Field::List(self.arguments.len(), &write_argument))),
             number(".group_segment_fixed_size", self.lds_bytes),
             number(".kernarg_segment_align", self.kernarg_align),
             number(".kernarg_segment_size", self.kernarg_size),
@@ -124,17 +154,18 @@ impl KernelMetadata {
             number(".max_num_workgroups_z", self.max_workgroups[2]),
             text(".name", &*self.name),
             number(".private_segment_fixed_size", self.scratch_bytes),
-            self.required_size.map_or(("", None), |size| list(".reqd_workgroup_size", size)),
+            (".reqd_workgroup_size", self.required_size.map(|size| Field::List(size.len(), &write_size))),
             number(".sgpr_count", self.sgpr_count),
             number(".sgpr_spill_count", self.spilled_sgprs),
             text(".symbol", &*self.symbol),
             number(".uniform_work_group_size", self.uniform_workgroups.then_some(1)),
-            (".uses_dynamic_stack", self.dynamic_stack.map(Node::Boolean)),
+            (".uses_dynamic_stack", self.dynamic_stack.map(Field::Flag)),
             number(".vgpr_count", self.vgpr_count),
             number(".vgpr_spill_count", self.spilled_vgprs),
             number(".wavefront_size", self.wave_size),
             number(".workgroup_processor_mode", self.workgroup_processor_mode.map(u32::from)),
-        ])
+        ];
+        write_map(out, &entries);
     }
 
     /// The kernels that a note lists. Of their optional keys, it reads those that say how to launch them.
@@ -227,18 +258,19 @@ impl<'a> Metadata<'a> {
         Metadata { target_id: format!("{}--{target}", platform.triple()), version: platform.version, printf, kernels }
     }
 
-    fn node(&self) -> Node<'_> {
-        map([
-            list("amdhsa.kernels", self.kernels.iter().map(|kernel| kernel.node())),
-            self.printf.map_or(("", None), |formats| list("amdhsa.printf", formats.iter().map(String::as_str))),
-            text("amdhsa.target", &*self.target_id),
-            list("amdhsa.version", [1u32, if self.version == 4 { 1 } else { 2 }]),
-        ])
-    }
-
     pub fn to_msgpack(&self) -> Vec<u8> {
-        let mut out = Vec::with_capacity(2048);
-        rmpv::encode::write_value_ref(&mut out, &self.node()).expect("writing to memory cannot fail");
-        out
+        let (formats, version) = (self.printf.unwrap_or_default(), [1, if self.version == 4 { 1 } else { 2 }]);
+        let write_kernel = |out: &mut ByteBuf, index: usize| self.kernels[index].write(out);
+        let write_format = |out: &mut ByteBuf, index: usize| Field::Text(&formats[index]).write(out);
+        let write_version = |out: &mut ByteBuf, index: usize| Field::Number(version[index]).write(out);
+        let entries = [
+            ("amdhsa.kernels", Some(Field::List(self.kernels.len(), &write_kernel))),
+            ("amdhsa.printf", self.printf.map(|formats| Field::List(formats.len(), &write_format))),
+            text("amdhsa.target", &*self.target_id),
+            ("amdhsa.version", Some(Field::List(version.len(), &write_version))),
+        ];
+        let mut out = ByteBuf::with_capacity(2048);
+        write_map(&mut out, &entries);
+        out.into_vec()
     }
 }

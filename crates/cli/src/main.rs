@@ -59,7 +59,7 @@ fn find(name: &str) -> Option<&'static Subcommand> {
 
 fn main() -> ExitCode {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    heap::use_huge_pages();
+    heap::prepare();
     let mut arguments: Vec<OsString> = std::env::args_os().collect();
     let program = arguments.first().and_then(|path| Path::new(path).file_stem()?.to_str());
     if program.is_some_and(|name| name == "llc" || name.starts_with("llc-")) {

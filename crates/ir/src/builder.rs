@@ -208,7 +208,12 @@ impl Builder {
     pub fn number(&mut self, inst: Inst, args: &[Value]) -> Value {
         let mut hasher = FxHasher::default();
         (inst.imm.rotate_left(8) ^ inst.op as u64, inst.ty).hash(&mut hasher);
-        args.iter().for_each(|arg| arg.hash(&mut hasher));
+        match *args {
+            [] => {}
+            [a] => a.hash(&mut hasher),
+            [a, b] => (a, b).hash(&mut hasher),
+            _ => Hash::hash_slice(args, &mut hasher),
+        }
         let hash = hasher.finish() as u32;
 
         let mask = self.table.len() - 1;

@@ -14,30 +14,45 @@ impl DeadCode {
     /// Unlists dead instructions from their blocks. Values keep their numbers, and the graph is left alone.
     pub fn remove(&mut self, func: &mut Function) {
         self.uses.reset(func.insts.len(), 0);
-        for data in func.blocks.iter() {
-            self.pending.extend(data.insts.iter().filter(|&&value| func[value].traits().has_effect()));
-        }
-        // An effect counts as a use of itself while marking.
-        self.pending.iter().for_each(|&root| self.uses[root] = ROOT);
-        while let Some(value) = self.pending.pop() {
-            for &arg in func.args(value) {
-                if self.uses[arg] == 0 {
-                    self.pending.push(arg);
+        // Users nearly always come after their operands, so one walk back settles most values.
+        let mut has_passed_any = false;
+        for data in func.blocks.iter().rev() {
+            for list in [&data.insts[..], &data.phis[..]] {
+                for &value in list.iter().rev() {
+                    if self.uses[value] != 0 || func[value].traits().has_effect() {
+                        self.use_operands(func, value);
+                    } else {
+                        (self.uses[value], has_passed_any) = (PASSED, true);
+                    }
                 }
-                self.uses[arg] += 1;
             }
         }
-        for data in func.blocks.iter_mut() {
-            data.phis.retain(|value| self.uses[*value] != 0);
-            data.insts.retain(|value| self.uses[*value] != 0);
+        while let Some(value) = self.pending.pop() {
+            self.use_operands(func, value);
+        }
+        for data in func.blocks.iter_mut().filter(|_| has_passed_any) {
+            data.phis.retain(|value| self.uses[*value] != PASSED);
+            data.insts.retain(|value| self.uses[*value] != PASSED);
+        }
+    }
+
+    #[inline(always)]
+    fn use_operands(&mut self, func: &Function, value: Value) {
+        for &arg in func.args(value) {
+            let uses = &mut self.uses[arg];
+            if *uses == PASSED {
+                self.pending.push(arg);
+            }
+            *uses += 1;
         }
     }
 
     /// How many operands name a value that the last function held, after the removal. 0 for a later value.
     #[inline]
     pub fn uses(&self, value: Value) -> u32 {
-        self.uses.get(value.index()).map_or(0, |uses| uses & !ROOT)
+        self.uses.get(value.index()).map_or(0, |uses| uses & !PASSED)
     }
 }
 
-const ROOT: u32 = 1 << 31;
+/// The walk found the value unused. With no count beside it, it is dead.
+const PASSED: u32 = 1 << 31;

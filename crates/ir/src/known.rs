@@ -30,7 +30,7 @@ impl Known {
     /// Whether anything can be known of values of this type.
     #[inline]
     pub fn tracks(ty: Type) -> bool {
-        !ty.is_vector() && (ty.is_int() || ty.is_pointer()) && ty.element_bits() <= 64
+        ty.is_machine_integer()
     }
 
     /// Any value of a type.

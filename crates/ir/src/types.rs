@@ -144,6 +144,13 @@ impl Type {
         matches!(self.kind(), Kind::Pointer)
     }
 
+    /// Whether it is one integer or pointer of at most 64 bits.
+    #[inline]
+    pub const fn is_machine_integer(self) -> bool {
+        let space = self.0.wrapping_sub(Type::pointer(Space::FLAT).0);
+        self.0.wrapping_sub(Type::I1.0) < 64 || (space <= u16::MAX as u32 && Space(space as u16).pointer_bits() <= 64)
+    }
+
     /// The element's address space, if it is a pointer.
     #[inline]
     pub const fn space(self) -> Option<Space> {

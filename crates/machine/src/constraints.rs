@@ -47,6 +47,9 @@ pub fn alignment(target: Target, class: Class) -> u32 {
 /// The registers that a value counts for. With its padding counted, whatever fits by count can be packed.
 #[inline]
 pub fn weight(target: Target, class: Class) -> i32 {
+    if class.dwords == 1 {
+        return 1;
+    }
     let padding = alignment(target, class) as i32 - 1;
     (i32::from(class.dwords) + padding) & !padding
 }

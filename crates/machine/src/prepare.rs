@@ -84,7 +84,9 @@ impl Preparer {
             for slice in func.srcs(inst).iter().filter_map(|src| src.slice()) {
                 let tuple = &mut self.tuples[slice.value];
                 tuple.is_read = true;
-                tuple.spanned |= inner_boundaries(slice.first, slice.dwords);
+                if slice.dwords > 1 {
+                    tuple.spanned |= inner_boundaries(slice.first, slice.dwords);
+                }
             }
         }
         for value in self.tuples.ids() {

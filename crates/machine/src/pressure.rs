@@ -79,31 +79,39 @@ impl Pressure {
         // Counted from the load at the end, which is known only once the start is reached.
         let (mut load, mut peak, mut across_calls) = (Load::default(), Load::default(), None::<Load>);
         for inst in func.insts_of(block).iter().rev() {
-            let mut at_def = load;
-            for def in inst.def_range() {
-                let Some(value) = func.operands[def].value() else { continue };
+            let (operands, ends) = (&func.operands[inst.operand_range()], &mut self.ends[inst.operand_range()]);
+            let (defs, srcs) = operands.split_at(inst.def_count.into());
+            let (def_ends, src_ends) = ends.split_at_mut(defs.len());
+            // The load after the instruction is in the peak already, but for the results that nothing reads.
+            let (mut at_def, mut has_unread) = (load, false);
+            for (def, ends) in defs.iter().zip(def_ends) {
+                let Some(value) = def.value() else { continue };
                 let class = func.classes[value];
                 if self.used_in[value] == stamp || live.is_live_out(block, value) {
                     load[class.bank] -= weight(target, class);
                 } else {
-                    self.ends[def] = true;
+                    (*ends, has_unread) = (true, true);
                     at_def[class.bank] += weight(target, class);
                 }
             }
             if inst.op == Opcode::Phi {
                 continue;
             }
+            if has_unread {
+                peak = peak.max(at_def);
+            }
             if inst.op == Opcode::Call {
                 across_calls = Some(across_calls.map_or(load, |most| most.max(load)));
             }
-            for src in inst.src_range() {
-                let Some(value) = func.operands[src].value() else { continue };
+            for (src, ends) in srcs.iter().zip(src_ends) {
+                let Some(value) = src.value() else { continue };
                 if std::mem::replace(&mut self.used_in[value], stamp) != stamp && !live.is_live_out(block, value) {
-                    self.ends[src] = true;
-                    load[func.classes[value].bank] += weight(target, func.classes[value]);
+                    let class = func.classes[value];
+                    *ends = true;
+                    load[class.bank] += weight(target, class);
+                    peak[class.bank] = peak[class.bank].max(load[class.bank]);
                 }
             }
-            peak = peak.max(at_def).max(load);
             if has_ties(inst) || clobbers_early(target, inst) {
                 peak = peak.max(load.plus(extra_need(target, func, inst, |src| self.ends[src])));
             }

@@ -79,6 +79,8 @@ pub struct Budget {
     /// Hard limits. `vgprs` includes AGPRs; `sgprs` leaves out VCC and the other extras.
     pub vgprs: u32,
     pub sgprs: u32,
+    /// How many AGPRs, beyond those limits, a function that calls no other may keep its caller's VGPRs in.
+    pub save_agprs: u32,
     /// The occupancy that LDS, the workgroup size and attributes allow: fewer registers than this needs gain nothing.
     pub most_waves: u32,
 }

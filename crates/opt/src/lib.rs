@@ -18,6 +18,7 @@ use wavec_isa::Target;
 
 use loops::has_loops;
 use loops::hoist::Hoisting;
+use loops::reduce::Reduction;
 use loops::rotate::Rotation;
 use loops::unroll::{Outcome, Unroller};
 use memory::address::Addresses;
@@ -36,7 +37,8 @@ use scalar::sink::Sinking;
 /// The passes of [`Optimizer::module`] and [`Optimizer::before_abi`], in order.
 pub const PASSES_BEFORE_ABI: &[&str] = &["inline", "promote", "spaces", "rotate", "simplify", "unroll", "marks"];
 /// The passes of [`Optimizer::after_abi`], in order.
-pub const PASSES_AFTER_ABI: &[&str] = &["gates", "contract", "phis", "merge", "pair", "addresses", "hoist", "sink"];
+pub const PASSES_AFTER_ABI: &[&str] =
+    &["gates", "contract", "phis", "merge", "pair", "addresses", "hoist", "sink", "reduce"];
 
 #[derive(Clone, Copy, Debug)]
 pub struct Settings {
@@ -110,6 +112,7 @@ pub struct Optimizer {
     addresses: Addresses,
     hoisting: Hoisting,
     sinking: Sinking,
+    reduction: Reduction,
 }
 
 impl Optimizer {
@@ -187,7 +190,7 @@ impl Optimizer {
         }
     }
 
-    /// Moves instructions out of loops, and down to their uses.
+    /// Moves instructions out of loops and down to their uses, and reduces the products that stay.
     fn place(&mut self, func: &mut Function, subject: &Subject, passed: Passed) {
         let uses = |value| self.simplifier.dead_code.uses(value);
         self.loops.compute(func);
@@ -199,6 +202,10 @@ impl Optimizer {
         }
         self.sinking.run(func, &self.loops, uses);
         passed("sink", func);
+        if self.reduction.run(func, subject.attributes, &self.loops, &self.addresses.sums.variations, uses) {
+            self.simplifier.dead_code.remove(func);
+            passed("reduce", func);
+        }
     }
 
     /// Returns whether another round may find more.

@@ -9,37 +9,41 @@ use wavec_mir::{Block, Function, Inst, InstFlags, Opcode, Operand};
 #[derive(Default)]
 pub struct Finisher {
     used: BitSet,
-    /// Last first.
-    kept: Vec<Inst>,
 }
 
 impl Finisher {
     pub fn run(&mut self, func: &mut Function, hoisted: &mut Vec<(Block, Inst)>) {
         self.used.reset(func.classes.len());
-        self.kept.clear();
         hoisted.sort_by_key(|&(block, _)| block);
         self.use_back_edges(func);
 
+        // What is kept gathers at the end of the list, which has room enough never to overtake the walk.
         let mut end = func.insts.len();
+        func.insts.resize(end + hoisted.len(), Inst::new(Opcode::Undef));
+        let mut first_kept = func.insts.len();
         for block in func.blocks.ids().rev() {
-            let (start, kept_before) = (func.blocks[block].insts.start as usize, self.kept.len());
+            let (start, kept_end) = (func.blocks[block].insts.start as usize, first_kept);
             let mut scc_live = matches!(func.blocks[block].branch, Some(Op::s_cbranch_scc0 | Op::s_cbranch_scc1));
             while let Some((_, inst)) = hoisted.pop_if(|(home, _)| *home == block) {
-                self.visit(func, &inst, &mut scc_live);
+                if self.keeps(func, &inst, &mut scc_live) {
+                    first_kept -= 1;
+                    func.insts[first_kept] = inst;
+                }
             }
-            for inst in func.insts[start..end].iter().rev() {
-                self.visit(func, inst, &mut scc_live);
+            for index in (start..end).rev() {
+                if self.keeps(func, &func.insts[index], &mut scc_live) {
+                    first_kept -= 1;
+                    func.insts[first_kept] = func.insts[index];
+                }
             }
-            func.blocks[block].insts = Span::new(kept_before, self.kept.len());
+            func.blocks[block].insts = Span::new(first_kept, kept_end);
             end = start;
         }
 
-        let total = self.kept.len();
+        func.insts.drain(..first_kept);
         for data in func.blocks.iter_mut() {
-            data.insts = Span::new(total - data.insts.end as usize, total - data.insts.start as usize);
+            data.insts = Span::new(data.insts.start as usize - first_kept, data.insts.end as usize - first_kept);
         }
-        func.insts.clear();
-        func.insts.extend(self.kept.iter().rev());
     }
 
     /// The walk reaches a loop's phis after the values that they take from its latch.
@@ -52,14 +56,15 @@ impl Finisher {
         }
     }
 
+    #[inline]
     fn use_sources(&mut self, func: &Function, inst: &Inst) {
         for value in func.srcs(inst).iter().filter_map(|src| src.value()) {
             self.used.insert(value.index());
         }
     }
 
-    #[inline]
-    fn visit(&mut self, func: &Function, inst: &Inst, scc_live: &mut bool) {
+    #[inline(always)]
+    fn keeps(&mut self, func: &Function, inst: &Inst, scc_live: &mut bool) -> bool {
         let def_matters = |def: &Operand| match def {
             Operand::Reg(..) => true,
             _ => def.value().is_some_and(|value| self.used.contains(value.index())),
@@ -86,7 +91,7 @@ impl Finisher {
         }
         if needed {
             self.use_sources(func, inst);
-            self.kept.push(*inst);
         }
+        needed
     }
 }

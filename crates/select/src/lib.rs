@@ -72,6 +72,8 @@ impl Selector {
         self.known.compute(func, &info.attributes);
         self.tables.reset(func);
         mir.clear();
+        mir.insts.reserve(func.insts.len());
+        mir.operands.reserve(3 * func.insts.len());
         self.linearizer.run(&mut Lowering {
             target: subject.target,
             module: subject.module,

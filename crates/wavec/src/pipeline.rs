@@ -60,6 +60,15 @@ struct Context<'a> {
     module: &'a Module,
 }
 
+/// After a function with more instructions than this, each stage frees its buffers before the next fills its own.
+const MOST_INSTRUCTIONS_KEPT: usize = 50_000;
+
+fn free_if<Buffers: Default>(is_huge: bool, buffers: &mut Buffers) {
+    if is_huge {
+        *buffers = Buffers::default();
+    }
+}
+
 /// The output, and its description if that was asked for.
 type Products = (Vec<u8>, Option<Description>);
 
@@ -160,18 +169,25 @@ impl Worker {
 
         let settings = optimizer_settings(options, target);
         self.optimizer.after_abi(&mut func, module, symbol, settings, &mut context.observer(trace));
+        let is_huge = func.insts.len() > MOST_INSTRUCTIONS_KEPT;
+        free_if(is_huge, &mut self.optimizer);
         self.legalizer.apply(&mut func, target, attributes)?;
+        free_if(is_huge, &mut self.legalizer);
         context.observer(trace)("legalize", &func);
 
         let subject = Subject { module, abi, symbol, target, all_branches_diverge: stress.all_divergent };
         self.selector.analyze(subject, &mut func);
         context.observer(trace)("uniformity", &func);
         self.selector.select(subject, &func, &mut self.mir)?;
+        free_if(is_huge, &mut self.selector);
+        drop(func);
         trace.passed("select", || self.mir.to_string());
 
         let settings = wavec_machine::Settings { target, optimize: options.optimize, verify: stress.verify };
         let mut observer = |name, shown: &dyn std::fmt::Display| trace.passed(name, || shown.to_string());
         self.allocator.run(settings, &mut self.mir, &mut self.code, &mut observer)?;
+        free_if(is_huge, &mut self.allocator);
+        free_if(is_huge, &mut self.mir);
 
         self.code.stays_in_module = abi.platform.closed;
         for &(name, pass) in wavec_emit::PASSES {

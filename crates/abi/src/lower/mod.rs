@@ -25,7 +25,7 @@ use wavec_mir::Frame;
 
 pub use survey::check_module;
 
-use crate::budget::{budget, foreign_agprs, leaves_half_to_agprs, max_workgroup_size};
+use crate::budget::{budget, foreign_agprs, leaves_half_to_agprs, max_workgroup_size, save_agprs};
 use crate::platform::numbers;
 use crate::{
     Addressing, Callee, FunctionAbi, InputPlaces, Location, ModuleAbi, Passing, Platform, Role, ShaderInputs, Special,
@@ -263,11 +263,9 @@ impl<'a> Plan<'a> {
                         !self.platform.closed && self.module.symbols[symbol].linkage != Linkage::Internal;
                     if function.convention.is_entry() {
                         limit = target.max_vgprs(target.min_waves(function.max_workgroup_size));
-                        limit -= if calls_out && !function.callees.is_empty() {
-                            foreign_agprs(target, attributes)
-                        } else {
-                            0
-                        };
+                        if !function.callees.is_empty() {
+                            limit -= if calls_out { foreign_agprs } else { save_agprs }(target, attributes);
+                        }
                     } else if may_be_called && leaves_half_to_agprs(target, attributes) {
                         limit = limit.min(function.budget.vgprs / 2);
                     }

@@ -1,6 +1,6 @@
 //! Lets a vector comparison narrow `exec`, or decide a branch, without a scalar instruction in between.
 
-use wavec_isa::{Feature, Flags, Implicit, Inst, Op, Operand, Target};
+use wavec_isa::{Class, Feature, Flags, Implicit, Inst, Op, Operand, Target};
 use wavec_mir::{Exit, Placed};
 
 use super::liveness::Scalars;
@@ -20,7 +20,11 @@ fn mask_of(inst: &Inst, exec: Operand) -> Option<Operand> {
 
 /// Whether an instruction only narrows `exec` to a mask that then dies, or only tests a mask. `live` is after it.
 /// A saved `exec` that nothing reads is dropped.
+#[inline]
 pub(super) fn is_last_use_of_mask(placed: &mut Placed, live: Scalars, target: Target) -> bool {
+    if placed.inst.op.info().class != Class::Salu {
+        return false;
+    }
     let (inst, exec) = (&mut placed.inst, target.exec());
     let Some(mask) = mask_of(inst, exec).filter(|_| placed.flags.is_empty()) else { return false };
     let saves = inst.op.info().writes.has(Implicit::EXEC);
@@ -36,13 +40,8 @@ pub(super) fn is_last_use_of_mask(placed: &mut Placed, live: Scalars, target: Ta
 }
 
 /// Rewrites the last of `insts`, for which [`is_last_use_of_mask`] holds, together with the comparison that made its
-/// mask in `insts[start..]`. `exit` is given if the block ends here.
-pub(super) fn absorb_mask(
-    insts: &mut Vec<Placed>,
-    start: usize,
-    exit: Option<&mut Exit>,
-    target: Target,
-) -> Option<()> {
+/// mask. `exit` is given if the block ends here. Returns how many instructions are left.
+pub(super) fn absorb_mask(insts: &mut [Placed], exit: Option<&mut Exit>, target: Target) -> Option<usize> {
     let (last, exec) = (insts.len() - 1, target.exec());
     let user = insts[last];
     let mask = mask_of(&user.inst, exec)?;
@@ -51,7 +50,7 @@ pub(super) fn absorb_mask(
         let info = placed.inst.op.info();
         writes(placed, exec) || info.writes.has(Implicit::EXEC | Implicit::MODE) || info.flags.has(Flags::BRANCH)
     };
-    let at = (start..last).rev().take(WINDOW).find(|&at| writes(&insts[at], mask) || changes_lanes(&insts[at]))?;
+    let at = (0..last).rev().take(WINDOW).find(|&at| writes(&insts[at], mask) || changes_lanes(&insts[at]))?;
     let compare = insts[at];
     if !compare.inst.op.info().flags.has(Flags::COMPARE) || compare.inst.defs[0] != mask || !compare.flags.is_empty() {
         return None;
@@ -66,8 +65,7 @@ pub(super) fn absorb_mask(
             Op::s_cbranch_scc0 => Op::s_cbranch_vccz,
             _ => return None,
         };
-        insts.pop();
-        return Some(());
+        return Some(last);
     }
 
     let sources = compare.inst.srcs;
@@ -83,12 +81,12 @@ pub(super) fn absorb_mask(
         return None;
     }
     let op = Op::from_name(&compare.inst.op.name().replacen("cmp", "cmpx", 1)).filter(|&op| target.supports(op))?;
-    insts.pop();
-    insts.remove(at);
+    insts.copy_within(at + 1..last, at);
     if saves {
         let copy = if target.wave_size() == 32 { Op::s_mov_b32 } else { Op::s_mov_b64 };
-        insts.push(Placed::new(Inst::new(copy, &user.inst.defs[..1], &[exec]), user.pos));
+        insts[last - 1] = Placed::new(Inst::new(copy, &user.inst.defs[..1], &[exec]), user.pos);
     }
-    insts.push(Placed::new(Inst { op, defs: [Operand::None; 2], ..compare.inst }, compare.pos));
-    Some(())
+    let left = last + usize::from(saves);
+    insts[left - 1] = Placed::new(Inst { op, defs: [Operand::None; 2], ..compare.inst }, compare.pos);
+    Some(left)
 }

@@ -19,8 +19,15 @@ impl Scalars {
     /// Read by the hardware itself: FLAT_SCRATCH and XNACK_MASK on gfx9, and the trap handler's registers.
     const ALWAYS: Scalars = Scalars(0xf << Reg::FLAT_SCRATCH.0 | 0xffff << Reg::TTMP0.0 | Scalars::M0.0);
 
-    #[inline]
+    #[inline(always)]
     pub fn of(operand: Operand) -> Scalars {
+        match operand {
+            Operand::Reg(reg, _) if !reg.is_vector() => Scalars::of_scalar(operand),
+            _ => Scalars::NONE,
+        }
+    }
+
+    fn of_scalar(operand: Operand) -> Scalars {
         match operand {
             Operand::Reg(Reg::NULL, _) => Scalars::NONE,
             // Wave32 leaves the high half alone, and nothing reads it.

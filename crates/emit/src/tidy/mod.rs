@@ -33,7 +33,6 @@ pub struct Tidier {
     edge_counts: IdVec<Block, u32>,
     numbers: IdVec<Block, Block>,
     blocks: IdVec<Block, CodeBlock>,
-    insts: Vec<Placed>,
 }
 
 fn retargeted(exit: Exit, to: impl Fn(Block) -> Block) -> Exit {
@@ -45,8 +44,9 @@ fn retargeted(exit: Exit, to: impl Fn(Block) -> Block) -> Exit {
     }
 }
 
-/// Scalar loads, messages and lane reads ignore `exec`, so they must stay guarded.
-fn idle_cost(placed: &Placed) -> Option<u32> {
+/// Scalar loads, messages and lane reads ignore `exec`, so they must stay guarded. A store with no lanes is still
+/// counted, so a fence would wait for it.
+fn idle_cost(placed: &Placed, fence_follows: bool) -> Option<u32> {
     let info = placed.inst.op.info();
     let reads_lane = info.flags.has(Flags::CROSS_LANE) || placed.inst.op == Op::v_writelane_b32;
     if reads_lane || placed.flags.contains(InstFlags::ORDERED) || info.flags.has(Flags::SIDE_EFFECTS | Flags::BRANCH) {
@@ -54,6 +54,7 @@ fn idle_cost(placed: &Placed) -> Option<u32> {
     }
     match info.class {
         Class::Salu | Class::Valu | Class::Vop3p => Some(1),
+        Class::Global | Class::Buffer if fence_follows && info.flags.has(Flags::STORES) => None,
         Class::Global | Class::Buffer | Class::Ds => Some(MEMORY_COST),
         Class::Control | Class::Smem | Class::Matrix | Class::Scratch | Class::Flat | Class::Export => None,
     }
@@ -86,6 +87,7 @@ impl Tidier {
         self.dead.reset(code.insts.len());
         self.ends_mask.reset(code.insts.len());
         self.loops.clear();
+        let mut fence_follows = false;
         for block in code.blocks.ids().rev() {
             self.take_latch_moves(code, block);
             let exit = retargeted(code.blocks[block].exit, |to| self.forward[to]);
@@ -113,7 +115,8 @@ impl Tidier {
                     self.ends_mask.insert(index);
                 }
                 live = live.before(placed);
-                cost = cost.zip(idle_cost(placed)).map(|(sum, more)| sum + more);
+                fence_follows |= placed.flags.contains(InstFlags::SOFT_WAIT);
+                cost = cost.filter(|&sum| sum <= SHORT).and_then(|sum| Some(sum + idle_cost(placed, fence_follows)?));
                 empty = false;
             }
             (self.live_in[block], self.idle_cost[block]) = (live, cost);
@@ -160,7 +163,7 @@ impl Tidier {
         (block == taken && total <= SHORT).then_some(Exit::Jump(other))
     }
 
-    /// Writes out the blocks that are still reached, without their dead instructions.
+    /// Moves together the blocks that are still reached, without their dead instructions.
     fn join_blocks(&mut self, code: &mut Code, target: Target) {
         let entry = Block::new(0);
         self.edge_counts.reset(code.blocks.len(), 0);
@@ -175,27 +178,30 @@ impl Tidier {
 
         self.numbers.reset(code.blocks.len(), entry);
         self.blocks.clear();
-        self.insts.clear();
+        let mut end = 0;
         for (block, data) in code.blocks.pairs().filter(|&(block, _)| self.edge_counts[block] > 0) {
             let follows = self.edge_counts[block] == 1;
             let before = self.blocks.pop_if(|before| follows && before.exit == Exit::Jump(block));
-            let start = before.map_or(self.insts.len(), |before| before.insts.start as usize);
+            let start = before.map_or(end, |before| before.insts.start as usize);
             let mut exit = data.exit;
             for index in data.insts.range().filter(|&index| !self.dead.contains(index)) {
-                self.insts.push(code.insts[index]);
+                if end != index {
+                    code.insts[end] = code.insts[index];
+                }
+                end += 1;
                 if self.ends_mask.contains(index) {
                     let is_last = index + 1 == data.insts.end as usize;
-                    compares::absorb_mask(&mut self.insts, start, is_last.then_some(&mut exit), target);
+                    let (insts, exit) = (&mut code.insts[start..end], is_last.then_some(&mut exit));
+                    end = compares::absorb_mask(insts, exit, target).map_or(end, |left| start + left);
                 }
             }
             let loop_depth = before.map_or(data.loop_depth, |before| before.loop_depth);
-            self.numbers[block] =
-                self.blocks.add(CodeBlock { insts: Span::new(start, self.insts.len()), exit, loop_depth });
+            self.numbers[block] = self.blocks.add(CodeBlock { insts: Span::new(start, end), exit, loop_depth });
         }
         for data in self.blocks.iter_mut() {
             data.exit = retargeted(data.exit, |to| self.numbers[to]);
         }
         std::mem::swap(&mut code.blocks, &mut self.blocks);
-        std::mem::swap(&mut code.insts, &mut self.insts);
+        code.insts.truncate(end);
     }
 }

@@ -18,6 +18,8 @@ struct Grid {
     starts: Vec<(u64, u32)>,
     /// For each word of a mask that has a booking, its bits at each start.
     booked: [Vec<u64>; WORDS],
+    /// Those from this one on are empty.
+    rows: usize,
     count: usize,
 }
 
@@ -26,6 +28,7 @@ impl Grid {
         self.starts.clear();
         self.starts.resize(end as usize / 64 + 1, (0, 0));
         self.booked.iter_mut().for_each(Vec::clear);
+        self.rows = 0;
     }
 
     #[inline]
@@ -49,18 +52,22 @@ impl Grid {
 
     #[inline]
     fn booked_during(&self, start: Time, end: Time) -> RegMask {
-        if self.count == 0 {
+        if self.rows == 0 {
             return RegMask::EMPTY;
         }
-        let range = self.starts_before(start)..self.starts_before(end);
-        let any = |row: &Vec<u64>| row.get(range.clone()).map_or(0, |row| row.iter().fold(0, |any, bits| any | bits));
-        if range.is_empty() { RegMask::EMPTY } else { RegMask(self.booked.each_ref().map(any)) }
+        let (range, mut mask) = (self.starts_before(start)..self.starts_before(end), RegMask::EMPTY);
+        for (word, row) in mask.0.iter_mut().zip(&self.booked[..self.rows]).filter(|_| !range.is_empty()) {
+            *word = row.get(range.clone()).map_or(0, |row| row.iter().fold(0, |any, bits| any | bits));
+        }
+        mask
     }
 
     #[inline]
     fn book(&mut self, start: Time, end: Time, regs: RegMask) {
         let range = self.starts_before(start)..self.starts_before(end);
-        for (row, bits) in self.booked.iter_mut().zip(regs.0).filter(|&(_, bits)| bits != 0) {
+        for word in (0..WORDS).filter(|&word| regs.0[word] != 0) {
+            let (row, bits) = (&mut self.booked[word], regs.0[word]);
+            self.rows = self.rows.max(word + 1);
             row.resize(self.count, 0);
             row[range.clone()].iter_mut().for_each(|booked| *booked |= bits);
         }

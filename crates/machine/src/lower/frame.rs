@@ -20,6 +20,8 @@ const STACK_ALIGN: u32 = 16;
 pub struct Layout {
     /// In their active lanes, for vector registers.
     saved: PerBank<RegMask>,
+    /// Each is kept in an AGPR, from the first up, and is not among `saved`.
+    saved_in_agprs: RegMask,
     /// Saved SGPRs take the first scalar slots.
     pub first_scalar_slot: u32,
     pub slot_agprs: Vec<Reg>,
@@ -54,13 +56,23 @@ impl Layout {
         slots: &Slots,
     ) -> Result<(Layout, Helpers)> {
         let frame = &func.frame;
-        let saved = to_save(func, registers, used);
+        let mut saved = to_save(func, registers, used);
         let scalar_slots = saved[Bank::Sgpr].count() + slots.dwords[Graph::Linear];
         let helpers = registers.choose_helpers(target, used, scalar_slots).ok_or_else(|| {
             Error::new("no register is left for spills and moves: the function's register limit is too low")
         })?;
         let spare_agprs = registers.spare_agprs(used).iter().map(|index| Bank::Agpr.reg(index));
         let slot_agprs: Vec<Reg> = spare_agprs.take(slots.dwords[Graph::Logical] as usize).collect();
+
+        let mut saved_in_agprs = RegMask::EMPTY;
+        if !registers.has_calls
+            && slot_agprs.is_empty()
+            && (used[Bank::Agpr] | registers.clobbered[Bank::Agpr]).is_empty()
+        {
+            let first = saved[Bank::Vgpr].iter().take(func.budget.save_agprs as usize);
+            first.for_each(|index| saved_in_agprs.insert(index, 1));
+            saved[Bank::Vgpr] &= !saved_in_agprs;
+        }
 
         let is_callable = frame.kind == FrameKind::Callable;
         let base = is_callable.then_some(if frame.has_frame_pointer { Frame::FP } else { Frame::SP });
@@ -78,7 +90,10 @@ impl Layout {
             bytes = bytes.next_multiple_of(STACK_ALIGN);
         }
         let first_scalar_slot = saved[Bank::Sgpr].count();
-        Ok((Layout { saved, first_scalar_slot, slot_agprs, saves, scalar_rows, vector_slots, bytes }, helpers))
+        Ok((
+            Layout { saved, saved_in_agprs, first_scalar_slot, slot_agprs, saves, scalar_rows, vector_slots, bytes },
+            helpers,
+        ))
     }
 }
 
@@ -166,6 +181,9 @@ impl Writer<'_> {
                 self.transfer(direction, bank.reg(first), count, address);
                 address = address.plus(4 * count);
             }
+        }
+        for (vgpr, agpr) in layout.saved_in_agprs.iter().zip(0..) {
+            self.transfer_agpr(direction, Bank::Vgpr.reg(vgpr), Bank::Agpr.reg(agpr));
         }
         let mut slot = 0;
         for (first, count) in layout.saved[Bank::Sgpr].runs() {

@@ -83,16 +83,19 @@ impl Writer<'_> {
         }
     }
 
+    pub(super) fn transfer_agpr(&mut self, direction: Direction, reg: Reg, agpr: Reg) {
+        match direction {
+            Direction::Store => self.move_dword(agpr, Source::Reg(reg)),
+            Direction::Load => self.move_dword(reg, Source::Reg(agpr)),
+        }
+    }
+
     /// The first vector slots are spare AGPRs.
     pub(super) fn transfer_vector_slot(&mut self, direction: Direction, first: Reg, dwords: u32, slot: u32) {
         let agprs = self.layout.slot_agprs.len() as u32;
         let in_agprs = agprs.saturating_sub(slot).min(dwords);
         for dword in 0..in_agprs {
-            let (reg, agpr) = (first.plus(dword as u16), self.layout.slot_agprs[(slot + dword) as usize]);
-            match direction {
-                Direction::Store => self.move_dword(agpr, Source::Reg(reg)),
-                Direction::Load => self.move_dword(reg, Source::Reg(agpr)),
-            }
+            self.transfer_agpr(direction, first.plus(dword as u16), self.layout.slot_agprs[(slot + dword) as usize]);
         }
         if in_agprs < dwords {
             let address = self.layout.vector_slots.plus(4 * (slot + in_agprs - agprs));

@@ -120,6 +120,7 @@ pub struct Region {
     pub peak: Count,
     pub has_loads: bool,
     pub has_slow_alu: bool,
+    pub is_in_loop: bool,
 }
 
 #[derive(Default)]
@@ -183,11 +184,12 @@ fn hidden_state(func: &Function, inst: &Inst) -> (u8, u8, bool) {
         Opcode::Entry | Opcode::Call | Opcode::Return | Opcode::TailCall | Opcode::Asm => (0, SCC | M0, true),
     };
     for (index, operand) in func.operands[inst.operand_range()].iter().enumerate() {
-        match (*operand, index < inst.def_count.into()) {
-            (Operand::Reg(Reg::M0, _), true) => writes |= M0,
-            (Operand::Reg(Reg::M0, _), false) => reads |= M0,
-            (Operand::Reg(Reg::SCC, _), false) => reads |= SCC,
-            (Operand::Reg(reg, _), true) => is_fence |= reg != Reg::NULL,
+        let Operand::Reg(reg, _) = *operand else { continue };
+        match (reg, index < inst.def_count.into()) {
+            (Reg::M0, true) => writes |= M0,
+            (Reg::M0, false) => reads |= M0,
+            (Reg::SCC, false) => reads |= SCC,
+            (_, true) => is_fence |= reg != Reg::NULL,
             _ => {}
         }
     }
@@ -262,7 +264,7 @@ impl Builder<'_> {
         for end in all.start..=all.end {
             if self.graph.bonds.get(end - all.start).is_none_or(|&bond| bond == Bond::Fence) {
                 if end - start >= SMALLEST_REGION {
-                    self.region(start..end, all.start);
+                    self.region(start..end, block);
                     start = end;
                 }
                 (start..all.end.min(end + 1)).for_each(|index| self.pass_over(&self.func.insts[index]));
@@ -317,7 +319,8 @@ impl Builder<'_> {
         self.graph.fixed_peak = self.graph.fixed_peak.max(self.load);
     }
 
-    fn region(&mut self, insts: Range<usize>, block_start: usize) {
+    fn region(&mut self, insts: Range<usize>, block: &BlockData) {
+        let (block_start, is_in_loop) = (block.insts.start as usize, block.loop_depth > 0);
         let (first_node, first_temp) = (self.graph.nodes.len(), self.graph.temps.len());
         let (entry, mut peak, mut has_loads, mut has_slow_alu) = (self.load, self.load, false, false);
         self.graph.memory.clear();
@@ -337,7 +340,16 @@ impl Builder<'_> {
         }
         let (nodes, temps) =
             (Span::new(first_node, self.graph.nodes.len()), Span::new(first_temp, self.graph.temps.len()));
-        self.graph.regions.push(Region { nodes, temps, entry, exit: self.load, peak, has_loads, has_slow_alu });
+        self.graph.regions.push(Region {
+            nodes,
+            temps,
+            entry,
+            exit: self.load,
+            peak,
+            has_loads,
+            has_slow_alu,
+            is_in_loop,
+        });
     }
 
     #[inline]

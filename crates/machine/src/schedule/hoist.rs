@@ -23,6 +23,8 @@ struct Standing {
 
 #[derive(Default)]
 pub struct Hoister {
+    /// In the last run, a load stopped short for want of registers.
+    pub was_crowded: bool,
     standings: Vec<Standing>,
     /// By node: the slot of the first node that reads its result.
     first_readers: Vec<u32>,
@@ -38,6 +40,7 @@ impl Hoister {
     /// `loads` holds the registers in use at each slot.
     pub fn run(&mut self, graph: &Graph, region: Region, limit: Count, loads: &mut [Count], order: &mut [Node]) {
         let first = region.nodes.start as usize;
+        self.was_crowded = false;
         self.survey(graph, first, order);
         for &node in order.iter().filter(|&&node| graph.nodes[node].timing.kind == Kind::Load) {
             let reader = self.first_readers[node.index() - first] as usize;
@@ -126,7 +129,9 @@ impl Hoister {
             let stop = nearest.map_or(highest, |(standing, maker)| {
                 standing.slot + u32::from(standing.is_unmoved && !can_carry(maker))
             });
-            slot = stop.min(slot) + grow_from_end(&mut loads[stop.min(slot) as usize..slot as usize], growth, limit);
+            let shortfall = grow_from_end(&mut loads[stop.min(slot) as usize..slot as usize], growth, limit);
+            self.was_crowded |= shortfall > 0;
+            slot = stop.min(slot) + shortfall;
             match nearest {
                 Some((standing, maker))
                     if slot == standing.slot && can_carry(maker) && (standing.is_unmoved || slot > highest) =>

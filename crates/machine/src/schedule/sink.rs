@@ -50,6 +50,8 @@ pub struct Sinker {
     free_to_place: BinaryHeap<(bool, Node)>,
     /// With what each would add.
     sharers: BinaryHeap<(Reverse<i32>, Node)>,
+    /// Nodes that would be free, had the scalar registers not run out.
+    short_of_scalars: Vec<Node>,
 }
 
 struct Walk<'a> {
@@ -57,27 +59,22 @@ struct Walk<'a> {
     graph: &'a Graph,
     region: Region,
     load: Count,
-    scalar_limit: i32,
+    /// Past it, values are spilled.
+    limit: Count,
     tactic: Tactic,
 }
 
 impl Sinker {
     /// Fills `order` with the region's nodes, and returns its peak.
-    pub fn run(
-        &mut self,
-        graph: &Graph,
-        region: Region,
-        scalar_limit: i32,
-        tactic: Tactic,
-        order: &mut [Node],
-    ) -> Count {
+    pub fn run(&mut self, graph: &Graph, region: Region, limit: Count, tactic: Tactic, order: &mut [Node]) -> Count {
         self.nodes.clear();
         self.nodes.resize(region.nodes.len(), NodeState::default());
         self.temps.clear();
         self.temps.resize(region.temps.len(), TempState::default());
         self.waiting.clear();
         self.sharers.clear();
-        let mut walk = Walk { state: self, graph, region, load: region.exit, scalar_limit, tactic };
+        self.short_of_scalars.clear();
+        let mut walk = Walk { state: self, graph, region, load: region.exit, limit, tactic };
         let nodes = region.nodes.range().map(Node::new);
         nodes.clone().flat_map(|node| graph.makers_of(node)).for_each(|maker| walk.node(maker).dependents += 1);
         for node in nodes.clone() {
@@ -96,6 +93,7 @@ impl Sinker {
                 .free_to_place
                 .pop()
                 .map(|(_, node)| node)
+                .or_else(|| walk.scalar_spiller())
                 .or_else(|| walk.cheapest_sharer())
                 .or_else(|| latest.find(|&node| !walk.node(node).is_taken));
             *slot = next.expect("a node is left for each slot");
@@ -142,11 +140,16 @@ impl Walk<'_> {
             }
         }
         // Vector registers are the dearer, unless the scalar ones have run out.
-        let is_free = if self.load.scalar + growth.scalar.max(0) > self.scalar_limit {
+        let spares_vectors =
+            price < 0 || (growth.vector == 0 && (growth.scalar <= 0 || graph.nodes[node].gain.vector > 0));
+        let is_free = if self.load.scalar + growth.scalar.max(0) > self.limit.scalar {
             growth.scalar < 0 || (growth.scalar == 0 && growth.vector <= 0)
         } else {
-            price < 0 || (growth.vector == 0 && (growth.scalar <= 0 || graph.nodes[node].gain.vector > 0))
+            spares_vectors
         };
+        if spares_vectors && !is_free {
+            self.state.short_of_scalars.push(node);
+        }
         if is_free {
             self.node(node).is_taken = true;
             self.state.free_to_place.push((growth.vector <= 0, node));
@@ -154,6 +157,18 @@ impl Walk<'_> {
             self.state.sharers.push((Reverse(growth.vector), node));
         }
         is_free
+    }
+
+    /// Where both banks are full, an SGPR is the cheaper to spill.
+    #[inline]
+    fn scalar_spiller(&mut self) -> Option<Node> {
+        while self.load.vector >= self.limit.vector {
+            let node = self.state.short_of_scalars.pop()?;
+            if !self.node(node).is_taken {
+                return Some(node);
+            }
+        }
+        None
     }
 
     fn is_held_for_few(&mut self, temp: Temp) -> bool {

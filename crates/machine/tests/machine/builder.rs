@@ -32,7 +32,7 @@ pub fn count(code: &Code, prefixes: &[&str]) -> usize {
 impl Builder {
     pub fn new(processor: &str, vgprs: u32, sgprs: u32) -> Builder {
         let target = Target::parse(processor).unwrap();
-        let budget = Budget { vgprs, sgprs, most_waves: target.max_waves() };
+        let budget = Budget { vgprs, sgprs, save_agprs: 0, most_waves: target.max_waves() };
         let mut builder = Builder { target, func: Function { budget, ..Function::default() }, lanes: Block::new(0) };
         if !target.has(isa::Feature::ArchitectedScratch) {
             builder.func.frame.scratch_resource = Some(Reg::sgpr(0));

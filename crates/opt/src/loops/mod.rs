@@ -2,6 +2,7 @@
 
 pub mod counters;
 pub mod hoist;
+pub mod reduce;
 pub mod rotate;
 pub mod unroll;
 

@@ -72,6 +72,7 @@ impl Pairing {
             Type::F32 => self.packs_singles && matches!(inst.op, FAdd | FSub | FMul | Fma | FMulAdd),
             Type::I16 => {
                 matches!(inst.op, And | Or | Xor | Add | Sub | Mul | Shl | LShr | AShr | UMin | UMax | SMin | SMax)
+                    || matches!(inst.op, UAddSat | USubSat | SAddSat | SSubSat)
             }
             _ => false,
         }

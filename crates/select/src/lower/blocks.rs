@@ -24,6 +24,7 @@ pub(super) struct OpenLoop {
     pub first_value: mir::Value,
     pub hoisted_sgprs: u32,
     pub hoisted_vgprs: u32,
+    pub hoisted_tuple_dwords: u32,
 }
 
 impl Lowering<'_> {
@@ -79,7 +80,13 @@ impl Lowering<'_> {
                 self.tables.loops.pop();
             } else if loop_entries(func, succ).is_some() {
                 let preheader = self.current_block();
-                self.tables.loops.push(OpenLoop { preheader, first_value, hoisted_sgprs: 0, hoisted_vgprs: 0 });
+                self.tables.loops.push(OpenLoop {
+                    preheader,
+                    first_value,
+                    hoisted_sgprs: 0,
+                    hoisted_vgprs: 0,
+                    hoisted_tuple_dwords: 0,
+                });
             }
         }
         Ok(())

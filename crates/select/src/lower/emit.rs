@@ -9,6 +9,8 @@ use super::Lowering;
 /// How many copies of constants and scalars one loop may keep in registers throughout, by bank.
 const HOISTED_SGPRS: u32 = 24;
 const HOISTED_VGPRS: u32 = 6;
+/// Likewise of tuples, which mostly take over the registers of their pieces.
+const HOISTED_TUPLE_DWORDS: u32 = 16;
 
 /// How a shared value was made.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -123,6 +125,29 @@ impl Lowering<'_> {
         copy
     }
 
+    /// A tuple of these dwords, made before the current loop if they do not change there and registers allow.
+    pub(super) fn invariant_tuple(&mut self, recipe: Recipe, dwords: &[Operand], bank: Bank) -> Option<Operand> {
+        let (open, count) = (self.tables.loops.last()?, dwords.len() as u32);
+        let (preheader, has_room) = (open.preheader, open.hoisted_tuple_dwords + count <= HOISTED_TUPLE_DWORDS);
+        let is_invariant = |dword: &Operand| match *dword {
+            Operand::Value(slice) => slice.value < open.first_value && self.mir.classes[slice.value].bank == bank,
+            other => matches!(other, Operand::Const(_)),
+        };
+        if !dwords.iter().all(is_invariant) {
+            return None;
+        }
+        if let known @ Some(_) = self.shared(recipe) {
+            return known;
+        }
+        self.tables.loops.last_mut().filter(|_| has_room)?.hoisted_tuple_dwords += count;
+        let tuple = self.new_value(bank, count);
+        let inst = self.mir.with_operands(Inst { pos: self.pos, ..Inst::new(Opcode::Collect) }, &[tuple], dwords);
+        self.tables.hoisted.push((preheader, inst));
+        self.tables.shared.insert(recipe, (tuple, Reach::Loop(preheader)));
+        Some(tuple)
+    }
+
+    #[inline]
     fn new_def(&mut self, ty: OperandType) -> Operand {
         let bank = if ty.files.has(Files::VGPR) { Bank::Vgpr } else { Bank::Sgpr };
         self.new_value(bank, ty.dwords(self.target).into())
@@ -130,13 +155,19 @@ impl Lowering<'_> {
 
     /// Appends an ALU instruction whose sources are legal, with new values for its defs.
     fn push_defining(&mut self, inst: Inst, op: Op, srcs: &[Operand]) -> [Operand; 2] {
-        let types = &op.info().defs;
-        let count = types.iter().take_while(|ty| ty.exists()).count();
-        let mut defs = [Operand::None; 2];
-        for (def, &ty) in defs.iter_mut().zip(&types[..count]) {
-            *def = self.new_def(ty);
+        let [first_type, second_type] = op.info().defs;
+        let (mut defs, first_operand) = ([Operand::None; 2], self.mir.operands.len());
+        if first_type.exists() {
+            defs[0] = self.new_def(first_type);
+            self.mir.operands.push(defs[0]);
+            if second_type.exists() {
+                defs[1] = self.new_def(second_type);
+                self.mir.operands.push(defs[1]);
+            }
         }
-        self.push(inst, &defs[..count], srcs);
+        let (def_count, src_count) = ((self.mir.operands.len() - first_operand) as u16, srcs.len() as u32);
+        self.mir.operands.extend_from_slice(srcs);
+        self.mir.insts.push(Inst { pos: self.pos, first_operand: first_operand as u32, def_count, src_count, ..inst });
         defs
     }
 
@@ -241,11 +272,20 @@ impl Lowering<'_> {
         Bus { room, readers: [Operand::None; 3], count: 0, has_literal: !self.target.has(Feature::Vop3Literal) }
     }
 
+    #[inline]
+    fn is_lone_vgpr(&self, src: Operand) -> bool {
+        matches!(src, Operand::Value(slice) if slice.dwords == 1 && self.mir.classes[slice.value].bank == Bank::Vgpr)
+    }
+
     fn vector_sources(&mut self, op: Op, form: Form, srcs: &mut [Operand]) {
         let info = op.info();
+        let is_settled = |(&src, ty): (&Operand, &OperandType)| self.is_lone_vgpr(src) && ty.files.has(Files::VGPR);
+        if srcs.iter().zip(&info.srcs).all(is_settled) {
+            return;
+        }
         let mut bus = self.empty_bus(op);
         // Masks and lane numbers cannot go to a VGPR, so they have first claim on the bus.
-        for (src, ty) in srcs.iter_mut().zip(info.srcs) {
+        for (src, ty) in srcs.iter_mut().zip(&info.srcs) {
             if ty.exists() && !ty.files.has(Files::VGPR | Files::AGPR) {
                 let inline = matches!(*src, Operand::Const(bits) if is_inline_constant(bits, ty.format));
                 if !(inline && ty.files.has(Files::INLINE)) {
@@ -257,6 +297,9 @@ impl Lowering<'_> {
             }
         }
         for (index, src) in srcs.iter_mut().enumerate() {
+            if self.is_lone_vgpr(*src) {
+                continue;
+            }
             let ty = info.srcs[index];
             if !ty.exists() {
                 *src = self.in_bank(*src, info.defs[0].dwords(self.target).into(), Bank::Vgpr);

@@ -89,6 +89,7 @@ impl Tables {
         self.places.reset(func.insts.len(), Place::Unset);
         self.pieces.clear();
         self.definitions.clear();
+        self.definitions.reserve(func.insts.len());
         self.phis.clear();
         self.pred_slots.reset(func.blocks.len(), 0);
         for data in func.blocks.iter().filter(|data| data.preds.len() > 1) {

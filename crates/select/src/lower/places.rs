@@ -43,6 +43,7 @@ pub(crate) enum Place {
 pub(crate) type Dwords = SmallVec<[Operand; 8]>;
 
 /// Some dwords of an operand.
+#[inline]
 pub(crate) fn part(whole: Operand, first: u32, dwords: u32) -> Operand {
     match whole {
         Operand::Value(slice) => {
@@ -105,6 +106,7 @@ impl Lowering<'_> {
         }
     }
 
+    #[inline(never)]
     fn floating_place(&mut self, value: Value) -> Place {
         let inst = &self.func[value];
         Place::Whole(match inst.op {
@@ -119,6 +121,14 @@ impl Lowering<'_> {
     /// One dword of a value. A narrow value is in the low bits, with anything above.
     #[inline]
     pub fn dword(&mut self, value: Value, index: u32) -> Operand {
+        match self.tables.places[value] {
+            Place::Whole(whole @ Operand::Value(_)) => part(whole, index, 1),
+            _ => self.scattered_dword(value, index),
+        }
+    }
+
+    #[inline(never)]
+    fn scattered_dword(&mut self, value: Value, index: u32) -> Operand {
         match self.place(value) {
             Place::Whole(whole) => part(whole, index, 1),
             Place::Pieces(span) => self.tables.pieces[span.range()][index as usize],
@@ -158,6 +168,13 @@ impl Lowering<'_> {
     pub fn operand_in(&mut self, value: Value, bank: Bank) -> Operand {
         let dwords = self.dwords_in(self.func.ty(value));
         match self.place(value) {
+            Place::Pieces(_)
+                if !self.tables.loops.is_empty()
+                    && let pieces = self.dwords(value)
+                    && let Some(tuple) = self.invariant_tuple(Recipe::Collect(value, bank), &pieces, bank) =>
+            {
+                tuple
+            }
             Place::Pieces(_) => self.share(Recipe::Collect(value, bank), |lower| {
                 let pieces = lower.dwords(value);
                 let tuple = lower.collect(&pieces, bank);
@@ -210,9 +227,17 @@ impl Lowering<'_> {
     }
 
     /// An operand of `dwords` dwords as an aligned tuple of a bank.
+    #[inline]
     pub fn in_bank(&mut self, operand: Operand, dwords: u32, bank: Bank) -> Operand {
         match operand {
             Operand::Value(slice) if self.mir.classes[slice.value].bank == bank && self.is_aligned(slice) => operand,
+            _ => self.moved_to(operand, dwords, bank),
+        }
+    }
+
+    #[inline(never)]
+    fn moved_to(&mut self, operand: Operand, dwords: u32, bank: Bank) -> Operand {
+        match operand {
             Operand::None => {
                 let undefined = self.new_value(bank, dwords);
                 self.push(Inst::new(Opcode::Undef), &[undefined], &[]);
@@ -241,7 +266,11 @@ impl Lowering<'_> {
         self.valu(Op::v_readfirstlane_b32, &[dword])
     }
 
+    #[inline]
     pub fn is_aligned(&self, slice: Slice) -> bool {
+        if slice.first == 0 || slice.dwords == 1 {
+            return true;
+        }
         let alignment = match self.mir.classes[slice.value].bank {
             Bank::Sgpr => self.target.sgpr_alignment(slice.dwords.into()),
             Bank::Vgpr | Bank::Agpr => self.target.vgpr_alignment(slice.dwords.into()),
