@@ -116,7 +116,6 @@ impl Kernargs {
             return Ok(());
         }
         self.align = self.align.max(8);
-        let dynamic_lds = dynamic_lds || self.arguments.iter().any(|each| each.kind == ArgumentKind::LDS_POINTER);
         let listed = Hidden::listed(platform.version, |listed| match listed {
             Listed::Always => true,
             Listed::WithPrintf => printf,
@@ -149,7 +148,7 @@ fn layout_in_segment(platform: Platform, signature: &Signature, param: &Param) -
 }
 
 /// The type of a parameter that is a scalar or a vector.
-fn only_type(signature: &Signature, param: &Param) -> Option<wavec_ir::Type> {
+pub(crate) fn only_type(signature: &Signature, param: &Param) -> Option<wavec_ir::Type> {
     let simple = !param.flags.intersects(ParamFlags::AGGREGATE | ParamFlags::BY_REF) && param.parts.len() == 1;
     simple.then(|| signature.parts[param.parts.start as usize].ty)
 }

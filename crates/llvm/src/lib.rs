@@ -3,6 +3,7 @@
 //! Internal to wavec: no stable interface.
 
 mod bitcode;
+mod drafts;
 mod limits;
 mod lines;
 mod link;
@@ -22,6 +23,7 @@ pub use lines::SourceLine;
 pub use locate::Location;
 pub use target::os_of;
 
+use drafts::Drafts;
 use lines::LineCache;
 use link::Linker;
 use lower::Lowering;
@@ -79,6 +81,7 @@ pub struct Reader<'a> {
     sources: Vec<(Pos, Source<'a>)>,
     inputs: Vec<Input<'a>>,
     lower: Lowering<'a>,
+    drafts: Drafts,
 }
 
 impl<'a> Reader<'a> {
@@ -121,7 +124,12 @@ impl<'a> Reader<'a> {
 
     /// Reads what is exported and all that it reaches. `allow_undefined` is for relocatable output.
     pub fn link(&mut self, allow_undefined: bool) -> Result<Module> {
-        Linker { inputs: &mut self.inputs, lower: &mut self.lower, allow_undefined }.link()
+        self.linker(allow_undefined).link()
+    }
+
+    fn linker(&mut self, allow_undefined: bool) -> Linker<'_, 'a> {
+        let drafts = std::mem::take(&mut self.drafts);
+        Linker { inputs: &mut self.inputs, lower: &mut self.lower, drafts, allow_undefined }
     }
 
     pub fn locate(&self, pos: Pos) -> Option<Location> {

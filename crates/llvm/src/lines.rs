@@ -30,6 +30,10 @@ impl LineIndex {
         self.entries.push((pos, location));
     }
 
+    pub fn take(&mut self) -> Vec<(Pos, Node)> {
+        std::mem::take(self).entries
+    }
+
     pub fn is_empty(&self) -> bool {
         self.entries.is_empty()
     }

@@ -3,9 +3,11 @@
 use rustc_hash::FxHashSet;
 use wavec_base::{Error, Pos, Result, bail};
 use wavec_ir::{
-    FunctionInfo, Linkage, Module, ParamFlags, Part, Signature, Symbol, SymbolData, SymbolKind, Variable, Visibility,
+    Function, FunctionInfo, Linkage, Module, ParamFlags, Part, Signature, Symbol, SymbolData, SymbolKind, Variable,
+    Visibility,
 };
 
+use crate::drafts::Drafts;
 use crate::lower::{Lowering, Scalar};
 use crate::symbols::{Entry, Global, Role};
 use crate::{Input, target};
@@ -16,11 +18,13 @@ const CONTROL_PREFIX: &[u8] = b"__oclc_";
 pub struct Linker<'r, 'a> {
     pub inputs: &'r mut [Input<'a>],
     pub lower: &'r mut Lowering<'a>,
+    pub drafts: Drafts,
     pub allow_undefined: bool,
 }
 
 impl<'a> Linker<'_, 'a> {
-    pub fn link(mut self) -> Result<Module> {
+    /// Settles what bodies need to know. Returns the globals that no other stands in for, and if each is a library's.
+    pub fn prepare(&mut self) -> Result<Vec<(Global, bool)>> {
         self.read_module_settings()?;
         let by_rank = [false, true].into_iter().flat_map(|library| {
             let inputs = self.inputs.iter().filter(move |input| input.source.library == library);
@@ -35,6 +39,11 @@ impl<'a> Linker<'_, 'a> {
         for &(global, _) in &globals {
             self.read_early(global)?;
         }
+        Ok(globals)
+    }
+
+    pub fn link(mut self) -> Result<Module> {
+        let globals = self.prepare()?;
         let (mut kept, mut aliases) = (Vec::new(), Vec::new());
         for &(global, _) in globals.iter().filter(|(_, library)| !library) {
             let entry = self.entry(global);
@@ -182,26 +191,16 @@ impl<'a> Linker<'_, 'a> {
             let user = &self.lower.module.symbols[user].name;
             bail!(pos, "`@{}` is undefined; its first user is `@{user}`", entry.display_name());
         }
-        let (input, index, lower) = self.open(reached.global);
-        let (unit, mark) = (&mut input.unit, lower.constants.mark());
         let (kind, body) = if entry.role == Role::Variable {
-            let declared = unit.variable(index, lower)?;
-            // Only a declaration may have a type of no known size.
-            let layout = lower.types.layout(declared.ty, entry.pos);
-            let layout = if entry.defined { layout? } else { layout.unwrap_or_default() };
-            let init = declared.init.map(|init| lower.initializer(symbol, declared.ty, init)).transpose()?;
-            let (bytes, align) = (layout.bytes.into(), declared.align.unwrap_or(layout.align.max(1)));
-            let (read_only, section) = (declared.read_only, declared.section);
-            (SymbolKind::Variable(Variable { space: entry.space, bytes, align, read_only, section, init }), None)
+            (SymbolKind::Variable(self.read_variable(reached.global, symbol)?), None)
         } else {
-            let declared = if entry.defined { unit.function(index, lower)? } else { unit.header(index, lower)? };
-            let body = entry.defined.then(|| lower.finish(symbol, &|pos| unit.value_name(pos))).transpose()?;
-            lower.pos = entry.pos;
-            let (signature, attributes) =
-                (lower.signature(declared.prototype)?, declared.attributes.decode(entry.pos)?);
-            (SymbolKind::Function(FunctionInfo { signature, attributes }), body)
+            let (info, body) = match self.drafts.remove(&reached.global) {
+                Some(draft) if draft.spent <= self.lower.budget => draft.adopt(self.lower, symbol),
+                _ => self.read_function(reached.global, symbol)?,
+            };
+            (SymbolKind::Function(info), body)
         };
-        lower.constants.release(mark);
+        let (input, _, lower) = self.open(reached.global);
         let mut data = describe(&entry, kind);
         if input.source.library && entry.defined {
             data.linkage = Linkage::Internal;
@@ -209,6 +208,32 @@ impl<'a> Linker<'_, 'a> {
         lower.module.add_symbol(data);
         lower.module.bodies[symbol] = body;
         Ok(())
+    }
+
+    fn read_variable(&mut self, global: Global, symbol: Symbol) -> Result<Variable> {
+        let Entry { pos, defined, space, .. } = *self.entry(global);
+        let (input, index, lower) = self.open(global);
+        let mark = lower.constants.mark();
+        let declared = input.unit.variable(index, lower)?;
+        // Only a declaration may have a type of no known size.
+        let layout = lower.types.layout(declared.ty, pos);
+        let layout = if defined { layout? } else { layout.unwrap_or_default() };
+        let init = declared.init.map(|init| lower.initializer(symbol, declared.ty, init)).transpose()?;
+        lower.constants.release(mark);
+        let (bytes, align) = (layout.bytes.into(), declared.align.unwrap_or(layout.align.max(1)));
+        Ok(Variable { space, bytes, align, read_only: declared.read_only, section: declared.section, init })
+    }
+
+    pub fn read_function(&mut self, global: Global, symbol: Symbol) -> Result<(FunctionInfo, Option<Function>)> {
+        let Entry { pos, defined, .. } = *self.entry(global);
+        let (input, index, lower) = self.open(global);
+        let (unit, mark) = (&mut input.unit, lower.constants.mark());
+        let declared = if defined { unit.function(index, lower)? } else { unit.header(index, lower)? };
+        let body = defined.then(|| lower.finish(symbol, &|pos| unit.value_name(pos))).transpose()?;
+        lower.constants.release(mark);
+        lower.pos = pos;
+        let (signature, attributes) = (lower.signature(declared.prototype)?, declared.attributes.decode(pos)?);
+        Ok((FunctionInfo { signature, attributes }, body))
     }
 
     /// Gives each direct call the signature of its callee, whose attributes hold whether or not the call repeats them.

@@ -7,7 +7,7 @@ use wavec_isa::Target;
 use wavec_llvm::Reader;
 
 use crate::libraries::{self, Library};
-use crate::{Error, ErrorKind, KernargLayout, Location, Options, OutputKind, Source};
+use crate::{Error, ErrorKind, KernargLayout, Location, Options, OutputKind, Source, threads};
 
 pub(crate) struct Input {
     pub module: Module,
@@ -65,7 +65,9 @@ fn read<'a>(
     let linked =
         libraries.iter().map(|each| wavec_llvm::Source { name: &each.name, bytes: &each.bytes, library: true });
     let added = own.chain(linked).try_for_each(|source| reader.add(source));
-    let mut module = added.and_then(|()| reader.link(allow_undefined)).map_err(|error| placed(reader, &error))?;
+    added.map_err(|error| placed(reader, &error))?;
+    reader.read_ahead(|| threads::allowed(asked.options));
+    let mut module = reader.link(allow_undefined).map_err(|error| placed(reader, &error))?;
     module.os = asked.os.unwrap_or(module.os);
 
     let options = asked.options;

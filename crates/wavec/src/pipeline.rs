@@ -1,5 +1,7 @@
 //! The passes, in order.
 
+use std::cmp::Reverse;
+
 use wavec_abi::{ModuleAbi, Platform, Role, Targets};
 use wavec_base::Result;
 use wavec_emit::{Emitter, Request};
@@ -110,7 +112,7 @@ impl Pipeline {
         trace: &mut Trace,
     ) -> Result<Vec<Compiled>> {
         let heights = abi.call_heights();
-        bodies.sort_by_key(|&(symbol, _)| std::cmp::Reverse(heights[symbol]));
+        bodies.sort_by_key(|&(symbol, _)| Reverse(heights[symbol]));
         let mut compiled = Vec::with_capacity(bodies.len());
         while let Some(&(lowest, _)) = bodies.last() {
             let round = bodies.split_off(bodies.partition_point(|&(symbol, _)| heights[symbol] > heights[lowest]));
@@ -218,8 +220,12 @@ fn lower_abi(module: &mut Module, platform: Platform, targets: &Targets, options
     Ok(abi)
 }
 
+/// The largest come first, so that buffers grow once and threads end together.
 fn take_bodies(module: &mut Module) -> Vec<(Symbol, Function)> {
-    module.bodies.ids().filter_map(|symbol| Some((symbol, module.bodies[symbol].take()?))).collect()
+    let mut bodies: Vec<_> =
+        module.bodies.ids().filter_map(|symbol| Some((symbol, module.bodies[symbol].take()?))).collect();
+    bodies.sort_by_key(|(_, func)| Reverse(func.insts.len().max(1).ilog2()));
+    bodies
 }
 
 impl<'a> Context<'a> {

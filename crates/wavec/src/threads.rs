@@ -13,10 +13,13 @@ pub(crate) fn count(options: &Options, sizes: impl Iterator<Item = usize>) -> us
     let (functions, total, largest) =
         sizes.fold((0, 0, 0), |(n, total, largest), size| (n + 1, total + size, size.max(largest)));
     let useful = (1 + (total - largest) / INSTRUCTIONS_PER_THREAD).min(functions);
+    if useful <= 1 || !options.print_after.is_empty() { 1 } else { allowed(options).min(useful) }
+}
+
+pub(crate) fn allowed(options: &Options) -> usize {
     match options.threads {
-        _ if useful <= 1 || !options.print_after.is_empty() => 1,
-        0 => std::thread::available_parallelism().map_or(1, usize::from).min(useful),
-        most => most.min(useful),
+        0 => std::thread::available_parallelism().map_or(1, usize::from),
+        most => most,
     }
 }
 

@@ -1,7 +1,9 @@
 //! A kernel's inputs, and its arguments as loads from the kernarg segment or as preloaded SGPRs.
 
 use wavec_base::{Result, bail};
-use wavec_ir::{Access, Function, Hints, Input, Inst, Intrinsic, Op, Os, ParamFlags, Signature, Symbol, Type, Value};
+use wavec_ir::{
+    Access, Function, Hints, Input, Inst, Intrinsic, Op, Os, ParamFlags, Signature, Space, Symbol, Type, Value,
+};
 use wavec_isa::{Feature, Target};
 
 use super::Plan;
@@ -9,6 +11,7 @@ use super::body::Body;
 use super::graph::attributes_of;
 use super::survey::{Survey, header_offset, input_and_offset};
 use crate::inputs::MAX_USER_SGPRS;
+use crate::kernarg::only_type;
 use crate::{Hidden, Kernargs, KernelInputs, Role, Special, Specials};
 
 const SEGMENT_ALIGN: u32 = 16;
@@ -33,7 +36,9 @@ impl Plan<'_> {
             || is_allowed && may_be_read
         {
             let printf = self.module.printf_formats.is_some();
-            kernargs.add_hidden_block(platform, attributes, printf, self.lds.has_dynamic(symbol))?;
+            let is_lds_pointer = |param| only_type(signature, param) == Some(Type::pointer(Space::LOCAL));
+            let dynamic_lds = self.lds.has_dynamic(symbol) || signature.params.iter().any(is_lds_pointer);
+            kernargs.add_hidden_block(platform, attributes, printf, dynamic_lds)?;
         }
 
         let reads_arguments = survey.floating.iter().any(|&value| func.op(value) == Op::Param);

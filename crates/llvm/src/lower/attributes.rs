@@ -148,12 +148,11 @@ impl Lowering<'_> {
         if result.ty != Ty::VOID {
             signature.result = self.param(result, 0, &mut signature.result_parts)?;
         }
-        if let Some(&known) = self.signatures.get(&signature) {
-            return Ok(known);
-        }
-        let id = self.module.signatures.add(signature.clone());
-        self.signatures.insert(signature, id);
-        Ok(id)
+        Ok(self.intern(signature))
+    }
+
+    pub fn intern(&mut self, signature: Signature) -> SignatureId {
+        *self.signatures.entry(signature).or_insert_with_key(|new| self.module.signatures.add(new.clone()))
     }
 
     fn param(&mut self, slot: Slot, param: u32, parts: &mut Vec<Part>) -> Result<Param> {

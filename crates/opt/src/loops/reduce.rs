@@ -5,7 +5,7 @@
 
 use smallvec::SmallVec;
 use wavec_base::IdVec;
-use wavec_ir::{Attributes, Block, Flags, Function, Inst, KnownBits, Loop, Loops, Op, Type, Value};
+use wavec_ir::{Attributes, Block, Flags, Function, Inst, Known, KnownBits, Loop, Loops, Op, Type, Value};
 
 use super::counters::Counter;
 use crate::edit::{at_end, make_copy};
@@ -105,13 +105,15 @@ impl Reduction {
 
 /// The counter that a value is, or extends. An extended one must not wrap.
 fn extended_counter(func: &Function, value: Value) -> Option<(Counter, Option<Op>)> {
-    let (extend, promise) = match func.op(value) {
-        Op::SExt => (Op::SExt, Flags::NSW),
-        Op::ZExt => (Op::ZExt, Flags::NUW),
-        _ => return Some((Counter::of(func, value)?, None)),
-    };
+    let extend = func.op(value);
+    if !matches!(extend, Op::SExt | Op::ZExt) {
+        return Some((Counter::of(func, value)?, None));
+    }
     let counter = Counter::of(func, func.arg(value, 0))?;
-    let never_wraps = func[counter.next].flags.contains(promise) && (extend == Op::SExt || counter.step > 0);
+    let promises = |flag| func[counter.next].flags.contains(flag);
+    let reads_as_signed = extend == Op::SExt || Known::of_phi(&func[counter.phi]).is_non_negative();
+    let never_wraps =
+        (reads_as_signed && promises(Flags::NSW)) || (extend == Op::ZExt && counter.step > 0 && promises(Flags::NUW));
     never_wraps.then_some((counter, Some(extend)))
 }
 

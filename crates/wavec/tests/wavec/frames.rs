@@ -240,3 +240,41 @@ fn a_callee_in_another_object_gets_the_agprs_that_known_code_leaves() {
         assert_eq!((resources.vgprs, resources.agprs), (128, agprs));
     }
 }
+
+fn resources(ir: &str, processor: &str) -> wavec::abi::Resources {
+    let mut options = options(processor);
+    options.describe = true;
+    Compiler::new().compile(ir, &options).unwrap().description.unwrap().kernels.remove(0).resources
+}
+
+#[test]
+fn a_leaf_keeps_its_callers_vgprs_in_agprs() {
+    let ir = calling(
+        "define internal i32 @f(i32 %n) noinline {
+           call void asm sideeffect \"v_mov_b32 v40, 0\\0Av_mov_b32 v41, 0\", \"~{v40},~{v41}\"()
+           ret i32 %n
+         }",
+    );
+    check(BOTH, &ir, 2, &[7, 9], &[7, 9]);
+    assert_eq!(["gfx942", "gfx1100"].map(|processor| resources(&ir, processor).scratch_bytes > 0), [false, true]);
+}
+
+#[test]
+fn stack_arguments_are_stored_as_they_are_made_though_sgprs_run_out() {
+    let list =
+        |count: usize, item: &dyn Fn(usize) -> String, between| (0..count).map(item).collect::<Vec<_>>().join(between);
+    let ir = format!(
+        "define internal void @f({}) noinline {{\n ret void\n }}
+         define amdgpu_kernel void @k({}) \"amdgpu-flat-work-group-size\"=\"1,256\" {{
+           %x0 = call i32 @llvm.amdgcn.workitem.id.x()
+           {}
+           call void @f({})
+           ret void
+         }}",
+        list(2000, &|_| "i32".into(), ", "),
+        list(300, &|index| format!("i32 %a{index}"), ", "),
+        list(2000, &|index| format!("%x{} = mul i32 %x{index}, %a{}", index + 1, index % 300), "\n"),
+        list(2000, &|index| format!("i32 %x{}", index + 1), ", "),
+    );
+    assert_eq!(resources(&ir, "gfx1100").spilled_vgprs, 0);
+}

@@ -133,3 +133,21 @@ fn a_byref_argument_is_listed_as_what_it_refers_to() {
     let listed: Vec<_> = kernel.arguments.iter().map(|it| (it.offset, it.size, &*it.kind)).collect();
     assert_eq!(listed, [(0, 8, "global_buffer"), (32, 2, "by_value")]);
 }
+
+#[test]
+fn only_an_lds_pointer_that_is_passed_by_value_asks_for_the_dynamic_size() {
+    let lists_size = |param: &str| {
+        let ir = format!(
+            "define amdgpu_kernel void @k({param}, ptr addrspace(1) %out) {{
+               %hidden = call ptr addrspace(4) @llvm.amdgcn.implicitarg.ptr()
+               store ptr addrspace(4) %hidden, ptr addrspace(1) %out
+               ret void
+             }}"
+        );
+        let mut options = options("gfx942");
+        options.describe = true;
+        let kernel = Compiler::new().compile(ir, &options).unwrap().description.unwrap().kernels.remove(0);
+        kernel.arguments.iter().any(|argument| argument.kind == "hidden_dynamic_lds_size")
+    };
+    assert_eq!(["ptr addrspace(3) %a", "ptr addrspace(4) byref(ptr addrspace(3)) %a"].map(lists_size), [true, false]);
+}

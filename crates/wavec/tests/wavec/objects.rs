@@ -1,7 +1,7 @@
-//! Whole objects: variables, linking, line tables, and the same bytes on any number of threads.
+//! Whole objects: variables, linking and line tables.
 
 use wavec::emulator::CodeObject;
-use wavec::{Compiler, Options, OutputKind};
+use wavec::{Compiler, OutputKind};
 
 use crate::harness::{Code, buffer, launch, options};
 use crate::oracle::{link, tool};
@@ -76,44 +76,6 @@ fn debug_information_becomes_a_line_table() {
         let places: Vec<Vec<&str>> = rows.map(|row| row.split_whitespace().skip(1).take(2).collect()).collect();
         assert!(places.contains(&vec!["11", "5"]) && places.last() == Some(&vec!["17", "9"]), "{table}");
     }
-}
-
-/// Enough work for several threads. Functions from `first_bad` on use what gfx1100 lacks.
-fn many_functions(first_bad: usize) -> String {
-    let function = |index: usize| {
-        let steps: String = (0..300 + 40 * (index % 3))
-            .map(|step| format!("%v{} = mul i32 %v{step}, %v{}\n", step + 1, step / 2))
-            .collect();
-        let bad = if index >= first_bad { "call void asm sideeffect \"no_such_op\", \"\"()" } else { "" };
-        format!("define i32 @f{index}(i32 %v0) {{\n{steps}{bad}\nret i32 %v300\n}}\n")
-    };
-    (0..24).map(function).collect()
-}
-
-#[test]
-fn neither_threads_nor_earlier_modules_change_the_output_or_the_error() {
-    let mut compiler = Compiler::new();
-    let mut compile = |ir: &str, threads: usize| {
-        let mut options = Options::new("gfx1100");
-        options.threads = threads;
-        compiler.compile(ir, &options).map(|output| output.bytes)
-    };
-    let (good, bad) = (many_functions(usize::MAX), many_functions(5));
-    let (bytes, error) = (compile(&good, 1).unwrap(), compile(&bad, 1).unwrap_err());
-    for threads in [2, 3] {
-        assert_eq!(compile(&bad, threads).unwrap_err(), error);
-        assert!(compile(&good, threads).unwrap() == bytes, "on {threads} threads");
-    }
-}
-
-#[test]
-fn the_public_types_can_cross_threads() {
-    fn shared<T: Send + Sync>(value: T) -> T {
-        value
-    }
-    let (mut compiler, options) = (shared(Compiler::new()), shared(Options::new("gfx942")));
-    let output = std::thread::spawn(move || shared(compiler.compile("", &options))).join().unwrap();
-    assert!(output.unwrap().bytes.starts_with(b"\x7fELF"));
 }
 
 #[test]

@@ -1,0 +1,63 @@
+//! The same bytes and the same errors on any number of threads.
+
+use wavec::{Compiler, Options};
+
+/// Enough for several threads to read and to compile. Functions from `first_bad` on hold the statement `bad`.
+fn many_functions(first_bad: usize, bad: &str) -> String {
+    const COUNT: usize = 24;
+    let function = |index: usize| {
+        let steps: String = (0..400 + 40 * (index % 3))
+            .map(|step| format!("%value{} = mul i32 %value{step}, %value{}, !dbg !4\n", step + 1, step / 2))
+            .collect();
+        let (bad, other) = (if index >= first_bad { bad } else { "" }, index * 7 % COUNT);
+        format!(
+            "@g{index} = internal addrspace(1) global i32 {index}
+             define internal i64 @helper{index}(i32 %x, i{}) noinline {{
+               %wide = zext i32 %x to i64
+               ret i64 %wide
+             }}
+             define i32 @f{index}(i32 %value0) {{
+               {steps}{bad}
+               call void asm sideeffect \"s_nop {}\", \"\"()
+               %wide = call i64 @helper{index}(i32 %value400, i{0} 1)
+               store i64 %wide, ptr addrspace(1) @g{other}
+               ret i32 %value300
+             }}\n",
+            8 + index,
+            index % 8
+        )
+    };
+    (0..COUNT).map(function).collect::<String>()
+        + "define internal void @unreached() {\n nonsense\n }
+           !2 = !DIFile(filename: \"many.cl\", directory: \"\")
+           !3 = distinct !DISubprogram(name: \"f\", scope: !2, file: !2)
+           !4 = !DILocation(line: 11, column: 5, scope: !3)"
+}
+
+#[test]
+fn neither_threads_nor_earlier_modules_change_the_output_or_the_error() {
+    let mut compiler = Compiler::new();
+    let mut compile = |ir: &str, threads: usize| {
+        let mut options = Options::new("gfx1100");
+        options.threads = threads;
+        compiler.compile(ir, &options).map(|output| output.bytes)
+    };
+    let good = many_functions(usize::MAX, "");
+    let bad = ["call void asm sideeffect \"no_such_op\", \"\"()", "%sum = add i64 %value1, 1", "call void @missing()"]
+        .map(|statement| many_functions(5, statement) + "\ndeclare void @missing()");
+    let (bytes, errors) = (compile(&good, 1).unwrap(), bad.each_ref().map(|ir| compile(ir, 1).unwrap_err()));
+    for threads in [2, 3] {
+        assert_eq!(bad.each_ref().map(|ir| compile(ir, threads).unwrap_err()), errors);
+        assert!(compile(&good, threads).unwrap() == bytes, "on {threads} threads");
+    }
+}
+
+#[test]
+fn the_public_types_can_cross_threads() {
+    fn shared<T: Send + Sync>(value: T) -> T {
+        value
+    }
+    let (mut compiler, options) = (shared(Compiler::new()), shared(Options::new("gfx942")));
+    let output = std::thread::spawn(move || shared(compiler.compile("", &options))).join().unwrap();
+    assert!(output.unwrap().bytes.starts_with(b"\x7fELF"));
+}
