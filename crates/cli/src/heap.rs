@@ -1,7 +1,7 @@
-//! Fits glibc's heap to a process that compiles once and ends. Programs that use the library reuse a `Compiler` instead.
+//! Fits glibc's heap to a process that compiles once and ends. Users of the library reuse a `Compiler` instead.
 //!
-//! First touches of memory would take a sixth of a typical compilation, and finding small blocks a fifteenth. So the heap
-//! lies on huge pages, each of which costs what 80 small ones do, and the first small blocks are cut from one arena.
+//! First touches of memory would take a sixth of a typical compilation, and finding small blocks a fifteenth. So the
+//! heap lies on huge pages, each of which costs what 80 small ones do, and the first small blocks come from one arena.
 
 #![allow(unsafe_code)]
 

@@ -43,7 +43,7 @@ pub const PASSES: &[(&str, Pass)] = &[
     ("tidy", |emitter, code, target| emitter.tidier.run(code, target)),
     ("errata", |emitter, code, target| errata::avoid(code, target, &mut emitter.edits)),
     ("shorten", |_, code, target| shorten::shorten(code, target)),
-    ("pair", |emitter, code, target| emitter.pairer.run(code, target)),
+    ("vopd", |emitter, code, target| emitter.pairer.run(code, target)),
     ("waits", |emitter, code, target| emitter.waiter.run(code, target, &mut emitter.edits)),
     ("hazards", |emitter, code, target| emitter.curer.run(code, target, &mut emitter.edits)),
     ("hints", |emitter, code, target| emitter.hinter.run(code, target, &mut emitter.edits)),

@@ -3,7 +3,7 @@ use crate::harness::{assemble, run, target};
 fn paired(name: &str, text: &str) -> String {
     let target = target(name);
     let mut code = assemble(target, text.split(';'));
-    run(&["shorten", "pair"], &mut code, target);
+    run(&["shorten", "vopd"], &mut code, target);
     wavec_emit::print(&code, target).lines().skip(1).map(str::trim).collect::<Vec<_>>().join("; ")
 }
 
