@@ -26,16 +26,16 @@ impl<'a> Linker<'_, 'a> {
     /// Settles what bodies need to know. Returns the globals that no other stands in for, and if each is a library's.
     pub fn prepare(&mut self) -> Result<Vec<(Global, bool)>> {
         self.read_module_settings()?;
-        let by_rank = [false, true].into_iter().flat_map(|library| {
-            let inputs = self.inputs.iter().filter(move |input| input.source.library == library);
-            inputs.flat_map(move |input| input.globals.clone().map(move |global| (Global::new(global), library)))
-        });
-        let globals: Vec<(Global, bool)> = by_rank.collect();
+        let mut globals = Vec::new();
+        for library in [false, true] {
+            for input in self.inputs.iter().filter(|input| input.source.library == library) {
+                globals.extend(input.globals.clone().map(|global| (Global::new(global), library)));
+            }
+        }
         if self.inputs.len() > 1 {
             self.lower.symbols.resolve_names(&globals)?;
         }
-        let globals =
-            globals.into_iter().filter(|&(global, _)| self.lower.symbols.is_chosen(global)).collect::<Vec<_>>();
+        globals.retain(|&(global, _)| self.lower.symbols.is_chosen(global));
         for &(global, _) in &globals {
             self.read_early(global)?;
         }
