@@ -16,8 +16,6 @@ use crate::symbols::{Global, Role};
 use crate::unit::Node;
 use crate::{Reader, Source};
 
-/// With less input than this for each, threads lose more on indexing it again than they gain.
-const BYTES_PER_THREAD: usize = 128 << 10;
 const FUNCTIONS_PER_THREAD: usize = 4;
 /// Each holds an index of the whole input.
 const MOST_THREADS: usize = 8;
@@ -88,10 +86,10 @@ impl Draft {
 }
 
 impl<'a> Reader<'a> {
-    /// Reads bodies ahead of [`Reader::link`], where that pays. `threads` is asked how many there may be.
-    pub fn read_ahead(&mut self, threads: impl FnOnce() -> usize) {
+    /// Reads bodies ahead of [`Reader::link`], where that pays. `threads` says how many so many bytes are worth.
+    pub fn read_ahead(&mut self, threads: impl FnOnce(usize) -> usize) {
         let sources: Vec<Source> = self.inputs.iter().map(|input| input.source).collect();
-        let by_size = sources.iter().map(|source| source.bytes.len()).sum::<usize>() / BYTES_PER_THREAD;
+        let by_size = threads(sources.iter().map(|source| source.bytes.len()).sum());
         // Most of a library is never reached.
         if by_size < 2 || sources.iter().any(|source| source.library) {
             return;
@@ -100,7 +98,7 @@ impl<'a> Reader<'a> {
         let defined =
             entries.filter(|(_, entry)| entry.defined && matches!(entry.role, Role::Function | Role::EntryPoint));
         let functions: Vec<Global> = defined.map(|(global, _)| global).collect();
-        let count = by_size.min(functions.len() / FUNCTIONS_PER_THREAD).min(MOST_THREADS).min(threads());
+        let count = by_size.min(functions.len() / FUNCTIONS_PER_THREAD).min(MOST_THREADS);
         if count < 2 {
             return;
         }

@@ -66,7 +66,7 @@ fn read<'a>(
         libraries.iter().map(|each| wavec_llvm::Source { name: &each.name, bytes: &each.bytes, library: true });
     let added = own.chain(linked).try_for_each(|source| reader.add(source));
     added.map_err(|error| placed(reader, &error))?;
-    reader.read_ahead(|| threads::allowed(asked.options));
+    reader.read_ahead(|bytes| threads::for_reading(asked.options, bytes));
     let mut module = reader.link(allow_undefined).map_err(|error| placed(reader, &error))?;
     module.os = asked.os.unwrap_or(module.os);
 

@@ -148,7 +148,7 @@ impl Pipeline {
     }
 
     fn workers_for(&mut self, bodies: &[(Symbol, Function)], options: &Options) -> &mut [Worker] {
-        let count = threads::count(options, bodies.iter().map(|(_, func)| func.insts.len()));
+        let count = threads::for_compiling(options, bodies.iter().map(|(_, func)| func.insts.len()));
         self.workers.resize_with(self.workers.len().max(count), Worker::default);
         &mut self.workers[..count]
     }

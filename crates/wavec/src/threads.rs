@@ -7,19 +7,34 @@ use crate::trace::Trace;
 
 /// Starting a thread costs as much as compiling a few hundred instructions, and filling its buffers more.
 const INSTRUCTIONS_PER_THREAD: usize = 2000;
+/// With less input than this for each, threads lose more on indexing it again than they gain.
+const BYTES_PER_THREAD: usize = 128 << 10;
+/// A thread that only just shortens the wait still costs processor time, which a parallel build has other uses for. So
+/// where the user names no number, each must have this many times the work.
+const MARGIN_UNASKED: usize = 6;
 
 /// How many threads pay for functions of these sizes.
-pub(crate) fn count(options: &Options, sizes: impl Iterator<Item = usize>) -> usize {
+pub(crate) fn for_compiling(options: &Options, sizes: impl Iterator<Item = usize>) -> usize {
     let (functions, total, largest) =
         sizes.fold((0, 0, 0), |(n, total, largest), size| (n + 1, total + size, size.max(largest)));
-    let useful = (1 + (total - largest) / INSTRUCTIONS_PER_THREAD).min(functions);
-    if useful <= 1 || !options.print_after.is_empty() { 1 } else { allowed(options).min(useful) }
+    let useful = (1 + (total - largest) / share(options, INSTRUCTIONS_PER_THREAD)).min(functions);
+    if options.print_after.is_empty() { allowed(options, useful) } else { 1 }
 }
 
-pub(crate) fn allowed(options: &Options) -> usize {
+/// How many threads pay for reading this much input.
+pub(crate) fn for_reading(options: &Options, bytes: usize) -> usize {
+    allowed(options, bytes / share(options, BYTES_PER_THREAD))
+}
+
+fn share(options: &Options, least: usize) -> usize {
+    if options.threads == 0 { MARGIN_UNASKED * least } else { least }
+}
+
+fn allowed(options: &Options, useful: usize) -> usize {
     match options.threads {
-        0 => std::thread::available_parallelism().map_or(1, usize::from),
-        most => most,
+        _ if useful <= 1 => 1,
+        0 => std::thread::available_parallelism().map_or(1, usize::from).min(useful),
+        most => most.min(useful),
     }
 }
 
