@@ -45,12 +45,12 @@ def compare(tools: Tools, folder: Path) -> tuple[list[Measurement], int]:
     launch_file = folder / "launches.json"
     launches = json.loads(launch_file.read_bytes()) if launch_file.exists() else {}
     start_up = start_up_seconds(tools)
-    print(f"start-up: wavec {start_up[0] * 1e3:.2f} ms, llc {start_up[1] * 1e3:.1f} ms")
-    print(f"{'module':32}{'llc ms':>10}{'wavec ms':>10}{'faster':>9}" + "".join(f"{name:>10}" for name in FIGURES))
+    print(f"start-up: wavec {start_up[0] * 1e3:.2f} ms, LLVM {start_up[1] * 1e3:.1f} ms")
+    print(f"{'module':32}{'LLVM ms':>10}{'wavec ms':>10}{'faster':>9}" + "".join(f"{name:>10}" for name in FIGURES))
     results, failures = [], 0
     for module in sorted(folder.glob("*.ll")):
         try:
-            result = measure(tools, module, launches.get(module.stem), start_up)
+            result = measure(tools, module, launches.get(module.stem))
         except Failed as failure:
             print(f"FAILED {module.name}: {failure}")
             failures += 1
@@ -66,13 +66,15 @@ def main() -> None:
     parser.add_argument("folder", nargs="?", type=Path, default=HERE / "kernels", help="default: bench/kernels")
     parser.add_argument("--mcpu", default="gfx1100", help="default: %(default)s")
     parser.add_argument("--llc", default="llc-22", help="default: %(default)s")
+    parser.add_argument("--opt", help="run this opt before llc, for IR that its front end has not optimized")
     parser.add_argument("--wavec", default=str(HERE.parent / "target/release/wavec"), help="default: the release build")
     parser.add_argument("--plot", type=Path, metavar="FILE", help="draw the results; needs matplotlib")
     options = parser.parse_args()
 
     with tempfile.TemporaryDirectory() as work:
+        tools = Tools(options.wavec, options.llc, options.opt, options.mcpu, Path(work))
         try:
-            results, failures = compare(Tools(options.wavec, options.llc, options.mcpu, Path(work)), options.folder)
+            results, failures = compare(tools, options.folder)
         except (Failed, OSError, json.JSONDecodeError) as error:
             sys.exit(f"error: {error}")
     if not results:

@@ -5,11 +5,13 @@ import os
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import median
 from typing import Any
 
-# A command runs again until it has used this much processor time, and its quickest run counts.
-REPEAT_FOR_S = 0.3
-MOST_RUNS = 100
+# A machine's speed drifts. So each round times both tools, each on the module and on an empty kernel.
+ROUNDS = 9
+# wavec's runs are short, so a round has several.
+WAVEC_RUNS_PER_ROUND = 3
 # A difference of two processes' times that is under this is noise.
 FLOOR_S = 5e-5
 
@@ -24,16 +26,29 @@ class Failed(Exception):
 class Tools:
     wavec: str
     llc: str
+    opt: str | None
     mcpu: str
     work: Path
 
-    def commands(self, module: Path) -> tuple[Command, Command]:
-        """The commands that write `wavec.o`, which is a loadable code object, and `llvm.o`."""
-        llc: Command = [self.llc, "-O2", "-mtriple=amdgcn-amd-amdhsa", f"-mcpu={self.mcpu}", "-filetype=obj"]
-        return (
-            [self.wavec, "compile", module, "--mcpu", self.mcpu, "-o", self.work / "wavec.o"],
-            [*llc, module, "-o", self.work / "llvm.o"],
-        )
+    def wavec_command(self, module: Path, out: str = "wavec.o") -> Command:
+        return [self.wavec, "compile", module, "--mcpu", self.mcpu, "-o", self.work / out]
+
+    def llvm_commands(self, module: Path, out: str = "llvm.o") -> list[Command]:
+        flags: Command = ["-O2", "-mtriple=amdgcn-amd-amdhsa", f"-mcpu={self.mcpu}"]
+        if not self.opt:
+            return [[self.llc, *flags, "-filetype=obj", module, "-o", self.work / out]]
+        # The verifier refuses tinygrad's allocas, which are in address space 0.
+        flags.append("-disable-verify")
+        optimized = self.work / "optimized.bc"
+        return [
+            [self.opt, *flags, module, "-o", optimized],
+            [self.llc, *flags, "-filetype=obj", optimized, "-o", self.work / out],
+        ]
+
+    def empty_module(self) -> Path:
+        path = self.work / "empty.ll"
+        path.write_text("define amdgpu_kernel void @k() {\n  ret void\n}\n")
+        return path
 
 
 @dataclass(frozen=True)
@@ -57,21 +72,36 @@ def run(command: Command) -> subprocess.CompletedProcess[str]:
     return done
 
 
-def processor_seconds(command: Command) -> float:
-    run(command)
-    times: list[float] = []
-    while sum(times) < REPEAT_FOR_S and len(times) < MOST_RUNS:
+def processor_seconds(*commands: Command) -> float:
+    total = 0.0
+    for command in commands:
         child = subprocess.Popen(command, stderr=subprocess.DEVNULL)
         _, child.returncode, usage = os.wait4(child.pid, 0)
-        times.append(usage.ru_utime + usage.ru_stime)
-    return min(times)
+        if child.returncode:
+            run(command)  # for its message
+        total += usage.ru_utime + usage.ru_stime
+    return total
 
 
-def start_up_seconds(tools: Tools) -> list[float]:
-    """What wavec and llc take for an empty kernel."""
-    empty = tools.work / "empty.ll"
-    empty.write_text("define amdgpu_kernel void @k() {\n  ret void\n}\n")
-    return [processor_seconds(command) for command in tools.commands(empty)]
+def start_up_seconds(tools: Tools) -> tuple[float, float]:
+    """What wavec and LLVM take for an empty kernel."""
+    empty = tools.empty_module()
+    ours, theirs = tools.wavec_command(empty), tools.llvm_commands(empty)
+    rounds = [(processor_seconds(ours), processor_seconds(*theirs)) for _ in range(ROUNDS * WAVEC_RUNS_PER_ROUND)]
+    return median(each[0] for each in rounds), median(each[1] for each in rounds)
+
+
+def net_seconds(tools: Tools, module: Path) -> tuple[float, float]:
+    """What wavec and LLVM take for `module`, less their start-up."""
+    empty = tools.empty_module()
+    ours, theirs = [], []
+    for _ in range(ROUNDS):
+        idle = processor_seconds(*tools.llvm_commands(empty, "empty.o"))
+        theirs.append(processor_seconds(*tools.llvm_commands(module)) - idle)
+        for _ in range(WAVEC_RUNS_PER_ROUND):
+            idle = processor_seconds(tools.wavec_command(empty, "empty.o"))
+            ours.append(processor_seconds(tools.wavec_command(module)) - idle)
+    return max(median(ours), FLOOR_S), max(median(theirs), FLOOR_S)
 
 
 def pass_milliseconds(command: Command) -> dict[str, float]:
@@ -98,14 +128,11 @@ def emulated_figures(tools: Tools, code: Path, launch: dict[str, Any]) -> dict[s
     return {"executed": counted["instructions"], "cycles": counted["cycles"]}
 
 
-def measure(tools: Tools, module: Path, launch: dict[str, Any] | None, start_up: list[float]) -> Measurement:
-    commands = tools.commands(module)
-    wavec_s, llvm_s = (
-        max(processor_seconds(each) - idle, FLOOR_S) for each, idle in zip(commands, start_up, strict=True)
-    )
+def measure(tools: Tools, module: Path, launch: dict[str, Any] | None) -> Measurement:
+    wavec_s, llvm_s = net_seconds(tools, module)
     ours, theirs = (
         static_figures(tools, code) | (emulated_figures(tools, code, launch) if launch else {})
         for code in (tools.work / "wavec.o", tools.work / "llvm.o")
     )
     ratios = {name: ours[name] / theirs[name] for name in ours if ours[name] and theirs[name]}
-    return Measurement(module.stem, wavec_s, llvm_s, ratios, pass_milliseconds(commands[0]))
+    return Measurement(module.stem, wavec_s, llvm_s, ratios, pass_milliseconds(tools.wavec_command(module)))

@@ -16,7 +16,7 @@ def draw(results: list[Measurement], title: str, path: Path) -> None:
     ends = [min(llvm_ms), max(llvm_ms)]
     for speedup, style in ((15, ":"), (40, "--"), (100, "-")):
         times.plot(ends, [end / speedup for end in ends], style, color="grey", label=f"{speedup} times faster")
-    times.set(xlabel="llc -O2, ms", ylabel="wavec, ms", title="Compile time")
+    times.set(xlabel="LLVM -O2, ms", ylabel="wavec, ms", title="Compile time")
     times.legend()
 
     sizes.plot(sorted(each.ratios["size"] for each in results if "size" in each.ratios), "o", markersize=4)
