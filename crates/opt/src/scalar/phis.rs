@@ -21,12 +21,17 @@ pub struct Phis {
     needed_whole: BitSet,
 }
 
-fn takes_whole(op: Op) -> bool {
-    matches!(op, Op::Intrinsic | Op::InsertAt | Op::ExtractAt | Op::Store | Op::Asm)
+fn takes_whole(op: Op, ty: Type) -> bool {
+    matches!(op, Op::Intrinsic | Op::InsertAt | Op::ExtractAt | Op::Asm) || op == Op::Store && is_one_access(ty)
 }
 
-fn makes_whole(op: Op) -> bool {
-    matches!(op, Op::Intrinsic | Op::InsertAt | Op::Load | Op::Result)
+fn makes_whole(op: Op, ty: Type) -> bool {
+    matches!(op, Op::Intrinsic | Op::InsertAt | Op::Result) || op == Op::Load && is_one_access(ty)
+}
+
+/// A wider vector is loaded and stored in parts, which need not lie together.
+fn is_one_access(ty: Type) -> bool {
+    ty.lanes() * ty.element_bits() <= 128
 }
 
 /// The lanes of a vector that share one register, or that one element takes.
@@ -63,11 +68,11 @@ impl Phis {
                 self.webs.join(phi.index(), arg.index());
             }
         }
-        for value in func.placed_values().filter(|&value| takes_whole(func.op(value)) || is_wide(func, value)) {
+        for value in func.placed_values() {
             for arg in func.args(value).iter().map(|&arg| uncast(arg)) {
-                if func.op(value) != Op::Phi {
+                if takes_whole(func.op(value), func.ty(arg)) {
                     self.needed_whole.insert(self.webs.find(arg.index()));
-                } else if makes_whole(func.op(arg)) {
+                } else if is_wide(func, value) && makes_whole(func.op(arg), func.ty(arg)) {
                     self.needed_whole.insert(self.webs.find(value.index()));
                 }
             }

@@ -2,7 +2,7 @@
 
 use wavec::{Compiler, OutputKind};
 
-use crate::harness::{ALL, BOTH, buffer, check, compile, launch, options};
+use crate::harness::{ALL, BOTH, buffer, check, compile, launch, options, resources};
 
 /// A kernel that stores what `@f` makes of each input.
 fn calling(functions: &str) -> String {
@@ -110,12 +110,7 @@ fn a_tail_call_needs_no_frame() {
          }",
     );
     check(ALL, &ir, 2, &[3, 4], &[8, 10]);
-    let mut options = options("gfx1100");
-    options.describe = true;
-    assert_eq!(
-        Compiler::new().compile(ir, &options).unwrap().description.unwrap().kernels[0].resources.scratch_bytes,
-        0
-    );
+    assert_eq!(resources(&ir, "gfx1100").scratch_bytes, 0);
 }
 
 #[test]
@@ -234,17 +229,9 @@ fn a_callee_in_another_object_gets_the_agprs_that_known_code_leaves() {
                ret void
              }}"
         );
-        let mut options = options("gfx942");
-        options.describe = true;
-        let resources = Compiler::new().compile(ir, &options).unwrap().description.unwrap().kernels.remove(0).resources;
+        let resources = resources(&ir, "gfx942");
         assert_eq!((resources.vgprs, resources.agprs), (128, agprs));
     }
-}
-
-fn resources(ir: &str, processor: &str) -> wavec::abi::Resources {
-    let mut options = options(processor);
-    options.describe = true;
-    Compiler::new().compile(ir, &options).unwrap().description.unwrap().kernels.remove(0).resources
 }
 
 #[test]

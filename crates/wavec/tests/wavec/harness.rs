@@ -79,3 +79,10 @@ where
         assert_eq!(out, expected, "on {processor}");
     }
 }
+
+/// What the first kernel uses.
+pub fn resources(ir: &str, processor: &str) -> wavec::abi::Resources {
+    let mut options = options(processor);
+    options.describe = true;
+    Compiler::new().compile(ir, &options).unwrap().description.unwrap().kernels.remove(0).resources
+}

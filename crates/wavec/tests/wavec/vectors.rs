@@ -85,3 +85,42 @@ fn a_lane_put_into_an_undefined_vector_can_index_memory() {
         }";
     harness::check(BOTH, ir, 1, &[5u32], &[0u32, 0, 5]);
 }
+
+#[test]
+fn loaded_vectors_that_overflow_the_vgprs_in_a_loop_fit_the_agprs() {
+    let each = |line: &str| -> String {
+        let numbered = |n: u32| line.replace("NEXT", &((n + 1) % 20).to_string()).replace('N', &n.to_string());
+        (0..20).map(|n| numbered(n).replace('V', "<16 x i32>") + "\n").collect()
+    };
+    let ir = format!(
+        "define amdgpu_kernel void @k(ptr addrspace(1) %out, ptr addrspace(1) %in) #0 {{
+         entry:
+           %id = call i32 @llvm.amdgcn.workitem.id.x()
+           %trips = load i32, ptr addrspace(1) %in
+           {}br label %loop
+         loop:
+           %trip = phi i32 [ 0, %entry ], [ %next, %loop ]
+           {}{}%next = add i32 %trip, 1
+           %again = icmp ult i32 %next, %trips
+           br i1 %again, label %loop, label %exit
+         exit:
+           {}ret void
+         }}
+         attributes #0 = {{ \"amdgpu-flat-work-group-size\"=\"1,64\" }}",
+        each(
+            "%fromN = getelementptr [20 x V], ptr addrspace(1) %in, i32 %id, i32 N
+             %firstN = load V, ptr addrspace(1) %fromN, align 4"
+        ),
+        each("%oldN = phi V [ %firstN, %entry ], [ %newN, %loop ]"),
+        each("%newN = add V %oldN, %oldNEXT"),
+        each(
+            "%toN = getelementptr [20 x V], ptr addrspace(1) %out, i32 %id, i32 N
+             store V %newN, ptr addrspace(1) %toN, align 4"
+        ),
+    );
+    let input: Vec<u32> = (2..322).collect();
+    let expected: Vec<u32> =
+        (0..320).map(|at| input[at] + 2 * input[(at + 16) % 320] + input[(at + 32) % 320]).collect();
+    harness::check(BOTH, &ir, 1, &input, &expected);
+    assert_eq!(harness::resources(&ir, "gfx942").scratch_bytes, 0);
+}
