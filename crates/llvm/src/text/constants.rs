@@ -77,13 +77,13 @@ impl<'a> Parser<'_, 'a> {
 
     pub(super) fn float(&mut self, ty: Type) -> Result<u64> {
         let token = self.cur.peek_float();
-        let text = str::from_utf8(token).unwrap_or_default();
-        let hex = |digits: &str| u64::from_str_radix(digits, 16).ok();
+        let hex = |digits: &[u8]| u64::from_str_radix(str::from_utf8(digits).ok()?, 16).ok();
+        let decimal = || str::from_utf8(token).ok()?.parse().ok();
         let bits = match token {
-            [b'0', b'x', b'H', ..] => hex(&text[3..]).filter(|&bits| ty == Type::F16 && bits <= ty.mask()),
-            [b'0', b'x', b'R', ..] => hex(&text[3..]).filter(|&bits| ty == Type::BF16 && bits <= ty.mask()),
-            [b'0', b'x', ..] => text.get(2..).and_then(hex).map(|bits| float_bits(ty, f64::from_bits(bits))),
-            _ if token.contains(&b'.') => text.parse().ok().map(|number| float_bits(ty, number)),
+            [b'0', b'x', b'H', digits @ ..] => hex(digits).filter(|&bits| ty == Type::F16 && bits <= ty.mask()),
+            [b'0', b'x', b'R', digits @ ..] => hex(digits).filter(|&bits| ty == Type::BF16 && bits <= ty.mask()),
+            [b'0', b'x', digits @ ..] => hex(digits).map(|bits| float_bits(ty, f64::from_bits(bits))),
+            _ if token.contains(&b'.') => decimal().map(|number| float_bits(ty, number)),
             _ => None,
         };
         let Some(bits) = bits else { return Err(self.cur.expected(&format!("a value of type `{ty}`"))) };

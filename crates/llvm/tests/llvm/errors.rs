@@ -23,6 +23,7 @@ fn bad_syntax() {
     body_refused("%x = icmp ^less i32 %n, 1", "expected a comparison");
     body_refused("%x = fadd float ^1, 2.0", "expected a value of type `float`");
     body_refused("%x = add i32 ^1.0, 2", "expected a value of type `i32`");
+    assert_holds(&read(b"@v = global half 0xH\xff").unwrap_err(), "expected a value of type `half`");
     body_refused("store i32 0, ptr %p, ^align 3", "power of two");
     refused("@v = global i8 0\n  defin void ^@f() { ret void }", "expected `define` or `declare`");
     refused("declare void @f() ^{ ret void }", "expected `define`");
