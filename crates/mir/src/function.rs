@@ -72,6 +72,20 @@ pub struct BlockData {
 }
 
 impl BlockData {
+    /// A block with no edges, whose instructions will start at `start`.
+    pub fn empty(kind: BlockKind, start: usize, loop_depth: u32) -> BlockData {
+        BlockData {
+            kind,
+            insts: Span::new(start, start),
+            branch: None,
+            linear_preds: SmallVec::new(),
+            linear_succs: SmallVec::new(),
+            logical_preds: SmallVec::new(),
+            logical_succs: SmallVec::new(),
+            loop_depth,
+        }
+    }
+
     /// The predecessors on the graph where values of this bank live.
     pub fn preds(&self, bank: Bank) -> &[Block] {
         if bank == Bank::Sgpr { &self.linear_preds } else { &self.logical_preds }

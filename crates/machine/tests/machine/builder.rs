@@ -1,6 +1,5 @@
 //! Builds functions in the machine IR, and allocates them.
 
-use wavec_base::Span;
 use wavec_isa::{self as isa, Op, Reg, Target};
 use wavec_machine::{Allocator, Settings};
 use wavec_mir::{Bank, Block, BlockData, BlockKind, Budget, Code, Function, Inst, Opcode, Operand, Slice};
@@ -62,17 +61,7 @@ impl Builder {
     }
 
     pub fn block(&mut self, kind: BlockKind, linear: &[Block], logical: &[Block]) -> Block {
-        let start = self.func.insts.len();
-        let block = self.func.blocks.add(BlockData {
-            kind,
-            insts: Span::new(start, start),
-            branch: None,
-            linear_preds: Default::default(),
-            linear_succs: Default::default(),
-            logical_preds: Default::default(),
-            logical_succs: Default::default(),
-            loop_depth: 0,
-        });
+        let block = self.func.blocks.add(BlockData::empty(kind, self.func.insts.len(), 0));
         self.edges(linear, logical, block);
         if kind == BlockKind::Lane {
             self.lanes = block;

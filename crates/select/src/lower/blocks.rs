@@ -4,7 +4,7 @@
 //! writes only its own; elsewhere it stays a mask.
 
 use smallvec::smallvec;
-use wavec_base::{Result, Span};
+use wavec_base::Result;
 use wavec_ir::{Block, Op as IrOp, Type, Value};
 use wavec_isa::Op;
 use wavec_mir::{self as mir, Bank, BlockData, BlockKind, Inst, Opcode, Operand};
@@ -35,17 +35,7 @@ impl Lowering<'_> {
 
     /// Each block's instructions run up to the start of the next.
     pub fn start_block(&mut self, kind: BlockKind, loop_depth: u32) -> mir::Block {
-        let start = self.mir.insts.len();
-        self.mir.blocks.add(BlockData {
-            kind,
-            insts: Span::new(start, start),
-            branch: None,
-            linear_preds: Default::default(),
-            linear_succs: Default::default(),
-            logical_preds: Default::default(),
-            logical_succs: Default::default(),
-            loop_depth,
-        })
+        self.mir.blocks.add(BlockData::empty(kind, self.mir.insts.len(), loop_depth))
     }
 
     pub fn set_branch(&mut self, op: Op) {
