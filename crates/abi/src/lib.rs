@@ -31,7 +31,7 @@ pub use hidden::Hidden;
 pub use inputs::{InputPlaces, KernelInputs, Place, Special, Specials};
 pub use kernarg::{Argument, ArgumentKind, Kernargs, MAX_KERNARG_BYTES};
 pub use lower::{callee_passing, check_module, lower_module};
-pub use metadata::{KernelMetadata, Metadata, NOTE_KIND, NOTE_OWNER};
+pub use metadata::{KernelMetadata, NOTE_KIND, NOTE_OWNER, metadata_note};
 pub use plan::{Addressing, CallAbi, Callee, FunctionAbi, ModuleAbi, Role};
 pub use platform::{Platform, Targets};
 pub use shader::{PixelInputs, ShaderInputs};

@@ -124,7 +124,7 @@ impl KernelMetadata {
         })
     }
 
-    fn write(&self, out: &mut ByteBuf) {
+    pub fn to_msgpack(&self) -> Vec<u8> {
         let write_size = |out: &mut ByteBuf, axis: usize| {
             Field::Number(self.required_size.unwrap_or_default()[axis]).write(out);
         };
@@ -165,7 +165,9 @@ impl KernelMetadata {
             number(".wavefront_size", self.wave_size),
             number(".workgroup_processor_mode", self.workgroup_processor_mode.map(u32::from)),
         ];
-        write_map(out, &entries);
+        let mut out = ByteBuf::with_capacity(512 + 64 * self.arguments.len());
+        write_map(&mut out, &entries);
+        out.into_vec()
     }
 
     /// The kernels that a note lists. Of their optional keys, it reads those that say how to launch them.
@@ -240,37 +242,20 @@ impl<'a> Fields<'a> {
     }
 }
 
-/// The whole note.
-pub struct Metadata<'a> {
-    target_id: String,
-    version: u32,
-    printf: Option<&'a [String]>,
-    kernels: Vec<&'a KernelMetadata>,
-}
-
-impl<'a> Metadata<'a> {
-    pub fn new(
-        platform: Platform,
-        target: Target,
-        printf: Option<&'a [String]>,
-        kernels: Vec<&'a KernelMetadata>,
-    ) -> Self {
-        Metadata { target_id: format!("{}--{target}", platform.triple()), version: platform.version, printf, kernels }
-    }
-
-    pub fn to_msgpack(&self) -> Vec<u8> {
-        let (formats, version) = (self.printf.unwrap_or_default(), [1, if self.version == 4 { 1 } else { 2 }]);
-        let write_kernel = |out: &mut ByteBuf, index: usize| self.kernels[index].write(out);
-        let write_format = |out: &mut ByteBuf, index: usize| Field::Text(&formats[index]).write(out);
-        let write_version = |out: &mut ByteBuf, index: usize| Field::Number(version[index]).write(out);
-        let entries = [
-            ("amdhsa.kernels", Some(Field::List(self.kernels.len(), &write_kernel))),
-            ("amdhsa.printf", self.printf.map(|formats| Field::List(formats.len(), &write_format))),
-            text("amdhsa.target", &*self.target_id),
-            ("amdhsa.version", Some(Field::List(version.len(), &write_version))),
-        ];
-        let mut out = ByteBuf::with_capacity(2048);
-        write_map(&mut out, &entries);
-        out.into_vec()
-    }
+/// The whole note. Each of `kernels` is from [`KernelMetadata::to_msgpack`].
+pub fn metadata_note(platform: Platform, target: Target, printf: Option<&[String]>, kernels: &[Vec<u8>]) -> Vec<u8> {
+    let (formats, version) = (printf.unwrap_or_default(), [1, if platform.version == 4 { 1 } else { 2 }]);
+    let target_id = format!("{}--{target}", platform.triple());
+    let write_kernel = |out: &mut ByteBuf, index: usize| out.as_mut_vec().extend_from_slice(&kernels[index]);
+    let write_format = |out: &mut ByteBuf, index: usize| Field::Text(&formats[index]).write(out);
+    let write_version = |out: &mut ByteBuf, index: usize| Field::Number(version[index]).write(out);
+    let entries = [
+        ("amdhsa.kernels", Some(Field::List(kernels.len(), &write_kernel))),
+        ("amdhsa.printf", printf.map(|formats| Field::List(formats.len(), &write_format))),
+        text("amdhsa.target", &*target_id),
+        ("amdhsa.version", Some(Field::List(version.len(), &write_version))),
+    ];
+    let mut out = ByteBuf::with_capacity(kernels.iter().map(Vec::len).sum::<usize>() + 128);
+    write_map(&mut out, &entries);
+    out.into_vec()
 }

@@ -1,4 +1,4 @@
-//! Typed ids, bit sets and diagnostics.
+//! Typed ids, bit sets, diagnostics and threads.
 //!
 //! Internal to wavec: no stable interface.
 
@@ -6,10 +6,12 @@ mod bitset;
 mod components;
 mod error;
 mod id;
+mod share;
 mod union_find;
 
 pub use bitset::{BitSet, ones};
 pub use components::Components;
 pub use error::{Error, Pos, Result};
 pub use id::{Id, IdVec, Span};
+pub use share::share_out;
 pub use union_find::UnionFind;

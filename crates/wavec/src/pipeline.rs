@@ -96,7 +96,7 @@ impl Pipeline {
         let usage = wavec_abi::total_usage(&module, &abi, compiled.iter().map(|each| (each.symbol, each.resources)))?;
         let finished =
             Finished { module: &module, abi: &abi, target: targets.module, functions: &compiled, usage: &usage };
-        let bytes = object::write(&finished, options.output, reader)?;
+        let bytes = object::write(&finished, options.output, reader, threads::for_light_work(options, compiled.len()))?;
         let description = options.describe.then(|| abi::describe(&finished)).transpose()?;
         trace.passed("object", String::new);
         Ok((bytes, description))
@@ -213,7 +213,8 @@ fn optimizer_settings(options: &Options, target: Target) -> wavec_opt::Settings 
 }
 
 fn lower_abi(module: &mut Module, platform: Platform, targets: &Targets, options: &Options) -> Result<ModuleAbi> {
-    let mut abi = wavec_abi::lower_module(module, platform, targets)?;
+    let threads = threads::for_light_work(options, module.bodies.iter().flatten().count());
+    let mut abi = wavec_abi::lower_module(module, platform, targets, threads)?;
     for function in abi.functions.iter_mut().flatten() {
         function.limit_registers(options.stress.max_sgprs, options.stress.max_vgprs);
     }

@@ -1,6 +1,6 @@
-//! Shares a module's functions out among threads. Results keep the module's order, so the output never shows how.
+//! Decides how many threads each stage is worth.
 
-use std::sync::Mutex;
+use wavec_base::{Result, share_out};
 
 use crate::Options;
 use crate::trace::Trace;
@@ -9,6 +9,8 @@ use crate::trace::Trace;
 const INSTRUCTIONS_PER_THREAD: usize = 2000;
 /// With less input than this for each, threads lose more on indexing it again than they gain.
 const BYTES_PER_THREAD: usize = 128 << 10;
+/// For the stages that take a few microseconds for a function.
+const FUNCTIONS_PER_THREAD: usize = 100;
 /// A thread that only just shortens the wait still costs processor time, which a parallel build has other uses for. So
 /// where the user names no number, each must have this many times the work.
 const MARGIN_UNASKED: usize = 6;
@@ -26,6 +28,11 @@ pub(crate) fn for_reading(options: &Options, bytes: usize) -> usize {
     allowed(options, bytes / share(options, BYTES_PER_THREAD))
 }
 
+/// How many threads pay for applying the ABI to so many functions, or for describing them.
+pub(crate) fn for_light_work(options: &Options, functions: usize) -> usize {
+    allowed(options, functions / share(options, FUNCTIONS_PER_THREAD))
+}
+
 fn share(options: &Options, least: usize) -> usize {
     if options.threads == 0 { MARGIN_UNASKED * least } else { least }
 }
@@ -38,49 +45,22 @@ fn allowed(options: &Options, useful: usize) -> usize {
     }
 }
 
-/// Runs `job` on each item, with a thread for each worker. Of several errors, it returns the earliest item's.
+/// [`share_out`], with a trace for each worker.
 pub(crate) fn map<Worker: Send, Item: Send, Done: Send>(
     workers: &mut [Worker],
     trace: &mut Trace,
     items: Vec<Item>,
-    job: impl Fn(&mut Worker, &mut Trace, Item) -> wavec_base::Result<Done> + Sync,
-) -> wavec_base::Result<Vec<Done>> {
-    let (first, others) = workers.split_first_mut().expect("there is a worker");
-    if others.is_empty() {
-        return items.into_iter().map(|item| job(first, trace, item)).collect();
+    job: impl Fn(&mut Worker, &mut Trace, Item) -> Result<Done> + Sync,
+) -> Result<Vec<Done>> {
+    if let [worker] = workers {
+        return items.into_iter().map(|item| job(worker, trace, item)).collect();
     }
-    let queue = Mutex::new(items.into_iter().enumerate());
-    let drain = |worker: &mut Worker, trace: &mut Trace| {
-        let mut done = Vec::new();
+    let mut traced: Vec<_> = workers.iter_mut().map(|worker| (worker, trace.fork())).collect();
+    let done = share_out(&mut traced, items.into_iter(), |(worker, trace), item| {
         trace.restart();
-        while let Some((index, item)) = queue.lock().ok().and_then(|mut queue| queue.next()) {
-            let result = job(worker, trace, item);
-            let failed = result.is_err();
-            done.push((index, result));
-            // A worker that failed is in no state to go on. All earlier items have been taken.
-            if failed {
-                break;
-            }
-        }
-        done
-    };
-    let mut done = std::thread::scope(|scope| {
-        let drain = &drain;
-        // If the system has no thread to spare, the others do the work.
-        let spawn = |worker| {
-            let mut trace = trace.fork();
-            std::thread::Builder::new().spawn_scoped(scope, move || (drain(worker, &mut trace), trace.times)).ok()
-        };
-        let threads: Vec<_> = others.iter_mut().filter_map(spawn).collect();
-        let mut done = drain(first, trace);
-        for thread in threads {
-            let (more, times) = thread.join().unwrap_or_else(|payload| std::panic::resume_unwind(payload));
-            done.extend(more);
-            times.into_iter().for_each(|spent| trace.add_time(spent));
-        }
-        done
+        job(worker, trace, item)
     });
+    traced.into_iter().flat_map(|(_, forked)| forked.times).for_each(|spent| trace.add_time(spent));
     trace.restart();
-    done.sort_unstable_by_key(|&(index, _)| index);
-    done.into_iter().map(|(_, result)| result).collect()
+    done
 }

@@ -17,7 +17,7 @@ pub(super) struct Body<'a> {
     pub plan: &'a Plan<'a>,
     pub symbol: Symbol,
     pub function: &'a FunctionAbi,
-    pub calls: &'a mut CallTable,
+    pub calls: &'a CallTable,
     pub edit: Editor<'a>,
 }
 

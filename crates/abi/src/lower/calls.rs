@@ -1,5 +1,7 @@
 //! Rewrites a call into pieces in registers, stores to the stack, and the special inputs that its callee needs.
 
+use std::sync::Mutex;
+
 use rustc_hash::FxHashMap;
 use wavec_base::Result;
 use wavec_ir::{Access, Convention, Flags, Input, Inst, Op, Signature, SignatureId, Type, Value};
@@ -13,19 +15,23 @@ use crate::convention::{STACK_ALIGN, STACK_SLOT_BYTES, copied_layout, piece_coun
 use crate::inputs::{PACKED_IDS_IN_CALLEE, WORK_ITEM_ID_BITS};
 use crate::{CallAbi, Callee, Location, Passing, Role, Special, Specials};
 
-/// The kinds of call so far. Their signatures are numbered after the module's own.
+/// The kinds of call so far. Their signatures are numbered after the module's own. Threads meet them in any order, so
+/// a number only tells one kind from another.
 #[derive(Default)]
-pub(super) struct CallTable {
-    pub kinds: Vec<CallAbi>,
-    numbers: FxHashMap<CallAbi, usize>,
-}
+pub(super) struct CallTable(Mutex<FxHashMap<CallAbi, usize>>);
 
 impl CallTable {
-    fn number(&mut self, kind: CallAbi) -> usize {
-        *self.numbers.entry(kind).or_insert_with_key(|kind| {
-            self.kinds.push(kind.clone());
-            self.kinds.len() - 1
-        })
+    fn number(&self, kind: CallAbi) -> usize {
+        let mut numbers = self.0.lock().expect("no thread has panicked");
+        let next = numbers.len();
+        *numbers.entry(kind).or_insert(next)
+    }
+
+    /// In the order of their numbers.
+    pub fn into_kinds(self) -> impl Iterator<Item = CallAbi> {
+        let mut kinds: Vec<_> = self.0.into_inner().expect("no thread has panicked").into_iter().collect();
+        kinds.sort_unstable_by_key(|&(_, number)| number);
+        kinds.into_iter().map(|(kind, _)| kind)
     }
 }
 

@@ -15,7 +15,7 @@ mod lds;
 mod pieces;
 mod survey;
 
-use wavec_base::{BitSet, IdVec, Pos, Result, bail};
+use wavec_base::{BitSet, IdVec, Pos, Result, bail, share_out};
 use wavec_ir::{
     Attributes, Convention, Function, Linkage, Module, Op, Os, Signature, Space, Symbol, SymbolData, SymbolKind,
     Variable, Visibility,
@@ -53,36 +53,36 @@ fn binds_here(module: &Module, platform: Platform, defined: &BitSet, symbol: Sym
     defined.contains(symbol.index()) && (platform.closed || module.symbols[symbol].linkage != Linkage::Weak)
 }
 
-pub fn lower_module(module: &mut Module, platform: Platform, targets: &Targets) -> Result<ModuleAbi> {
+pub fn lower_module(module: &mut Module, platform: Platform, targets: &Targets, threads: usize) -> Result<ModuleAbi> {
     let needs_resource = platform.os == Os::None && !targets.module.has(Feature::ArchitectedScratch);
     let scratch_symbols = needs_resource.then(|| [0, 1].map(|dword| module.add_symbol(scratch_symbol(dword))));
     let mut bodies = std::mem::take(&mut module.bodies);
     let mut defined = BitSet::new(bodies.len());
     bodies.pairs().filter(|(_, body)| body.is_some()).for_each(|(symbol, _)| _ = defined.insert(symbol.index()));
 
-    let mut used = BitSet::default();
-    let mut survey = |func: &Function| {
-        let mut survey = Survey::new(module, func, |symbol| binds_here(module, platform, &defined, symbol), &mut used);
+    let surveys = share_out(&mut vec![BitSet::default(); threads], bodies.iter(), |used, body| {
+        let Some(func) = body else { return Ok(None) };
+        let mut survey = Survey::new(module, func, |symbol| binds_here(module, platform, &defined, symbol), used);
         if survey.lds.iter().any(|&variable| lds::is_dynamic(module, variable)) {
             survey.inputs.set(Special::LdsKernelId, true);
         }
-        survey
-    };
-    let surveys: IdVec<Symbol, Option<Survey>> = bodies.iter().map(|body| body.as_ref().map(&mut survey)).collect();
+        Ok(Some(survey))
+    });
+    let surveys: IdVec<Symbol, Option<Survey>> = surveys?.into_iter().collect();
     let graph = CallGraph::new(module, &surveys);
     let (needs, lds) = (graph.needed_inputs(module, &surveys), LdsLayout::new(module, platform, &surveys, &graph)?);
     let plan = Plan { module, platform, defined: &defined, graph, needs, lds };
 
-    let mut calls = CallTable::default();
-    let mut functions = IdVec::filled(bodies.len(), None);
-    for symbol in defined.iter().map(Symbol::new) {
-        let (Some(func), Some(survey)) = (&mut bodies[symbol], &surveys[symbol]) else { continue };
+    let calls = CallTable::default();
+    let functions = share_out(&mut vec![(); threads], bodies.iter_mut().zip(surveys.pairs()), |(), item| {
+        let (Some(func), (symbol, Some(survey))) = item else { return Ok(None) };
         let pos = module.symbols[symbol].pos;
         let function = plan.function(symbol, targets.of(module, symbol)?, func, survey).map_err(|it| it.or_at(pos))?;
         let edit = Editor::new(func, pos);
-        Body { plan: &plan, symbol, function: &function, calls: &mut calls, edit }.rewrite(survey)?;
-        functions[symbol] = Some(function);
-    }
+        Body { plan: &plan, symbol, function: &function, calls: &calls, edit }.rewrite(survey)?;
+        Ok(Some(function))
+    });
+    let mut functions = functions?.into_iter().collect();
     plan.fit_callees_to_callers(&mut functions)?;
 
     let addressing = module.symbols.ids().map(|symbol| plan.addressing(symbol)).collect();
@@ -93,7 +93,7 @@ pub fn lower_module(module: &mut Module, platform: Platform, targets: &Targets) 
         addressing,
         scratch_symbols,
     };
-    for kind in calls.kinds {
+    for kind in calls.into_kinds() {
         module.signatures.push(Signature { convention: kind.convention, ..Signature::default() });
         abi.calls.push(Some(kind));
     }

@@ -1,8 +1,6 @@
 //! Describes a module that has just been compiled. IR adds types, and where the arguments of calls travel.
 
-use wavec_abi::{
-    Descriptor, FunctionAbi, InputPlaces, Kernargs, KernelMetadata, Location, Passing, Place, Role, Specials,
-};
+use wavec_abi::{FunctionAbi, InputPlaces, Kernargs, Location, Passing, Place, Role, Specials};
 use wavec_base::{IdVec, Result};
 use wavec_ir::{Attributes, Convention, Os, Param, ParamFlags, Part, Signature, Stage, Symbol};
 use wavec_isa::Reg;
@@ -21,10 +19,7 @@ pub(crate) fn describe(finished: &Finished) -> Result<Description> {
         let (signature, attributes) = (&module.signatures[info.signature], &info.attributes);
         let described = match &abi.functions[symbol] {
             Some(function @ FunctionAbi { role: Role::Kernel { kernargs, .. }, .. }) => {
-                let usage = &usage[symbol];
-                let descriptor = Descriptor::new(abi.platform, function, attributes, usage, code_bytes[symbol] as u32);
-                let metadata =
-                    KernelMetadata::new(abi.platform, &data.name, function, kernargs, attributes, usage, &descriptor)?;
+                let (metadata, descriptor) = finished.metadata(symbol, code_bytes[symbol] as u32)?.expect("a kernel");
                 let mut kernel = kernel(function.target, &metadata, &descriptor, code_bytes[symbol])?;
                 add_what_ir_knows(&mut kernel, abi.platform.os, signature, kernargs);
                 kernels.push(kernel);

@@ -1,7 +1,7 @@
 //! Lays functions out, and describes each entry point to its launcher.
 
-use wavec_abi::{Descriptor, FunctionAbi, KernelMetadata, Metadata, NOTE_KIND, NOTE_OWNER, Role, Usage};
-use wavec_base::{IdVec, Result};
+use wavec_abi::{Descriptor, FunctionAbi, Role, Usage};
+use wavec_base::IdVec;
 use wavec_elf::{self as elf, Place, Relocation, RelocationKind, Section, SectionKind, SymbolKind, Visibility};
 use wavec_ir::{Attributes, Os, Symbol};
 use wavec_isa::Target;
@@ -37,14 +37,14 @@ impl<'a> Builder<'a> {
         target: Target,
         functions: &[Compiled],
         usage: &IdVec<Symbol, Usage>,
-    ) -> Result<Vec<u64>> {
+    ) -> Vec<u64> {
         let (module, abi, platform) = (self.module, self.abi, self.abi.platform);
         let text = self.section(".text", SectionKind::Code);
         self.object.sections[text]
             .data
             .reserve(functions.iter().map(|each| each.emitted.bytes.len() + ENTRY_ALIGN).sum());
         pad(&mut self.object.sections[text], NOP.len(), 0, NOP);
-        let (mut starts, mut kernels) = (Vec::new(), Vec::new());
+        let mut starts = Vec::new();
         for compiled in functions {
             let (data, function) = (&module.symbols[compiled.symbol], abi.function(compiled.symbol));
             let (attributes, usage) =
@@ -60,23 +60,17 @@ impl<'a> Builder<'a> {
             starts.push(self.add_code(text, compiled, &header));
             if platform.os != Os::Hsa {
                 self.add_config(function, attributes, usage);
-            } else if let Role::Kernel { kernargs, .. } = &function.role {
-                let descriptor = descriptor();
-                self.add_descriptor(compiled.symbol, &descriptor);
-                let metadata =
-                    KernelMetadata::new(platform, &data.name, function, kernargs, attributes, usage, &descriptor);
-                kernels.push(metadata.map_err(|error| error.or_at(data.pos))?);
+            } else if matches!(function.role, Role::Kernel { .. }) {
+                self.add_descriptor(compiled.symbol, &descriptor());
             }
         }
-        if platform.os == Os::Hsa {
-            if let Some(padding) = wavec_emit::text_padding(target).filter(|_| !functions.is_empty()) {
-                pad(&mut self.object.sections[text], padding.align, padding.bytes, padding.fill);
-            }
-            let metadata = Metadata::new(platform, target, module.printf_formats.as_deref(), kernels.iter().collect());
-            let note = self.section(".note", SectionKind::Note);
-            self.object.sections[note].add_note(NOTE_OWNER, NOTE_KIND, &metadata.to_msgpack());
+        if platform.os == Os::Hsa
+            && !functions.is_empty()
+            && let Some(padding) = wavec_emit::text_padding(target)
+        {
+            pad(&mut self.object.sections[text], padding.align, padding.bytes, padding.fill);
         }
-        Ok(starts)
+        starts
     }
 
     fn add_code(&mut self, text: usize, compiled: &Compiled, header: &[u8]) -> u64 {

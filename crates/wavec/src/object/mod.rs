@@ -3,6 +3,7 @@
 mod code;
 mod data;
 mod lines;
+mod metadata;
 
 use wavec_abi::{ModuleAbi, Platform, Usage};
 use wavec_base::{IdVec, Result};
@@ -41,12 +42,15 @@ struct Builder<'a> {
     unplaced: Vec<Symbol>,
 }
 
-pub(crate) fn write(finished: &Finished, kind: OutputKind, reader: &mut Reader) -> Result<Vec<u8>> {
+pub(crate) fn write(finished: &Finished, kind: OutputKind, reader: &mut Reader, threads: usize) -> Result<Vec<u8>> {
     let Finished { module, abi, target, functions, usage } = *finished;
     let object = Object { header: header(abi.platform, target), ..Object::default() };
     let indices = IdVec::filled(module.symbols.len(), None);
     let mut builder = Builder { module, abi, object, indices, unplaced: Vec::new() };
-    let starts = builder.add_functions(target, functions, usage)?;
+    let starts = builder.add_functions(target, functions, usage);
+    if abi.platform.os == Os::Hsa {
+        builder.add_metadata(finished, threads)?;
+    }
     builder.add_variables()?;
     builder.add_line_table(functions, &starts, reader)?;
     match kind {

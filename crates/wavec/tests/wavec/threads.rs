@@ -53,6 +53,30 @@ fn neither_threads_nor_earlier_modules_change_the_output_or_the_error() {
 }
 
 #[test]
+fn many_small_kernels_come_out_the_same_on_any_number_of_threads() {
+    let kernel = |index: usize| {
+        let ty = format!("<{} x i32>", 1 + index % 7);
+        format!(
+            "define internal void @helper{index}({ty} %x, ptr %p) noinline {{
+               store {ty} %x, ptr %p
+               ret void
+             }}
+             define amdgpu_kernel void @k{index}({ty} %x, ptr %p) {{
+               call void @helper{index}({ty} %x, ptr %p)
+               ret void
+             }}\n"
+        )
+    };
+    let ir: String = (0..300).map(kernel).collect();
+    let [alone, shared] = [1, 3].map(|threads| {
+        let mut options = Options::new("gfx942");
+        options.threads = threads;
+        Compiler::new().compile(&ir, &options).unwrap().bytes
+    });
+    assert!(alone == shared);
+}
+
+#[test]
 fn the_public_types_can_cross_threads() {
     fn shared<T: Send + Sync>(value: T) -> T {
         value

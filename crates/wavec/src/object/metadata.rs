@@ -1,0 +1,35 @@
+//! The note that describes an HSA object's kernels to the runtime.
+
+use wavec_abi::{Descriptor, KernelMetadata, NOTE_KIND, NOTE_OWNER, Role, metadata_note};
+use wavec_base::{Result, share_out};
+use wavec_elf::SectionKind;
+use wavec_ir::Symbol;
+
+use super::{Builder, Finished};
+
+impl Finished<'_> {
+    /// Only a kernel has any.
+    pub(crate) fn metadata(&self, symbol: Symbol, code_bytes: u32) -> Result<Option<(KernelMetadata, Descriptor)>> {
+        let (data, function) = (&self.module.symbols[symbol], self.abi.function(symbol));
+        let Role::Kernel { kernargs, .. } = &function.role else { return Ok(None) };
+        let attributes = &data.function().expect("only functions have code").attributes;
+        let (platform, usage) = (self.abi.platform, &self.usage[symbol]);
+        let descriptor = Descriptor::new(platform, function, attributes, usage, code_bytes);
+        let metadata = KernelMetadata::new(platform, &data.name, function, kernargs, attributes, usage, &descriptor);
+        Ok(Some((metadata.map_err(|error| error.or_at(data.pos))?, descriptor)))
+    }
+}
+
+impl Builder<'_> {
+    pub(super) fn add_metadata(&mut self, finished: &Finished, threads: usize) -> Result<()> {
+        let kernels = share_out(&mut vec![(); threads], finished.functions.iter(), |(), compiled| {
+            let described = finished.metadata(compiled.symbol, compiled.emitted.bytes.len() as u32)?;
+            Ok(described.map(|(kernel, _)| kernel.to_msgpack()))
+        })?;
+        let kernels: Vec<_> = kernels.into_iter().flatten().collect();
+        let bytes = metadata_note(self.abi.platform, finished.target, self.module.printf_formats.as_deref(), &kernels);
+        let note = self.section(".note", SectionKind::Note);
+        self.object.sections[note].add_note(NOTE_OWNER, NOTE_KIND, &bytes);
+        Ok(())
+    }
+}
