@@ -13,5 +13,5 @@ pub use bitset::{BitSet, ones};
 pub use components::Components;
 pub use error::{Error, Pos, Result};
 pub use id::{Id, IdVec, Span};
-pub use share::share_out;
+pub use share::{on_threads, share_out};
 pub use union_find::UnionFind;

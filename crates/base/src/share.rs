@@ -13,12 +13,11 @@ pub fn share_out<Worker: Send, Item, Done: Send>(
     items: impl Iterator<Item = Item> + Send,
     job: impl Fn(&mut Worker, Item) -> Result<Done> + Sync,
 ) -> Result<Vec<Done>> {
-    let (first, others) = workers.split_first_mut().expect("there is a worker");
-    if others.is_empty() {
-        return items.map(|item| job(first, item)).collect();
+    if let [worker] = workers {
+        return items.map(|item| job(worker, item)).collect();
     }
     let most_items = items.size_hint().1.unwrap_or(0);
-    let threads = 1 + others.len();
+    let threads = workers.len();
     let largest_batch = most_items / (BATCHES_PER_THREAD * threads);
     let queue = Mutex::new((0usize, items));
     let take_batch = || {
@@ -28,7 +27,7 @@ pub fn share_out<Worker: Send, Item, Done: Send>(
         *taken += 1;
         (!batch.is_empty()).then_some((*taken, batch))
     };
-    let drain = &|worker: &mut Worker| {
+    let mut done = on_threads(workers, |worker| {
         let mut done = Vec::new();
         while let Some((number, batch)) = take_batch() {
             let results: Result<Vec<Done>> = batch.into_iter().map(|item| job(worker, item)).collect();
@@ -40,16 +39,6 @@ pub fn share_out<Worker: Send, Item, Done: Send>(
             }
         }
         done
-    };
-    let mut done = std::thread::scope(|scope| {
-        // If the system has no thread to spare, the others do the work.
-        let spawn = |worker| std::thread::Builder::new().spawn_scoped(scope, move || drain(worker)).ok();
-        let threads: Vec<_> = others.iter_mut().filter_map(spawn).collect();
-        let mut done = drain(first);
-        for thread in threads {
-            done.extend(thread.join().unwrap_or_else(|payload| std::panic::resume_unwind(payload)));
-        }
-        done
     });
     done.sort_unstable_by_key(|&(number, _)| number);
     let mut all = Vec::with_capacity(most_items);
@@ -57,6 +46,25 @@ pub fn share_out<Worker: Send, Item, Done: Send>(
         all.append(&mut results?);
     }
     Ok(all)
+}
+
+/// Runs `drain` on a thread for each worker, and joins the results. It must take its work from a shared queue: if the
+/// system has no thread to spare, some workers never start.
+pub fn on_threads<Worker: Send, Done: Send>(
+    workers: &mut [Worker],
+    drain: impl Fn(&mut Worker) -> Vec<Done> + Sync,
+) -> Vec<Done> {
+    let (first, others) = workers.split_first_mut().expect("there is a worker");
+    let drain = &drain;
+    std::thread::scope(|scope| {
+        let spawn = |worker| std::thread::Builder::new().spawn_scoped(scope, move || drain(worker)).ok();
+        let threads: Vec<_> = others.iter_mut().filter_map(spawn).collect();
+        let mut done = drain(first);
+        for thread in threads {
+            done.extend(thread.join().unwrap_or_else(|payload| std::panic::resume_unwind(payload)));
+        }
+        done
+    })
 }
 
 #[cfg(test)]

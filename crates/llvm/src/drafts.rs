@@ -7,7 +7,7 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rustc_hash::FxHashMap;
-use wavec_base::Pos;
+use wavec_base::{Pos, on_threads};
 use wavec_ir::{Assembly, Attributes, Function, FunctionInfo, Op, Signature, Symbol, Value};
 
 use crate::link::Linker;
@@ -103,17 +103,8 @@ impl<'a> Reader<'a> {
             return;
         }
         let next = AtomicUsize::new(0);
-        let work =
-            || draft(&sources, std::iter::from_fn(|| functions.get(next.fetch_add(1, Ordering::Relaxed)).copied()));
-        std::thread::scope(|scope| {
-            // If the system has no thread to spare, the others do the work.
-            let spawn = |_| std::thread::Builder::new().spawn_scoped(scope, work).ok();
-            let others: Vec<_> = (1..count).filter_map(spawn).collect();
-            self.drafts.extend(work());
-            for thread in others {
-                self.drafts.extend(thread.join().unwrap_or_else(|payload| std::panic::resume_unwind(payload)));
-            }
-        });
+        let take = || functions.get(next.fetch_add(1, Ordering::Relaxed)).copied();
+        self.drafts.extend(on_threads(&mut vec![(); count], |()| draft(&sources, std::iter::from_fn(take))));
     }
 }
 
