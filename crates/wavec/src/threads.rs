@@ -20,7 +20,7 @@ pub(crate) fn for_compiling(options: &Options, sizes: impl Iterator<Item = usize
     let (functions, total, largest) =
         sizes.fold((0, 0, 0), |(n, total, largest), size| (n + 1, total + size, size.max(largest)));
     let useful = (1 + (total - largest) / share(options, INSTRUCTIONS_PER_THREAD)).min(functions);
-    if options.print_after.is_empty() { allowed(options, useful) } else { 1 }
+    allowed(options, useful)
 }
 
 /// How many threads pay for reading this much input.
@@ -39,7 +39,8 @@ fn share(options: &Options, least: usize) -> usize {
 
 fn allowed(options: &Options, useful: usize) -> usize {
     match options.threads {
-        _ if useful <= 1 => 1,
+        // What is printed would show the order in which threads ran.
+        _ if useful <= 1 || !options.print_after.is_empty() => 1,
         0 => std::thread::available_parallelism().map_or(1, usize::from).min(useful),
         most => most.min(useful),
     }
