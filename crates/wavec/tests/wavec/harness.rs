@@ -4,8 +4,18 @@ use wavec::emulator::{Argument, CodeObject, Error, Launch, Report};
 use wavec::{Compiler, Options, OutputKind};
 
 /// One processor of each family, and RDNA in wave64.
-pub const ALL: &[&str] =
-    &["gfx900", "gfx90a", "gfx942", "gfx950", "gfx1030", "gfx1100", "gfx1201", "gfx1100 +wavefrontsize64"];
+pub const ALL: &[&str] = &[
+    "gfx900",
+    "gfx906",
+    "gfx90a",
+    "gfx942",
+    "gfx950",
+    "gfx1030",
+    "gfx1100",
+    "gfx1151",
+    "gfx1201",
+    "gfx1100 +wavefrontsize64",
+];
 /// One wave64 and one wave32 processor, for tests in which little depends on the processor.
 pub const BOTH: &[&str] = &["gfx942", "gfx1100"];
 

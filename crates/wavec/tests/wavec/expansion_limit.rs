@@ -1,0 +1,1 @@
+//! Small inputs that legalization would expand past the limit.

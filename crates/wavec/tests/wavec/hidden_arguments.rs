@@ -1,0 +1,1 @@
+//! Which hidden arguments a kernel's metadata lists.

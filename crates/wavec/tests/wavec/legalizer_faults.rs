@@ -1,0 +1,1 @@
+//! Inputs that the legalizer once got wrong.

@@ -1,0 +1,1 @@
+//! Inputs that scheduling, register allocation or the passes after them once got wrong.

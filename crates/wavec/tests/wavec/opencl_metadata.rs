@@ -1,0 +1,1 @@
+//! What OpenCL runtimes read from a kernel's metadata.

@@ -1,0 +1,1 @@
+//! Inputs that the optimizer once got wrong.

@@ -1,0 +1,1 @@
+//! Selection patterns, for each type that can reach them.

@@ -1,0 +1,1 @@
+//! Features, attributes and layouts are obeyed or refused, never ignored.

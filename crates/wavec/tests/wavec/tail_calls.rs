@@ -1,0 +1,1 @@
+//! Tail calls are jumps, and the stack does not grow.
