@@ -119,10 +119,12 @@ pub enum Feature {
     NegativeScratchOffsetBug,
     /// `scratch_*` with both registers goes astray on a carry out of bit 1.
     ScratchSwizzleBug,
-    /// A 64-bit shift misreads an amount in the last VGPR of an allocation block.
+    /// A 64-bit shift misreads an amount in the last VGPR of an allocation block (llvm-project pull 183839).
     Shift64HighRegBug,
     /// `v_cvt_f32_fp8` and `v_cvt_f32_bf8` are reliable only in SDWA.
     CvtFp8Vop1Bug,
+    /// A wave that exports must run at a raised priority, and yield after each run of exports.
+    RequiredExportPriority,
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -158,7 +160,7 @@ const fn family_features(family: Family) -> u64 {
     let before_gfx12 = set(&[IeeeMode, ConstantSoffset]);
     let gfx9 = before_gfx12
         | set(&[Xnack, Sdwa, DppWaveShifts, Zeroing16, FlatScratchSgprs, NegativeScratchOffsetBug, FastFma32]);
-    let cdna = gfx9 | set(&[Sramecc, Agprs, AlignedVgprs, PackedWorkitemIds, KernargPreload]);
+    let cdna = gfx9 | set(&[Sramecc, Agprs, AlignedVgprs, PackedWorkitemIds, KernargPreload, Shift64HighRegBug]);
     let architected = set(&[ArchitectedScratch, ScratchNoAddress, ScratchBothAddresses]);
     let rdna = set(&[Wave32, NullReg, Vop3Literal, WideConstantBus, Dpp8, DppRowShare, CmpxWritesOnlyExec])
         | set(&[ScratchNoAddress, StoreCounter, FastFma32]);
@@ -167,12 +169,12 @@ const fn family_features(family: Family) -> u64 {
     match family {
         Family::Gfx900 => gfx9,
         Family::Gfx906 => gfx9 | set(&[Sramecc]),
-        Family::Gfx90a => cdna | set(&[FlushingAtomicAdd, Shift64HighRegBug]),
+        Family::Gfx90a => cdna | set(&[FlushingAtomicAdd]),
         Family::Gfx942 => cdna | architected | set(&[ScopeBits, RemoteAgentAtomics, Fp8Fnuz, CvtFp8Vop1Bug]),
         Family::Gfx950 => cdna | architected | set(&[ScopeBits, RemoteAgentAtomics]),
         Family::Gfx1030 => rdna | before_gfx12 | set(&[Sdwa]),
         Family::Gfx1100 => gfx11 | set(&[MadOverlapBug, TrapNopBug]),
-        Family::Gfx1150 => gfx11 | set(&[ScalarFloat]),
+        Family::Gfx1150 => gfx11 | set(&[ScalarFloat, RequiredExportPriority]),
         Family::Gfx1200 => {
             rdna3
                 | set(&[ScalarFloat, SignedScratchBase, ArchitectedWorkgroupIds])

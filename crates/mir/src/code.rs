@@ -102,4 +102,6 @@ pub struct Code {
     pub spare_pair: Option<wavec_isa::Reg>,
     /// Every caller and callee is compiled by wavec, so none leaves a hazard open or a texture load pending.
     pub stays_in_module: bool,
+    /// It is a kernel or a compute shader, whose wave takes no part in the graphics pipeline.
+    pub is_compute: bool,
 }

@@ -192,6 +192,11 @@ impl Worker {
         free_if(is_huge, &mut self.mir);
 
         self.code.stays_in_module = abi.platform.closed;
+        self.code.is_compute = match &function.role {
+            Role::Kernel { .. } => true,
+            Role::Shader(inputs) => inputs.stage == ir::Stage::Compute,
+            Role::Callable => false,
+        };
         for &(name, pass) in wavec_emit::PASSES {
             pass(&mut self.emitter, &mut self.code, target);
             trace.passed(name, || wavec_emit::print(&self.code, target));

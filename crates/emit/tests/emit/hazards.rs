@@ -210,7 +210,7 @@ fn a_shift_amount_leaves_the_last_vgpr() {
     let swap = "+ v_swap_b32 v7, v1";
     changes(
         "errata",
-        "gfx90a",
+        "gfx90a gfx942 gfx950",
         &format!(
             "+ v_mov_b32 v0, v7
              - v_lshlrev_b64 v[0:1], v7, v[2:3]

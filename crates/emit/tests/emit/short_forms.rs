@@ -12,6 +12,12 @@ fn vector_instructions_commute_into_e32() {
     becomes("gfx1100", "v_add_f16 v0.h, v1.h, s0", "v_add_f16_e32 v0.h, s0, v1.h");
 }
 
+/// With DPP, `v_subrev_u32` would permute its second source, and so undo the exchange.
+#[test]
+fn dpp_is_not_commuted() {
+    changes("shorten", "gfx1151 gfx1201", "v_sub_nc_u32_e64_dpp v0, v1, s0 row_shl:1 row_mask:0xf bank_mask:0xf");
+}
+
 #[test]
 fn what_e32_cannot_say_stays() {
     let long = [
