@@ -95,6 +95,28 @@ impl Access {
         !self.hints.contains(Hints::VOLATILE) && self.ordering == Ordering::NotAtomic
     }
 
+    /// The attributes of one access that does the work of two simple ones: only what holds for both.
+    ///
+    /// Every pass that pairs, merges or forwards accesses goes through this. One that only moves an access keeps its
+    /// attributes, and so must not make it run where it did not. The alignment is right for two accesses at one
+    /// address; a caller that joins neighbours knows better. The range is of a value of one type.
+    #[must_use]
+    pub fn merge(self, other: Access) -> Access {
+        debug_assert!(self.is_simple() && other.is_simple());
+        // No `..`, so that a new attribute must be thought about here.
+        let Access { hints, align, source_align, ordering, scope, rmw, leading_zeros, object } = self;
+        Access {
+            hints: hints & other.hints,
+            align: align.min(other.align),
+            source_align: source_align.min(other.source_align),
+            ordering,
+            scope,
+            rmw,
+            leading_zeros: leading_zeros.min(other.leading_zeros),
+            object: if object == other.object { object } else { 0 },
+        }
+    }
+
     /// The load that starts a compare-and-swap loop.
     #[must_use]
     pub fn as_guess(self) -> Access {

@@ -5,7 +5,9 @@
 //! It is not LLVM's. The readers leave behind what no pass wants to see:
 //! - Aggregates are flattened into their scalar and vector leaves, and `<1 x T>` is `T`.
 //! - Address arithmetic is in bytes, constant expressions are instructions, and `switch` is a tree of branches.
-//! - Intrinsics are opcodes; `shufflevector` is a [`Op::Vector`] of [`Op::Extract`]s; `freeze` picks a value.
+//! - Intrinsics are opcodes; `shufflevector` is a [`Op::Vector`] of [`Op::Extract`]s.
+//!
+//! [`poison`] has the rules for poison, `undef` and `freeze`.
 //!
 //! A function is *ordered* when every block is reachable, the graph is reducible, and block numbers rise along every
 //! edge but a loop's back edges. Readers may produce any graph; every pass takes and leaves ordered functions.
@@ -24,6 +26,7 @@ mod loops;
 mod module;
 mod op;
 mod order;
+pub mod poison;
 mod print;
 mod types;
 mod uses;

@@ -65,7 +65,7 @@ macro_rules! ops {
 ops! {
     /// (; bits) A scalar of at most 64 bits, zero-extended. Wider constants are built from these.
     Const "const" FLOATING;
-    /// Any value of any type: `undef` and `poison` both.
+    /// Any value of any type, which may differ at each use. See [`crate::poison`].
     Undef "undef" FLOATING;
     /// (; index) One of [`crate::Signature::parts`].
     Param "param" FLOATING;
@@ -82,7 +82,7 @@ ops! {
     /// The high half of the double-width product.
     UMulHi "umulhi" LANEWISE COMMUTATIVE;
     SMulHi "smulhi" LANEWISE COMMUTATIVE;
-    /// Division by zero gives any value.
+    /// Division by zero gives poison.
     UDiv "udiv" LANEWISE;
     SDiv "sdiv" LANEWISE;
     URem "urem" LANEWISE;
@@ -90,7 +90,7 @@ ops! {
     And "and" LANEWISE COMMUTATIVE;
     Or "or" LANEWISE COMMUTATIVE;
     Xor "xor" LANEWISE COMMUTATIVE;
-    /// (value, amount), of one type. An amount of the width or more gives any value.
+    /// (value, amount), of one type. An amount of the width or more gives poison.
     Shl "shl" LANEWISE;
     LShr "lshr" LANEWISE;
     AShr "ashr" LANEWISE;
@@ -191,6 +191,8 @@ ops! {
     PtrAdd "ptradd" LANEWISE;
     /// (condition, if true, if false). The condition of a vector may be one `i1`.
     Select "select" LANEWISE;
+    /// (value) The same, with fixed bits in place of poison and undefined ones. See [`crate::poison`].
+    Freeze "freeze";
 
     /// Its operands, scalars or vectors of the result's element, joined from lane 0 up.
     Vector "vector";
@@ -198,7 +200,7 @@ ops! {
     Extract "extract";
     /// (vector, scalar; lane)
     Insert "insert";
-    /// (vector, `i32` lane). A lane out of range gives any value.
+    /// (vector, `i32` lane). A lane out of range gives poison.
     ExtractAt "extract.at";
     /// (vector, scalar, `i32` lane)
     InsertAt "insert.at";

@@ -118,6 +118,7 @@ fn is_well_typed(func: &Function, value: Value) -> bool {
     match inst.op {
         Const | Undef | Param | Symbol | Input => false,
         Phi => alike(args.len()),
+        Freeze => alike(1),
         Abs | LeadingZeros | TrailingZeros | PopCount | ByteSwap | BitReverse => ty.is_int() && alike(1),
         Add | Sub | Mul | UMulHi | SMulHi | UDiv | SDiv | URem | SRem | And | Or | Xor | Shl | LShr | AShr | UMin
         | UMax | SMin | SMax | UAddSat | SAddSat | USubSat | SSubSat => ty.is_int() && alike(2),

@@ -77,7 +77,7 @@ pub(crate) fn is_legal(target: Target, func: &Function, inst: &Inst, args: &[Val
     let source = || func.ty(args[0]);
     let accessible = |data: Type| is_held(data) && data != Type::I1 && is_word(source());
     match inst.op {
-        Const | Undef | Param | Symbol | Input | Phi | Vector | Result => is_held(ty),
+        Const | Undef | Param | Symbol | Input | Phi | Vector | Result | Freeze => is_held(ty),
         Extract | Bitcast => is_held(ty) && is_held(source()),
         Select => is_held(ty) && source() == Type::I1,
         Load => {

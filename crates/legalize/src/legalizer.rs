@@ -4,6 +4,7 @@ use wavec_base::{IdVec, Result};
 use wavec_ir::{Attributes, Block, DeadCode, Function, Op, Value};
 use wavec_isa::Target;
 
+use crate::freeze::define_frozen_undefs;
 use crate::legal::{is_held, is_legal};
 use crate::rewrite::{Buffers, Rewriter, Values};
 
@@ -37,6 +38,14 @@ enum Fate {
 impl Legalizer {
     /// Takes an ordered function without dead code, and leaves one that is legal too.
     pub fn apply(&mut self, func: &mut Function, target: Target, attributes: &Attributes) -> Result<()> {
+        self.replace_illegal(func, target, attributes)?;
+        if func.insts.iter().any(|inst| inst.op == Op::Freeze) {
+            define_frozen_undefs(func);
+        }
+        Ok(())
+    }
+
+    fn replace_illegal(&mut self, func: &mut Function, target: Target, attributes: &Attributes) -> Result<()> {
         let fates = &mut self.tables.fates;
         fates.clear();
         for value in func.placed_values().filter(|&value| !is_legal(target, func, &func[value], func.args(value))) {

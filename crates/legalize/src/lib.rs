@@ -2,6 +2,7 @@
 //!
 //! Internal to wavec: no stable interface.
 
+mod freeze;
 mod legal;
 mod legalizer;
 mod rewrite;

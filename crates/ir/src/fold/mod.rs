@@ -9,6 +9,7 @@ mod cast;
 mod compare;
 mod constant;
 mod float;
+mod freeze;
 mod integer;
 mod pointer;
 mod select;
@@ -29,6 +30,7 @@ pub(crate) fn fold(builder: &mut Builder, inst: &Inst, args: &[Value]) -> Option
         (Bitcast, &[from]) => vector::bitcast(builder, inst.ty, from),
         (Select, &[condition, if_true, if_false]) => select::fold(builder, condition, if_true, if_false),
         (SpaceCast, &[from]) => pointer::cast(builder, inst.ty, from),
+        (Freeze, &[operand]) => freeze::fold(builder, operand),
         (Intrinsic, _) => None,
         _ if inst.ty.is_vector() => None,
         (PtrAdd, &[base, offset]) => pointer::add(builder, inst, base, offset),

@@ -7,11 +7,15 @@ pub(super) fn fold(builder: &mut Builder, condition: Value, if_true: Value, if_f
     if let Some(bit) = func.constant(condition) {
         return Some(if bit == 1 { if_true } else { if_false });
     }
-    if if_true == if_false || func.op(if_false) == Op::Undef || func.op(condition) == Op::Undef {
+    if if_true == if_false || func.op(condition) == Op::Undef {
         return Some(if_true);
     }
+    // The other operand may be poison where it is not chosen, which the undefined one is not.
+    if func.op(if_false) == Op::Undef {
+        return Some(builder.unary(Op::Freeze, if_true));
+    }
     if func.op(if_true) == Op::Undef {
-        return Some(if_false);
+        return Some(builder.unary(Op::Freeze, if_false));
     }
     if let Some((inner, 1)) = func.with_constant(condition, Op::Xor) {
         return Some(builder.select(inner, if_false, if_true));

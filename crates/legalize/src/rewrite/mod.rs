@@ -88,6 +88,7 @@ impl<'a> Rewriter<'a> {
             (Call | Asm | Intrinsic | Return, _) => self.with_carriers(inst, args),
             (Bitcast, &[from]) => self.assemble(ty, &self.dwords(from)),
             (Select, &[condition, a, b]) if self.ty(condition) == Type::I1 => self.select_pieces(condition, a, b),
+            (Freeze, &[from]) => self.bundle_of(ty, |index, _| self.unary(Freeze, self.piece(from, index))),
             (Vector, _) => self.join(args),
             (Extract, &[from]) => self.extract(from, inst.imm as u32, ty.lanes()),
             (Insert, &[into, element]) => self.insert(into, element, inst.imm as u32),

@@ -1,7 +1,7 @@
 //! Completes a body once all of it has been read: phis, forward references, dead blocks and symbols.
 
 use wavec_base::{IdVec, Pos, Result, bail};
-use wavec_ir::{Access, Block, Flags, Function, Inst, Op, Symbol, Value};
+use wavec_ir::{Block, Function, Inst, Op, Symbol, Value};
 
 use super::values::Values;
 use super::{Incoming, Lowering, prune};
@@ -21,7 +21,6 @@ impl Lowering<'_> {
             self.replace_stand_ins(self.func.insts.ids(), &meanings);
             self.checker.check(&self.func, name_at)?;
         }
-        self.drop_frozen_promises(&meanings);
         if self.body.reads_control {
             prune::settle_branches(&mut self.func);
             self.checker.walk(&self.func);
@@ -109,7 +108,7 @@ impl Lowering<'_> {
             return IdVec::new();
         }
         let mut meanings: IdVec<Value, Value> = self.func.insts.ids().collect();
-        // A definition is itself a stand-in where an instruction such as `freeze` made nothing new.
+        // A definition is itself a stand-in where an instruction such as `extractvalue` made nothing new.
         let root = |meanings: &mut IdVec<Value, Value>, mut value: Value| {
             while meanings[value] != value {
                 meanings[value] = meanings[meanings[value]];
@@ -129,16 +128,6 @@ impl Lowering<'_> {
     fn replace_stand_ins(&mut self, users: impl Iterator<Item = Value>, meanings: &IdVec<Value, Value>) {
         if !meanings.is_empty() {
             users.for_each(|user| self.func.args_mut(user).iter_mut().for_each(|arg| *arg = meanings[*arg]));
-        }
-    }
-
-    fn drop_frozen_promises(&mut self, meanings: &[Value]) {
-        for &value in &self.body.frozen {
-            let inst = &mut self.func[meanings.get(value.index()).copied().unwrap_or(value)];
-            inst.flags &= Flags::FAST - Flags::NO_NANS - Flags::NO_INFS;
-            if inst.op == Op::Load {
-                inst.imm = Access { leading_zeros: 0, ..inst.access() }.pack();
-            }
         }
     }
 

@@ -91,8 +91,6 @@ struct Body {
     late_allocas: Vec<(Block, Value)>,
     /// Errors that count only if their block can be reached.
     refusals: Vec<(Block, Error)>,
-    /// The operands of `freeze`.
-    frozen: Vec<Value>,
     reads_control: bool,
 }
 
@@ -140,7 +138,6 @@ impl Lowering<'_> {
         body.calls.clear();
         body.late_allocas.clear();
         body.refusals.clear();
-        body.frozen.clear();
         let entry = self.add_block();
         self.enter(entry);
 

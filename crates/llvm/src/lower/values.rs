@@ -243,23 +243,12 @@ impl Lowering<'_> {
         Ok(self.of_parts(if_true.ty, &parts))
     }
 
-    /// No operation here gives poison, so what is plainly undefined gets a value, and the rest loses its promises.
     pub fn freeze(&mut self, operand: Operand) -> Result<Operand> {
         let mut parts = self.parts(operand)?;
+        self.spend(parts.len() as u64)?;
         for part in &mut parts {
-            self.body.frozen.push(*part);
-            *part = self.defined(*part)?;
-            if self.func.op(*part) == Op::Vector {
-                let lanes = Values::from_slice(self.func.args(*part));
-                self.spend(lanes.len() as u64)?;
-                let lanes = lanes.into_iter().map(|lane| self.defined(lane)).collect::<Result<Values>>()?;
-                *part = self.op(Op::Vector, self.func.ty(*part), &lanes);
-            }
+            *part = self.op(Op::Freeze, self.func.ty(*part), &[*part]);
         }
         Ok(self.of_parts(operand.ty, &parts))
-    }
-
-    fn defined(&mut self, value: Value) -> Result<Value> {
-        if self.func.op(value) == Op::Undef { self.number(self.func.ty(value), 0) } else { Ok(value) }
     }
 }

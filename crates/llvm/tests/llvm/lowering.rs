@@ -57,14 +57,14 @@ fn an_index_is_scaled_with_the_promises_of_its_address() {
 }
 
 #[test]
-fn freeze_takes_back_promises_and_picks_a_value() {
+fn freeze_leaves_the_promises_of_its_operand() {
     let text = "define i32 @f(i32 %x) {
         %sum = add nsw i32 %x, 1
         %a = freeze i32 %sum
         %b = freeze i32 poison
         %both = xor i32 %a, %b
         ret i32 %both }";
-    gives(text, &["add i32 param0, 1", "xor i32 %0, 0"]);
+    gives(text, &["add nsw i32 param0, 1", "freeze i32 %0", "freeze i32 undef"]);
 }
 
 #[test]

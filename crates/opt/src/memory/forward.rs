@@ -4,7 +4,7 @@
 //! or lies in a loop whose header is. One log of writes therefore serves all paths. Looking back in it is bounded.
 
 use rustc_hash::FxHashMap;
-use wavec_ir::{Block, Builder, Inst, Op, Value};
+use wavec_ir::{Access, Block, Builder, Inst, Op, Value};
 
 use super::alias::{Footprint, Regions};
 use crate::edit::is_plain_bytes;
@@ -70,7 +70,9 @@ impl Forwarding {
     pub fn load(&mut self, builder: &mut Builder, inst: Inst, pointer: Value) -> Value {
         let load = builder.emit(inst, &[pointer]);
         let footprint = Footprint::of_access(&builder.func, load);
-        if let Some(Content { value, .. }) = self.content(builder, footprint) {
+        if let Some(Content { value, store, .. }) = self.content(builder, footprint)
+            && (store.is_some() || promises_no_more(builder.func[value].access(), inst.access()))
+        {
             let (held, ty) = (builder.ty(value), inst.ty);
             let same_bytes = held == ty || (held.bits() == ty.bits() && is_plain_bytes(held) && is_plain_bytes(ty));
             if same_bytes || (held.element() == ty.element() && held.lanes() > ty.lanes() && is_plain_bytes(ty)) {
@@ -110,6 +112,12 @@ impl Forwarding {
         self.writes.push(footprint);
         self.remember(builder, footprint, value, Some(store));
     }
+}
+
+/// Whether an earlier load can serve a later one with its range as it is. Folds may have relied on that range already,
+/// so it cannot be widened.
+fn promises_no_more(earlier: Access, later: Access) -> bool {
+    earlier.merge(later).leading_zeros == earlier.leading_zeros
 }
 
 /// Takes back the last instruction.

@@ -34,6 +34,7 @@ impl Gate {
         let is_load = |value: &Value| func.op(*value) == Op::Load && !func[*value].traits().contains(Traits::WRITES);
         let fits = arm > head
             && func[arm].preds.len() == 1
+            && func[arm].phis.is_empty()
             && func[arm].succs[..] == [join]
             && func[join].preds.len() == 2
             && body.len() <= LONGEST_ARM

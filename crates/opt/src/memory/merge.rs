@@ -70,7 +70,8 @@ struct History {
     written: u32,
     /// By anything but a store of `storing`.
     disturbed: u32,
-    storing: Option<Value>,
+    /// The family and the hints of the last store. Only among such stores does `choose` see which ones overlap.
+    storing: Option<(Value, Hints)>,
 }
 
 #[derive(Default)]
@@ -106,6 +107,8 @@ impl Merger {
         self.members.clear();
         // For each region, the last instructions that nothing, and that no store, may pass.
         let (mut barriers, mut readers) = ([0; 3], [0; 3]);
+        // The last instruction that may not return. Even a load of constant memory could fault if it passed that.
+        let mut last_call = 0;
         for &value in &func[block].insts {
             let inst = &func[value];
             if !inst.traits().intersects(Traits::READS | Traits::WRITES) {
@@ -113,6 +116,9 @@ impl Merger {
             }
             self.clock += 1;
             let (time, is_store) = (self.clock, inst.op == Op::Store);
+            if matches!(inst.op, Op::Call | Op::Asm) {
+                last_call = time;
+            }
             let footprint = (matches!(inst.op, Op::Load | Op::Store) && inst.access().is_simple())
                 .then(|| (Footprint::of_access(func, value), func.arg(value, 0)))
                 .filter(|&(_, pointer)| func.ty(pointer).space().is_some_and(is_linear))
@@ -127,12 +133,13 @@ impl Merger {
             };
             let (sum, family) = sums.of_address(func, pointer);
             let stamp = match footprint.regions.members().next() {
-                None => 0,
+                None => last_call,
                 Some(region) => {
                     let object = usize::from(footprint.object);
                     self.histories.resize(self.histories.len().max(object + 1), Default::default());
                     let history = &mut self.histories[object][region];
-                    if !is_store || history.storing.replace(family) != Some(family) {
+                    let storing = (family, inst.access().hints);
+                    if !is_store || history.storing.replace(storing) != Some(storing) {
                         history.disturbed = time;
                     }
                     if is_store {
@@ -192,7 +199,9 @@ impl Merger {
         let start = members[0].offset;
         let own = members.iter().find(|member| member.value == leader).expect("the leader is a member");
         let pointer = cursor.offset(cursor.func.arg(leader, 0), start - own.offset);
-        let access = Access { align: chunk.align, leading_zeros: 0, ..cursor.func[leader].access() };
+        let accesses = members.iter().map(|member| cursor.func[member.value].access());
+        let merged = accesses.reduce(Access::merge).expect("a chunk has members");
+        let access = Access { align: chunk.align, leading_zeros: 0, ..merged };
         let sizes = members.iter().fold(chunk.bytes, |all, it| all | it.ty.bytes() | (it.offset - start) as u32);
         let is_alike = members.iter().all(|member| member.ty.element() == own.ty.element());
         let unit = common_unit(if is_alike { own.ty } else { Type::I32 }, sizes);

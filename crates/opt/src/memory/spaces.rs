@@ -40,7 +40,7 @@ impl Spaces {
             _ if inst.ty != FLAT => Some(Space::FLAT),
             Op::Param if is_kernel => Some(Space::GLOBAL),
             Op::Const if inst.imm == 0 => None,
-            Op::Undef | Op::Phi | Op::PtrAdd | Op::Select | Op::Bitcast | Op::SpaceCast | Op::Load => None,
+            Op::Undef | Op::Phi | Op::PtrAdd | Op::Select | Op::Bitcast | Op::Freeze | Op::SpaceCast | Op::Load => None,
             _ => Some(Space::FLAT),
         }));
         let mut round = 0;
@@ -63,7 +63,7 @@ impl Spaces {
                 let found = match (func.op(value), func.args(value)) {
                     (Op::Phi, _) if gives_up && is_header() => None,
                     (Op::Phi, _) => of_phi(&self.spaces, value),
-                    (Op::PtrAdd | Op::Bitcast, &[from, ..]) => self.spaces[from],
+                    (Op::PtrAdd | Op::Bitcast | Op::Freeze, &[from, ..]) => self.spaces[from],
                     (Op::Select, &[_, a, b]) => either(self.spaces[a], self.spaces[b]),
                     (Op::SpaceCast, &[from]) => func.ty(from).space().filter(|space| matches!(space.0, 1 | 3..=5)),
                     (Op::Load, &[from]) if is_kernel && func.ty(from).space() == Some(Space::CONSTANT) => {
@@ -169,7 +169,7 @@ impl Spaces {
                 continue;
             }
             let space = match (inst.op, operand) {
-                (Op::PtrAdd | Op::Bitcast, 0) | (Op::Select, 1 | 2) => own_space,
+                (Op::PtrAdd | Op::Bitcast | Op::Freeze, 0) | (Op::Select, 1 | 2) => own_space,
                 (Op::Load, 0) | (Op::MemCopy | Op::MemMove, 1) => self.space(arg),
                 (Op::Store | Op::AtomicRmw | Op::CmpXchg | Op::MemCopy | Op::MemMove | Op::MemSet, 0) => {
                     self.space(arg).filter(|&space| space != Space::CONSTANT)

@@ -49,7 +49,7 @@ pub(crate) fn least_spread(target: Target, func: &Function, value: Value) -> Spr
         Op::Intrinsic => scalar_if(crate::special::stays_scalar(inst.intrinsic())),
         Op::Canonicalize | Op::Ldexp | Op::IsClass => Spread::Uniform,
         Op::ByteSwap | Op::SAddSat | Op::SSubSat => Spread::Uniform,
-        Op::Bitcast | Op::Vector | Op::Extract | Op::Select | Op::And | Op::Or | Op::Xor => Spread::Scalar,
+        Op::Bitcast | Op::Freeze | Op::Vector | Op::Extract | Op::Select | Op::And | Op::Or | Op::Xor => Spread::Scalar,
         _ => scalar_if(!inst.ty.is_vector()),
     }
 }

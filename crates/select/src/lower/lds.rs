@@ -3,6 +3,7 @@
 //! They serve accesses that are only aligned to half their size, and join two accesses of one base into one
 //! instruction: a load joins an earlier one, and a store takes an earlier one along.
 
+use wavec_ir::Access;
 use wavec_isa::{Class, Flags, Mods, Op};
 use wavec_mir::{Bank, Inst, InstFlags, Opcode, Operand, Slice};
 
@@ -22,6 +23,7 @@ pub(super) struct Unpaired {
     op: Op,
     base: Operand,
     offset: i32,
+    access: Access,
 }
 
 /// The instruction that reaches elements of `size` bytes at two offsets, if one can.
@@ -66,7 +68,7 @@ impl Lowering<'_> {
     }
 
     /// An earlier access to join, with the joint instruction. Without one, this access starts to wait for a partner.
-    fn partner(&mut self, transfer: &Transfer, op: Op, at: u32, size: u32) -> Option<(usize, Op, Mods)> {
+    fn partner(&mut self, transfer: &Transfer, op: Op, at: u32, size: u32) -> Option<(usize, Inst)> {
         if !transfer.access.is_simple() || transfer.access.at_offset(at.into()).align < size {
             return None;
         }
@@ -77,18 +79,20 @@ impl Lowering<'_> {
             let near =
                 (other.op, other.base) == (op, base) && other.offset != offset && index - other.index <= MOST_APART;
             let (op, mods) = near.then(|| two_address(store, size, [other.offset, offset]))??;
-            Some((slot, other.index, op, mods))
+            let mut joint = Inst::isa(op).with_mods(mods);
+            joint.object = other.access.merge(transfer.access).object.into();
+            Some((slot, other.index, joint))
         });
-        if let Some((slot, index, op, mods)) = found
+        if let Some((slot, index, joint)) = found
             && self.may_cross(index, store)
         {
             self.tables.unpaired.remove(slot);
-            return Some((index, op, mods));
+            return Some((index, joint));
         }
         if self.tables.unpaired.len() == MOST_UNPAIRED {
             self.tables.unpaired.remove(0);
         }
-        self.tables.unpaired.push(Unpaired { index, op, base, offset });
+        self.tables.unpaired.push(Unpaired { index, op, base, offset, access: transfer.access });
         None
     }
 
@@ -105,9 +109,9 @@ impl Lowering<'_> {
             8 => Op::ds_load_b64,
             _ => return None,
         };
-        let (index, op, mods) = self.partner(transfer, single, at, size)?;
+        let (index, joint) = self.partner(transfer, single, at, size)?;
         let earlier = &mut self.mir.insts[index];
-        (earlier.op, earlier.mods) = (Opcode::Isa(op), mods);
+        (earlier.op, earlier.mods, earlier.object) = (joint.op, joint.mods, joint.object);
         // The earlier load's users read it through slices, which stay right when it grows.
         let def = &mut self.mir.operands[earlier.first_operand as usize];
         let both = Slice { dwords: size as u8 / 2, ..def.slice().expect("a load defines a value") };
@@ -132,11 +136,11 @@ impl Lowering<'_> {
         };
         let (base, data) = (transfer.address.vector, self.collect(dwords, Bank::Vgpr));
         match self.partner(transfer, single, at, size) {
-            Some((index, op, mods)) => {
+            Some((index, joint)) => {
                 // An `Undef` with no def is swept away.
                 let earlier = std::mem::replace(&mut self.mir.insts[index], Inst::new(Opcode::Undef));
                 let srcs = [base, self.mir.srcs(&earlier)[1], data];
-                self.push(Inst::isa(op).with_mods(mods), &[], &srcs);
+                self.push(joint, &[], &srcs);
             }
             None => self.push(transfer.instruction(single, at).0, &[], &[base, data]),
         }

@@ -139,6 +139,12 @@ impl Lowering<'_> {
         let inst = &self.func[value];
         match inst.op {
             Op::Bitcast | Op::Vector | Op::Extract => self.rearrange(value),
+            // The legalizer has seen to it that the operand's registers are defined.
+            Op::Freeze => {
+                let place = self.place(self.func.arg(value, 0));
+                self.set_place(value, place);
+                Some(())
+            }
             Op::Select => self.select(value),
             Op::Trunc | Op::ZExt | Op::SExt | Op::AnyExt => self.resize(value),
             Op::FloatCast | Op::FloatToUInt | Op::FloatToSInt | Op::UIntToFloat | Op::SIntToFloat => {
