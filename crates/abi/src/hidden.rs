@@ -1,5 +1,9 @@
 //! The hidden arguments that follow a kernel's explicit ones under HSA.
 
+use std::ops::{BitAnd, BitOrAssign};
+
+use wavec_ir::Attributes;
+
 /// One hidden argument.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Hidden {
@@ -9,15 +13,16 @@ pub struct Hidden {
     /// From the start of the hidden block, in code object v4 and in later ones.
     v4_offset: Option<u32>,
     offset: u32,
-    pub(crate) listed: Listed,
+    listed: Listed,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Listed {
+enum Listed {
     Always,
     WithPrintf,
     WithDynamicLds,
-    Unless(&'static str),
+    /// If the code may read it, and the kernel lacks this attribute.
+    IfRead(&'static str),
 }
 
 const fn row(name: &'static str, bytes: u32, v4_offset: Option<u32>, offset: u32, listed: Listed) -> Hidden {
@@ -42,13 +47,13 @@ static TABLE: [Hidden; 21] = {
         row("hidden_global_offset_z", 8, Some(16), 56, Always),
         row("hidden_grid_dims", 2, None, 64, Always),
         row("hidden_printf_buffer", 8, Some(24), 72, WithPrintf),
-        row("hidden_hostcall_buffer", 8, Some(24), 80, Unless("amdgpu-no-hostcall-ptr")),
-        row("hidden_multigrid_sync_arg", 8, Some(48), 88, Unless("amdgpu-no-multigrid-sync-arg")),
-        row("hidden_heap_v1", 8, None, 96, Unless("amdgpu-no-heap-ptr")),
-        row("hidden_default_queue", 8, Some(32), 104, Unless("amdgpu-no-default-queue")),
-        row("hidden_completion_action", 8, Some(40), 112, Unless("amdgpu-no-completion-action")),
+        row("hidden_hostcall_buffer", 8, Some(24), 80, IfRead("amdgpu-no-hostcall-ptr")),
+        row("hidden_multigrid_sync_arg", 8, Some(48), 88, IfRead("amdgpu-no-multigrid-sync-arg")),
+        row("hidden_heap_v1", 8, None, 96, IfRead("amdgpu-no-heap-ptr")),
+        row("hidden_default_queue", 8, Some(32), 104, IfRead("amdgpu-no-default-queue")),
+        row("hidden_completion_action", 8, Some(40), 112, IfRead("amdgpu-no-completion-action")),
         row("hidden_dynamic_lds_size", 4, None, 120, WithDynamicLds),
-        row("hidden_queue_ptr", 8, None, 200, Unless("amdgpu-no-queue-ptr")),
+        row("hidden_queue_ptr", 8, None, 200, IfRead("amdgpu-no-queue-ptr")),
     ]
 };
 
@@ -64,12 +69,74 @@ impl Hidden {
     }
 
     /// The arguments that the metadata lists, with their offsets in the block, in order.
-    pub(crate) fn listed(version: u32, applies: impl Fn(Listed) -> bool) -> Vec<(u32, &'static Hidden)> {
-        let rows = TABLE.iter().filter(|row| applies(row.listed));
+    pub(crate) fn listed(version: u32, needs: HiddenNeeds) -> Vec<(u32, &'static Hidden)> {
+        let is_listed = |&(index, row): &(usize, &Hidden)| match row.listed {
+            Listed::Always => true,
+            Listed::WithPrintf => needs.printf,
+            Listed::WithDynamicLds => needs.dynamic_lds,
+            Listed::IfRead(_) => needs.reads.0 >> index & 1 != 0,
+        };
+        let rows = TABLE.iter().enumerate().filter(is_listed).map(|(_, row)| row);
         if version != 4 {
             return rows.map(|row| (row.offset, row)).collect();
         }
         let slots = (0..Hidden::block_bytes(version)).step_by(NONE.bytes as usize);
         slots.map(|offset| (offset, rows.clone().find(|row| row.v4_offset == Some(offset)).unwrap_or(&NONE))).collect()
+    }
+}
+
+/// What decides which of the optional hidden arguments a kernel lists.
+#[derive(Clone, Copy)]
+pub(crate) struct HiddenNeeds {
+    pub printf: bool,
+    pub dynamic_lds: bool,
+    pub reads: HiddenSet,
+}
+
+/// Some of the arguments that are listed only if they are read, with a bit for each row of the table.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct HiddenSet(u32);
+
+impl HiddenSet {
+    pub const NONE: HiddenSet = HiddenSet(0);
+    pub const ALL: HiddenSet = HiddenSet(u32::MAX);
+
+    /// `contains` is given each row with the attribute that denies it.
+    fn of(contains: impl Fn(&Hidden, &str) -> bool) -> HiddenSet {
+        let mut set = HiddenSet::NONE;
+        for (index, row) in TABLE.iter().enumerate() {
+            if matches!(row.listed, Listed::IfRead(attribute) if contains(row, attribute)) {
+                set.0 |= 1 << index;
+            }
+        }
+        set
+    }
+
+    /// Those that no `amdgpu-no-*` attribute denies.
+    pub fn allowed_by(attributes: &Attributes) -> HiddenSet {
+        HiddenSet::of(|_, attribute| attributes.get(attribute).is_none())
+    }
+
+    /// Those that overlap `bytes` bytes from `start` in the hidden block.
+    pub fn within(version: u32, start: i64, bytes: u64) -> HiddenSet {
+        let end = start.saturating_add_unsigned(bytes);
+        HiddenSet::of(|row, _| {
+            let offset = if version == 4 { row.v4_offset } else { Some(row.offset) };
+            offset.is_some_and(|offset| i64::from(offset) < end && start < i64::from(offset + row.bytes))
+        })
+    }
+}
+
+impl BitOrAssign for HiddenSet {
+    fn bitor_assign(&mut self, other: HiddenSet) {
+        self.0 |= other.0;
+    }
+}
+
+impl BitAnd for HiddenSet {
+    type Output = HiddenSet;
+
+    fn bitand(self, other: HiddenSet) -> HiddenSet {
+        HiddenSet(self.0 & other.0)
     }
 }

@@ -7,7 +7,7 @@ use std::borrow::Cow;
 use wavec_base::{Error, Result};
 use wavec_ir::{Attributes, Layout, Os, Param, ParamFlags, Signature, Space};
 
-use crate::hidden::Listed;
+use crate::hidden::HiddenNeeds;
 use crate::platform::numbers;
 use crate::{Hidden, Platform};
 
@@ -98,12 +98,11 @@ impl Kernargs {
         header.filter(move |_| os == Os::None).chain(trailer)
     }
 
-    pub fn add_hidden_block(
+    pub(crate) fn add_hidden_block(
         &mut self,
         platform: Platform,
         attributes: &Attributes,
-        printf: bool,
-        dynamic_lds: bool,
+        needs: HiddenNeeds,
     ) -> Result<()> {
         let usual = if platform.os == Os::Mesa { MESA_HIDDEN_BYTES } else { Hidden::block_bytes(platform.version) };
         let [asked] = numbers(attributes, "amdgpu-implicitarg-num-bytes")?;
@@ -116,12 +115,7 @@ impl Kernargs {
             return Ok(());
         }
         self.align = self.align.max(8);
-        let listed = Hidden::listed(platform.version, |listed| match listed {
-            Listed::Always => true,
-            Listed::WithPrintf => printf,
-            Listed::WithDynamicLds => dynamic_lds,
-            Listed::Unless(attribute) => attributes.get(attribute).is_none(),
-        });
+        let listed = Hidden::listed(platform.version, needs);
         for (offset, hidden) in listed.into_iter().filter(|(offset, hidden)| offset + hidden.bytes <= self.hidden_bytes)
         {
             let offset = self.hidden_offset + offset;

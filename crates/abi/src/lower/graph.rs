@@ -12,6 +12,8 @@ pub(super) struct CallGraph {
     /// Callees first.
     pub components: Components,
     pub address_taken: BitSet,
+    /// The nodes that lie on a cycle.
+    recursive: BitSet,
 }
 
 impl CallGraph {
@@ -34,7 +36,17 @@ impl CallGraph {
         let is_callable = |&node: &usize| convention_of(module, Symbol::new(node)).is_some_and(|it| !it.is_entry());
         edges.push(address_taken.iter().filter(is_callable).collect());
         let components = Components::new(edges.len(), |node| edges[node].iter().copied());
-        CallGraph { edges, components, address_taken }
+        let mut recursive = BitSet::new(edges.len());
+        for members in components.iter().filter(|nodes| nodes.len() > 1 || edges[nodes[0]].contains(&nodes[0])) {
+            for &node in members {
+                recursive.insert(node);
+            }
+        }
+        CallGraph { edges, components, address_taken, recursive }
+    }
+
+    pub fn is_recursive(&self, function: Symbol) -> bool {
+        self.recursive.contains(function.index())
     }
 
     pub fn len(&self) -> usize {

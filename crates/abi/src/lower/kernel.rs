@@ -10,6 +10,7 @@ use super::Plan;
 use super::body::Body;
 use super::graph::attributes_of;
 use super::survey::{Survey, header_offset, input_and_offset};
+use crate::hidden::HiddenNeeds;
 use crate::inputs::MAX_USER_SGPRS;
 use crate::kernarg::only_type;
 use crate::{Hidden, Kernargs, KernelInputs, Role, Special, Specials};
@@ -38,7 +39,8 @@ impl Plan<'_> {
             let printf = self.module.printf_formats.is_some();
             let is_lds_pointer = |param| only_type(signature, param) == Some(Type::pointer(Space::LOCAL));
             let dynamic_lds = self.lds.has_dynamic(symbol) || signature.params.iter().any(is_lds_pointer);
-            kernargs.add_hidden_block(platform, attributes, printf, dynamic_lds)?;
+            let needs = HiddenNeeds { printf, dynamic_lds, reads: self.hidden_reads[symbol] };
+            kernargs.add_hidden_block(platform, attributes, needs)?;
         }
 
         let reads_arguments = survey.floating.iter().any(|&value| func.op(value) == Op::Param);

@@ -10,6 +10,7 @@ mod body;
 mod calls;
 mod edit;
 mod graph;
+mod hidden_reads;
 mod kernel;
 mod lds;
 mod pieces;
@@ -26,6 +27,7 @@ use wavec_mir::Frame;
 pub use survey::check_module;
 
 use crate::budget::{budget, foreign_agprs, leaves_half_to_agprs, max_workgroup_size, save_agprs};
+use crate::hidden::HiddenSet;
 use crate::platform::numbers;
 use crate::{
     Addressing, Callee, FunctionAbi, InputPlaces, Location, ModuleAbi, Passing, Platform, Role, ShaderInputs, Special,
@@ -45,6 +47,7 @@ struct Plan<'a> {
     defined: &'a BitSet,
     graph: CallGraph,
     needs: IdVec<Symbol, Specials>,
+    hidden_reads: IdVec<Symbol, HiddenSet>,
     lds: LdsLayout,
 }
 
@@ -71,7 +74,8 @@ pub fn lower_module(module: &mut Module, platform: Platform, targets: &Targets, 
     let surveys: IdVec<Symbol, Option<Survey>> = surveys?.into_iter().collect();
     let graph = CallGraph::new(module, &surveys);
     let (needs, lds) = (graph.needed_inputs(module, &surveys), LdsLayout::new(module, platform, &surveys, &graph)?);
-    let plan = Plan { module, platform, defined: &defined, graph, needs, lds };
+    let hidden_reads = hidden_reads::infer(module, platform.version, &bodies, &surveys, &graph);
+    let plan = Plan { module, platform, defined: &defined, graph, needs, hidden_reads, lds };
 
     let calls = CallTable::default();
     let functions = share_out(&mut vec![(); threads], bodies.iter_mut().zip(surveys.pairs()), |(), item| {
