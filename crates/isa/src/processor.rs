@@ -123,6 +123,10 @@ pub enum Feature {
     Shift64HighRegBug,
     /// `v_cvt_f32_fp8` and `v_cvt_f32_bf8` are reliable only in SDWA.
     CvtFp8Vop1Bug,
+    /// DPP on `v_lshlrev`, `v_lshrrev` and `v_ashrrev` permutes the second source (llvm-project pull 216835).
+    DppReversedShiftBug,
+    /// The assembler takes `v_cube*`, but LLVM 24 leaves its feature `cube-insts` out.
+    NoCubeInstructions,
     /// A wave that exports must run at a raised priority, and yield after each run of exports.
     RequiredExportPriority,
 }
@@ -159,9 +163,11 @@ const fn family_features(family: Family) -> u64 {
     use Feature::*;
     let before_gfx12 = set(&[IeeeMode, ConstantSoffset]);
     let gfx9 = before_gfx12
-        | set(&[Xnack, Sdwa, DppWaveShifts, Zeroing16, FlatScratchSgprs, NegativeScratchOffsetBug, FastFma32]);
+        | set(&[Xnack, Sdwa, DppWaveShifts, Zeroing16, FlatScratchSgprs, NegativeScratchOffsetBug, FastFma32])
+        | set(&[DppReversedShiftBug]);
     let cdna = gfx9 | set(&[Sramecc, Agprs, AlignedVgprs, PackedWorkitemIds, KernargPreload, Shift64HighRegBug]);
     let architected = set(&[ArchitectedScratch, ScratchNoAddress, ScratchBothAddresses]);
+    let cdna3 = cdna | architected | set(&[ScopeBits, RemoteAgentAtomics, NoCubeInstructions]);
     let rdna = set(&[Wave32, NullReg, Vop3Literal, WideConstantBus, Dpp8, DppRowShare, CmpxWritesOnlyExec])
         | set(&[ScratchNoAddress, StoreCounter, FastFma32]);
     let rdna3 = rdna | architected | set(&[E64Dpp, True16, DualIssue, PackedWorkitemIds]);
@@ -170,9 +176,9 @@ const fn family_features(family: Family) -> u64 {
         Family::Gfx900 => gfx9,
         Family::Gfx906 => gfx9 | set(&[Sramecc]),
         Family::Gfx90a => cdna | set(&[FlushingAtomicAdd]),
-        Family::Gfx942 => cdna | architected | set(&[ScopeBits, RemoteAgentAtomics, Fp8Fnuz, CvtFp8Vop1Bug]),
-        Family::Gfx950 => cdna | architected | set(&[ScopeBits, RemoteAgentAtomics]),
-        Family::Gfx1030 => rdna | before_gfx12 | set(&[Sdwa]),
+        Family::Gfx942 => cdna3 | set(&[Fp8Fnuz, CvtFp8Vop1Bug]),
+        Family::Gfx950 => cdna3,
+        Family::Gfx1030 => rdna | before_gfx12 | set(&[Sdwa, DppReversedShiftBug]),
         Family::Gfx1100 => gfx11 | set(&[MadOverlapBug, TrapNopBug]),
         Family::Gfx1150 => gfx11 | set(&[ScalarFloat, RequiredExportPriority]),
         Family::Gfx1200 => {

@@ -120,6 +120,8 @@ impl Lowering<'_> {
             (IrOp::FloatCast, Type::F32, Type::F64) => (Op::v_cvt_f64_f32, None),
             (IrOp::FloatCast, Type::F64, Type::F32) => (Op::v_cvt_f32_f64, None),
             (IrOp::FloatCast, Type::F32, Type::BF16) => (Op::v_cvt_pk_bf16_f32, None),
+            (IrOp::FloatToSInt, Type::F16, Type::I16) => (Op::v_cvt_i16_f16, None),
+            (IrOp::FloatToUInt, Type::F16, Type::I16) => (Op::v_cvt_u16_f16, None),
             (IrOp::FloatToSInt, Type::F32, Type::I32) => (Op::v_cvt_i32_f32, Some(Op::s_cvt_i32_f32)),
             (IrOp::FloatToUInt, Type::F32, Type::I32) => (Op::v_cvt_u32_f32, Some(Op::s_cvt_u32_f32)),
             (IrOp::FloatToSInt, Type::F64, Type::I32) => (Op::v_cvt_i32_f64, None),

@@ -1,8 +1,8 @@
 //! Arithmetic on half, float and double, with negation, magnitude and register halves folded into operands.
 
 use wavec_ir::{Op as IrOp, Type, Value};
-use wavec_isa::{Abilities, Feature, Form, Format, Mods, Op, Sdwa, SdwaSel};
-use wavec_mir::{Inst, Operand};
+use wavec_isa::{Abilities, Feature, Form, Format, Mods, Op, Sdwa, SdwaSel, is_inline_constant};
+use wavec_mir::{Bank, Inst, Operand};
 
 use super::Lowering;
 use super::integer::{ZERO, imm};
@@ -205,10 +205,22 @@ impl Lowering<'_> {
                     mods.op_sel |= u8::from(high) << slot;
                     dword
                 }
-                None => self.word(float),
+                None => self.mix_source(float),
             };
         }
         Some(self.valu_with(Op::v_fma_mix_f32, mods, &srcs))
+    }
+
+    /// A float as a 32-bit source of `v_fma_mix_f32`. The hardware may read an inline constant as a half and widen it
+    /// (LLVM's test `mad-mix.ll`), which changes 1/2π and the denormals that inline integers stand for.
+    fn mix_source(&mut self, float: Value) -> Operand {
+        match self.word(float) {
+            constant @ Operand::Const(bits) if is_inline_constant(bits, Format::F32) => {
+                let is_exact_as_half = [0.0, 0.5, 1.0, 2.0, 4.0].contains(&f32::from_bits(bits as u32).abs());
+                if is_exact_as_half { constant } else { self.in_bank(constant, 1, Bank::Sgpr) }
+            }
+            other => other,
+        }
     }
 
     /// The register that holds a 16-bit value, and whether in its high half.
@@ -218,7 +230,7 @@ impl Lowering<'_> {
             Operand::Value(_) if field.shift == 16 => (field.dword, true),
             _ => match self.shifted_down(field) {
                 dword @ Operand::Value(_) => (dword, false),
-                constant => (self.in_bank(constant, 1, wavec_mir::Bank::Sgpr), false),
+                constant => (self.in_bank(constant, 1, Bank::Sgpr), false),
             },
         }
     }

@@ -2,7 +2,7 @@
 
 use wavec_base::Result;
 use wavec_ir::{Intrinsic, Op as IrOp, Space, Type, Value};
-use wavec_isa::{Class, Format, Mods, Op, Reg};
+use wavec_isa::{Class, Feature, Format, Mods, Op, Reg};
 use wavec_mir::{Bank, Inst, InstFlags, Operand};
 
 use crate::lower::Lowering;
@@ -61,6 +61,9 @@ impl Lowering<'_> {
             MulI24 | MulU24 => {
                 self.multiply_24(value, intrinsic == MulI24);
                 return Ok(());
+            }
+            CubeId | CubeMa | CubeSc | CubeTc if self.target.has(Feature::NoCubeInstructions) => {
+                return Err(self.lacking(value));
             }
             DivFmas => self.div_fmas(value)?,
             FrexpExp => self.frexp_exponent(value)?,

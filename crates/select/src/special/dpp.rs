@@ -2,7 +2,7 @@
 
 use wavec_base::Result;
 use wavec_ir::{Intrinsic, Op as IrOp, Value};
-use wavec_isa::{self as isa, Class, Dpp8, Dpp16, Files, Form, Format, Mods, Op, Reg};
+use wavec_isa::{self as isa, Class, Dpp8, Dpp16, Feature, Files, Form, Format, Mods, Op, Reg, Target};
 use wavec_mir::{Inst, InstFlags, Opcode, Operand};
 
 use crate::lower::Lowering;
@@ -11,11 +11,21 @@ use crate::lower::integer::ZERO;
 /// The first source with which `op` gives its second.
 fn left_identity(op: Op) -> Option<u64> {
     match op {
-        Op::v_add_nc_u32 | Op::v_subrev_nc_u32 | Op::v_or_b32 | Op::v_xor_b32 | Op::v_max_u32 => Some(0),
+        Op::v_add_nc_u32 | Op::v_or_b32 | Op::v_xor_b32 | Op::v_max_u32 => Some(0),
         Op::v_and_b32 | Op::v_min_u32 => Some(u32::MAX.into()),
         Op::v_min_i32 => Some(0x7fff_ffff),
         Op::v_max_i32 => Some(0x8000_0000),
         _ => None,
+    }
+}
+
+/// Whether `op` can read its first source through DPP. The reversed integer instructions permute their second source
+/// instead (llvm-project pull 216835). No later pass exchanges the sources of a DPP instruction.
+fn permutes_first_source(target: Target, op: Op, form: Form) -> bool {
+    match op {
+        Op::v_subrev_nc_u32 => false,
+        Op::v_lshlrev_b32 | Op::v_lshrrev_b32 | Op::v_ashrrev_i32 if target.has(Feature::DppReversedShiftBug) => false,
+        _ => target.supports_form(op, form),
     }
 }
 
@@ -102,7 +112,8 @@ impl Lowering<'_> {
                 mover.form == Form::Dpp8 || writes_all_rows(mover.mods.dpp16())
             };
             let takes_signs = mover.form == Form::Dpp16 || mods == Mods::default();
-            if same_result && takes_signs && self.is_vector(other) && self.target.supports_form(op, mover.form) {
+            if same_result && takes_signs && self.is_vector(other) && permutes_first_source(self.target, op, mover.form)
+            {
                 let srcs = [self.mir.srcs(&mover)[0], other, other];
                 let def = self.mir.defs(&inst)[0];
                 let mods = Mods { offset: mover.mods.offset, ..mods };

@@ -58,9 +58,21 @@ fn shifted(old: i32, banks: u32, user: &str) -> String {
 #[test]
 fn a_dpp_move_folds_into_either_operand_of_its_user() {
     let x = inputs();
-    let ir = shifted(0, 15, "sub i32 %x, %m");
-    check(ALL, &ir, 32, &x, &each_lane(|i| x[i].wrapping_sub(if i % 16 == 0 { 0 } else { x[i - 1] })));
+    let ir = shifted(0, 15, "add i32 %x, %m");
+    check(ALL, &ir, 32, &x, &each_lane(|i| x[i] + if i % 16 == 0 { 0 } else { x[i - 1] }));
     assert!(BOTH.iter().all(|processor| !listing(&ir, processor).contains("v_mov_b32_dpp")));
+}
+
+#[test]
+fn a_dpp_move_stays_apart_from_reversed_integer_instructions() {
+    for processor in ALL {
+        let keeps_move = |user| listing(&shifted(0, 15, user), processor).contains("v_mov_b32_dpp");
+        assert!(keeps_move("sub i32 %x, %m") && !keeps_move("sub i32 %m, %x"), "{processor}");
+        for shift in ["shl i32 %x, %m", "lshr i32 %x, %m", "ashr i32 %x, %m"] {
+            let before_gfx11 = processor.starts_with("gfx9") || processor.starts_with("gfx10");
+            assert_eq!(keeps_move(shift), before_gfx11, "{shift} on {processor}");
+        }
+    }
 }
 
 #[test]

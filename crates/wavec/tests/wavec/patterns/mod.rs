@@ -1,0 +1,3 @@
+//! The patterns of instruction selection.
+
+mod faults;
