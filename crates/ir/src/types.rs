@@ -37,7 +37,6 @@ impl Space {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[repr(u8)]
 pub enum Kind {
     Void,
     Int,
@@ -46,11 +45,16 @@ pub enum Kind {
     Pointer,
 }
 
-/// Bits 15:0 hold an element's width or address space, 18:16 its kind, and 31:19 the number of lanes less one.
+/// Bits 16:0 hold an element's width or address space, 18:17 its kind, and 31:19 the number of lanes less one.
+/// Void is the integer of no bits.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct Type(u32);
 
+const DETAIL_BITS: u32 = 17;
+const DETAIL_MASK: u32 = (1 << DETAIL_BITS) - 1;
+
 impl Type {
+    /// The widest integer of an input. A pass may round that up to whole registers.
     pub const MAX_INT_BITS: u32 = 0xffff;
     pub const MAX_LANES: u32 = 1 << 13;
 
@@ -72,12 +76,18 @@ impl Type {
 
     #[inline]
     const fn scalar(kind: Kind, detail: u32) -> Type {
-        Type((kind as u32) << 16 | detail)
+        let code = match kind {
+            Kind::Void | Kind::Int => 0,
+            Kind::Float => 1,
+            Kind::BFloat => 2,
+            Kind::Pointer => 3,
+        };
+        Type(code << DETAIL_BITS | detail)
     }
 
     #[inline]
     pub const fn int(bits: u32) -> Type {
-        debug_assert!(bits >= 1 && bits <= Type::MAX_INT_BITS);
+        debug_assert!(bits >= 1 && bits <= Type::MAX_INT_BITS.next_multiple_of(64));
         Type::scalar(Kind::Int, bits)
     }
 
@@ -117,12 +127,12 @@ impl Type {
     /// The element's kind.
     #[inline]
     pub const fn kind(self) -> Kind {
-        match self.0 >> 16 & 7 {
-            1 => Kind::Int,
-            2 => Kind::Float,
-            3 => Kind::BFloat,
-            4 => Kind::Pointer,
-            _ => Kind::Void,
+        match self.0 >> DETAIL_BITS & 3 {
+            0 if self.0 == 0 => Kind::Void,
+            0 => Kind::Int,
+            1 => Kind::Float,
+            2 => Kind::BFloat,
+            _ => Kind::Pointer,
         }
     }
 
@@ -161,7 +171,7 @@ impl Type {
     pub const fn element_bits(self) -> u32 {
         match self.space() {
             Some(space) => space.pointer_bits(),
-            None => self.0 & 0xffff,
+            None => self.0 & DETAIL_MASK,
         }
     }
 
@@ -214,7 +224,7 @@ impl fmt::Display for Type {
         if self.is_vector() {
             return write!(f, "<{} x {}>", self.lanes(), self.element());
         }
-        match (self.kind(), self.0 & 0xffff) {
+        match (self.kind(), self.0 & DETAIL_MASK) {
             (Kind::Void, _) => f.write_str("void"),
             (Kind::Int, bits) => write!(f, "i{bits}"),
             (Kind::Float, 16) => f.write_str("half"),

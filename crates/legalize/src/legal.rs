@@ -3,10 +3,11 @@
 //! - `i32` has nearly every operation, and `i64` sums, products, logic, shifts and comparisons.
 //! - `i1` has logic. `i8`, `i16` and `bfloat` are only moved and converted.
 //! - Half, float and double have what one instruction does, and convert to and from `i32` through float or double.
+//!   Half also converts to `i16`.
 //! - Vectors are containers of up to 32 dwords, but for pairs that a packed instruction takes.
 //! - A load or store has at most 16 bytes, or 64 if the scalar cache may serve it. Selection honours its alignment.
 
-use wavec_ir::{Access, Function, Hints, Inst, Op, Space, Type, Value};
+use wavec_ir::{Access, Function, Hints, Inst, Op, Ordering, Space, Type, Value};
 use wavec_isa::{self as isa, Target};
 
 /// The largest register tuple.
@@ -31,6 +32,11 @@ pub(crate) fn longest_load(space: Space, access: Access) -> u32 {
         _ => false,
     };
     if unchanging && access.align >= 4 { SCALAR_ACCESS_BYTES } else { VECTOR_ACCESS_BYTES }
+}
+
+/// Whether the hardware reads or writes a value of this type in one indivisible step, if it is aligned to its size.
+pub(crate) fn has_atomic_size(ty: Type) -> bool {
+    is_held(ty) && matches!(ty.bits(), 8 | 16 | 32 | 64)
 }
 
 /// Whether one instruction does a lanewise operation on all of a vector.
@@ -75,7 +81,14 @@ pub(crate) fn is_legal(target: Target, func: &Function, inst: &Inst, args: &[Val
     use Op::*;
     let ty = inst.ty;
     let source = || func.ty(args[0]);
-    let accessible = |data: Type| is_held(data) && data != Type::I1 && is_word(source());
+    let accessible = |data: Type| {
+        let access = inst.access();
+        let fits = match access.ordering {
+            Ordering::NotAtomic => is_held(data) && data != Type::I1,
+            _ => has_atomic_size(data) && access.align >= data.bytes(),
+        };
+        fits && is_word(source())
+    };
     match inst.op {
         Const | Undef | Param | Symbol | Input | Phi | Vector | Result | Freeze => is_held(ty),
         Extract | Bitcast => is_held(ty) && is_held(source()),
@@ -110,7 +123,7 @@ pub(crate) fn is_legal(target: Target, func: &Function, inst: &Inst, args: &[Val
             (Type::F32, other) | (other, Type::F32) => has_arithmetic(other),
             _ => false,
         },
-        FloatToUInt | FloatToSInt => ty == Type::I32 && is_word(source()),
+        FloatToUInt | FloatToSInt => ty == Type::I32 && is_word(source()) || (source(), ty) == (Type::F16, Type::I16),
         UIntToFloat | SIntToFloat => source() == Type::I32 && is_word(ty),
 
         UDiv | SDiv | URem | SRem | FunnelShl | SAddOverflow | USubOverflow | SSubOverflow | UMulOverflow

@@ -25,6 +25,9 @@ use crate::legal::{is_held, is_legal};
 
 pub(crate) type Values = SmallVec<[Value; 8]>;
 
+/// How many bundles, joins and casts can lie between an operand and an `undef` part that folds would expose.
+const UNDEF_SEARCH_DEPTH: u32 = 8;
+
 /// In cells, so that expansions can nest their calls as the formulas nest.
 #[derive(Default)]
 pub(crate) struct Buffers {
@@ -97,8 +100,40 @@ impl<'a> Rewriter<'a> {
             (Load | Store | AtomicRmw | CmpXchg | MemCopy | MemMove | MemSet, _) => self.expand_memory(inst, args),
             _ if ty.is_vector() && inst.op.traits().contains(Traits::LANEWISE) => self.lanewise(inst, args),
             (_, &[first, ..]) if self.ty(first).is_pointer() => self.expand_pointer(inst, args),
-            (_, &[first, ..]) if self.ty(first).is_float() || ty.is_float() => self.expand_float(inst, args),
-            _ => self.expand_integer(inst, args),
+            (Trunc | ZExt | SExt | AnyExt, &[from]) => self.resize_pieces(inst.op, ty, from),
+            _ => {
+                let args: Values = args.iter().map(|&arg| self.defined(arg)).collect();
+                if self.ty(args[0]).is_float() || ty.is_float() {
+                    self.expand_float(inst, &args)
+                } else {
+                    self.expand_integer(inst, &args)
+                }
+            }
+        }
+    }
+
+    /// The value with zeros in place of its `undef` parts. An expansion reads an operand several times, and each read
+    /// of `undef` could see other bits, so that `urem undef, %n` would not even be less than `%n`.
+    fn defined(&self, value: Value) -> Value {
+        if !self.has_undefined_part(value, UNDEF_SEARCH_DEPTH) {
+            return value;
+        }
+        let inst = self.builder().func[value];
+        if inst.op == Op::Undef {
+            return self.assemble(inst.ty, &Values::from_elem(self.i32(0), inst.ty.dwords() as usize));
+        }
+        let parts: Values = self.pieces(value).into_iter().map(|part| self.defined(part)).collect();
+        if is_held(inst.ty) { self.emit(inst, &parts) } else { self.bundle(inst.ty, &parts) }
+    }
+
+    fn has_undefined_part(&self, value: Value, depth: u32) -> bool {
+        let op = self.builder().func.op(value);
+        match op {
+            Op::Undef => true,
+            Op::Vector | Op::Bitcast if depth > 0 => {
+                self.pieces(value).into_iter().any(|part| self.has_undefined_part(part, depth - 1))
+            }
+            _ => false,
         }
     }
 

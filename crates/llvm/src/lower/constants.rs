@@ -204,17 +204,9 @@ impl Lowering<'_> {
         let word = |lower: &Self, index: u32| lower.constants.words[words.range()].get(index as usize).copied();
         let pieces: Values =
             (0..count).map(|index| self.small_constant(Type::I64, word(self, index).unwrap_or(0))).collect();
-        // A type just under the limit may not round up, so its last word is shifted in instead.
-        let whole_words = count.min(Type::MAX_INT_BITS / 64);
-        let joined = self.join(Type::I64.vector(whole_words), &pieces[..whole_words as usize]);
-        let bits = self.convert(Op::Bitcast, Type::int(64 * whole_words), joined);
-        let mut scalar = self.resize(Op::ZExt, ty.element(), bits);
-        if let Some(&last) = pieces.get(whole_words as usize) {
-            let last = self.op(Op::ZExt, ty.element(), &[last]);
-            let shift = self.number(ty.element(), 64 * u64::from(whole_words))?;
-            let high = self.op(Op::Shl, ty.element(), &[last, shift]);
-            scalar = self.op(Op::Or, ty.element(), &[scalar, high]);
-        }
+        let joined = self.join(Type::I64.vector(count), &pieces);
+        let bits = self.convert(Op::Bitcast, Type::int(64 * count), joined);
+        let scalar = self.resize(Op::ZExt, ty.element(), bits);
         self.splat(scalar, ty.lanes())
     }
 

@@ -41,6 +41,21 @@ impl Rewriter<'_> {
         self.extract(self.bitcast(Type::BF16.vector(2), rounded), 1, 1)
     }
 
+    /// A float's fused result may be a tie between two bfloats when the exact one is not, so it is rounded to odd.
+    pub(super) fn bfloat_fma(&self, factors: [Value; 2], addend: Value) -> Value {
+        let [a, b, c] = [factors[0], factors[1], addend].map(|value| self.cast(Op::FloatCast, Type::F32, value));
+        let sum = self.fma(a, b, c);
+        // Knuth's TwoSum gives what the rounding dropped, since the product of two bfloats is a float.
+        let product_part = self.binary(Op::FSub, sum, c);
+        let addend_error = self.binary(Op::FSub, c, self.binary(Op::FSub, sum, product_part));
+        let error = self.binary(Op::FAdd, self.fma(a, b, self.unary(Op::FNeg, product_part)), addend_error);
+        let bits = self.bits_of(sum);
+        let truncated = self.binary(Op::Add, bits, self.sign_mask(self.binary(Op::Xor, bits, self.bits_of(error))));
+        let is_inexact = self.fcmp_imm(FloatPredicate::One, error, 0.0);
+        let odd = self.select(is_inexact, self.binary_imm(Op::Or, truncated, 1u32), bits);
+        self.cast(Op::FloatCast, Type::BF16, self.bitcast(Type::F32, odd))
+    }
+
     fn round_to_odd_float(&self, double: Value) -> Value {
         let nearest = self.cast(Op::FloatCast, Type::F32, double);
         let [back, exact] = [self.cast(Op::FloatCast, Type::F64, nearest), double].map(|it| self.unary(Op::FAbs, it));
@@ -108,7 +123,13 @@ impl Rewriter<'_> {
         if self.ty(value).bits() == 16 { self.cast(Op::FloatCast, Type::F32, value) } else { value }
     }
 
+    /// Out of range the result is poison, but programs rely on what LLVM's code gives. That converts to the next
+    /// width that the hardware has, as signed if the width grows, and truncates. So -3.0 becomes the `i8` 253.
     pub(super) fn float_to_int(&self, signed: bool, ty: Type, from: Value) -> Value {
+        let signed = signed || ty.bits() < 64 && !matches!(ty.bits(), 16 | 32);
+        if self.ty(from) == Type::F16 && ty.bits() < 16 {
+            return self.cast(Op::Trunc, ty, self.cast(Op::FloatToSInt, Type::I16, from));
+        }
         let value = self.at_least_float(from);
         if ty.bits() <= 32 || self.ty(from) == Type::F16 {
             return self.resize(extension(signed), ty, self.cast(to_int(signed), Type::I32, value));

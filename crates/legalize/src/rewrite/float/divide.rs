@@ -18,29 +18,44 @@ impl Rewriter<'_> {
         let is_unit = self.unary(Op::FAbs, a) == self.float(ty, 1.0);
         let may_invert = is_unit || flags.contains(Flags::RECIPROCAL);
         let approximate = flags.contains(Flags::APPROXIMATE);
+        let estimate = || {
+            if flags.intersects(Flags::CONTRACT | Flags::APPROXIMATE) {
+                self.contracted_reciprocal(b)
+            } else {
+                self.reciprocal(b)
+            }
+        };
         match ty {
-            Type::F16 if approximate || may_invert => times(self.reciprocal(b)),
+            Type::F16 if approximate || may_invert => times(estimate()),
             Type::F16 => self.half_quotient(a, b),
             Type::F64 if approximate => {
-                let inverse = self.refined(self.refined(self.reciprocal(b), b), b);
+                let inverse = self.refined(self.refined(estimate(), b), b);
                 self.improved(self.binary(Op::FMul, a, inverse), a, b, inverse)
             }
             Type::F64 => self.scaled_quotient(a, b),
-            _ if approximate => times(self.reciprocal(b)),
-            _ if may_invert && inst.imm >= RECIPROCAL_ERROR => times(self.full_range_reciprocal(b)),
+            _ if approximate => times(estimate()),
+            _ if may_invert && inst.imm >= RECIPROCAL_ERROR => {
+                let sees_denormals = self.may_be_denormal(b) || self.keeps_denormal_results();
+                times(if sees_denormals { self.full_range_reciprocal(b) } else { estimate() })
+            }
             _ if inst.imm >= PRODUCT_ERROR => self.product_quotient(a, b),
             _ => self.rounded_float_quotient(a, b),
         }
     }
 
     fn reciprocal(&self, value: Value) -> Value {
+        self.intrinsic(Intrinsic::Rcp, &[value])
+    }
+
+    /// One instruction does the reciprocal of a square root, if the root allows contraction too.
+    fn contracted_reciprocal(&self, value: Value) -> Value {
         let source = self.builder().func[value];
         if source.op == Op::Intrinsic && source.intrinsic() == Intrinsic::Sqrt && source.flags.contains(Flags::CONTRACT)
         {
             let radicand = self.builder().func.arg(value, 0);
             return self.intrinsic(Intrinsic::Rsq, &[radicand]);
         }
-        self.intrinsic(Intrinsic::Rcp, &[value])
+        self.reciprocal(value)
     }
 
     /// One of Newton's steps on `1 / divisor`.
@@ -67,9 +82,6 @@ impl Rewriter<'_> {
     }
 
     fn full_range_reciprocal(&self, value: Value) -> Value {
-        if !self.may_be_denormal(value) && !self.keeps_denormal_results() {
-            return self.reciprocal(value);
-        }
         let power = self.binary(Op::Sub, self.i32(0), self.exponent(value));
         self.binary(Op::Ldexp, self.reciprocal(self.mantissa(value)), power)
     }

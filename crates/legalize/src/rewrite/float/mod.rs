@@ -18,6 +18,9 @@ impl Rewriter<'_> {
             (UIntToFloat | SIntToFloat, &[from]) => self.int_to_float(op == SIntToFloat, inst.ty, from),
             (FloatToUInt | FloatToSInt, &[from]) => self.float_to_int(op == FloatToSInt, inst.ty, from),
             (FloatToUIntSat | FloatToSIntSat, &[from]) => self.saturate_to_int(op == FloatToSIntSat, inst.ty, from),
+            (Fma, &[left, right, addend]) if ty == Type::BF16 && !inst.flags.contains(Flags::APPROXIMATE) => {
+                self.bfloat_fma([left, right], addend)
+            }
             _ if ty == Type::BF16 => self.in_float(inst, args),
             (FrexpExponent | FRem | Pow, _) if ty == Type::F16 => self.in_float(inst, args),
             (FDiv, &[dividend, divisor]) => self.float_quotient(inst, dividend, divisor),

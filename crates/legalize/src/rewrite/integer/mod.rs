@@ -32,7 +32,6 @@ impl Rewriter<'_> {
             return self.refuse_because(inst.ty, message);
         }
         let direct = match (inst.op, args) {
-            (Trunc | ZExt | SExt | AnyExt, &[from]) => Some(self.resize_pieces(inst.op, inst.ty, from)),
             _ if ty != full_type(ty) => self.promoted(inst, args),
             (UDiv | SDiv | URem | SRem, &[left, right]) => Some(self.divide(inst, left, right)),
             (LeadingZeros | TrailingZeros | PopCount | ByteSwap | BitReverse, &[from]) => {

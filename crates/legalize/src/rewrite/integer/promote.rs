@@ -41,7 +41,7 @@ impl Rewriter<'_> {
         }
     }
 
-    pub(super) fn resize_pieces(&self, op: Op, ty: Type, from: Value) -> Value {
+    pub(in crate::rewrite) fn resize_pieces(&self, op: Op, ty: Type, from: Value) -> Value {
         let extend = if op == Op::Trunc { Op::AnyExt } else { op };
         let (source, full) = (self.widen(extend, from), full_type(ty));
         let is_wide = self.ty(source).bits() > 64;

@@ -72,9 +72,6 @@ impl Rewriter<'_> {
             self.store(pointer, update(old), plain(access));
             return old;
         }
-        if access.align < ty.bytes() {
-            return self.refuse_misaligned(ty, access);
-        }
         if ty.bits() < 32 {
             return self.modify_field(self.field(ty, pointer, access), operand);
         }
@@ -139,11 +136,6 @@ impl Rewriter<'_> {
         }
         let in_scratch = || [atomic(self.non_null_cast(Space::PRIVATE, pointer), access)];
         self.if_else(self.lies_in(Intrinsic::IsPrivate, pointer), in_scratch, elsewhere)[0]
-    }
-
-    fn refuse_misaligned(&self, ty: Type, access: Access) -> Value {
-        let (bytes, align) = (ty.bytes(), access.align);
-        self.refuse_because(ty, format!("an atomic access of {bytes} bytes cannot have an alignment of {align}"))
     }
 
     fn hardware_atomic(&self, op: Op, pointer: Value, operands: &[Value], access: Access) -> Value {
@@ -240,9 +232,6 @@ impl Rewriter<'_> {
             let old = self.load(ty, pointer, plain(access));
             self.store(pointer, self.select(self.icmp(IntPredicate::Eq, old, expected), new, old), plain(access));
             return old;
-        }
-        if access.align < ty.bytes() {
-            return self.refuse_misaligned(ty, access);
         }
         if self.may_miss_scratch(ty, pointer, access) {
             return self.unless_private(pointer, access, |at, access| self.compare_exchange(at, expected, new, access));

@@ -5,8 +5,12 @@ use wavec_isa::Feature;
 
 use crate::rewrite::Rewriter;
 
-/// In the last operand of a buffer intrinsic.
+// Bits of the last operand of a buffer intrinsic.
 const VOLATILE: u32 = 1 << 31;
+/// gfx12's nontemporal hint for loads and stores. In an atomic, this bit asks for the old value instead.
+const TH_NT: u32 = 1;
+/// The nontemporal hint of older processors, and of gfx12's atomics.
+const SLC: u32 = 2;
 
 fn intrinsic_of(rmw: Rmw) -> Intrinsic {
     use Intrinsic::*;
@@ -70,10 +74,11 @@ impl Rewriter<'_> {
             let fence = Access { ordering, scope: access.scope, ..Access::plain(1) };
             self.emit(Inst::new(Op::Fence, Type::VOID).with_imm(fence.pack()), &[]);
         };
+        let is_transfer = matches!(intrinsic, Intrinsic::BufferLoad | Intrinsic::BufferStore);
         let policy = match access.hints.contains(Hints::NONTEMPORAL) {
             _ if uncached => VOLATILE,
-            true if self.target.has(Feature::TemporalHints) => 1,
-            true => 2,
+            true if is_transfer && self.target.has(Feature::TemporalHints) => TH_NT,
+            true => SLC,
             false => 0,
         };
         if access.ordering.releases() {

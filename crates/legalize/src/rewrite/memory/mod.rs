@@ -8,7 +8,7 @@ use wavec_ir::{Access, Flags, Inst, Op, Ordering, Space, Type, Value};
 
 use super::vector::runs;
 use super::{Rewriter, Values};
-use crate::legal::{VECTOR_ACCESS_BYTES, is_held, longest_load};
+use crate::legal::{VECTOR_ACCESS_BYTES, has_atomic_size, is_held, longest_load};
 
 /// A type of this many bytes, in the widest lanes of up to a dword that divide it.
 fn container(bytes: u32) -> Type {
@@ -30,19 +30,32 @@ fn has_flat_view(pointer: Type) -> bool {
 
 impl Rewriter<'_> {
     pub(super) fn expand_memory(&self, inst: Inst, args: &[Value]) -> Value {
-        let (access, pointer) = (inst.access(), args[0]);
+        let (mut access, pointer) = (inst.access(), args[0]);
         let ty = if inst.op == Op::Store { self.ty(args[1]) } else { inst.ty };
         let space = self.space(pointer);
         if !matches!(space.pointer_bits(), 32 | 64) && space != Space::BUFFER_POINTER {
             return self.refuse_because(inst.ty, format!("memory in address space {} cannot be accessed", space.0));
         }
-        if access.ordering != Ordering::NotAtomic && !(is_held(ty) && matches!(ty.bits(), 8 | 16 | 32 | 64)) {
-            return self.refuse_because(inst.ty, format!("an atomic access of type {ty} is not supported"));
+        if access.ordering != Ordering::NotAtomic {
+            if !has_atomic_size(ty) {
+                return self.refuse_because(inst.ty, format!("an atomic access of type {ty} is not supported"));
+            }
+            let (bytes, align) = (ty.bytes(), access.align);
+            if align < bytes {
+                // No other lane sees scratch, so there a plain access does as well.
+                if space != Space::PRIVATE {
+                    let message = format!("an atomic access of {bytes} bytes cannot have an alignment of {align}");
+                    return self.refuse_because(inst.ty, message);
+                }
+                access.ordering = Ordering::NotAtomic;
+            }
         }
         match (inst.op, args) {
             (Op::Load, _) => return self.split_load(ty, pointer, access),
-            (Op::AtomicRmw, &[_, operand]) => return self.read_modify_write(pointer, operand, access),
-            (Op::CmpXchg, &[_, expected, new]) => return self.compare_exchange(pointer, expected, new, access),
+            (Op::AtomicRmw, &[_, operand]) => return self.read_modify_write(pointer, self.defined(operand), access),
+            (Op::CmpXchg, &[_, expected, new]) => {
+                return self.compare_exchange(pointer, self.defined(expected), new, access);
+            }
             (Op::Store, &[_, value]) => self.split_store(pointer, value, access),
             (op, _) => self.bulk(op, pointer, args[1], args[2], access),
         }

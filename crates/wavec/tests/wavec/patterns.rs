@@ -1,1 +1,0 @@
-//! Selection patterns, for each type that can reach them.
