@@ -18,7 +18,8 @@ impl Lowering<'_> {
         let func = self.func;
         let (&exit, body) = func.blocks.last()?.insts.split_last()?;
         let call = *body.iter().rfind(|&&value| func.op(value) != IrOp::Result)?;
-        let is_result = |(&value, index)| func.matches(value, IrOp::Result) == Some([call]) && func[value].imm == index;
+        let is_result =
+            |(&value, index)| (func.op(value), func.args(value)) == (IrOp::Result, &[call]) && func[value].imm == index;
         let qualifies = (func.op(call), func.op(exit)) == (IrOp::Call, IrOp::Return)
             && func[call].flags.contains(Flags::TAIL)
             && func.args(exit).iter().zip(0..).all(is_result);

@@ -7,7 +7,7 @@ use wavec_mir::{Bank, Inst, Operand};
 use super::emit::Recipe;
 use super::integer::{ZERO, imm};
 use super::wide::pair_of;
-use super::{Lowering, Place};
+use super::{Lowering, Place, Types};
 
 /// The largest access that may start at an immediate offset: its pieces' offsets must fit too.
 const LONGEST_ACCESS: i32 = 64;
@@ -102,8 +102,8 @@ impl Lowering<'_> {
 
     /// A pointer as a scalar base and an unsigned 32-bit offset.
     fn base_and_index(&mut self, pointer: Value) -> Option<(Value, Operand)> {
-        let func = self.func;
-        let [left, right] = func.matches(pointer, IrOp::PtrAdd).or(func.matches(pointer, IrOp::Add))?;
+        let sum = |op| self.matches(pointer, op, Types::Int64);
+        let [left, right] = sum(IrOp::PtrAdd).or(sum(IrOp::Add))?;
         let (base, index) = if self.is_scalar(left) { (left, right) } else { (right, left) };
         let fits = self.is_scalar(base) && self.known_halves(index)[1] == ZERO;
         fits.then(|| (base, self.word(index)))
@@ -152,8 +152,7 @@ impl Lowering<'_> {
 
     /// The dword that holds a 32-bit pointer's variable part, and its constant part.
     fn segment_parts(&mut self, base: Value, offset: i64, any_base: bool) -> (Operand, i64) {
-        let func = self.func;
-        if let Some([start, index]) = func.matches(base, IrOp::PtrAdd)
+        if let Some([start, index]) = self.matches(base, IrOp::PtrAdd, Types::Int32)
             && let Place::Whole(Operand::Const(start)) = self.place(start)
             && (any_base || self.fits_unsigned(index, 31))
         {
@@ -225,7 +224,7 @@ impl Lowering<'_> {
         let (offset, rest) = self.split_offset(Memory::Scalar, offset, bytes);
         // Each part of the sum must be aligned.
         let aligned_index = |&[_, index]: &[Value; 2]| self.known.of(index).trailing_zeros() >= unit.ilog2();
-        if self.func.matches(base, IrOp::PtrAdd).filter(aligned_index).is_some()
+        if self.matches(base, IrOp::PtrAdd, Types::Int64).filter(aligned_index).is_some()
             && let Some((base, index)) = self.base_and_index(base)
         {
             let (base, index) = (self.moved_base(base, rest, Bank::Sgpr), self.in_bank(index, 1, Bank::Sgpr));

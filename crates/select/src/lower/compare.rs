@@ -6,11 +6,13 @@ use wavec_ir::{FloatPredicate, IntPredicate, Op as IrOp, Type, Value};
 use wavec_isa::{Feature, Mods, Op};
 use wavec_mir::{Bank, Operand};
 
-use super::Lowering;
 use super::fuse::inverted_logic;
 use super::integer::{ZERO, imm};
 use super::places::{Dwords, part};
+use super::{Lowering, Types};
 use crate::uniformity::Spread;
+
+const MASK: Types = Types::Only(Type::I1);
 
 /// By [`IntPredicate`]: the scalar opcode, and the vector ones for 32 and 64 bits.
 #[rustfmt::skip]
@@ -165,10 +167,9 @@ impl Lowering<'_> {
 
     /// `x & mask` against zero is the SCC of the `and` itself.
     fn bit_test(&mut self, predicate: IntPredicate, left: Value, right: Value) -> Option<bool> {
-        let sources: [Value; 2] = self.func.matches(left, IrOp::And)?;
+        let sources: [Value; 2] = self.matches(left, IrOp::And, Types::Only(Type::I32))?;
         let applies = predicate.is_equality()
             && self.func.constant(right) == Some(0)
-            && self.func.ty(left) == Type::I32
             && self.tables.uses[left] == 1
             && sources.iter().all(|&source| self.is_scalar(source));
         applies.then(|| {
@@ -200,7 +201,7 @@ impl Lowering<'_> {
 
     /// A comparison that only the instruction being lowered uses.
     fn is_own_comparison(&self, value: Value) -> bool {
-        self.fusable::<2>(value, IrOp::ICmp).or(self.fusable(value, IrOp::FCmp)).is_some()
+        self.fusable::<2>(value, IrOp::ICmp, MASK).or(self.fusable(value, IrOp::FCmp, MASK)).is_some()
     }
 
     fn mask_logic(&mut self, value: Value, op: IrOp, left: Value, right: Value) -> Operand {
@@ -209,7 +210,8 @@ impl Lowering<'_> {
                 return self.compare(source, true);
             }
             let logic = [IrOp::And, IrOp::Or, IrOp::Xor].into_iter();
-            if let Some((inner, args)) = logic.filter_map(|op| Some((op, self.fusable::<2>(source, op)?))).next() {
+            if let Some((inner, args)) = logic.filter_map(|op| Some((op, self.fusable::<2>(source, op, MASK)?))).next()
+            {
                 let srcs = args.map(|arg| self.operand(arg));
                 return self.mask_op(inverted_logic(inner), &srcs);
             }
@@ -272,7 +274,7 @@ impl Lowering<'_> {
     }
 
     pub(super) fn select(&mut self, value: Value) -> Option<()> {
-        let [condition, if_true, if_false] = self.func.matches(value, IrOp::Select)?;
+        let [condition, if_true, if_false] = self.matches(value, IrOp::Select, Types::Any)?;
         let ty = self.func.ty(value);
         let negatable = |arm| matches!(self.func.op(arm), IrOp::FNeg | IrOp::FAbs) && !self.is_scalar(arm);
         if ty == Type::I1 && self.uniformity.spread(condition) != Spread::Scalar {

@@ -2,31 +2,12 @@
 
 use wavec_ir::{Flags, Op as IrOp, Space, Type, Value};
 use wavec_isa::{Feature, Op, Reg};
-use wavec_mir::{Bank, Opcode, Operand};
+use wavec_mir::{Bank, Operand};
 
 use super::integer::{ONES, ZERO, imm};
 use super::places::part;
-use super::{Extension, Field, Lowering, Place};
+use super::{Extension, Field, Lowering, Place, Types};
 use crate::uniformity::Spread;
-
-/// The load that extends the sign where `op` extends with zeros.
-fn signed_load(op: Op) -> Option<Op> {
-    Some(match op {
-        Op::global_load_u8 => Op::global_load_i8,
-        Op::global_load_u16 => Op::global_load_i16,
-        Op::flat_load_u8 => Op::flat_load_i8,
-        Op::flat_load_u16 => Op::flat_load_i16,
-        Op::scratch_load_u8 => Op::scratch_load_i8,
-        Op::scratch_load_u16 => Op::scratch_load_i16,
-        Op::buffer_load_u8 => Op::buffer_load_i8,
-        Op::buffer_load_u16 => Op::buffer_load_i16,
-        Op::ds_load_u8 => Op::ds_load_i8,
-        Op::ds_load_u16 => Op::ds_load_i16,
-        Op::s_load_u8 => Op::s_load_i8,
-        Op::s_load_u16 => Op::s_load_i16,
-        _ => return None,
-    })
-}
 
 impl Lowering<'_> {
     pub(super) fn resize(&mut self, value: Value) -> Option<()> {
@@ -60,9 +41,9 @@ impl Lowering<'_> {
 
     fn truncated(&mut self, source: Value, bits: u32) -> Place {
         let func = self.func;
-        let shifted = func.matches(source, IrOp::LShr).or(func.matches(source, IrOp::AShr));
-        if let Some([whole, amount]) = shifted.filter(|_| func.ty(source).bits() >= 32)
-            && let Some(amount) = func.constant(amount).filter(|&amount| amount < func.ty(source).bits().into())
+        let shifted_by = |shift| self.with_constant(source, shift, Types::Int32Or64);
+        if let Some((whole, amount)) = shifted_by(IrOp::LShr).or(shifted_by(IrOp::AShr))
+            && amount < func.ty(source).bits().into()
         {
             let (index, shift) = (amount as u32 / 32, amount as u32 % 32);
             if shift % 8 == 0 && shift + bits <= 32 {
@@ -96,17 +77,6 @@ impl Lowering<'_> {
         let wanted = if signed { Extension::Sign } else { Extension::Zeros };
         if bits == 32 || field.above == wanted {
             return self.shifted_down(field);
-        }
-        if self.tables.uses[value] == 1
-            && matches!(self.func.op(value), IrOp::Load | IrOp::Intrinsic)
-            && signed
-            && let Some(index) = self.definition(field.dword)
-            && let Opcode::Isa(load) = self.mir.insts[index].op
-            && let Some(signed_load) = signed_load(load)
-        {
-            self.mir.insts[index].op = Opcode::Isa(signed_load);
-            self.set_place(value, Place::Field(Field { above: Extension::Sign, ..field }));
-            return field.dword;
         }
         self.bit_field(field.dword, field.shift.into(), bits, signed)
     }

@@ -4,8 +4,8 @@ use wavec_ir::{Op as IrOp, Type, Value};
 use wavec_isa::{Abilities, Feature, Form, Format, Mods, Op, Sdwa, SdwaSel, is_inline_constant};
 use wavec_mir::{Bank, Inst, Operand};
 
-use super::Lowering;
 use super::integer::{ZERO, imm};
+use super::{Lowering, Types};
 
 const ONE_F32: Operand = Operand::Const(0x3f80_0000);
 
@@ -136,7 +136,7 @@ impl Lowering<'_> {
     pub(super) fn sign_operation(&mut self, value: Value, sign: u32) {
         let func = self.func;
         let source = func.arg(value, 0);
-        let (op, source, mask) = match (func.op(value), func.matches(source, IrOp::FAbs)) {
+        let (op, source, mask) = match (func.op(value), self.matches(source, IrOp::FAbs, Types::Only(func.ty(value)))) {
             (IrOp::FNeg, Some([signed])) => (IrOp::Or, signed, sign),
             (IrOp::FNeg, None) => (IrOp::Xor, source, sign),
             (IrOp::FAbs, _) => (IrOp::And, source, !sign),
@@ -168,7 +168,7 @@ impl Lowering<'_> {
 
     /// The half that a float was widened from.
     fn widened_half(&self, value: Value) -> Option<Value> {
-        let [half] = self.func.matches(value, IrOp::FloatCast)?;
+        let [half] = self.matches(value, IrOp::FloatCast, Types::Only(Type::F32))?;
         (self.func.ty(half) == Type::F16).then_some(half)
     }
 
@@ -244,7 +244,7 @@ impl Lowering<'_> {
         };
         let pick = |half, float| if ty == Type::F16 { half } else { float };
         for (inner, other) in [(left, right), (right, left)] {
-            if let Some([a, b]) = self.fusable(inner, op) {
+            if let Some([a, b]) = self.fusable(inner, op, Types::Only(ty)) {
                 let three = match op {
                     IrOp::FMin => pick(Op::v_min3_f16, Op::v_min3_f32),
                     _ => pick(Op::v_max3_f16, Op::v_max3_f32),
@@ -253,9 +253,9 @@ impl Lowering<'_> {
             }
         }
         // With the maximum inside, a NaN becomes the lower bound, as it does in the median.
-        let [source, low] = self.fusable(left, IrOp::FMax).filter(|_| op == IrOp::FMin && ty == Type::F32)?;
+        let [source, low] = self.fusable(left, IrOp::FMax, Types::Only(Type::F32))?;
         let bound = |value| func.constant(value).map(|bits| f32::from_bits(bits as u32));
-        let ordered = bound(low)? < bound(right)? && self.target.has(Feature::IeeeMode);
+        let ordered = op == IrOp::FMin && bound(low)? < bound(right)? && self.target.has(Feature::IeeeMode);
         ordered.then(|| self.float_valu(Op::v_med3_f32, &[source, low, right], &[]))
     }
 }

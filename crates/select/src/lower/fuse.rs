@@ -4,10 +4,10 @@ use wavec_ir::{Op as IrOp, Type, Value};
 use wavec_isa::Op;
 use wavec_mir::Operand;
 
-use super::Lowering;
 use super::integer::{ZERO, imm};
+use super::{Lowering, Types};
 
-/// The vector instruction that computes `outer(inner(a, b), c)` from `[a, b, c]`.
+/// The vector instruction that computes `outer(inner(a, b), c)` of 32-bit integers from `[a, b, c]`.
 fn three_operand(outer: IrOp, inner: IrOp) -> Option<Op> {
     use IrOp::{Add, And, Or, PtrAdd, SMax, SMin, Shl, UMax, UMin, Xor};
     Some(match (outer, inner) {
@@ -32,6 +32,34 @@ fn three_operand(outer: IrOp, inner: IrOp) -> Option<Op> {
 }
 
 impl Lowering<'_> {
+    /// `And`, `Or` or `Xor` of a vector that fills one dword. Only other bitwise operations can be fused into it.
+    pub(super) fn packed_logic(&mut self, value: Value) -> Option<()> {
+        let op = self.func.op(value);
+        let [left, right] = self.matches(value, op, Types::Dword)?;
+        let mut fused = None;
+        if !self.is_scalar(left) || !self.is_scalar(right) {
+            fused = self.fused_logic(op, left, right).or_else(|| self.fused_logic(op, right, left));
+        }
+        let result = fused.unwrap_or_else(|| {
+            let (left, right) = (self.word(left), self.word(right));
+            self.binary(op, left, right)
+        });
+        self.define(value, result);
+        Some(())
+    }
+
+    fn fused_logic(&mut self, op: IrOp, inner: Value, other: Value) -> Option<Operand> {
+        let inner_op @ (IrOp::And | IrOp::Or | IrOp::Xor) = self.func.op(inner) else { return None };
+        let [a, b] = self.fusable(inner, inner_op, Types::Dword)?;
+        if op != IrOp::And
+            && inner_op == IrOp::And
+            && let Some(blend) = self.fused_blend(op, [a, b], other)
+        {
+            return Some(blend);
+        }
+        self.try_fused(three_operand(op, inner_op)?, [a, b, other])
+    }
+
     /// `op(left, right)` with one of its operands absorbed, if some instruction can.
     pub(super) fn fused_integer(&mut self, op: IrOp, left: Value, right: Value) -> Option<Operand> {
         if let Some(field) = self.field_extraction(op, left, right) {
@@ -50,7 +78,8 @@ impl Lowering<'_> {
 
     /// The operand of a bitwise `not`.
     pub(super) fn negation_of(&self, value: Value) -> Option<Value> {
-        let [source, ones] = self.func.matches(value, IrOp::Xor)?;
+        // Only scalars are constants, and all ones negate every scalar.
+        let [source, ones] = self.matches(value, IrOp::Xor, Types::Any)?;
         (self.func.signed_constant(ones) == Some(-1)).then_some(source)
     }
 
@@ -60,15 +89,15 @@ impl Lowering<'_> {
         let with_constant = |[source, other]: [Value; 2]| Some((source, func.constant(other)? as u32));
         let (source, shift, width, signed) = match (op, func.op(left)) {
             (IrOp::And, inner @ (IrOp::LShr | IrOp::AShr)) if constant.wrapping_add(1).is_power_of_two() => {
-                let (source, shift) = with_constant(func.matches(left, inner)?)?;
+                let (source, shift) = with_constant(self.matches(left, inner, Types::Int32)?)?;
                 (source, shift, constant.count_ones(), false)
             }
             (IrOp::LShr | IrOp::AShr, IrOp::Shl) => {
-                let (source, up) = with_constant(func.matches(left, IrOp::Shl)?)?;
+                let (source, up) = with_constant(self.matches(left, IrOp::Shl, Types::Int32)?)?;
                 (source, constant.checked_sub(up)?, 32u32.checked_sub(constant)?, op == IrOp::AShr)
             }
             (IrOp::LShr, IrOp::And) => {
-                let (source, mask) = with_constant(self.fusable(left, IrOp::And)?)?;
+                let (source, mask) = with_constant(self.fusable(left, IrOp::And, Types::Int32)?)?;
                 let kept = mask.checked_shr(constant).filter(|kept| kept.wrapping_add(1).is_power_of_two())?;
                 (source, constant, kept.count_ones(), false)
             }
@@ -100,14 +129,14 @@ impl Lowering<'_> {
         let func = self.func;
         let (fused, first, second) = match (op, func.op(inner)) {
             (IrOp::Add | IrOp::PtrAdd, IrOp::Shl) => {
-                let [source, amount] = self.fusable(inner, IrOp::Shl)?;
+                let [source, amount] = self.fusable(inner, IrOp::Shl, Types::Int32)?;
                 let ops = [Op::s_lshl1_add_u32, Op::s_lshl2_add_u32, Op::s_lshl3_add_u32, Op::s_lshl4_add_u32];
                 (*ops.get((func.constant(amount)? as usize).wrapping_sub(1))?, source, other)
             }
             (IrOp::And, IrOp::Xor) => (Op::s_and_not1_b32, other, self.negation_of(inner)?),
             (IrOp::Or, IrOp::Xor) => (Op::s_or_not1_b32, other, self.negation_of(inner)?),
             (IrOp::Xor, logic @ (IrOp::And | IrOp::Or | IrOp::Xor)) if func.signed_constant(other) == Some(-1) => {
-                let [first, second] = self.fusable(inner, logic)?;
+                let [first, second] = self.fusable(inner, logic, Types::Int32)?;
                 (inverted_logic(logic), first, second)
             }
             _ => return None,
@@ -145,13 +174,13 @@ impl Lowering<'_> {
         match inner_op {
             IrOp::ZExt | IrOp::SExt if adds => return self.fused_carry(false, inner, other),
             IrOp::PopCount if adds => {
-                let [source] = self.fusable(inner, inner_op)?;
+                let [source] = self.fusable(inner, inner_op, Types::Int32)?;
                 let srcs = [self.word(source), self.word(other)];
                 return Some(self.valu(Op::v_bcnt_u32_b32, &srcs));
             }
             _ => {}
         }
-        let [a, b] = self.fusable(inner, inner_op)?;
+        let [a, b] = self.fusable(inner, inner_op, Types::Int32)?;
         let special = match (op, inner_op) {
             (_, IrOp::Mul) if adds => {
                 let mad = if self.narrow_product(a, b)? { Op::v_mad_i32_i24 } else { Op::v_mad_u32_u24 };
@@ -170,11 +199,12 @@ impl Lowering<'_> {
     }
 
     fn absolute_difference(&mut self, greater: Value, lesser: Value) -> Option<Operand> {
-        let pair: [Value; 2] = self.fusable(greater, IrOp::UMax).filter(|_| !self.is_scalar(greater))?;
-        (self.fusable(lesser, IrOp::UMin)? == pair).then(|| {
-            let srcs = [self.word(pair[0]), self.word(pair[1]), ZERO];
-            self.valu(Op::v_sad_u32, &srcs)
-        })
+        let pair: [Value; 2] = self.fusable(greater, IrOp::UMax, Types::Int32)?;
+        if self.is_scalar(greater) || self.fusable(lesser, IrOp::UMin, Types::Int32)? != pair {
+            return None;
+        }
+        let srcs = [self.word(pair[0]), self.word(pair[1]), ZERO];
+        Some(self.valu(Op::v_sad_u32, &srcs))
     }
 
     fn fused_clamp(&mut self, min: IrOp, source: Value, low: Value, high: Value) -> Option<Operand> {
@@ -193,14 +223,16 @@ impl Lowering<'_> {
         let both_orders = |[first, second]: [Value; 2]| [[first, second], [second, first]];
         let sources = both_orders([a, b]).into_iter().find_map(|[ones, mask]| {
             if op == IrOp::Xor {
-                let [x, _] = both_orders(self.fusable(ones, IrOp::Xor)?).into_iter().find(|&[_, y]| y == other)?;
+                let [x, _] =
+                    both_orders(self.fusable(ones, IrOp::Xor, Types::Dword)?).into_iter().find(|&[_, y]| y == other)?;
                 return Some([mask, x, other]);
             }
             let inverts = |inverse: Value| match (func.constant(mask), func.constant(inverse)) {
                 (Some(mask), Some(inverse)) => mask ^ inverse == 0xffff_ffff,
                 _ => self.negation_of(inverse) == Some(mask),
             };
-            let [zeros, _] = both_orders(self.fusable(other, IrOp::And)?).into_iter().find(|&[_, m]| inverts(m))?;
+            let [zeros, _] =
+                both_orders(self.fusable(other, IrOp::And, Types::Dword)?).into_iter().find(|&[_, m]| inverts(m))?;
             Some([mask, ones, zeros])
         })?;
         let srcs = sources.map(|source| self.word(source));
@@ -209,8 +241,8 @@ impl Lowering<'_> {
 
     /// `other` plus or minus an extended `i1`, which goes in as the carry.
     fn fused_carry(&mut self, subtracts: bool, extended: Value, other: Value) -> Option<Operand> {
-        let op = self.func.op(extended);
-        let [bit] = self.fusable(extended, op).filter(|_| matches!(op, IrOp::ZExt | IrOp::SExt))?;
+        let op @ (IrOp::ZExt | IrOp::SExt) = self.func.op(extended) else { return None };
+        let [bit] = self.fusable(extended, op, Types::Int32)?;
         if self.func.ty(bit) != Type::I1 || self.is_scalar(extended) {
             return None;
         }

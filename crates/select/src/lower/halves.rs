@@ -5,7 +5,7 @@ use wavec_isa::{Class, Feature, Form, Generation, Mods, Op, SdwaSel, SdwaUnused}
 use wavec_mir::{Bank, Inst, InstFlags, Opcode, Operand};
 
 use super::places::Dwords;
-use super::{Extension, Field, Lowering, Place};
+use super::{Extension, Field, Lowering, Place, Types};
 
 /// The loads that write only the low and only the high half, where `op` writes the whole register.
 fn half_loads(op: Op) -> Option<[Op; 2]> {
@@ -57,7 +57,7 @@ impl Lowering<'_> {
 
     /// What makes a 16-bit value in this block for just one user, and where its machine instruction is.
     fn sole_producer(&mut self, mut value: Value) -> Option<(Value, usize)> {
-        while let Some([source]) = self.fusable(value, IrOp::Bitcast) {
+        while let Some([source]) = self.fusable(value, IrOp::Bitcast, Types::Any) {
             value = source;
         }
         let rearranges = matches!(self.func.op(value), IrOp::Bitcast | IrOp::Trunc | IrOp::Extract | IrOp::Phi);
@@ -117,7 +117,7 @@ impl Lowering<'_> {
         for (value, shift) in halves.iter_mut().zip([0, 16]) {
             loop {
                 self.set_place(*value, Place::Field(Field { dword: kept, shift, above: Extension::Junk }));
-                let Some([source]) = self.func.matches(*value, IrOp::Bitcast) else { break };
+                let Some([source]) = self.matches(*value, IrOp::Bitcast, Types::Any) else { break };
                 *value = source;
             }
         }

@@ -4,7 +4,7 @@ use wavec_ir::{Op as IrOp, Value};
 use wavec_isa::{Mods, Op};
 use wavec_mir::{Bank, Inst, Operand};
 
-use super::{Lowering, Place};
+use super::{Lowering, Place, Types};
 
 pub(crate) const ZERO: Operand = Operand::Const(0);
 pub(crate) const ONES: Operand = Operand::Const(0xffff_ffff);
@@ -126,10 +126,11 @@ impl Lowering<'_> {
     /// A shift's amount, without a mask that the hardware applies anyway.
     pub fn shift_amount(&mut self, amount: Value, width: u64) -> Operand {
         let func = self.func;
-        let widened = func.matches(amount, IrOp::ZExt).filter(|&[narrow]| func.ty(narrow).bits() == 32);
+        let widened = self.matches(amount, IrOp::ZExt, Types::Int64).filter(|&[narrow]| func.ty(narrow).bits() == 32);
         let amount = widened.map_or(amount, |[narrow]| narrow);
         let redundant = |&[_, mask]: &[Value; 2]| func.constant(mask).is_some_and(|mask| !mask & (width - 1) == 0);
-        let amount = func.matches(amount, IrOp::And).filter(redundant).map_or(amount, |[unmasked, _]| unmasked);
+        let masked = self.matches(amount, IrOp::And, Types::Int32Or64).filter(redundant);
+        let amount = masked.map_or(amount, |[unmasked, _]| unmasked);
         match self.word(amount) {
             Operand::Const(bits) => Operand::Const(bits & (width - 1)),
             register => register,
@@ -230,11 +231,12 @@ impl Lowering<'_> {
 
     /// A factor without the extension from 24 bits that the 24-bit multiplier makes anyway.
     pub(super) fn low_24_bits(&self, factor: Value) -> Value {
-        let func = self.func;
-        let masked = func.with_constant(factor, IrOp::And).filter(|&(_, mask)| mask == 0xff_ffff);
-        let shifted = func.with_constant(factor, IrOp::AShr).filter(|&(_, amount)| amount == 8);
-        let extended = shifted.and_then(|(high, _)| func.with_constant(high, IrOp::Shl)).filter(|&(_, by)| by == 8);
-        masked.or(extended).map_or(factor, |(whole, _)| whole)
+        let operand_of = |value, op, constant| {
+            let (operand, found) = self.with_constant(value, op, Types::Int32)?;
+            (found == constant).then_some(operand)
+        };
+        let sign_extended = || operand_of(operand_of(factor, IrOp::AShr, 8)?, IrOp::Shl, 8);
+        operand_of(factor, IrOp::And, 0xff_ffff).or_else(sign_extended).unwrap_or(factor)
     }
 
     fn multiply(&mut self, left: Operand, right: Operand) -> Operand {

@@ -41,6 +41,18 @@ fn store_opcodes(memory: Memory) -> (BySize, [Op; 2]) {
     }
 }
 
+/// The opcodes that load a byte or a half and extend its sign.
+fn signed_load_opcodes(memory: Memory) -> [Op; 2] {
+    match memory {
+        Memory::Global => [Op::global_load_i8, Op::global_load_i16],
+        Memory::Flat => [Op::flat_load_i8, Op::flat_load_i16],
+        Memory::Scratch => [Op::scratch_load_i8, Op::scratch_load_i16],
+        Memory::Buffer => [Op::buffer_load_i8, Op::buffer_load_i16],
+        Memory::Ds => [Op::ds_load_i8, Op::ds_load_i16],
+        Memory::Scalar | Memory::ScalarBuffer => [Op::s_load_i8, Op::s_load_i16],
+    }
+}
+
 fn for_size(opcodes: BySize, bytes: u32) -> Op {
     opcodes[if bytes < 4 { bytes - 1 } else { bytes / 4 + 1 } as usize]
 }
@@ -128,6 +140,14 @@ impl Lowering<'_> {
 
     /// Defines `value` as `bytes` bytes from memory.
     pub fn load_pieces(&mut self, value: Value, transfer: &Transfer, bytes: u32) {
+        if bytes <= 2
+            && self.tables.sign_extended.contains(value.index())
+            && self.piece_size(transfer, 0, bytes) == bytes
+        {
+            let dword =
+                self.push_load(transfer, signed_load_opcodes(transfer.address.memory)[bytes as usize - 1], 0, 1);
+            return self.set_place(value, Place::Field(Field { dword, shift: 0, above: Extension::Sign }));
+        }
         let mut loaded = SmallVec::<[Byte; 16]>::new();
         let mut at = 0;
         while at < bytes {
@@ -158,9 +178,14 @@ impl Lowering<'_> {
             64 => Op::s_load_b512,
             _ => for_size(load_opcodes(memory), size),
         };
-        let (inst, srcs) = transfer.instruction(op, at);
         self.prepare_half_load(op);
-        let piece = self.new_value(if memory == Memory::Scalar { Bank::Sgpr } else { Bank::Vgpr }, size.div_ceil(4));
+        self.push_load(transfer, op, at, size.div_ceil(4))
+    }
+
+    fn push_load(&mut self, transfer: &Transfer, op: Op, at: u32, dwords: u32) -> Operand {
+        let (inst, srcs) = transfer.instruction(op, at);
+        let bank = if transfer.address.memory == Memory::Scalar { Bank::Sgpr } else { Bank::Vgpr };
+        let piece = self.new_value(bank, dwords);
         self.push(inst, &[piece], &srcs);
         piece
     }

@@ -16,18 +16,20 @@ pub(crate) mod integer;
 mod lds;
 pub(crate) mod memory;
 mod packed;
+mod pattern;
 pub(crate) mod places;
 mod vector;
 pub(crate) mod wide;
 
 use rustc_hash::FxHashMap;
-use wavec_base::{Error, IdVec, Pos, Result};
+use wavec_base::{BitSet, Error, IdVec, Pos, Result};
 use wavec_ir::{self as ir, Function, KnownBits, Module, Op, Type, Value};
 use wavec_isa::Target;
 use wavec_mir::{self as mir, Operand};
 
 pub(crate) use address::Address;
 pub(crate) use banks::least_spread;
+pub(crate) use pattern::Types;
 pub(crate) use places::{Extension, Field, Place};
 
 use crate::structure::Structure;
@@ -38,6 +40,8 @@ use crate::uniformity::Uniformity;
 pub(crate) struct Tables {
     pub uses: IdVec<Value, u32>,
     pub homes: IdVec<Value, ir::Block>,
+    /// The values whose only user extends their sign.
+    sign_extended: BitSet,
     places: IdVec<Value, Place>,
     /// The dwords of values that lie in pieces.
     pieces: Vec<Operand>,
@@ -86,6 +90,12 @@ impl Tables {
     pub fn reset(&mut self, func: &Function) {
         func.count_uses(&mut self.uses);
         func.find_homes(&mut self.homes);
+        self.sign_extended.reset(func.insts.len());
+        for value in func.placed_values() {
+            if func.op(value) == Op::SExt && self.uses[func.arg(value, 0)] == 1 {
+                self.sign_extended.insert(func.arg(value, 0).index());
+            }
+        }
         self.places.reset(func.insts.len(), Place::Unset);
         self.pieces.clear();
         self.definitions.clear();
@@ -141,7 +151,11 @@ impl Lowering<'_> {
             Op::Bitcast | Op::Vector | Op::Extract => self.rearrange(value),
             // The legalizer has seen to it that the operand's registers are defined.
             Op::Freeze => {
-                let place = self.place(self.func.arg(value, 0));
+                let mut place = self.place(self.func.arg(value, 0));
+                if let Place::Field(field) = &mut place {
+                    // What is known of the upper bits may rest on a promise that the operand broke.
+                    field.above = Extension::Junk;
+                }
                 self.set_place(value, place);
                 Some(())
             }
@@ -152,11 +166,11 @@ impl Lowering<'_> {
             }
             Op::SpaceCast => self.space_cast(value),
             _ if inst.ty == Type::I1 => self.predicate(value),
-            Op::And | Op::Or | Op::Xor if inst.ty.bits() == 32 => self.integer(value),
+            _ if Types::Int32.contain(inst.ty) => self.integer(value),
+            _ if Types::Int64.contain(inst.ty) => self.wide(value),
+            Op::And | Op::Or | Op::Xor if Types::Dword.contain(inst.ty) => self.packed_logic(value),
             _ if inst.ty.is_vector() => self.packed(value),
             _ if inst.ty.is_float() => self.float(value),
-            _ if inst.ty.bits() == 64 => self.wide(value),
-            _ if inst.ty.bits() == 32 => self.integer(value),
             _ => None,
         }
     }
@@ -168,18 +182,11 @@ impl Lowering<'_> {
         Error::at(inst.pos, format!("`{name}` of type {} is not supported on {}", inst.ty, self.target.name()))
     }
 
-    /// The operands of `value`, if it is an `op` that its only user can absorb at no cost to other paths.
-    #[inline]
-    pub fn fusable<const N: usize>(&self, value: Value, op: Op) -> Option<[Value; N]> {
-        let args = self.func.matches(value, op)?;
-        (self.tables.uses[value] == 1 && self.tables.homes[value] == self.block).then_some(args)
-    }
-
     /// The `Result`s of the call, assembly or intrinsic being lowered, each with its index.
     pub fn results(&self, producer: Value) -> smallvec::SmallVec<[(usize, Value); 4]> {
         let func = self.func;
         let following = func[self.block].insts[self.tables.cursor + 1..].iter().copied();
-        let results = following.take_while(|&value| func.matches(value, Op::Result) == Some([producer]));
+        let results = following.take_while(|&value| self.matches(value, Op::Result, Types::Any) == Some([producer]));
         results.map(|value| (func[value].imm as usize, value)).collect()
     }
 

@@ -5,9 +5,9 @@ use wavec_ir::{Op as IrOp, Type, Value};
 use wavec_isa::{Format, Mods, Op, is_inline_constant};
 use wavec_mir::{Bank, Operand, Slice};
 
-use super::Lowering;
 use super::emit::Recipe;
 use super::places::Dwords;
+use super::{Lowering, Types};
 
 /// The opcode, whether it clamps, and whether it takes its sources in reverse.
 fn opcode(op: IrOp, ty: Type) -> Option<(Op, bool, bool)> {
@@ -71,11 +71,13 @@ impl Lowering<'_> {
 
     /// The dwords of two floats, and which of them are to be negated.
     fn signed_floats(&mut self, mut value: Value) -> ([Operand; 2], [bool; 2]) {
-        let func = self.func;
-        let positive = |value| func.matches(value, IrOp::FNeg).map_or((value, false), |[inner]| (inner, true));
+        let positive = |value, ty| {
+            self.matches(value, IrOp::FNeg, Types::Only(ty)).map_or((value, false), |[inner]| (inner, true))
+        };
         let negated;
-        (value, negated) = positive(value);
-        match func.matches::<2>(value, IrOp::Vector).map(|lanes| lanes.map(positive)) {
+        (value, negated) = positive(value, Type::V2F32);
+        let lanes = self.matches::<2>(value, IrOp::Vector, Types::Only(Type::V2F32));
+        match lanes.map(|lanes| lanes.map(|lane| positive(lane, Type::F32))) {
             Some(lanes) => (lanes.map(|(lane, _)| self.word(lane)), lanes.map(|(_, flipped)| flipped != negated)),
             None => (self.halves(value), [negated; 2]),
         }
@@ -115,17 +117,16 @@ impl Lowering<'_> {
 
     /// A two-lane value as source `slot` of a packed instruction, with its negation and swizzle noted in `mods`.
     pub fn packed_source(&mut self, mut value: Value, format: Format, slot: usize, mods: &mut Mods) -> Operand {
-        let func = self.func;
         let bit = 1 << slot;
         let (operand, [low, high]) = if format == Format::PkF32 {
             let (dwords, [low, high]) = self.signed_floats(value);
             (mods.neg, mods.neg_hi) = (mods.neg ^ u8::from(low) << slot, mods.neg_hi ^ u8::from(high) << slot);
             self.float_pair(defined_twice(dwords))
         } else {
-            if let Some([positive]) = func.matches(value, IrOp::FNeg) {
+            if let Some([positive]) = self.matches(value, IrOp::FNeg, Types::Only(Type::V2F16)) {
                 (mods.neg, mods.neg_hi, value) = (mods.neg ^ bit, mods.neg_hi ^ bit, positive);
             }
-            let lanes = func.matches::<2>(value, IrOp::Vector);
+            let lanes = self.matches::<2>(value, IrOp::Vector, Types::Dword);
             lanes.and_then(|lanes| self.halves_of_one_register(lanes)).unwrap_or_else(|| self.half_pair(value, format))
         };
         mods.op_sel |= u8::from(low) << slot;

@@ -4,10 +4,10 @@ use wavec_ir::{Op as IrOp, Value};
 use wavec_isa::Op;
 use wavec_mir::{Bank, Operand};
 
-use super::Lowering;
 use super::emit::wide_opcode;
 use super::integer::{ZERO, imm};
 use super::places::part;
+use super::{Lowering, Types};
 
 /// The low dword, then the high one.
 pub(crate) type Pair = [Operand; 2];
@@ -123,16 +123,14 @@ impl Lowering<'_> {
 
     /// A scaled index or a product, added in the same instruction.
     fn fused_add(&mut self, scaled: Value, addend: Value) -> Option<Pair> {
-        let func = self.func;
         if self.is_scalar(scaled) {
             return None;
         }
-        if let Some([left, right]) = self.fusable(scaled, IrOp::Mul) {
+        if let Some([left, right]) = self.fusable(scaled, IrOp::Mul, Types::Int64) {
             let addend = self.known_halves(addend);
             return Some(self.wide_product(left, right, addend));
         }
-        let [index, amount] = func.matches(scaled, IrOp::Shl)?;
-        let amount = func.constant(amount)?;
+        let (index, amount) = self.with_constant(scaled, IrOp::Shl, Types::Int64)?;
         if self.fits_unsigned(scaled, 32) || amount > 30 {
             return None;
         }
@@ -187,9 +185,10 @@ impl Lowering<'_> {
         let count = self.shift_amount(amount, 64);
         if let Operand::Const(count @ 32..) = count {
             let rest = imm(count as u32 & 31);
-            let func = self.func;
-            let raised = func.matches(source, IrOp::Shl).filter(|&[_, up]| func.constant(up) == Some(count));
-            if let Some([narrow, _]) = raised.filter(|_| op == IrOp::AShr && count < 64) {
+            if op == IrOp::AShr
+                && let Some((narrow, up)) = self.with_constant(source, IrOp::Shl, Types::Int64)
+                && up == count
+            {
                 let word = self.word(narrow);
                 let low = self.bit_field(word, 0, 64 - count as u32, true);
                 return [low, self.binary(op, low, imm(31))];

@@ -5,8 +5,8 @@ use wavec_ir::{Intrinsic, Op as IrOp, Value};
 use wavec_isa::{self as isa, Class, Dpp8, Dpp16, Feature, Files, Form, Format, Mods, Op, Reg, Target};
 use wavec_mir::{Inst, InstFlags, Opcode, Operand};
 
-use crate::lower::Lowering;
 use crate::lower::integer::ZERO;
+use crate::lower::{Lowering, Types};
 
 /// The first source with which `op` gives its second.
 fn left_identity(op: Op) -> Option<u64> {
@@ -127,7 +127,7 @@ impl Lowering<'_> {
 
     /// If `value` is a DPP move of one dword with one use: the constant that it keeps, if any.
     fn own_dpp_move(&self, mut value: Value) -> Option<Option<u64>> {
-        while let Some([source]) = self.fusable(value, IrOp::Bitcast) {
+        while let Some([source]) = self.fusable(value, IrOp::Bitcast, Types::Dword) {
             value = source;
         }
         let inst = &self.func[value];

@@ -2,7 +2,7 @@
 
 use wavec::Compiler;
 
-use crate::harness::options;
+use crate::harness::{ALL, check, options};
 use crate::waves::{listing, per_lane};
 
 #[test]
@@ -21,6 +21,42 @@ fn a_mixed_precision_fma_takes_inexact_inline_constants_in_registers() {
             assert_eq!(!mix.split(", ").nth(3).unwrap().starts_with('s'), is_inline, "{mix}");
         }
     }
+}
+
+#[test]
+fn a_packed_shift_is_not_fused_into_a_dword_instruction() {
+    let ir = per_lane(
+        "%v = bitcast i32 %x to <2 x i16>
+         %others = bitcast i32 %id to <2 x i16>
+         %shifted = shl <2 x i16> %v, <i16 4, i16 1>
+         %both = or <2 x i16> %shifted, %others
+         %r = bitcast <2 x i16> %both to i32",
+    );
+    check(ALL, &ir, 2, &[0x0001_f001u32; 2], &[0x0002_0010u32, 0x0002_0011]);
+}
+
+#[test]
+fn a_load_extends_its_sign_only_for_its_sole_user() {
+    let ir = per_lane(
+        "%h = load i16, ptr addrspace(1) %in, align 2, !invariant.load !{}
+         %same = call i16 @llvm.amdgcn.readfirstlane.i16(i16 %h)
+         %signed = sext i16 %same to i32
+         %unsigned = zext i16 %h to i32
+         %r = xor i32 %signed, %unsigned",
+    );
+    check(ALL, &ir, 1, &[0x8001], &[0xffff_0000u32]);
+}
+
+#[test]
+fn a_frozen_byte_is_a_byte_whatever_its_operand_promised() {
+    let ir = per_lane(
+        "%p = getelementptr i32, ptr addrspace(1) %in, i32 1
+         %small = load i32, ptr addrspace(1) %p, !range !{i32 0, i32 16}
+         %byte = trunc i32 %small to i8
+         %frozen = freeze i8 %byte
+         %r = zext i8 %frozen to i32",
+    );
+    check(ALL, &ir, 1, &[0, 0x1234], &[0x34]);
 }
 
 #[test]
