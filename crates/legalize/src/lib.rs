@@ -3,10 +3,12 @@
 //! Internal to wavec: no stable interface.
 
 mod freeze;
+mod growth;
 mod legal;
 mod legalizer;
 mod rewrite;
 mod shape;
 
+pub use growth::check_growth;
 pub use legalizer::Legalizer;
 pub use shape::Shape;

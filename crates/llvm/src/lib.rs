@@ -137,6 +137,11 @@ impl<'a> Reader<'a> {
         Some(locate::locate(source, (pos.0 - base.0) as usize))
     }
 
+    /// What reading has left of [`limits::expansion`], for legalization.
+    pub fn expansion_left(&self) -> u64 {
+        self.lower.budget
+    }
+
     /// Whether any instruction that was read has a source line.
     pub fn has_lines(&self) -> bool {
         !self.lower.lines.is_empty()

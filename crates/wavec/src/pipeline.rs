@@ -85,7 +85,10 @@ impl Pipeline {
         passed_module(trace, "read", options, &module);
         wavec_abi::check_module(&module, platform)?;
 
+        wavec_legalize::check_growth(&module, reader.expansion_left())?;
         self.optimize(&mut module, &targets, options, trace)?;
+        // Inlining and unrolling may have copied wide operations many times.
+        wavec_legalize::check_growth(&module, reader.expansion_left())?;
         let mut abi = lower_abi(&mut module, platform, &targets, options)?;
         passed_module(trace, "abi", options, &module);
 
