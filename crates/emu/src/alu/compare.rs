@@ -56,7 +56,8 @@ pub fn rule(verb: &str, ty: Type) -> Option<Rule> {
             _ => 52,
         };
         let bits = Type::Unsigned(ty.bits() as u8);
-        return Some(Rule::new(U32, &[bits, U32], class).variant(fraction_bits).writing_flag());
+        let mask = if ty == Type::Half { super::U16 } else { U32 };
+        return Some(Rule::new(U32, &[bits, mask], class).variant(fraction_bits).writing_flag());
     }
     // The constant of `s_cmpk` has 16 bits, extended as the comparison reads it.
     let second = match ty {

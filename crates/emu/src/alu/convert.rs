@@ -22,7 +22,10 @@ fn short(lane: &Lane) -> Type {
 }
 
 fn pack_floats(lane: &Lane, ty: Type, rounding: Rounding) -> u64 {
-    let part = |value: f64| ty.narrow(quiet(value).to_bits(), rounding, lane.mode.keeps_denormal_outputs(false));
+    let part = |value: f64| {
+        let value = lane.rule.modify_float(quiet(value), ty, lane.mode);
+        ty.narrow(value.to_bits(), rounding, lane.mode.keeps_denormal_outputs(false))
+    };
     part(lane.x()) | part(lane.y()) << 16
 }
 
@@ -49,8 +52,10 @@ pub fn rule(name: &str) -> Option<Rule> {
     let single = Type::Single;
     if name == "pack_b32_f16" {
         return Some(Rule::new(U32, &[Type::Half; 2], |l| {
-            let part = |wide: u64| Type::Half.narrow(wide, Rounding::Nearest, true);
-            part(l.a) | part(l.b) << 16
+            let part = |value: f64| {
+                Type::Half.narrow(l.rule.modify_float(value, Type::Half, l.mode).to_bits(), Rounding::Nearest, true)
+            };
+            part(l.x()) | part(l.y()) << 16
         }));
     }
     let name = name.strip_prefix("cvt_")?;
@@ -66,7 +71,10 @@ pub fn rule(name: &str) -> Option<Rule> {
         }
         ("f32", "fp8" | "bf8") => Rule::new(single, &[U32], |l| from_eight_bit(l, l.a).to_bits()).variant(wide_range),
         ("pk_f32", "fp8" | "bf8") => Rule::new(U64, &[U32], |l| {
-            let part = |byte: u64| u64::from(SINGLE.encode(from_eight_bit(l, byte), Rounding::Nearest));
+            let part = |byte: u64| {
+                let value = l.rule.modify_float(from_eight_bit(l, byte), Type::Single, l.mode);
+                u64::from(SINGLE.encode(value, Rounding::Nearest))
+            };
             part(l.a) | part(l.a >> 8) << 32
         })
         .variant(wide_range),

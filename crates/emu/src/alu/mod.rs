@@ -290,15 +290,19 @@ impl Rule {
             let (low, high) = self.result.range();
             return if self.clamp && self.result.bits() < 64 { (wide as i64).clamp(low, high) as u64 } else { wide };
         }
-        let mut value = f64::from_bits(wide);
+        self.modify_float(f64::from_bits(wide), self.result, mode).to_bits()
+    }
+
+    /// Applies the output modifier and `clamp` to a result of type `ty`, or to one element of a packed result.
+    fn modify_float(&self, mut value: f64, ty: Type, mode: Mode) -> f64 {
         // The hardware ignores the output modifier in IEEE mode, and where it keeps denormal results.
-        if !mode.ieee() && !mode.keeps_denormal_outputs(self.result == Type::Single) && self.scale != 0 {
+        if !mode.ieee() && !mode.keeps_denormal_outputs(ty == Type::Single) && self.scale != 0 {
             value = value * float::power_of_two(self.scale) + 0.0;
         }
         if self.clamp && (!value.is_nan() || mode.clamps_nan_to_zero()) {
             value = if value > 0.0 { value.min(1.0) } else { 0.0 };
         }
-        value.to_bits()
+        value
     }
 
     /// The result's bits and the flag, for sources as registers hold them.

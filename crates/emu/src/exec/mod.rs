@@ -61,6 +61,7 @@ impl Action {
         let action = match info.class {
             _ if info.flags.has(Flags::RELATIVE) => Some(Action::Relative),
             _ if matches!(inst.op, Op::v_nop | Op::ds_nop | Op::v_pipeflush | Op::v_clrexcp) => Some(Action::Nothing),
+            _ if inst.op == Op::v_mqsad_u32_u8 && inst.mods.clamp => None,
             _ if lanes::handles(inst.op) => Some(Action::Lanes),
             Class::Control | Class::Salu | Class::Export if control::handles(inst.op) => Some(Action::Control),
             Class::Control | Class::Export => None,

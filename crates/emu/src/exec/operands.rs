@@ -244,6 +244,10 @@ fn packed(program: &Program, inst: &Inst, rule: Rule, high: bool) -> Pass {
     let (mut selectors, neg) = if high { (mods.op_sel_hi, mods.neg_hi) } else { (mods.op_sel, mods.neg) };
     if inst.op == Op::v_pk_fmac_f16 {
         selectors = if high { 7 } else { 0 };
+        // From gfx11 on, its inline constant fills both halves (llvm-project pull 176659).
+        if program.target.generation() >= Generation::Gfx11 && matches!(inst.srcs[0], Operand::Const(_)) {
+            selectors &= !1;
+        }
     } else if inst.op == Op::v_pk_mov_b32 && high {
         pass.sources[0].field = Field::of(program, inst.srcs[1]);
         selectors = mods.op_sel >> 1;
@@ -300,6 +304,14 @@ fn vector(program: &Program, inst: &Inst, rule: Rule) -> Pass {
     pass
 }
 
+/// Whether a source is cut from above the 16 bits that the decoder keeps of a constant. AMD's manuals do not agree
+/// on what an inline constant has there.
+fn reads_beyond_constant(inst: &Inst, pass: &Pass) -> bool {
+    pass.sources.iter().zip(inst.op.info().srcs).any(|(source, ty)| {
+        ty.format.is_16_bit() && source.field.shift >= 16 && matches!(source.field.place, Place::Constant(1..))
+    })
+}
+
 /// An instruction that takes one pass. Some give the modifier bits meanings of their own.
 fn single(program: &Program, inst: &Inst) -> Option<Pass> {
     let (name, mods) = (inst.op.name(), inst.mods);
@@ -324,15 +336,18 @@ fn single(program: &Program, inst: &Inst) -> Option<Pass> {
         Op::v_cvt_sr_fp8_f32 | Op::v_cvt_sr_bf8_f32 => pass.result = pass.result.part(byte(mods.op_sel >> 2), 8),
         _ => {}
     }
+    // Nothing says how the sliding sums of differences saturate.
+    let has_unknown_clamp = mods.clamp && matches!(inst.op, Op::v_qsad_pk_u16_u8 | Op::v_mqsad_pk_u16_u8);
+    if has_unknown_clamp || reads_beyond_constant(inst, &pass) {
+        return None;
+    }
     Some(with_kernel(pass, name, inst))
 }
 
 /// Mixed precision: `op_sel_hi` says which sources are halves, and `op_sel` which half.
 fn mixed(program: &Program, inst: &Inst, mut rule: Rule) -> Pass {
     for (slot, ty) in rule.sources.iter_mut().enumerate() {
-        // An inline float has its value in either precision.
-        let is_inline_float = matches!(inst.srcs[slot], Operand::Const(65..0xffff_fff0));
-        if inst.mods.op_sel_hi >> slot & 1 != 0 && !is_inline_float {
+        if inst.mods.op_sel_hi >> slot & 1 != 0 {
             *ty = Type::Half;
         }
     }

@@ -144,6 +144,54 @@ fn halves_of_registers() {
 }
 
 #[test]
+fn op_sel_picks_the_half_of_a_class_mask_or_a_shift_amount() {
+    let class = "v_cmp_class_f16_e64 vcc_lo, v4.l, v4.h; v_cndmask_b32 v10, 0, 1, vcc_lo";
+    computes("gfx1100", class, &[0x0100_3c00], 1);
+    computes("gfx1100", class, &[0x0008_3d00], 0);
+    computes("gfx1100", "v_alignbit_b32 v10, v4, v5, v6.h", &[1, 0, 0x0004_0008], 0x1000_0000);
+    computes("gfx1100", "v_alignbyte_b32 v10, v4, v5, v6.h", &[1, 0, 0x0001_0002], 0x0100_0000);
+}
+
+/// `op_sel` reaches only operands whose rule gives them 16 bits, so the rules must agree with the table.
+#[test]
+fn rules_and_the_instruction_table_agree_on_halves() {
+    let mut checked = 0;
+    for &op in Op::all().iter().filter(|op| op.info().class == Class::Valu) {
+        let Some(rule) = Rule::of(op.name(), Dialect::default()) else { continue };
+        let halves = target("gfx1201").abilities(op).halves() | target("gfx1100").abilities(op).halves();
+        for slot in 0..rule.arity {
+            let is_half = op.info().srcs[slot].format.is_16_bit() || halves >> slot & 1 != 0;
+            assert_eq!(rule.sources[slot].bits() == 16, is_half, "source {slot} of {op}");
+            checked += usize::from(is_half);
+        }
+        assert!(rule.result.bits() == 16 || !op.info().defs[0].format.is_16_bit(), "the result of {op}");
+    }
+    assert!(checked > 200);
+}
+
+#[test]
+fn inline_constants_have_the_format_of_their_operand() {
+    let [two, three] = [2f32, 3.0].map(f32::to_bits);
+    for processor in ["gfx906", "gfx1100"] {
+        computes(processor, "v_fma_mix_f32 v10, v4, 1.0, v5 op_sel_hi:[1,1,1]", &[0x4000, 0x4200], 5f32.to_bits());
+        computes(processor, "v_fma_mix_f32 v10, v4, 1.0, v5 op_sel_hi:[0,0,0]", &[two, three], 5f32.to_bits());
+        computes(processor, "v_fma_mix_f32 v10, v4, 1.0, v5 op_sel:[0,1,0] op_sel_hi:[0,1,0]", &[two, three], three);
+    }
+    let fmac = "v_mov_b32 v10, 0; v_pk_fmac_f16_e32 v10, 2.0, v4";
+    computes("gfx1030", fmac, &[0x3c00_3c00], 0x4000);
+    computes("gfx1100", fmac, &[0x3c00_3c00], 0x4000_4000);
+    super::assert_fails("gfx900", "v_fma_f16 v10, v0, -1, v0 op_sel:[0,1,0,0]", "in this form");
+}
+
+#[test]
+fn clamp_limits_each_float_of_a_packed_result() {
+    let sources = [3f32, -2.0].map(f32::to_bits);
+    computes("gfx1100", "v_cvt_pk_rtz_f16_f32 v10, v4, v5 clamp", &sources, 0x3c00);
+    computes("gfx950", "v_cvt_pk_bf16_f32 v10, v5, v4 clamp", &sources, 0x3f80_0000);
+    computes("gfx900", "v_pack_b32_f16 v10, v4, v5 clamp", &[0x3800, 0x4000], 0x3c00_3800);
+}
+
+#[test]
 fn small_floats() {
     let [half, two, three, large] = [0.5f32, 2.0, 3.0, 1e6].map(f32::to_bits);
     computes("gfx942", "v_cvt_pk_fp8_f32 v10, v4, v5", &[two, large], 0x1234_8048);
