@@ -27,12 +27,17 @@ class Local:
 
 @dataclass(frozen=True)
 class Report:
-    """What a launch did, summed over its waves. `cycles` is an estimate."""
+    """What a launch did, summed over its waves. `cycles` is an estimate.
+
+    `peak_stack` is the most scratch that any lane used, in bytes. A note says so if HIP's default stack is too small.
+    """
 
     waves: int
     instructions: int
     cycles: int
     warnings: tuple[str, ...]
+    peak_stack: int = 0
+    notes: tuple[str, ...] = ()
 
 
 def _count(what: str, number: int) -> int:
@@ -82,19 +87,33 @@ def run(
     dynamic_lds: int = 0,
     strict: bool = False,
     instruction_limit: int | None = None,
+    stack_size: int | None = None,
 ) -> Report:
     """Runs a kernel of a code object on the emulator, in `groups` workgroups of `block` work-items.
 
     An array is a buffer, which the kernel changes in place unless it is read-only. A numpy scalar or `bytes` is a
     value, and None is a null pointer. `kernel` may be left out if there is only one. `strict` turns warnings into
-    faults.
+    faults. `stack_size` gives a kernel with a dynamic stack as many bytes a lane as the runtime would.
     """
     if not isinstance(code, bytes):
         raise TypeError(f"the code must be the bytes of a code object, not {type(code).__name__}")
     copies: list[NDArray[Any]] = []
     array = (_native.Argument * len(arguments))(*(_argument(*each, copies) for each in enumerate(arguments)))
     grid = _native.Extent(*_extent("groups", groups)), _native.Extent(*_extent("block", block))
-    settings = {"kernel": kernel, "dynamic_lds": dynamic_lds, "strict": strict, "instruction_limit": instruction_limit}
+    settings = {
+        "kernel": kernel,
+        "dynamic_lds": dynamic_lds,
+        "strict": strict,
+        "instruction_limit": instruction_limit,
+        "stack_size": stack_size,
+    }
     result = _native.library.wavec_run(code, len(code), *grid, array, len(array), *_native.options(settings.items()))
     report = json.loads(_native.take(result))
-    return Report(report["waves"], report["instructions"], report["cycles"], tuple(report["warnings"]))
+    return Report(
+        waves=report["waves"],
+        instructions=report["instructions"],
+        cycles=report["cycles"],
+        warnings=tuple(report["warnings"]),
+        peak_stack=report["peak_stack"],
+        notes=tuple(report["notes"]),
+    )

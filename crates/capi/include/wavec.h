@@ -91,10 +91,12 @@ wavec_result *wavec_abi(wavec_compiler *compiler, const wavec_input *inputs, siz
                         const wavec_option *options, size_t option_count);
 
 /* Runs an HSA kernel on the emulator, in `groups` workgroups of `block` work-items. Buffers must not overlap. Gives
- * JSON with "waves", "instructions", "cycles" and a list of "warnings". The options are:
+ * JSON with "waves", "instructions", "cycles", "peak_stack" in bytes a lane, and lists of "warnings" and "notes". The
+ * options are:
  *
  *   kernel             its name; may be left out if there is only one
  *   dynamic-lds        bytes of LDS after the kernel's own
+ *   stack-size         the runtime's size for a dynamic stack, in bytes a lane; HIP's default is 1024
  *   strict             "true" turns warnings into faults
  *   instruction-limit  how many instructions a wave may run */
 wavec_result *wavec_run(const void *code, size_t code_size, const uint32_t groups[3], const uint32_t block[3],

@@ -50,6 +50,7 @@ pub fn for_launch(groups: [u32; 3], block: [u32; 3], settings: &[(&str, &str)]) 
         match name {
             "kernel" => launch.kernel = Some(value.into()),
             "dynamic-lds" => launch.dynamic_lds = parsed(name, value)?,
+            "stack-size" => launch.stack_size = Some(parsed(name, value)?),
             "strict" => launch.strict = parsed(name, value)?,
             "instruction-limit" => launch.instruction_limit = parsed(name, value)?,
             _ => return Err(unknown(name)),

@@ -48,6 +48,14 @@ pub unsafe fn arguments<'a>(given: Vec<Argument>) -> Result<Vec<emulator::Argume
 
 pub fn report_as_json(report: &Report) -> String {
     let warnings: Vec<String> = report.warnings.iter().map(ToString::to_string).collect();
-    json!({"waves": report.waves, "instructions": report.instructions, "cycles": report.cycles, "warnings": warnings})
-        .to_string()
+    let notes: Vec<String> = report.notes.iter().map(ToString::to_string).collect();
+    json!({
+        "waves": report.waves,
+        "instructions": report.instructions,
+        "cycles": report.cycles,
+        "peak_stack": report.peak_stack,
+        "warnings": warnings,
+        "notes": notes,
+    })
+    .to_string()
 }

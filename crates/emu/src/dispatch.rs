@@ -57,6 +57,8 @@ pub struct Dispatch<'a, 'm, 't> {
     report: Report,
     /// The instructions that already have a warning, and those with a note.
     reported: HashSet<(usize, bool)>,
+    /// The workgroup, wave and address of the store that took the stack to its peak.
+    deepest_store: ([u32; 3], u32, usize),
 }
 
 impl<'a, 'm, 't> Dispatch<'a, 'm, 't> {
@@ -70,6 +72,7 @@ impl<'a, 'm, 't> Dispatch<'a, 'm, 't> {
         let shared = Shared {
             memory,
             lds: Cells::default(),
+            scratch_name: setup.stack().name(),
             stores: StoreOrder::new(setup.lds_size, setup.is_in_wgp_mode()),
             warnings: Vec::new(),
             notes: setup.launch.note_undefined_stores.then(Vec::new),
@@ -85,6 +88,7 @@ impl<'a, 'm, 't> Dispatch<'a, 'm, 't> {
             workgroup: [0; 3],
             report: Report::default(),
             reported: HashSet::new(),
+            deepest_store: ([0; 3], 0, 0),
         }
     }
 
@@ -99,6 +103,11 @@ impl<'a, 'm, 't> Dispatch<'a, 'm, 't> {
                 self.report.instructions += runner.instructions;
                 self.report.cycles += runner.clock.now;
             }
+        }
+        if let Some(note) = self.setup.stack().note(self.report.peak_stack as usize) {
+            let (workgroup, wave, address) = self.deepest_store;
+            self.workgroup = workgroup;
+            self.report.notes.push(self.place(*finding!(Memory, "{note}"), wave, address));
         }
         if let Some(last) = runners.last() {
             self.report.shader =
@@ -152,14 +161,14 @@ impl<'a, 'm, 't> Dispatch<'a, 'm, 't> {
             {
                 has_moved = true;
                 self.take_turn(runner)
-                    .map_err(|found| Error::Fault(Box::new(self.place(*found, &runner.wave, runner.wave.pc))))?;
+                    .map_err(|found| Error::Fault(Box::new(self.place(*found, runner.wave.index, runner.wave.pc))))?;
             }
             if !has_moved {
                 let fate = if runners[absent].has_ended { "has ended" } else { "waits without having signalled it" };
                 let found = finding!(Barrier, "not all waves can reach this barrier: wave {absent} {fate}");
                 return Err(Error::Fault(Box::new(self.place(
                     *found,
-                    &runners[waiting].wave,
+                    runners[waiting].wave.index,
                     runners[waiting].barrier,
                 ))));
             }
@@ -196,6 +205,10 @@ impl<'a, 'm, 't> Dispatch<'a, 'm, 't> {
                 .execute(step, &mut self.room)?;
             if step.counted.is_counted {
                 waits.issue(step, finished);
+                if wave.scratch.peak as u64 > self.report.peak_stack {
+                    self.report.peak_stack = wave.scratch.peak as u64;
+                    self.deepest_store = (self.workgroup, wave.index, step.address);
+                }
             }
             if let Some(out) = &mut self.trace {
                 // A reader that has left is no reason to stop.
@@ -248,24 +261,24 @@ impl<'a, 'm, 't> Dispatch<'a, 'm, 't> {
             if self.setup.launch.strict {
                 return Err(Box::new(found));
             } else if self.reported.insert((wave.pc, false)) {
-                self.report.warnings.push(self.place(found, wave, wave.pc));
+                self.report.warnings.push(self.place(found, wave.index, wave.pc));
             }
         }
         if let Some(found) = self.shared.notes.as_mut().and_then(Vec::pop)
             && self.reported.insert((wave.pc, true))
         {
-            self.report.notes.push(self.place(found, wave, wave.pc));
+            self.report.notes.push(self.place(found, wave.index, wave.pc));
         }
         Ok(())
     }
 
-    fn place(&self, Finding { kind, message, lane }: Finding, wave: &Wave, address: usize) -> Fault {
+    fn place(&self, Finding { kind, message, lane }: Finding, wave: u32, address: usize) -> Fault {
         Fault {
             kind,
             message,
             kernel: self.setup.entry.name.clone(),
             workgroup: self.workgroup,
-            wave: wave.index,
+            wave,
             lane,
             address: address as u64,
             location: self.object.location(address),

@@ -59,12 +59,14 @@ pub struct Cells {
     columns: usize,
     /// Bytes in each of them.
     pub size: usize,
+    /// The end of the highest dword that [`Cells::merge`] has written.
+    pub peak: usize,
 }
 
 impl Cells {
     pub fn reset(&mut self, columns: usize, size: usize) {
         self.words.clear();
-        (self.columns, self.size) = (columns, size);
+        (self.columns, self.size, self.peak) = (columns, size, 0);
     }
 
     /// All dwords, and as many undefined ones after them.
@@ -91,6 +93,7 @@ impl Cells {
     #[inline]
     pub fn merge(&mut self, column: usize, dword: usize, value: Word, mask: u32) {
         let index = dword * self.columns + column;
+        self.peak = self.peak.max(4 * dword + 4);
         if index >= self.words.len() {
             self.words.resize((index + 256).min(self.size.div_ceil(4) * self.columns), Word::UNDEFINED);
         }

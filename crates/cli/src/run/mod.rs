@@ -24,9 +24,19 @@ pub fn define(command: Command) -> Command {
         sizes("groups", "The number of workgroups"),
         sizes("block", "The number of work-items in each"),
         option("dynamic-lds", "BYTES", "LDS beyond the kernel's own").value_parser(value_parser!(u32)),
+        option(
+            "stack-size",
+            "BYTES",
+            "The runtime's size for a dynamic stack; HIP's is 1024 [default: 128 KiB to spare]",
+        )
+        .value_parser(value_parser!(u32)),
         option("arg", "VALUE", "The next argument; see below").action(ArgAction::Append),
         path(option("out", "DIR", "Write each buffer to DIR/argN.npy [default: print them briefly]")),
-        path(option("stats", "FILE", "Write the counts of waves, instructions and estimated cycles, as JSON")),
+        path(option(
+            "stats",
+            "FILE",
+            "Write the counts of waves, instructions and estimated cycles, and the peak stack, as JSON",
+        )),
         switch("strict", "Turn warnings, for rules that LLVM 22 itself breaks, into errors"),
         switch("note-undefined", "Note each instruction that stores an undefined value to a buffer"),
         switch("trace", "Print each instruction with its results"),
@@ -85,6 +95,7 @@ fn launch(matches: &ArgMatches) -> Launch {
     let mut launch = Launch::new(sizes("groups"), sizes("block"));
     launch.kernel = matches.get_one("kernel").cloned();
     launch.dynamic_lds = matches.get_one("dynamic-lds").copied().unwrap_or(0);
+    launch.stack_size = matches.get_one("stack-size").copied();
     launch.strict = matches.get_flag("strict");
     launch.note_undefined_stores = matches.get_flag("note-undefined");
     launch.instruction_limit = matches.get_one("limit").copied().unwrap_or(launch.instruction_limit);
@@ -102,6 +113,8 @@ fn show_buffers(given: &[Given], folder: Option<&Path>) -> Result<(), Failure> {
     arrays.try_for_each(|(index, array)| files::write(&folder.join(format!("arg{index}.npy")), array.file()))
 }
 
-fn statistics(Report { instructions, cycles, waves, .. }: &Report) -> String {
-    format!("{{\"instructions\": {instructions}, \"cycles\": {cycles}, \"waves\": {waves}}}\n")
+fn statistics(Report { instructions, cycles, waves, peak_stack, .. }: &Report) -> String {
+    format!(
+        "{{\"instructions\": {instructions}, \"cycles\": {cycles}, \"waves\": {waves}, \"peak_stack\": {peak_stack}}}\n"
+    )
 }

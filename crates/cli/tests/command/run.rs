@@ -92,3 +92,23 @@ fn a_failed_run_says_why_and_writes_nothing() {
     folder.wavec("run text.hsaco").fails(1, "text.hsaco: the file is no code object");
     assert_eq!(folder.names(), ["fill.ll", "text.hsaco"]);
 }
+
+/// Writes the last byte of an `alloca` of the size that it is given.
+const DYNAMIC_STACK: &str = "
+    define amdgpu_kernel void @k(i32 %size) {
+      %bytes = alloca i8, i32 %size, addrspace(5)
+      %end = getelementptr i8, ptr addrspace(5) %bytes, i32 %size
+      %last = getelementptr i8, ptr addrspace(5) %end, i32 -1
+      store volatile i8 1, ptr addrspace(5) %last
+      ret void
+    }";
+
+#[test]
+fn a_dynamic_stack_is_measured_and_can_be_limited() {
+    let folder = Folder::new();
+    folder.write("stack.ll", DYNAMIC_STACK);
+    let run = |flags: &str| folder.wavec(&format!("run stack.ll --mcpu gfx1100 --stats - {flags}"));
+    let stats: serde_json::Value = serde_json::from_str(&run("--arg i32:2000 --stack-size 4096").text()).unwrap();
+    assert!((2000..2100).contains(&stats["peak_stack"].as_u64().unwrap()), "{stats}");
+    run("--arg i32:2000 --stack-size 1024").fails(1, "stack size, which has 1024 bytes");
+}

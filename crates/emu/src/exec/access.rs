@@ -135,7 +135,7 @@ impl<'p> Core<'_, 'p, '_> {
                     .map_err(|found| found.in_lane(lane));
             }
             Space::Lds => ("the workgroup's LDS", self.shared.lds.size, 0),
-            Space::Scratch => ("the lane's scratch", self.wave.scratch.size, lane),
+            Space::Scratch => (self.shared.scratch_name, self.wave.scratch.size, lane),
         };
         if address >= size as u64 || address as usize + stored > size {
             let access = if stored == 0 { "a load".into() } else { format!("a store of {stored} bytes") };

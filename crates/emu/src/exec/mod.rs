@@ -93,6 +93,8 @@ pub enum ScratchHome {
 pub struct Shared<'m> {
     pub memory: Memory<'m>,
     pub lds: Cells,
+    /// What messages call a lane's scratch.
+    pub scratch_name: &'static str,
     pub stores: StoreOrder,
     pub warnings: Warnings,
     /// Findings that are never errors; none if nobody asked for them.

@@ -2,6 +2,7 @@
 
 mod kernargs;
 mod setup;
+mod stack;
 
 use std::io::Write;
 
@@ -30,6 +31,10 @@ pub struct Launch {
     pub instruction_limit: u64,
     /// Whether a shader or a kernel for no OS was compiled for wave64 on RDNA. Other code objects say so themselves.
     pub wave64: bool,
+    /// The runtime's stack size, in bytes for each lane, as `hipDeviceSetLimit` sets it. A kernel with a dynamic
+    /// stack gets the larger of this and its fixed size, and at most 16 KiB. Without it, such a kernel gets 128 KiB
+    /// more than its fixed size, and a note if it would overflow HIP's default.
+    pub stack_size: Option<u32>,
 }
 
 impl Launch {
@@ -44,6 +49,7 @@ impl Launch {
             note_undefined_stores: false,
             instruction_limit: 100_000_000,
             wave64: false,
+            stack_size: None,
         }
     }
 }
@@ -155,9 +161,11 @@ pub struct Report {
     pub instructions: u64,
     /// An estimate of the cycles that each wave would take alone.
     pub cycles: u64,
+    /// The most scratch that any lane used, in bytes: the end of the highest dword that it wrote.
+    pub peak_stack: u64,
     /// Breaches of rules that LLVM 22 itself breaks, one for each instruction at most.
     pub warnings: Vec<Fault>,
-    /// Stores of undefined values, if the launch asked for them.
+    /// A stack too deep for HIP's default size, and stores of undefined values if the launch asked for them.
     pub notes: Vec<Fault>,
     /// Present outside HSA.
     pub shader: Option<ShaderResults>,

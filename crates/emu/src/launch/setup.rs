@@ -5,6 +5,7 @@
 use wavec_isa::{Family, Generation, Reg, Target};
 
 use super::kernargs::{self, Kernargs};
+use super::stack::Stack;
 use super::{Argument, Content, Export, Launch, Place, ShaderResults};
 use crate::CodeObject;
 use crate::alu::ones;
@@ -19,8 +20,6 @@ use crate::wave::{EXEC, Value, Wave, lanes_of};
 /// Where scratch starts. Adding any wave's offset to it carries into the high dword.
 pub const SCRATCH_BASE: u64 = 0x3_ffff_f000;
 const SCRATCH_PER_WAVE: u32 = 1 << 24;
-/// Bytes of stack for each lane of a kernel that cannot say how much it needs.
-const DYNAMIC_STACK: usize = 128 << 10;
 const LARGEST_WORKGROUP: u64 = 1024;
 /// How far into a kernel firmware that preloads its arguments enters.
 const PRELOAD_ENTRY: usize = 256;
@@ -178,14 +177,19 @@ impl<'a> Setup<'a> {
 
     /// Bytes for each lane.
     fn scratch_size(&self) -> usize {
+        self.stack().bytes()
+    }
+
+    pub fn stack(&self) -> Stack {
+        let fixed = self.entry.scratch_size as usize;
         let unit = if self.target.generation() >= Generation::Gfx11 { 256 } else { 1024 };
         match self.entry.kind {
-            _ if self.entry.field(2, 0, 1) == 0 => 0,
-            Kind::Bare { scratch_units, .. } => scratch_units as usize * unit / self.target.wave_size() as usize,
-            _ => {
-                self.entry.scratch_size as usize
-                    + DYNAMIC_STACK * usize::from(self.entry.has_property(USES_DYNAMIC_STACK))
+            _ if self.entry.field(2, 0, 1) == 0 => Stack::Fixed(0),
+            Kind::Bare { scratch_units, .. } => {
+                Stack::Fixed(scratch_units as usize * unit / self.target.wave_size() as usize)
             }
+            _ if self.entry.has_property(USES_DYNAMIC_STACK) => Stack::dynamic(fixed, self.launch.stack_size),
+            _ => Stack::Fixed(fixed),
         }
     }
 

@@ -108,6 +108,37 @@ fn wrong_grids_are_refused() {
 }
 
 #[test]
+fn a_dynamic_stack_has_the_size_that_the_runtime_gives() {
+    const USES_DYNAMIC_STACK: u16 = 1 << 11;
+    let store_at = |offset: u32, fixed: u32, stack_size: Option<u32>| {
+        let mut object = kernel("gfx942", &format!("s_mov_b32 s4, {offset}; scratch_store_b32 off, v0, s4"), 2);
+        let entry = &mut object.entries[0];
+        entry.rsrc[1] |= 1;
+        entry.properties |= USES_DYNAMIC_STACK;
+        entry.scratch_size = fixed;
+        let launch = Launch { stack_size, ..Launch::new([1; 3], [1; 3]) };
+        match object.run(&launch, &mut [Argument::buffer(&mut [0; 4]), Argument::value([0; 4])]) {
+            Ok(report) => {
+                Ok((report.peak_stack, report.notes.into_iter().map(|note| note.message).collect::<String>()))
+            }
+            Err(error) => Err(error.to_string()),
+        }
+    };
+    assert_eq!(store_at(1020, 16, None), Ok((1024, String::new())));
+    let note =
+        "the stack grows to 1028 bytes a lane, but by default HIP gives this kernel 1024: raise hipLimitStackSize";
+    assert_eq!(store_at(1024, 16, None), Ok((1028, note.into())));
+    assert_eq!(store_at(1024, 2048, None), Ok((1028, String::new())));
+    assert!(store_at(20_000, 16, None).unwrap().1.ends_with("no setting gives more than 16384"));
+
+    // The runtime gives the larger of the two sizes, not their sum, and at most 16 KiB.
+    assert_eq!(store_at(2044, 16, Some(2048)), Ok((2048, String::new())));
+    assert!(store_at(2048, 16, Some(2048)).unwrap_err().contains("which has 2048 bytes"));
+    assert!(store_at(2044, 2048, Some(0)).is_ok());
+    assert!(store_at(16384, 16, Some(65536)).unwrap_err().contains("the runtime gives, which has 16384 bytes"));
+}
+
+#[test]
 fn strict_turns_a_warning_into_a_fault() {
     let object = shader("gfx1100", "v_add_f32 v10, v0, v1 :: v_add_f32 v11, v2, v2");
     let launch = Launch::new([2, 1, 1], [1; 3]);
