@@ -3,9 +3,10 @@
 use std::collections::HashSet;
 use std::io::Write;
 
-use wavec_isa::Generation;
+use wavec_isa::{Family, Generation};
 
 use crate::check::calls::Calls;
+use crate::check::export_priority::ExportPriority;
 use crate::check::interlocks::Interlocks;
 use crate::check::store_order::StoreOrder;
 use crate::check::wait_states::WaitStates;
@@ -35,6 +36,7 @@ struct Runner<'p> {
     wave: Wave,
     waits: Waits<'p>,
     hazards: Hazards<'p>,
+    export_priority: Option<ExportPriority>,
     calls: Calls,
     clock: Clock,
     scratch_home: ScratchHome,
@@ -136,6 +138,7 @@ impl<'a, 'm, 't> Dispatch<'a, 'm, 't> {
                 } else {
                     Hazards::WaitStates(WaitStates::new())
                 },
+                export_priority: (target.family() == Family::Gfx1150).then(ExportPriority::default),
                 calls: Calls::new(self.setup.is_hsa(), !matches!(scratch_home, ScratchHome::Architected)),
                 clock: Clock::new(target),
                 scratch_home,
@@ -181,10 +184,13 @@ impl<'a, 'm, 't> Dispatch<'a, 'm, 't> {
     fn take_turn(&mut self, runner: &mut Runner<'a>) -> Checked {
         let (program, limit) = (self.program, self.setup.launch.instruction_limit);
         let runs_off_at = self.setup.runs_off_at.unwrap_or(usize::MAX);
-        let Runner { wave, waits, hazards, calls, clock, scratch_home, .. } = runner;
+        let Runner { wave, waits, hazards, export_priority, calls, clock, scratch_home, .. } = runner;
         for _ in 0..TURN {
             if wave.pc == runs_off_at {
                 (runner.has_ended, runner.has_run_off) = (true, true);
+                if let Some(check) = export_priority {
+                    check.finish(false)?;
+                }
                 return waits.check_handover(program);
             }
             let step = program.fetch(wave, &mut self.shared.warnings)?;
@@ -196,6 +202,9 @@ impl<'a, 'm, 't> Dispatch<'a, 'm, 't> {
             match hazards {
                 Hazards::WaitStates(states) => states.check(step, program, &mut self.shared.warnings)?,
                 Hazards::Interlocks(interlocks) => interlocks.check(step, program, &mut self.shared.warnings)?,
+            }
+            if let Some(check) = export_priority {
+                check.check(step, program.target)?;
             }
             if step.counted.is_wait {
                 clock.wait_until(waits.wait(step));

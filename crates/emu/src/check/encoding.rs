@@ -6,6 +6,11 @@ use crate::fault::{Checked, Warnings, finding};
 use crate::program::Program;
 
 pub fn check(program: &Program, inst: &Inst, second: Option<&Inst>, warnings: &mut Warnings) -> Checked {
+    for half in std::iter::once(inst).chain(second) {
+        if let Some(doubt) = misread_source(program, half) {
+            warnings.push(*finding!(Hazard, "{doubt}"));
+        }
+    }
     if let Some(second) = second {
         return check_pair(program, inst, second, warnings);
     }
@@ -31,9 +36,15 @@ pub fn check(program: &Program, inst: &Inst, second: Option<&Inst>, warnings: &m
             bug
         }
         Op::v_lshlrev_b64 | Op::v_lshrrev_b64 | Op::v_ashrrev_i64
-            if family == Family::Gfx90a && is_last_allocated(program, inst.srcs[0]) =>
+            if (Family::Gfx90a..=Family::Gfx950).contains(&family) && is_last_allocated(program, inst.srcs[0]) =>
         {
-            "a 64-bit shift misreads an amount in the last allocated VGPR"
+            let bug = "a 64-bit shift misreads an amount in the last allocated VGPR";
+            // LLVM 22 knows of this only on gfx90a (llvm-project pull 183839).
+            if family != Family::Gfx90a {
+                warnings.push(*finding!(Hazard, "{bug}"));
+                return Ok(());
+            }
+            bug
         }
         Op::v_cvt_f32_fp8 | Op::v_cvt_f32_bf8
             if family == Family::Gfx942 && matches!(inst.form, Form::E32 | Form::Plain) =>
@@ -59,6 +70,38 @@ pub fn check(program: &Program, inst: &Inst, second: Option<&Inst>, warnings: &m
         _ => return Ok(()),
     };
     Err(finding!(Hazard, "{bug}"))
+}
+
+/// Sources that the hardware reads otherwise than LLVM 22 means them. The emulator goes on with what was meant.
+fn misread_source(program: &Program, inst: &Inst) -> Option<&'static str> {
+    use Op::*;
+    const INVERSE_TWO_PI: Operand = Operand::Const(0x3e22_f983);
+    let is_before_gfx11 = program.target.generation() < Generation::Gfx11;
+    let has_unequal_halves = |source: &Operand| matches!(*source, Operand::Const(bits) if bits >> 16 != bits & 0xffff);
+    match inst.op {
+        // llvm-project pull 216835.
+        v_subrev_nc_u16 | v_subrev_nc_u32 | v_subrev_co_u32 | v_subrev_co_ci_u32 if inst.form.is_dpp() => {
+            Some("DPP on a reversed integer subtraction permutes the second source, not the first")
+        }
+        v_lshlrev_b16 | v_lshlrev_b32 | v_lshrrev_b16 | v_lshrrev_b32 | v_ashrrev_i16 | v_ashrrev_i32
+            if inst.form.is_dpp() && is_before_gfx11 =>
+        {
+            Some("DPP on a reversed shift permutes the second source, not the first")
+        }
+        // LLVM's test mad-mix.ll.
+        v_fma_mix_f32 | v_fma_mixlo_f16 | v_fma_mixhi_f16 | v_mad_mix_f32 | v_mad_mixlo_f16 | v_mad_mixhi_f16
+            if inst.srcs.contains(&INVERSE_TWO_PI) =>
+        {
+            Some("as a 32-bit source here, the inline constant 1/(2*pi) may have only a half's precision")
+        }
+        // RDNA3 ISA, "Inline Constants with Packed Math".
+        v_dot2acc_f32_f16 | v_dot2acc_f32_bf16 | v_dot2_f16_f16 | v_dot2_bf16_bf16 | v_dot2_f32_bf16
+            if !is_before_gfx11 && inst.srcs[..2].iter().any(has_unequal_halves) =>
+        {
+            Some("this dot product repeats an inline constant in the high half of its source")
+        }
+        _ => None,
+    }
 }
 
 fn is_last_allocated(program: &Program, operand: Operand) -> bool {
@@ -89,6 +132,10 @@ fn check_pair(program: &Program, x: &Inst, y: &Inst, warnings: &mut Warnings) ->
             continue;
         };
         let (first, second) = (first.index(), second.index());
+        // RDNA4 ISA, "Dual Issue VALU": both halves may read the same VGPR as src0, or as src1.
+        if first == second && slot < 2 && target.generation() == Generation::Gfx12 {
+            continue;
+        }
         if first % banks == second % banks {
             return Err(finding!(
                 Hazard,

@@ -5,6 +5,7 @@
 
 pub mod calls;
 pub mod encoding;
+pub mod export_priority;
 pub mod interlocks;
 pub mod store_order;
 pub mod wait_states;

@@ -158,6 +158,10 @@ fn rules_and_the_instruction_table_agree_on_halves() {
     let mut checked = 0;
     for &op in Op::all().iter().filter(|op| op.info().class == Class::Valu) {
         let Some(rule) = Rule::of(op.name(), Dialect::default()) else { continue };
+        // These take a dword on gfx9 and a half on gfx12, so the decoder picks their half itself.
+        if matches!(op, Op::v_cvt_pk_f32_fp8 | Op::v_cvt_pk_f32_bf8) {
+            continue;
+        }
         let halves = target("gfx1201").abilities(op).halves() | target("gfx1100").abilities(op).halves();
         for slot in 0..rule.arity {
             let is_half = op.info().srcs[slot].format.is_16_bit() || halves >> slot & 1 != 0;
@@ -177,9 +181,16 @@ fn inline_constants_have_the_format_of_their_operand() {
         computes(processor, "v_fma_mix_f32 v10, v4, 1.0, v5 op_sel_hi:[0,0,0]", &[two, three], 5f32.to_bits());
         computes(processor, "v_fma_mix_f32 v10, v4, 1.0, v5 op_sel:[0,1,0] op_sel_hi:[0,1,0]", &[two, three], three);
     }
-    let fmac = "v_mov_b32 v10, 0; v_pk_fmac_f16_e32 v10, 2.0, v4";
-    computes("gfx1030", fmac, &[0x3c00_3c00], 0x4000);
-    computes("gfx1100", fmac, &[0x3c00_3c00], 0x4000_4000);
+    // The assembler gives `v_pk_fmac_f16` a literal, so the test writes the inline constant into its source field.
+    const INLINE_TWO: u8 = 244;
+    for (processor, expected) in [("gfx1030", 0x4000), ("gfx1100", 0x4000_4000)] {
+        let mut object =
+            super::shader(processor, "v_mov_b32 v4, 0x3c003c00; v_mov_b32 v10, 0; v_pk_fmac_f16_e32 v10, s4, v4");
+        let last = object.image.bytes.len() - 4;
+        object.image.bytes[last] = INLINE_TWO;
+        let (report, _) = super::run_object(&object, processor, 1).unwrap();
+        assert_eq!(report.shader.unwrap().vgprs[10][0], Some(expected), "{processor}");
+    }
     super::assert_fails("gfx900", "v_fma_f16 v10, v0, -1, v0 op_sel:[0,1,0,0]", "in this form");
 }
 

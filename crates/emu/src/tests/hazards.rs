@@ -182,6 +182,9 @@ fn gfx12_sgprs_that_a_valu_has_read() {
 #[test]
 fn forms_that_meet_a_bug() {
     assert_fails("gfx1100 gfx1201", "v_add_f32 v10, v0, v1 :: v_add_f32 v11, v4, v2", "one bank");
+    let same_sources = "v_add_f32 v10, v0, v1 :: v_sub_f32 v11, v0, v1";
+    assert_fails("gfx1100", same_sources, "one bank");
+    assert_clean("gfx1201", same_sources);
     assert_finds(Severity::Warning, "gfx1100", "v_add_f32 v10, v0, v1 :: v_add_f32 v11, v2, v2", "one parity");
     assert_clean("gfx1201", "v_add_f32 v10, v0, v1 :: v_add_f32 v11, v2, v2; v_mov_b32 v10, v0 :: v_mov_b32 v11, v4");
     assert_fails("gfx1100", "v_mad_u64_u32 v[0:1], null, v0, v2, 0", "overlaps a source");
@@ -192,4 +195,46 @@ fn forms_that_meet_a_bug() {
     assert_fails("gfx942", "s_mov_b32 s4, 8; scratch_load_b32 v4, off, s4 offset:-4", "negative offset");
     assert_fails("gfx1100", "s_mov_b32 s4, 2; v_mov_b32 v4, 2; scratch_load_b32 v4, v4, s4", "carries out of bit 1");
     assert_fails("gfx1100", "s_mov_b32 s4, 4; s_load_b32 s5, s[0:1], s4 offset:-8", "below zero");
+}
+
+#[test]
+fn a_wide_shift_misreads_the_last_vgpr_on_all_of_cdna() {
+    let shift = |amount: &str| format!("v_lshrrev_b64 v[4:5], {amount}, v[0:1]");
+    assert_finds(Severity::Warning, CDNA3, &shift("v127"), "last allocated VGPR");
+    assert_clean(CDNA3, &shift("v119"));
+    assert_clean("gfx900 gfx906", &shift("v63"));
+}
+
+#[test]
+fn dpp_on_a_reversed_opcode_permutes_the_other_source() {
+    let dpp = |op: &str| format!("{op}_dpp v10, v0, v1 quad_perm:[1,0,3,2]");
+    assert_finds(Severity::Warning, "gfx900 gfx942 gfx1030 gfx1100 gfx1201", &dpp("v_subrev_nc_u32"), "second source");
+    assert_finds(Severity::Warning, "gfx906 gfx950 gfx1030", &dpp("v_ashrrev_i32"), "second source");
+    assert_clean("gfx1100 gfx1201", &dpp("v_ashrrev_i32"));
+    assert_clean("gfx900 gfx1100", &format!("{}; s_nop 1; {}", dpp("v_subrev_f32"), dpp("v_sub_nc_u32")));
+}
+
+#[test]
+fn inline_constants_that_the_hardware_reads_otherwise() {
+    let mix = |halves: &str| format!("v_fma_mix_f32 v10, v0, v0, 0.15915494 op_sel_hi:[{halves}]");
+    assert_finds(Severity::Warning, "gfx906 gfx1100", &mix("1,1,0"), "1/(2*pi)");
+    assert_clean("gfx906 gfx1100", &mix("1,1,1"));
+    assert_finds(Severity::Warning, "gfx1100", "v_dot2acc_f32_f16_e32 v10, 1.0, v0", "high half");
+    assert_clean("gfx1100", "v_dot2acc_f32_f16_e32 v10, 0, v0");
+    assert_clean("gfx1030", "v_dot2acc_f32_f16_e32 v10, 1.0, v0");
+}
+
+#[test]
+fn exports_need_their_priority_on_gfx115x() {
+    let (both, export) = ("gfx1150 gfx1151", "exp mrt0 v0, v0, v0, v0");
+    assert_needs(both, &format!("{{s_setprio 2 | s_setprio 1}} {export}; s_setprio 0; s_nop 1"), "s_setprio 2");
+    assert_needs(
+        both,
+        &format!("s_setprio 2; {export}; {export} {{s_setprio 0}} s_nop 1"),
+        "followed by `s_setprio 0`",
+    );
+    assert_needs(both, &format!("s_setprio 2; {export}; s_setprio 0 {{s_nop 0; s_nop 0 | s_nop 0}}"), "two `s_nop 0`");
+    let goes_on = format!("s_setprio 2; {export}; s_setprio 0 {{s_waitcnt_expcnt null, 0}} s_nop 1; s_setprio 2");
+    assert_needs(both, &goes_on, "wait for expcnt");
+    assert_clean("gfx1100 gfx1201", export);
 }
