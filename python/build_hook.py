@@ -5,9 +5,19 @@ import os
 import shutil
 import subprocess
 import sysconfig
+from pathlib import Path
 from typing import Any
 
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
+
+
+def can_link_statically() -> bool:
+    """Whether a static command would link, and keep address randomization: Rust makes a static PIE only on x86."""
+    if sysconfig.get_platform() != "linux-x86_64" or shutil.which("cc") is None:
+        return False
+    # The C compiler answers with the bare name for a file that it lacks.
+    paths = (subprocess.check_output(["cc", f"-print-file-name={name}"], text=True) for name in ("libc.a", "rcrt1.o"))
+    return all(Path(path.strip()).is_absolute() for path in paths)
 
 
 class CargoHook(BuildHookInterface):  # type: ignore[type-arg]
@@ -17,9 +27,13 @@ class CargoHook(BuildHookInterface):  # type: ignore[type-arg]
         cargo = shutil.which(os.environ.get("CARGO", "cargo"))
         if cargo is None:
             raise RuntimeError("building wavec needs Rust, but `cargo` is not on the PATH")
-        command = [cargo, "build", "--release", "--locked", "-p", "wavec-cli", "-p", "wavec-capi"]
-        command.append("--message-format=json-render-diagnostics")
-        messages = subprocess.run(command, cwd=self.root, stdout=subprocess.PIPE, check=True).stdout
+        flags = ["--release", "--locked", "--message-format=json-render-diagnostics"]
+        build_library = [cargo, "build", *flags, "-p", "wavec-capi"]
+        build_command = [cargo, "rustc", *flags, "-p", "wavec-cli", "--bin", "wavec"]
+        if can_link_statically():
+            # Loading shared libraries takes longer than compiling a small kernel does.
+            build_command += ["--", "-C", "target-feature=+crt-static"]
+        messages = b"".join(subprocess.check_output(each, cwd=self.root) for each in (build_library, build_command))
         for message in map(json.loads, messages.splitlines()):
             if message.get("executable"):
                 build_data["shared_scripts"][message["executable"]] = "wavec"

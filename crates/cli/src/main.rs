@@ -7,8 +7,6 @@ mod dis;
 mod failure;
 mod files;
 mod flags;
-#[cfg(all(target_os = "linux", target_env = "gnu"))]
-mod heap;
 mod llc;
 #[cfg(feature = "emu")]
 mod run;
@@ -58,8 +56,6 @@ fn find(name: &str) -> Option<&'static Subcommand> {
 }
 
 fn main() -> ExitCode {
-    #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    heap::prepare();
     let mut arguments: Vec<OsString> = std::env::args_os().collect();
     let program = arguments.first().and_then(|path| Path::new(path).file_stem()?.to_str());
     if program.is_some_and(|name| name == "llc" || name.starts_with("llc-")) {
