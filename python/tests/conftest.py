@@ -5,7 +5,7 @@ import pytest
 
 
 def installed(variable: str) -> Path:
-    """The folder that an environment variable names. `.ci/python` fills those that the tests use."""
+    """The folder that an environment variable names. `.ci/install` fills those that the tests use."""
     if variable not in os.environ:
         report = pytest.fail if "WAVEC_REQUIRE_ORACLES" in os.environ else pytest.skip
         report(f"{variable} is not set")

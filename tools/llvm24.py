@@ -5,9 +5,9 @@
   llvm24.py hazards        wavec must keep at least LLVM 24's wait states, and work around the same errata
   llvm24.py memory-model   wavec must have LLVM 24's cache bits and fences, and at least its waits
 
-The generator is a library in Triton's wheel. Install it apart from any other Triton:
+The generator is a library in Triton's wheel. `.ci/install --full` installs it, apart from any other Triton, with:
 
-  pip install --no-deps --target target/llvm24 triton==3.9.0
+  pip install --no-deps --target .deps/llvm24 triton==3.9.0
 """
 
 import argparse
@@ -24,11 +24,8 @@ from concurrent.futures.process import BrokenProcessPool
 from dataclasses import dataclass
 from pathlib import Path
 
-sys.dont_write_bytecode = True
-sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "shared" / "tools"))
-import corpus
-import launch
-from beside_llvm import WAVEC, Failure, finish, run
+from common import corpus, launch
+from common.commands import WAVEC, Failure, finish, run
 
 HSA, MESA = "amdgcn-amd-amdhsa", "amdgcn-mesa-mesa3d"
 CDNA3 = ("gfx942", "gfx950")
@@ -383,7 +380,7 @@ def compare_memory_model(mcpu: str) -> Iterator[str | None]:
 
 
 parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-parser.add_argument("--triton", type=Path, default=Path("target/llvm24"), help="where Triton 3.9 is installed")
+parser.add_argument("--triton", type=Path, default=Path(".deps/llvm24"), help="where Triton 3.9 is installed")
 parser.add_argument("--wavec", default=WAVEC)
 parser.add_argument("--mcpu", default=",".join(ALL))
 commands = parser.add_subparsers(required=True)

@@ -6,7 +6,8 @@ import json
 from collections.abc import Iterator
 from pathlib import Path
 
-from beside_llvm import CORPUS, PROCESSORS, WAVEC, Failure, both_objects, finish, run
+from common.commands import PROCESSORS, WAVEC, Failure, both_objects, finish, run
+from common.corpus import folder_named
 
 
 def inputs(code: bytes) -> dict[str, set[str]]:
@@ -31,7 +32,7 @@ def check(module: Path, mcpu: str) -> Iterator[str | None]:
 
 
 def modules(names: list[str], mcpu: str) -> Iterator[Path]:
-    for spec in sorted(path for name in names for path in (CORPUS / name).rglob("case.json")):
+    for spec in sorted(path for name in names for path in folder_named(name).rglob("case.json")):
         case = json.loads(spec.read_text())
         if mcpu in case.get("only", [mcpu]) and "llvm_fails" not in case and case.get("optimized", True):
             yield from (path for stem in (mcpu, "module", "caller") for path in spec.parent.glob(f"{stem}.ll"))

@@ -7,9 +7,10 @@ import tempfile
 from pathlib import Path
 
 import numpy
-from beside_llvm import PROCESSORS, WAVEC, Failure, both_objects, finish, run
 
-SHAPES = "../shared/tools/shapes"
+from common.commands import PROCESSORS, WAVEC, Failure, both_objects, finish, run
+from generators import shapes
+
 WORDS = 16384
 KERNELS_TRIED = 3
 
@@ -29,7 +30,7 @@ def results(code: bytes, work: Path, *flags: str) -> list[bytes]:
 
 def check(shape: str, mcpu: str, work: Path) -> str | None:
     try:
-        ours, theirs = both_objects(run(SHAPES, shape, options.size), mcpu)
+        ours, theirs = both_objects(shapes.text(shape, options.size).encode(), mcpu)
         got, expected = results(ours, work, "--strict"), results(theirs, work)
     except Failure as failure:
         return f"{shape} {mcpu}: {failure}"
@@ -42,8 +43,7 @@ parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--mcpu", default=PROCESSORS)
 parser.add_argument("--size", type=int, default=1000)
 options = parser.parse_args()
-names = [line.split()[0] for line in run(SHAPES, "--list").decode().splitlines()]
 with tempfile.TemporaryDirectory() as folder:
     # Ordinary floats, since NaNs may differ. As integers they vary in all but the top bits.
     numpy.save(Path(folder, "in.npy"), numpy.random.default_rng(1).uniform(-2, 2, WORDS).astype(numpy.float32))
-    finish(check(shape, mcpu, Path(folder)) for mcpu in options.mcpu.split(",") for shape in names)
+    finish(check(shape, mcpu, Path(folder)) for mcpu in options.mcpu.split(",") for shape in shapes.SHAPES)

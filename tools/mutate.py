@@ -15,10 +15,9 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-sys.dont_write_bytecode = True
-sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "shared" / "tools"))
-from corpus import Case, Failure, add_common_options, comparable, llvm_commands, run
-from launch import arguments
+from common.commands import Failure, run
+from common.corpus import Case, add_common_options, comparable, llvm_commands
+from common.launch import arguments
 
 CURE = re.compile(r"\s+(s_wait\w+|s_nop|v_nop|s_mov_b64 vcc, vcc)\b")
 INSTRUCTION = re.compile(r"\s+(?!s_delay_alu|s_clause)[a-z]\w+")

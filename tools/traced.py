@@ -1,26 +1,28 @@
 #!/usr/bin/env python3
-"""Runs the random cases that `traced-case` makes of a range of seeds, each on two targets, with the verifiers on."""
+"""Runs the traced random cases of a range of seeds, each on two targets, with the verifiers on."""
 
 import argparse
-import runpy
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from itertools import chain
 from pathlib import Path
 
-import rotation
-from beside_llvm import finish
+from common import rotation
+from common.commands import finish
+from generators.traced import write_case
 
-# Loaded once: starting Python for each seed would take longer than the compiler does.
-write_case = runpy.run_path("../shared/tools/traced-case")["main"]
+
+def make(cases: Path, seed: int) -> Path:
+    """Writes a seed's case, unless an earlier run has."""
+    folder = cases / str(seed)
+    if not (folder / "case.json").exists():
+        write_case(seed, folder)
+    return folder
 
 
 def check(cases: Path, seed: int) -> list[str | None]:
-    folder = cases / str(seed)
-    if not (folder / "case.json").exists():
-        write_case([str(seed), str(folder)])
-    return rotation.check(folder, seed)
+    return rotation.check(make(cases, seed), seed)
 
 
 if __name__ == "__main__":

@@ -3,17 +3,12 @@
 import argparse
 import json
 import os
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
-from beside_llvm import WAVEC
-
-sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "shared" / "tools"))
-sys.dont_write_bytecode = True
-from corpus import TIME_LIMIT_S, Case
-from launch import arguments, verify
+from common.commands import WAVEC, Failure, run
+from common.corpus import Case
+from common.launch import arguments, verify
 
 RDNA = ["gfx1030", "gfx1100", "gfx1151", "gfx1201"]
 TARGETS = [[f"--mcpu={mcpu}"] for mcpu in ["gfx900", "gfx906", "gfx90a", "gfx942", "gfx950", *RDNA]]
@@ -34,12 +29,11 @@ def targets_of(number: int) -> tuple[list[str], list[str]]:
 
 def complaint_of(command: list[str]) -> str:
     switches = ",".join(filter(None, ["verify", os.environ.get("WAVEC_STRESS")]))
-    environment = os.environ | {"WAVEC_STRESS": switches}
     try:
-        done = subprocess.run(command, capture_output=True, env=environment, timeout=TIME_LIMIT_S, check=False)
-    except subprocess.TimeoutExpired:
-        return f"no answer in {TIME_LIMIT_S} s"
-    return f"status {done.returncode}: {done.stderr.decode(errors='replace').strip()[:400]}" if done.returncode else ""
+        run(*command, environment={"WAVEC_STRESS": switches})
+    except Failure as failure:
+        return str(failure)
+    return ""
 
 
 def check(folder: Path, number: int) -> list[str | None]:

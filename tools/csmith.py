@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Makes Csmith programs into kernels, and runs each in three forms, on two targets each, with the verifiers on.
 
-The answer is the checksum that the program computes on the host. The cases are in the corpus's format, in
+The answer is the checksum that the program computes on the host. The cases are in the format of tools/README.md, in
 CASES/SEED/FORM. Needs Debian's csmith, libcsmith-dev and clang-22.
 """
 
@@ -16,8 +16,8 @@ from functools import partial
 from itertools import chain
 from pathlib import Path
 
-import rotation
-from beside_llvm import finish, run
+from common import rotation
+from common.commands import finish, run
 
 FORMS = {"O0": ["-O0"], "O2": ["-O2"], "raw": ["-O2", "-Xclang", "-disable-llvm-passes"]}
 SHAPE = ["--no-argc", "--concise", "--max-funcs", "5", "--max-block-depth", "4"]

@@ -13,13 +13,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from beside_llvm import CORPUS, PROCESSORS, WAVEC, Failure, both_objects, finish, run
+from common.commands import PROCESSORS, WAVEC, Failure, both_objects, finish, run
+from common.corpus import folder_named
 
 TABLE = 0x12_0000_0000
 # What the implicit buffer pointer points at: a scratch address, and 0x50 in the sixth dword.
 WITH_TABLE = f"s0=u64:{TABLE} {TABLE:#x}=u32[]:0,52,0,0,0,80"
 LOADED = 52 << 32
-RESOURCE_TAILS = {"gfx900": 0xE00000, "gfx90a": 0xE00000, "gfx1030": 0x31C16000}
+RESOURCE_TAILS = {"gfx900": 0xE00000, "gfx906": 0xE00000, "gfx90a": 0xE00000, "gfx1030": 0x31C16000}
 COMPUTE_KEYS = [0xB848, 0xB84C, 0xB860, 4, 8]
 PIXEL_KEYS = [0xB028, 0x286E8, 0xB02C, 0x286CC, 0x286D0, 4, 8]
 # The part of a config value that does not depend on how registers and scratch were allocated.
@@ -128,7 +129,9 @@ def check_build(each: Run, code: Path, mcpu: str) -> dict[int, int]:
 
     patterns = list(each.patterns)
     if "scratch" in each.case or "stack" in each.case:
-        unit, lanes = (256, 32) if mcpu in ("gfx1100", "gfx1201") else (1024, 32 if mcpu == "gfx1030" else 64)
+        unit, lanes = (
+            (256, 32) if mcpu in ("gfx1100", "gfx1151", "gfx1201") else (1024, 32 if mcpu == "gfx1030" else 64)
+        )
         expect((config.get(0xB860, config.get(0x286E8, 0)) >> 12) * unit >= 160 * lanes, "the scratch is too small")
         tail = RESOURCE_TAILS.get(mcpu)
         patterns += [rf"s\d+, {tail:#x}", r"s\d+, -1"] if tail else ["scratch_store", "!s_addc"]
@@ -151,7 +154,7 @@ def check_build(each: Run, code: Path, mcpu: str) -> dict[int, int]:
 
 
 def check(each: Run, mcpu: str, work: Path) -> Iterator[str | None]:
-    folder = CORPUS / "shaders" / each.case
+    folder = folder_named("shaders") / each.case
     if mcpu not in json.loads((folder / "case.json").read_text()).get("only", [mcpu]):
         return
     module = (folder / "module.ll").read_bytes()
@@ -174,7 +177,7 @@ def check(each: Run, mcpu: str, work: Path) -> Iterator[str | None]:
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--mcpu", default=PROCESSORS)
 processors = parser.parse_args().mcpu.split(",")
-unrun = {path.parent.name for path in CORPUS.glob("shaders/*/case.json")} - {each.case for each in RUNS}
+unrun = {path.parent.name for path in folder_named("shaders").glob("*/case.json")} - {each.case for each in RUNS}
 with tempfile.TemporaryDirectory() as temporary:
     outcomes = (outcome for mcpu in processors for each in RUNS for outcome in check(each, mcpu, Path(temporary)))
     finish([*(f"{case} has no run" for case in unrun), *outcomes])
