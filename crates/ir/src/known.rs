@@ -145,6 +145,15 @@ impl Known {
         (!greatest, if self.ones >> (self.width - 1) == 1 { -1 } else { greatest })
     }
 
+    /// Whether a value with these bits agrees with all that is known.
+    pub fn admits(self, bits: u64) -> bool {
+        let top = (bits << (64 - self.width)) as i64;
+        bits & self.zeros == 0
+            && bits & self.ones == self.ones
+            && bits <= self.max
+            && (top ^ top >> 63).leading_zeros() >= self.sign_bits.into()
+    }
+
     /// What holds of a value that is one or the other.
     #[must_use]
     pub fn either(self, other: Known) -> Known {

@@ -47,4 +47,4 @@ pub use order::{is_ordered, order};
 pub use print::print;
 pub use types::{Kind, Space, Type};
 pub use uses::Users;
-pub use verify::verify;
+pub use verify::{is_well_typed, verify};

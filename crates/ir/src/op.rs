@@ -48,6 +48,8 @@ macro_rules! ops {
         pub enum Op { $($(#[$doc])* $op,)* }
 
         impl Op {
+            pub const ALL: &[Op] = &[$(Op::$op,)*];
+
             pub fn name(self) -> &'static str {
                 match self { $(Op::$op => $name,)* }
             }

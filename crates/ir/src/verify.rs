@@ -100,7 +100,8 @@ fn verify_graph(func: &Function) -> Result<()> {
     Ok(())
 }
 
-fn is_well_typed(func: &Function, value: Value) -> bool {
+/// Whether an instruction's operands have the number and types that its operation takes.
+pub fn is_well_typed(func: &Function, value: Value) -> bool {
     use Op::*;
     let (inst, ty) = (&func[value], func.ty(value));
     let args: Vec<Type> = func.args(value).iter().map(|&arg| func.ty(arg)).collect();

@@ -139,7 +139,14 @@ impl Evaluator {
         let width = ty.element_bits();
         let mut element = || {
             let dwords = (0..width.div_ceil(32)).map(|_| self.random.u32(..)).collect();
-            let value = BigUint::new(dwords) & ones(width);
+            // The edges are where flags break.
+            let value = match self.random.u8(..8) {
+                0 => BigUint::ZERO,
+                1 => ones(width),
+                2 => ones(width) >> 1,
+                3 => ones(width) ^ ones(width) >> 1,
+                _ => BigUint::new(dwords) & ones(width),
+            };
             Element::Bits(Bits { value, undefined: ones(width), ..Bits::default() })
         };
         Datum { ty, elements: (0..ty.lanes()).map(|_| element()).collect() }

@@ -1,1 +1,4 @@
+mod folds;
+mod forms;
+mod known_bits;
 mod operations;

@@ -22,8 +22,11 @@ fn has_operand(builder: &Builder, value: Value, op: Op, operand: Value) -> bool 
 /// `x & (x & y)` and `x & (x | y)`, or the same with the two operations exchanged.
 fn absorbed(builder: &Builder, same: Op, dual: Op, left: Value, right: Value) -> Option<Value> {
     [(left, right), (right, left)].into_iter().find_map(|(one, other)| {
-        let keeps_one =
-            one == other || has_operand(builder, one, same, other) || has_operand(builder, other, dual, one);
+        // On `i1`, `other` may hide the poison of a broken flag.
+        let has_flagged_bit = builder.ty(one) == Type::I1 && !builder.func[one].flags.is_empty();
+        let keeps_one = one == other
+            || has_operand(builder, one, same, other) && !has_flagged_bit
+            || has_operand(builder, other, dual, one);
         keeps_one.then_some(one)
     })
 }
@@ -82,6 +85,10 @@ fn and(builder: &mut Builder, ty: Type, left: Value, right: Value) -> Option<Val
 
 fn or(builder: &mut Builder, inst: &Inst, left: Value, right: Value) -> Option<Value> {
     let (a, b) = (builder.known(left), builder.known(right));
+    // An `i1` that is known to be true may still be poison, which the other operand can hide. So it is no result.
+    if a.possible() | b.possible() == a.ones | b.ones {
+        return Some(builder.constant(inst.ty, a.ones | b.ones));
+    }
     if b.possible() & !a.ones == 0 {
         return Some(left);
     }

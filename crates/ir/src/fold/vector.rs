@@ -161,7 +161,8 @@ pub(super) fn join(builder: &mut Builder, inst: &Inst, parts: &[Value]) -> Optio
     }
     let Some((source, offset)) = place else { return Some(builder.undef(ty)) };
     let whole = func.ty(source);
-    if offset == 0 && whole.bits() == ty.bits() {
+    // What the source has in the place of an undefined part may be poison, which that part is not.
+    if offset == 0 && whole.bits() == ty.bits() && (!has_holes || func.is_well_defined(source)) {
         return Some(builder.cast(Op::Bitcast, ty, source));
     }
     let in_dwords = (offset | ty.bits()).is_multiple_of(32) && offset.is_multiple_of(ty.element_bits());
@@ -185,7 +186,7 @@ pub(super) fn bitcast(builder: &mut Builder, ty: Type, from: Value) -> Option<Va
             let func = &builder.func;
             let bits = func.args(from).iter().rev().try_fold(0u64, |high, &part| {
                 let low = func.constant(part).or((func.op(part) == Op::Undef).then_some(0))?;
-                Some(high << func.ty(part).bits() | low)
+                Some(high.unbounded_shl(func.ty(part).bits()) | low)
             })?;
             Some(constant(builder, ty, bits))
         }

@@ -1,0 +1,391 @@
+//! Every fold must refine the instruction that it replaces.
+//!
+//! An expression's operands are built without folding, and its root through the folding builder. Nothing here names a
+//! fold, so a new one is covered by being added. What the analyses say of the root is checked on the way.
+
+use std::collections::{HashMap, HashSet};
+
+use fastrand::Rng;
+use wavec_interp::{Datum, Element, Evaluator};
+use wavec_ir::{Attributes, Builder, Flags, Inst, Known, Op, Space, Traits, Type, Value, is_well_typed};
+
+use crate::forms::{Form, edge_value, forms, is_exhaustive, product};
+
+/// Parameters with at most this many combinations of values are tried on all of them.
+const MOST_INPUTS: usize = 100;
+const SAMPLED_INPUTS: usize = 12;
+/// How often an expression is evaluated in search of the undefined values that explain a result.
+const CHOICES: usize = 200;
+/// How far apart two approximate results may be, in units of the last place.
+const MOST_ULPS: u64 = 4;
+
+type Folder = fn(&mut Builder, Inst, &[Value]) -> Value;
+
+struct Checker {
+    builder: Builder,
+    evaluator: Evaluator,
+    rng: Rng,
+    folder: Folder,
+    /// Each parameter, with the values that it may have besides poison. None are listed if it may have any.
+    params: Vec<(Value, Vec<u64>)>,
+}
+
+/// A root, and what the builder made of it.
+struct Rewrite {
+    before: Value,
+    after: Value,
+    has_folded: bool,
+}
+
+impl Checker {
+    fn new(folder: Folder) -> Checker {
+        let (builder, evaluator) = Default::default();
+        Checker { builder, evaluator, rng: Rng::with_seed(1), folder, params: Vec::new() }
+    }
+
+    fn begin(&mut self) {
+        self.builder.begin(&Attributes::default(), 0);
+        self.params.clear();
+    }
+
+    fn param(&mut self, ty: Type, values: Vec<u64>) -> Value {
+        let value = self.builder.number(Inst::new(Op::Param, ty).with_imm(self.params.len() as u64), &[]);
+        if let Some(known) = values.iter().map(|&bits| Known::exactly(ty, bits)).reduce(Known::either) {
+            self.builder.assume(value, known);
+        }
+        self.params.push((value, values));
+        value
+    }
+
+    fn rewrite(&mut self, inst: Inst, args: &[Value]) -> Rewrite {
+        let after = (self.folder)(&mut self.builder, inst, args);
+        let func = &mut self.builder.func;
+        let (new, new_args) = (func[after], func.args(after));
+        let is_swapped = inst.traits().contains(Traits::COMMUTATIVE)
+            && new_args.len() == args.len()
+            && [new_args[1], new_args[0]] == args[..2]
+            && new_args[2..] == args[2..];
+        let is_same = (new.op, new.ty, new.imm, new.flags) == (inst.op, inst.ty, inst.imm, inst.flags)
+            && (new_args == args || is_swapped);
+        Rewrite { before: func.create(inst, args), after, has_folded: !is_same }
+    }
+
+    fn random_input(&mut self, index: usize) -> Datum {
+        let (ty, values) = (self.builder.ty(self.params[index].0), &self.params[index].1);
+        let mut element = || match self.rng.choice(values) {
+            _ if self.rng.u8(..8) == 0 => Element::Poison,
+            Some(&bits) => Element::exact(bits),
+            None if ty.element_bits() == 128 => {
+                let [low, high] = [(); 2].map(|()| u128::from(edge_value(&mut self.rng, ty)));
+                Element::exact(high << 64 | low)
+            }
+            None => Element::exact(edge_value(&mut self.rng, ty)),
+        };
+        Datum { ty, elements: (0..ty.lanes()).map(|_| element()).collect() }
+    }
+
+    fn inputs(&mut self) -> Vec<Vec<Datum>> {
+        let every_value = |(param, values): &(Value, Vec<u64>)| {
+            let ty = Some(self.builder.ty(*param)).filter(|ty| ty.bits() <= 4 && !ty.is_vector())?;
+            let allowed = (0..=ty.mask()).filter(|bits| values.is_empty() || values.contains(bits));
+            Some(allowed.map(|bits| Datum::splat(ty, bits)).chain([Datum::poison(ty)]).collect::<Vec<_>>())
+        };
+        match self.params.iter().map(every_value).collect::<Option<Vec<_>>>() {
+            Some(lists) if lists.iter().map(Vec::len).product::<usize>() <= MOST_INPUTS => product(&lists),
+            _ => {
+                (0..SAMPLED_INPUTS).map(|_| (0..self.params.len()).map(|it| self.random_input(it)).collect()).collect()
+            }
+        }
+    }
+
+    fn evaluate(&mut self, value: Value, inputs: &[Datum]) -> Datum {
+        let func = &self.builder.func;
+        let mut leaf = |value: Value| (func.op(value) == Op::Param).then(|| inputs[func[value].imm as usize].clone());
+        self.evaluator.expression(func, value, &mut leaf).unwrap()
+    }
+
+    fn show(&self, value: Value) -> String {
+        let inst = self.builder.func[value];
+        let args: String = self.builder.func.args(value).iter().map(|&arg| format!(" {}", self.show(arg))).collect();
+        let flags: String = inst.flags.iter_names().map(|(name, _)| format!(" {}", name.to_lowercase())).collect();
+        let imm = if inst.imm != 0 || args.is_empty() { format!(" {:#x}", inst.imm) } else { String::new() };
+        format!("({}{flags} {}{imm}{args})", inst.op.name(), inst.ty)
+    }
+
+    fn check(&mut self, &Rewrite { before, after, .. }: &Rewrite) -> Result<(), String> {
+        let fail = |checker: &Checker, cause: String| {
+            Err(format!("{}\n  became {}\n  {cause}", checker.show(before), checker.show(after)))
+        };
+        let func = &self.builder.func;
+        if func.ty(before) != func.ty(after) || !func.placed_values().all(|value| is_well_typed(func, value)) {
+            return fail(self, "which is ill-typed".into());
+        }
+        let is_well_defined = func.is_well_defined(before);
+        // What a freeze chose counts as undefined too.
+        let has_freeze = func.insts.iter().any(|inst| inst.op == Op::Freeze);
+        let known = Known::tracks(func.ty(before)).then(|| self.builder.known(before));
+        for inputs in self.inputs() {
+            let (expected, actual) = (self.evaluate(before, &inputs), self.evaluate(after, &inputs));
+            if known.zip(expected.to_u64()).is_some_and(|(known, bits)| !known.admits(bits)) {
+                return fail(self, format!("on {inputs:?} it is {expected:?}, against {known:?}"));
+            }
+            if is_well_defined && (expected.has_poison() || expected.has_undefined_bits() && !has_freeze) {
+                return fail(self, format!("on {inputs:?} it is {expected:?}, yet counts as well defined"));
+            }
+            if !refines(&expected, &actual) && !(0..CHOICES).any(|_| refines(&self.evaluate(before, &inputs), &actual))
+            {
+                return fail(self, format!("on {inputs:?}, {expected:?} became {actual:?}"));
+            }
+        }
+        Ok(())
+    }
+}
+
+fn refines(expected: &Datum, actual: &Datum) -> bool {
+    if expected.allows(actual) {
+        return true;
+    }
+    let (Some(ours), ty) = (expected.to_u64().filter(|_| expected.is_approximate()), expected.ty) else { return false };
+    // Rounding in another way may also overflow or underflow at another point, which `ninf` makes poison.
+    let is_extreme = |bits: u64| {
+        let class = Inst::new(Op::IsClass, Type::I1).with_imm(0x2f4);
+        Evaluator::default().evaluate(&class, &[&Datum::splat(ty, bits)]).unwrap().to_u64() == Some(1)
+    };
+    !ty.is_float()
+        || is_extreme(ours)
+        || actual.to_u64().is_none_or(|theirs| ours.abs_diff(theirs) <= MOST_ULPS || is_extreme(theirs))
+}
+
+/// Makes random expressions, and spends its time on the operations that turn out to have folds.
+struct Search {
+    checker: Checker,
+    /// By the type of the result, then by operation.
+    forms: HashMap<Type, Vec<Vec<Form>>>,
+    folding: HashSet<Op>,
+}
+
+impl Search {
+    fn form(&mut self, ty: Type, user: Option<Op>) -> (Inst, Vec<Type>) {
+        let (rng, groups) = (&mut self.checker.rng, &self.forms[&ty]);
+        let mut group = &groups[rng.usize(..groups.len())];
+        for _ in 0..4 {
+            if !self.folding.contains(&group[0].inst.op) {
+                group = &groups[rng.usize(..groups.len())];
+            }
+        }
+        if rng.u8(..4) == 0 {
+            group = groups.iter().find(|group| Some(group[0].inst.op) == user).unwrap_or(group);
+        }
+        let form = &group[rng.usize(..group.len())];
+        let flags = [0, u16::MAX, rng.u16(..), rng.u16(..)][rng.usize(..4)];
+        (form.inst.with_flags(form.flags() & Flags::from_bits_retain(flags)), form.operands.clone())
+    }
+
+    fn operands(&mut self, user: Op, types: &[Type], depth: u32) -> Vec<Value> {
+        types.iter().enumerate().map(|(index, &ty)| self.operand(user, ty, depth, index == 0)).collect()
+    }
+
+    fn operand(&mut self, user: Op, ty: Type, depth: u32, is_first: bool) -> Value {
+        let Checker { builder, rng, .. } = &mut self.checker;
+        let (constants, reused) = if is_first { (12, 22) } else { (45, 70) };
+        let dice = rng.u8(..100);
+        if dice < 4 {
+            return builder.undef(ty);
+        }
+        if dice < constants && ty.element_bits() <= 64 {
+            let lanes: Vec<_> = (0..ty.lanes()).map(|_| builder.constant(ty.element(), edge_value(rng, ty))).collect();
+            return builder.vector(&lanes);
+        }
+        if dice < reused {
+            let earlier: Vec<Value> = builder.func.insts.ids().filter(|&value| builder.ty(value) == ty).collect();
+            if let Some(value) = rng.choice(earlier) {
+                return value;
+            }
+        }
+        if depth == 0 || rng.u8(..4) == 0 {
+            let count = if Known::tracks(ty) && rng.u8(..3) == 0 { rng.usize(1..4) } else { 0 };
+            let values = (0..count).map(|_| edge_value(rng, ty)).collect();
+            return self.checker.param(ty, values);
+        }
+        let (inst, types) = self.form(ty, Some(user));
+        let args = self.operands(inst.op, &types, depth - 1);
+        self.checker.builder.number(inst, &args)
+    }
+}
+
+/// The faults among random expressions, one for each operation at the root. It stops at `enough` of them.
+fn search(types: &[Type], folder: Folder, expressions: usize, enough: usize) -> Vec<String> {
+    let mut search = Search { checker: Checker::new(folder), forms: HashMap::new(), folding: HashSet::new() };
+    let all = forms(types);
+    for &ty in types {
+        let of_type: Vec<Form> = all.iter().filter(|form| form.inst.ty == ty).cloned().collect();
+        search.forms.insert(ty, of_type.chunk_by(|a, b| a.inst.op == b.inst.op).map(<[Form]>::to_vec).collect());
+    }
+    let (mut faults, mut seen) = (HashMap::new(), HashMap::new());
+    for index in 0..expressions {
+        search.checker.begin();
+        let (inst, operand_types) = search.form(types[index % types.len()], None);
+        let depth = search.checker.rng.u32(1..=2);
+        let args = search.operands(inst.op, &operand_types, depth);
+        let rewrite = search.checker.rewrite(inst, &args);
+        let func = &search.checker.builder.func;
+        if rewrite.has_folded && args.iter().any(|&arg| !matches!(func.op(arg), Op::Const | Op::Undef)) {
+            search.folding.insert(inst.op);
+        }
+        // The more often a kind of rewrite has come up, the less often it is evaluated.
+        let is_operand = args.iter().position(|&arg| arg == rewrite.after);
+        let result = is_operand.is_none().then(|| func.op(rewrite.after));
+        let count = seen.entry((inst.op, rewrite.has_folded, is_operand, result)).or_insert(0);
+        *count += 1;
+        let quota = 1 + expressions / if rewrite.has_folded { 2000 } else { 20_000 };
+        if search.checker.rng.usize(..*count) < quota
+            && let Err(fault) = search.checker.check(&rewrite)
+        {
+            faults.entry(inst.op).or_insert(fault);
+            if faults.len() == enough {
+                break;
+            }
+        }
+    }
+    faults.into_values().collect()
+}
+
+#[track_caller]
+fn check_random(types: &[Type]) {
+    let faults = search(types, Builder::emit, if is_exhaustive() { 500_000 } else { 10_000 }, usize::MAX);
+    assert!(faults.is_empty(), "{}", faults.join("\n"));
+}
+
+const NARROW: [Type; 4] = [Type::I1, Type::int(2), Type::int(3), Type::int(4)];
+const VECTORS: [Type; 8] =
+    [Type::I1, Type::I16, Type::I32, Type::I64, Type::V2I16, Type::I16.vector(4), Type::V2I32, Type::I32.vector(4)];
+
+#[test]
+fn narrow_integers() {
+    check_random(&NARROW);
+}
+
+#[test]
+fn wide_integers() {
+    check_random(&[Type::I1, Type::I8, Type::I32, Type::int(33), Type::I64, Type::I128]);
+}
+
+#[test]
+fn floats() {
+    check_random(&[Type::I1, Type::I64, Type::F16, Type::BF16, Type::F32, Type::F64]);
+}
+
+#[test]
+fn vectors() {
+    check_random(&VECTORS);
+}
+
+#[test]
+fn vectors_of_bits_and_bytes() {
+    let (bits, bytes) = (|lanes| Type::I1.vector(lanes), |lanes| Type::I8.vector(lanes));
+    check_random(&[Type::I1, Type::int(2), Type::I8, Type::F16, bits(2), bits(8), bytes(2), bytes(3)]);
+}
+
+#[test]
+fn pointers() {
+    let spaces = [Space::FLAT, Space::GLOBAL, Space::LOCAL, Space::PRIVATE, Space::CONSTANT_32];
+    check_random(&[&spaces.map(Type::pointer)[..], &[Type::I1, Type::I32, Type::I64]].concat());
+}
+
+/// An operand in the exhaustive search.
+#[derive(Clone, Copy, PartialEq)]
+enum Leaf {
+    Param(usize),
+    Constant(u64),
+    Undef,
+    Inner,
+}
+
+/// Every operation of up to two operands on every other, with all flags, constants and inputs. The quick run takes a
+/// sample of the pairs.
+#[test]
+fn every_pair_of_narrow_operations() {
+    let types = [Type::I1, Type::int(3)];
+    let mut nodes: Vec<(Inst, Vec<(Type, Leaf)>)> = Vec::new();
+    for form in forms(&types).iter().filter(|form| form.operands.len() <= 2) {
+        let leaves = |&ty: &Type| {
+            let constants = (0..=ty.mask()).map(Leaf::Constant);
+            constants.chain([Leaf::Param(0), Leaf::Param(1), Leaf::Undef, Leaf::Inner]).map(|it| (ty, it)).collect()
+        };
+        let lists = product(&form.operands.iter().map(leaves).collect::<Vec<_>>());
+        nodes.extend(form.flagged().flat_map(|inst| lists.iter().map(move |list| (inst, list.clone()))));
+    }
+    let has = |operands: &[(Type, Leaf)], leaf: Leaf| operands.iter().any(|operand| operand.1 == leaf);
+    let (outers, plain): (Vec<_>, Vec<_>) = nodes.iter().partition(|node| has(&node.1, Leaf::Inner));
+    let inners: Vec<_> = plain.iter().filter(|node| has(&node.1, Leaf::Param(0))).collect();
+
+    let mut checker = Checker::new(Builder::emit);
+    let operands = |checker: &mut Checker, leaves: &[(Type, Leaf)], inner: Option<Value>| -> Vec<Value> {
+        let operand = |&(ty, leaf): &(Type, Leaf)| match leaf {
+            Leaf::Param(index) => {
+                let of_type =
+                    checker.params.iter().map(|it| it.0).filter(|&it| checker.builder.ty(it) == ty).nth(index);
+                of_type.unwrap_or_else(|| checker.param(ty, Vec::new()))
+            }
+            Leaf::Constant(bits) => checker.builder.constant(ty, bits),
+            Leaf::Undef => checker.builder.undef(ty),
+            Leaf::Inner => inner.unwrap(),
+        };
+        leaves.iter().map(operand).collect()
+    };
+    let mut faults = HashMap::new();
+    for (inst, leaves) in plain.iter().step_by(if is_exhaustive() { 1 } else { 13 }) {
+        checker.begin();
+        let args = operands(&mut checker, leaves, None);
+        let rewrite = checker.rewrite(*inst, &args);
+        faults.extend(checker.check(&rewrite).err().map(|fault| (inst.op, fault)));
+    }
+    for pair in (0..outers.len() * inners.len()).step_by(if is_exhaustive() { 1 } else { 997 }) {
+        let (outer, inner) = (outers[pair / inners.len()], inners[pair % inners.len()]);
+        if outer.1.iter().any(|&(ty, leaf)| leaf == Leaf::Inner && ty != inner.0.ty) {
+            continue;
+        }
+        checker.begin();
+        let args = operands(&mut checker, &inner.1, None);
+        let value = checker.builder.number(inner.0, &args);
+        let args = operands(&mut checker, &outer.1, Some(value));
+        let rewrite = checker.rewrite(outer.0, &args);
+        if rewrite.has_folded {
+            faults.extend(checker.check(&rewrite).err().map(|fault| (outer.0.op, fault)));
+        }
+    }
+    assert!(faults.is_empty(), "{}", faults.into_values().collect::<Vec<_>>().join("\n"));
+}
+
+#[track_caller]
+fn assert_caught(types: &[Type], op: Op, folder: Folder) {
+    let faults = search(types, folder, 50_000, 1);
+    assert!(faults.first().is_some_and(|fault| fault.starts_with(&format!("({}", op.name()))), "{faults:?}");
+}
+
+#[test]
+fn a_fold_that_keeps_a_flag_is_caught() {
+    assert_caught(&NARROW, Op::Sub, |builder, inst, args| match (inst.op, args) {
+        (Op::Sub, &[left, right]) if let Some(bits) = builder.func.constant(right) => {
+            let opposite = builder.constant(inst.ty, bits.wrapping_neg());
+            builder.binary_flagged(Op::Add, inst.flags & Flags::NSW, left, opposite)
+        }
+        _ => builder.emit(inst, args),
+    });
+}
+
+#[test]
+fn a_fold_that_puts_poison_for_undef_is_caught() {
+    assert_caught(&VECTORS, Op::Select, |builder, inst, args| match (inst.op, args) {
+        (Op::Select, &[_, if_true, if_false]) if builder.func.op(if_false) == Op::Undef => if_true,
+        _ => builder.emit(inst, args),
+    });
+}
+
+#[test]
+fn a_fold_that_forgets_negative_zero_is_caught() {
+    assert_caught(&[Type::I1, Type::F32], Op::FAdd, |builder, inst, args| match (inst.op, args) {
+        (Op::FAdd, &[left, right]) if builder.func.constant(right) == Some(0) => left,
+        _ => builder.emit(inst, args),
+    });
+}
