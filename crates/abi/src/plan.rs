@@ -33,6 +33,9 @@ pub struct FunctionAbi {
     pub params: Vec<Reg>,
     /// Empty for a kernel.
     pub passing: Passing,
+    /// In a function with tail calls, the operands of each `Return` are the address to jump to, which may be the return
+    /// address, and a dword for each of these registers.
+    pub jump_registers: Option<Vec<Reg>>,
     pub budget: Budget,
     /// Sorted, and each listed once.
     pub callees: Vec<Callee>,
@@ -53,6 +56,8 @@ pub struct CallAbi {
     /// For each operand after the callee. Special inputs are among them, but the scratch resource is not.
     pub arguments: Vec<Reg>,
     pub results: Vec<Reg>,
+    /// What the other arguments take, from the stack pointer up.
+    pub stack_bytes: u32,
 }
 
 /// How code gets a symbol's address.

@@ -89,6 +89,8 @@ numbered! {
     Input {
         WorkItemIdX, WorkItemIdY, WorkItemIdZ, WorkgroupIdX, WorkgroupIdY, WorkgroupIdZ,
         DispatchPtr, QueuePtr, KernargPtr, ImplicitArgPtr, DispatchId, ImplicitBufferPtr, LdsKernelId,
+        /// Null in an entry point.
+        ReturnAddress,
         /// The register that holds all three ids, for passing it on. Only the ABI's pass makes this and the next.
         PackedWorkItemIds,
         /// A private pointer to the arguments that came on the stack.

@@ -1,7 +1,8 @@
 //! Rewrites one function: its parameters, special inputs, LDS addresses and returns.
 
 use wavec_base::Result;
-use wavec_ir::{Access, Input, Inst, Intrinsic, Op, Symbol, Type, Value};
+use wavec_ir::{Access, Flags, Input, Inst, Intrinsic, Op, Symbol, Type, Value};
+use wavec_isa::Reg;
 
 use super::Plan;
 use super::calls::CallTable;
@@ -10,6 +11,7 @@ use super::graph::attributes_of;
 use super::lds::LdsAddress;
 use super::pieces::stored_types;
 use super::survey::Survey;
+use super::tail_calls::Jumps;
 use crate::convention::{STACK_ALIGN, STACK_SLOT_BYTES, copied_layout, piece_count};
 use crate::{FunctionAbi, Location, Role, Special};
 
@@ -22,17 +24,27 @@ pub(super) struct Body<'a> {
 }
 
 impl Body<'_> {
-    pub fn rewrite(mut self, survey: &Survey) -> Result<()> {
-        for &block in &survey.sites {
+    /// Returns what [`FunctionAbi::jump_registers`] is to be.
+    pub fn rewrite(mut self, survey: &Survey) -> Result<Option<Vec<Reg>>> {
+        let added = self.choose_tail_calls(&survey.sites)?;
+        let mut jumps = Jumps::default();
+        for &block in survey.sites.iter().chain(&added) {
             let old = std::mem::take(&mut self.edit.func[block].insts);
             let mut rest = &old[..];
             while let Some(&value) = rest.split_off_first() {
                 self.edit.pos = self.edit.func[value].pos;
                 match self.edit.func.op(value) {
+                    Op::Call if self.edit.func[value].flags.contains(Flags::TAIL) => {
+                        let exit = old[old.len() - 1];
+                        jumps.insert(exit, self.jump(value)?);
+                        self.edit.placed.push(exit);
+                        break;
+                    }
                     Op::Call => {
                         let count = rest.iter().take_while(|&&next| self.edit.func.op(next) == Op::Result).count();
                         let (results, after) = rest.split_at(count);
-                        rest = self.call(value, results, after)?;
+                        self.call(value, results)?;
+                        rest = after;
                     }
                     Op::Return => self.exit(value),
                     Op::DynamicAlloca => self.dynamic_alloca(value),
@@ -45,6 +57,10 @@ impl Body<'_> {
         }
 
         self.edit.pos = self.plan.module.symbols[self.symbol].pos;
+        let jump_registers = (!jumps.is_empty()).then(|| self.make_exits_alike(jumps));
+        if !added.is_empty() {
+            wavec_ir::order(self.edit.func);
+        }
         let has_own_lds = survey.lds.iter().any(|&variable| !self.plan.lds.is_left_to_driver(variable));
         if has_own_lds && !self.plan.lds.serves(self.symbol) {
             // Only a kernel of another module could get here, and it has set no LDS aside.
@@ -75,7 +91,7 @@ impl Body<'_> {
         }
         self.edit.prologue.append(&mut self.edit.placed);
         self.edit.finish();
-        Ok(())
+        Ok(jump_registers)
     }
 
     /// The value of a special input, if this function has it.
@@ -88,6 +104,8 @@ impl Body<'_> {
                 self.segment_pointer(kernargs.hidden_offset)
             }
             (Input::KernargPtr, Role::Callable | Role::Shader(_)) => self.edit.constant(ty, 0),
+            (Input::ReturnAddress, Role::Kernel { .. } | Role::Shader(_)) => self.edit.constant(ty, 0),
+            (Input::ReturnAddress, Role::Callable) => self.edit.input(input, ty),
             (Input::LdsKernelId, Role::Kernel { .. } | Role::Shader(_)) => {
                 self.edit.constant(ty, self.function.lds_bytes.into())
             }

@@ -4,7 +4,7 @@ use std::sync::Mutex;
 
 use rustc_hash::FxHashMap;
 use wavec_base::Result;
-use wavec_ir::{Access, Convention, Flags, Input, Inst, Op, Signature, SignatureId, Type, Value};
+use wavec_ir::{Access, Convention, Flags, Input, Inst, Op, ParamFlags, Signature, SignatureId, Type, Value};
 use wavec_isa::Reg;
 
 use super::body::Body;
@@ -13,7 +13,7 @@ use super::graph::{asked_by, attributes_of};
 use super::survey::direct_callee;
 use crate::convention::{STACK_ALIGN, STACK_SLOT_BYTES, copied_layout, piece_count};
 use crate::inputs::{PACKED_IDS_IN_CALLEE, WORK_ITEM_ID_BITS};
-use crate::{CallAbi, Callee, Location, Passing, Role, Special, Specials};
+use crate::{CallAbi, Callee, Location, Passing, Special, Specials};
 
 /// The kinds of call so far. Their signatures are numbered after the module's own. Threads meet them in any order, so
 /// a number only tells one kind from another.
@@ -35,41 +35,57 @@ impl CallTable {
     }
 }
 
-/// The operands of a call, and the register of each after the callee.
-struct Operands {
-    values: Vec<Value>,
-    registers: Vec<Reg>,
+/// Where a call or a jump goes, and what it takes along in registers.
+pub(super) struct Operands {
+    pub address: Value,
+    pub held: Vec<(Reg, Value)>,
 }
 
 impl Operands {
-    fn push(&mut self, value: Value, reg: Reg) {
-        self.values.push(value);
-        self.registers.push(reg);
+    pub fn push(&mut self, value: Value, reg: Reg) {
+        self.held.push((reg, value));
     }
 }
 
-impl Body<'_> {
-    /// `results` are the call's `Result`s, and `after` the rest of its block. Returns what is left to rewrite.
-    pub fn call<'v>(&mut self, call: Value, results: &[Value], after: &'v [Value]) -> Result<&'v [Value]> {
-        let (plan, inst) = (self.plan, self.edit.func[call]);
-        let signature = &plan.module.signatures[inst.signature()];
-        let direct = direct_callee(plan.module, self.edit.func, call);
-        let passing = plan.passing(signature, direct, self.function.target).map_err(|error| error.or_at(inst.pos))?;
-        let args = self.edit.func.args(call).to_vec();
-        let address = match direct.filter(|&symbol| plan.is_null(symbol)) {
-            Some(_) => self.edit.constant(self.edit.func.ty(args[0]), 0),
-            None => args[0],
-        };
-        let mut operands = Operands { values: vec![address], registers: Vec::new() };
+/// How one part of a signature travels.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Argument<'a> {
+    pub locations: &'a [Location],
+    /// Only `signext` and `zeroext`.
+    pub flags: ParamFlags,
+    /// The size and alignment of a `byval` object.
+    pub copied: Option<(u32, u32)>,
+}
 
-        let layout = signature.result.layout;
-        let room = passing.result_pointer.map(|reg| {
-            let room = self.edit.stack_object(layout.bytes, layout.align.clamp(STACK_SLOT_BYTES, STACK_ALIGN));
-            operands.push(room, reg);
-            room
-        });
-        self.pass_arguments(signature, &passing, &args[1..], &mut operands);
-        if signature.convention == Convention::C {
+pub(super) const EXTENSIONS: ParamFlags = ParamFlags::SIGN_EXT.union(ParamFlags::ZERO_EXT);
+
+pub(super) fn arguments<'a>(signature: &'a Signature, passing: &'a Passing) -> impl Iterator<Item = Argument<'a>> {
+    let mut rest = &passing.arguments[..];
+    signature.parts.iter().map(move |part| {
+        let param = &signature.params[part.param as usize];
+        let locations = rest.split_off(..piece_count(part.ty) as usize).expect("each piece has a location");
+        Argument { locations, flags: param.flags & EXTENSIONS, copied: copied_layout(signature.convention, param) }
+    })
+}
+
+impl Body<'_> {
+    pub fn passing_of(&self, call: Value) -> Result<Passing> {
+        let (plan, inst) = (self.plan, self.edit.func[call]);
+        let direct = direct_callee(plan.module, self.edit.func, call);
+        let signature = &plan.module.signatures[inst.signature()];
+        plan.passing(signature, direct, self.function.target).map_err(|error| error.or_at(inst.pos))
+    }
+
+    /// The callee's address, and the special inputs that it needs.
+    pub fn callee_operands(&mut self, call: Value) -> Operands {
+        let plan = self.plan;
+        let direct = direct_callee(plan.module, self.edit.func, call);
+        let mut address = self.edit.func.arg(call, 0);
+        if direct.is_some_and(|symbol| plan.is_null(symbol)) {
+            address = self.edit.constant(self.edit.func.ty(address), 0);
+        }
+        let mut operands = Operands { address, held: Vec::new() };
+        if plan.module.signatures[self.edit.func[call].signature()].convention == Convention::C {
             let callee = match direct {
                 Some(symbol) if plan.binds_here(symbol) => Callee::Known(symbol),
                 Some(symbol) => Callee::External(symbol),
@@ -77,22 +93,39 @@ impl Body<'_> {
             };
             self.pass_inputs(asked_by(plan.module, callee, &plan.needs), &mut operands);
         }
+        operands
+    }
 
-        let in_tail = self.may_be_tail_call(call, signature, &passing, results, after);
-        let kind =
-            CallAbi { convention: signature.convention, arguments: operands.registers, results: passing.results };
+    /// `results` are the call's `Result`s.
+    pub fn call(&mut self, call: Value, results: &[Value]) -> Result<()> {
+        let (plan, inst, passing) = (self.plan, self.edit.func[call], self.passing_of(call)?);
+        let signature = &plan.module.signatures[inst.signature()];
+        let mut operands = self.callee_operands(call);
+        let layout = signature.result.layout;
+        let room = passing.result_pointer.map(|reg| {
+            let room = self.edit.stack_object(layout.bytes, layout.align.clamp(STACK_SLOT_BYTES, STACK_ALIGN));
+            operands.push(room, reg);
+            room
+        });
+        let stack = (passing.stack_bytes != 0).then(|| self.edit.emit(Inst::new(Op::StackSave, PRIVATE_POINTER), &[]));
+        let args = self.edit.func.args(call)[1..].to_vec();
+        for (argument, value) in arguments(signature, &passing).zip(args) {
+            self.pass_argument(argument, value, stack, &mut operands);
+        }
+
+        let (registers, mut values): (Vec<Reg>, Vec<Value>) = operands.held.into_iter().unzip();
+        values.insert(0, operands.address);
+        let kind = CallAbi {
+            convention: signature.convention,
+            arguments: registers,
+            results: passing.results,
+            stack_bytes: passing.stack_bytes,
+        };
         let piece_total = kind.results.len();
         let id = SignatureId::new(plan.module.signatures.len() + self.calls.number(kind));
-        let flags = if in_tail { Flags::TAIL } else { Flags::empty() };
-        self.edit.func.replace(call, inst.with_imm(id.index() as u64).with_flags(flags), &operands.values);
+        self.edit.func.replace(call, inst.with_imm(id.index() as u64).with_flags(Flags::empty()), &values);
         self.edit.placed.push(call);
         let pieces: Vec<Value> = (0..piece_total).map(|index| self.result_piece(call, index)).collect();
-        if in_tail {
-            // The callee's results are this function's, piece for piece.
-            self.edit.func.set_args(after[0], &pieces);
-            self.edit.placed.push(after[0]);
-            return Ok(&[]);
-        }
 
         let mut starts = vec![0];
         for part in &signature.result_parts {
@@ -107,37 +140,29 @@ impl Body<'_> {
             };
             self.edit.redefine(result, value);
         }
-        Ok(after)
+        Ok(())
     }
 
     fn result_piece(&mut self, call: Value, index: usize) -> Value {
         self.edit.emit(Inst::new(Op::Result, Type::I32).with_imm(index as u64), &[call])
     }
 
-    fn pass_arguments(&mut self, signature: &Signature, passing: &Passing, args: &[Value], operands: &mut Operands) {
-        let stack = (passing.stack_bytes != 0).then(|| self.edit.emit(Inst::new(Op::StackSave, PRIVATE_POINTER), &[]));
+    /// `stack` points to where the callee finds its stack arguments, if it has any.
+    pub fn pass_argument(&mut self, argument: Argument, value: Value, stack: Option<Value>, operands: &mut Operands) {
         let stack = || stack.expect("what goes on the stack takes room there");
-        let (mut locations, mut pieces) = (&passing.arguments[..], Vec::new());
-        for (part, &arg) in signature.parts.iter().zip(args) {
-            let param = &signature.params[part.param as usize];
-            let own = locations.split_off(..piece_count(part.ty) as usize).expect("each piece has a location");
-            if let (Some((bytes, align)), Location::Copied(offset)) =
-                (copied_layout(signature.convention, param), own[0])
-            {
-                let to = self.edit.offset(stack(), offset);
-                let access = Access::plain(STACK_ALIGN).at_offset(offset.into());
-                self.edit.copy(to, arg, bytes, Access { source_align: align.min(STACK_ALIGN), ..access });
-                continue;
-            }
-            self.edit.split(arg, param.flags, &mut pieces);
-            for (piece, &location) in pieces.drain(..).zip(own) {
-                match location {
-                    Location::Reg(reg) => operands.push(piece, reg),
-                    Location::Stack(offset) => self.edit.store(piece, stack(), offset, Access::plain(STACK_ALIGN)),
-                    Location::Copied(_) | Location::Absent => {
-                        unreachable!("a piece of a call is in a register or a slot")
-                    }
-                }
+        if let (Some((bytes, align)), Location::Copied(offset)) = (argument.copied, argument.locations[0]) {
+            let to = self.edit.offset(stack(), offset);
+            let access = Access::plain(STACK_ALIGN).at_offset(offset.into());
+            self.edit.copy(to, value, bytes, Access { source_align: align.min(STACK_ALIGN), ..access });
+            return;
+        }
+        let mut pieces = Vec::new();
+        self.edit.split(value, argument.flags, &mut pieces);
+        for (piece, &location) in pieces.into_iter().zip(argument.locations) {
+            match location {
+                Location::Reg(reg) => operands.push(piece, reg),
+                Location::Stack(offset) => self.edit.store(piece, stack(), offset, Access::plain(STACK_ALIGN)),
+                Location::Copied(_) | Location::Absent => unreachable!("a piece of a call is in a register or a slot"),
             }
         }
     }
@@ -173,35 +198,5 @@ impl Body<'_> {
             packed = Some(packed.map_or(field, |rest| self.edit.emit(or, &[field, rest])));
         }
         Some(packed.unwrap_or_else(|| self.edit.constant(Type::I32, 0)))
-    }
-
-    /// Selection has the last word: the call must still end the function then.
-    fn may_be_tail_call(
-        &self,
-        call: Value,
-        signature: &Signature,
-        passing: &Passing,
-        results: &[Value],
-        after: &[Value],
-    ) -> bool {
-        let (func, own) = (&*self.edit.func, self.plan.signature(self.symbol));
-        let returns_results = |&exit: &Value| {
-            let in_order = results.iter().zip(0..).all(|(&result, index)| func[result].imm == index);
-            func.op(exit) == Op::Return && func.args(exit) == results && in_order
-        };
-        // The epilogue of `amdgpu_gfx` restores the SGPRs that arguments travel in.
-        let in_restored_register = |location: &Location| {
-            own.convention == Convention::Gfx && matches!(location, Location::Reg(reg) if !reg.is_vector())
-        };
-        matches!(self.function.role, Role::Callable)
-            && func[call].flags.intersects(Flags::TAIL | Flags::MUST_TAIL)
-            && after.first().is_some_and(returns_results)
-            && (signature.convention, signature.result.flags) == (own.convention, own.result.flags)
-            && passing.results == self.function.passing.results
-            && signature.result_parts.len() == results.len()
-            && passing.result_pointer.is_none()
-            && passing.stack_bytes == 0
-            && !self.function.passing.arguments.iter().any(|location| matches!(location, Location::Copied(_)))
-            && !passing.arguments.iter().any(in_restored_register)
     }
 }

@@ -3,6 +3,7 @@
 //! Afterwards, in every function:
 //! - A `Param`, an operand of a `Return` and a `Result` of a call is one register; so is an operand of a call, but for
 //!   special inputs, which stay whole. What travels in memory is loaded and stored.
+//! - A tail call is a `Return` that names where to go: see [`FunctionAbi::jump_registers`].
 //! - A kernel's only `Param`s are its preloaded dwords.
 //! - Every `Input` that is used has a place, and LDS addresses are constants or an input.
 
@@ -15,6 +16,7 @@ mod kernel;
 mod lds;
 mod pieces;
 mod survey;
+mod tail_calls;
 
 use wavec_base::{BitSet, IdVec, Pos, Result, bail, share_out};
 use wavec_ir::{
@@ -83,8 +85,8 @@ pub fn lower_module(module: &mut Module, platform: Platform, targets: &Targets, 
         let pos = module.symbols[symbol].pos;
         let function = plan.function(symbol, targets.of(module, symbol)?, func, survey).map_err(|it| it.or_at(pos))?;
         let edit = Editor::new(func, pos);
-        Body { plan: &plan, symbol, function: &function, calls: &calls, edit }.rewrite(survey)?;
-        Ok(Some(function))
+        let jump_registers = Body { plan: &plan, symbol, function: &function, calls: &calls, edit }.rewrite(survey)?;
+        Ok(Some(FunctionAbi { jump_registers, ..function }))
     });
     let mut functions = functions?.into_iter().collect();
     plan.fit_callees_to_callers(&mut functions)?;
@@ -242,6 +244,7 @@ impl<'a> Plan<'a> {
             passing,
             budget: budget(target, convention, attributes, lds_bytes as u32, has_calls)?,
             callees: survey.callees.clone(),
+            jump_registers: None,
             footprint: None,
             has_dynamic_alloca: survey.has_dynamic_alloca,
             lds_bytes: lds_bytes as u32,

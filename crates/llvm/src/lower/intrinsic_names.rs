@@ -53,8 +53,8 @@ pub(super) enum Known {
     IsConstant,
     /// Gives its first operand.
     Identity,
-    /// Gives null, which LLVM allows where an address cannot be identified.
-    UnknownAddress,
+    /// As in LLVM, it is null for any frame but the innermost.
+    ReturnAddress,
     /// Gives this constant.
     Constant(u64),
     /// A hint whose result, if any, only other hints use.
@@ -206,7 +206,7 @@ fn exact(name: &str) -> Option<Known> {
         "objectsize" => ObjectSize,
         "is.constant" => IsConstant,
         "allow.runtime.check" | "allow.ubsan.check" | "experimental.widenable.condition" => Constant(1),
-        "returnaddress" | "frameaddress" => UnknownAddress,
+        "returnaddress" => ReturnAddress,
         "ubsantrap" => TrapWithCode,
 
         "expect"

@@ -2,7 +2,9 @@
 
 use smallvec::SmallVec;
 use wavec_base::{Error, Result, bail};
-use wavec_ir::{Access, Flags, Hints, Inst, IntPredicate, Intrinsic, Op, Ordering, Rmw, Scope, Space, Type, Value};
+use wavec_ir::{
+    Access, Flags, Hints, Input, Inst, IntPredicate, Intrinsic, Op, Ordering, Rmw, Scope, Space, Type, Value,
+};
 
 use super::intrinsic_names::{Known, look_up};
 use super::memory::PRIVATE_POINTER;
@@ -170,7 +172,13 @@ impl Lowering<'_> {
                 Ok(self.scalar(Type::I1, constant.into()))
             }
             (Known::Constant(bits), _) => self.integer_result(result, bits),
-            (Known::UnknownAddress, [_]) => self.zero(result),
+            (Known::ReturnAddress, &[level]) => {
+                let ty = self.result_type(result, Ty::I1, "a `ptr` result", |ty| ty == Type::pointer(Space::FLAT))?;
+                if self.immediate(level)? != 0 {
+                    return self.zero(result);
+                }
+                Ok(Operand::leaf(result, self.floating(Op::Input, ty, Input::ReturnAddress as u64)))
+            }
             (Known::Identity, &[first, ..]) => Ok(first),
             (Known::Ignored, _) => self.undefined(result),
             _ => bail!(self.pos, "it cannot take {} arguments", operands.len()),

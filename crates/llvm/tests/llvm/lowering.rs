@@ -88,6 +88,6 @@ fn an_alloca_is_dynamic_only_in_a_loop() {
 }
 
 #[test]
-fn a_return_address_is_unknown() {
-    gives("define ptr @f() { %p = call ptr @llvm.returnaddress(i32 0) ret ptr %p }", &["return 0"]);
+fn the_return_address_of_an_outer_frame_is_unknown() {
+    gives("define ptr @f() { %p = call ptr @llvm.returnaddress(i32 1) ret ptr %p }", &["return 0"]);
 }

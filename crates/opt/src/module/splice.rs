@@ -70,9 +70,11 @@ impl Splicer {
         for (value, inst) in callee.insts.pairs().filter(|(_, inst)| inst.op.traits().contains(Traits::FLOATING)) {
             self.copies[value] = if inst.op == Op::Param { args[inst.imm as usize] } else { func.create(*inst, &[]) };
         }
+        // The callee's tail calls may touch the caller's stack objects, unless it was promised not to.
+        let broken = Flags::TAIL - func[call].flags;
         for value in callee.placed_values() {
             let inst = callee[value];
-            self.copies[value] = func.create(inst.with_flags(inst.flags - Flags::TAIL), callee.args(value));
+            self.copies[value] = func.create(inst.with_flags(inst.flags - broken), callee.args(value));
         }
         let (entry, first) = (cursor.block, func.blocks.len());
         let place = |block: Block| if block == Block::ENTRY { entry } else { Block::new(first + block.index() - 1) };

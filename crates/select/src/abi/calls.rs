@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 use wavec_abi::{preserved_registers, scratch_resource_at_calls};
 use wavec_base::Result;
-use wavec_ir::{Flags, Op as IrOp, Value};
+use wavec_ir::{Op as IrOp, Value};
 use wavec_isa::Reg;
 use wavec_mir::{Bank, CallSite, Frame, Inst, Opcode, Operand};
 
@@ -13,19 +13,6 @@ use crate::lower::Lowering;
 type Operands = SmallVec<[Operand; 16]>;
 
 impl Lowering<'_> {
-    /// A call that the ABI's pass marked, if the function still ends by returning its results.
-    pub(super) fn find_tail_call(&self) -> Option<Value> {
-        let func = self.func;
-        let (&exit, body) = func.blocks.last()?.insts.split_last()?;
-        let call = *body.iter().rfind(|&&value| func.op(value) != IrOp::Result)?;
-        let is_result =
-            |(&value, index)| (func.op(value), func.args(value)) == (IrOp::Result, &[call]) && func[value].imm == index;
-        let qualifies = (func.op(call), func.op(exit)) == (IrOp::Call, IrOp::Return)
-            && func[call].flags.contains(Flags::TAIL)
-            && func.args(exit).iter().zip(0..).all(is_result);
-        qualifies.then_some(call)
-    }
-
     /// Appends values held to their registers. What is undefined needs none.
     fn hold(&mut self, values: &[Value], registers: &[Reg], operands: &mut Operands) {
         for (&value, &reg) in values.iter().zip(registers) {
@@ -50,11 +37,6 @@ impl Lowering<'_> {
             let copy = self.in_bank(Operand::Reg(ours, 4), 4, Bank::Sgpr);
             srcs.push(fixed(copy, theirs));
         }
-        if self.abi.tail_call == Some(value) {
-            srcs.extend(self.abi.return_address.map(|address| fixed(address, Frame::RETURN_ADDRESS)));
-            self.push(Inst::new(Opcode::TailCall), &[], &srcs);
-            return Ok(());
-        }
 
         let mut preserved = preserved_registers(kind.convention);
         let callee = &self.func[args[0]];
@@ -78,10 +60,15 @@ impl Lowering<'_> {
 
     /// The `Return` or `Unreachable` that ends the last block.
     pub fn exit(&mut self, value: Value) -> Result<()> {
-        if self.abi.tail_call.is_none() {
-            let return_address = self.abi.return_address.map(|address| fixed(address, Frame::RETURN_ADDRESS));
-            let mut srcs: Operands = return_address.into_iter().collect();
-            self.hold(self.func.args(value), &self.abi.function.passing.results, &mut srcs);
+        let (function, args) = (self.abi.function, self.func.args(value));
+        let mut srcs = Operands::from_iter(self.abi.return_address.map(|it| fixed(it, Frame::RETURN_ADDRESS)));
+        if let (Some(registers), Some((&address, args))) = (&function.jump_registers, args.split_first()) {
+            // The lanes agree on the address and on what goes in SGPRs, even where they came by different paths.
+            srcs.insert(0, self.operand_in(address, Bank::Sgpr));
+            self.hold(args, registers, &mut srcs);
+            self.push(Inst::new(Opcode::TailCall), &[], &srcs);
+        } else {
+            self.hold(args, &function.passing.results, &mut srcs);
             self.push(Inst::new(Opcode::Return), &[], &srcs);
         }
         Ok(())

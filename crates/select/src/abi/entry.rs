@@ -19,7 +19,9 @@ impl Lowering<'_> {
     pub fn enter_function(&mut self) -> Result<()> {
         let (func, function) = (self.func, self.abi.function);
         self.mir.budget = function.budget;
-        self.abi.tail_call = self.find_tail_call();
+        if matches!(function.role, Role::Callable) {
+            self.abi.return_address = Some(self.new_value(Bank::Sgpr, 2));
+        }
         let stack_arguments = self.lay_out_frame()?;
 
         let mut arriving: SmallVec<[(Value, InputPlace); 16]> = SmallVec::new();
@@ -27,6 +29,9 @@ impl Lowering<'_> {
             match inst.op {
                 _ if self.tables.uses[value] == 0 => {}
                 IrOp::Param => arriving.push((value, InputPlace::whole(function.params[inst.imm as usize], 1))),
+                _ if inst.input() == Input::ReturnAddress => {
+                    self.define(value, self.abi.return_address.expect("an entry point's return address is a constant"))
+                }
                 _ if inst.input() == Input::StackArguments => self.define_stack_address(value, stack_arguments, 0),
                 _ => {
                     arriving.push((value, function.inputs.of_input(inst.input()).expect("an input in use has a place")))
@@ -47,11 +52,7 @@ impl Lowering<'_> {
             }
             holders.extend(sharing.iter().map(|_| holder));
         }
-        if matches!(function.role, Role::Callable) {
-            let address = self.new_value(Bank::Sgpr, 2);
-            defs.push(fixed(address, Frame::RETURN_ADDRESS));
-            self.abi.return_address = Some(address);
-        }
+        defs.extend(self.abi.return_address.map(|address| fixed(address, Frame::RETURN_ADDRESS)));
         self.push(Inst::new(Opcode::Entry), &defs, &[]);
 
         for ((value, place), holder) in arriving.into_iter().zip(holders) {

@@ -5,7 +5,7 @@ mod entry;
 mod stack;
 
 use wavec_abi::{FunctionAbi, ModuleAbi};
-use wavec_ir::{Inst, Op, Value};
+use wavec_ir::{Inst, Op};
 use wavec_mir::Operand;
 
 use crate::Subject;
@@ -15,18 +15,11 @@ pub(crate) struct State<'a> {
     function: &'a FunctionAbi,
     /// None in an entry point.
     return_address: Option<Operand>,
-    /// The call that stands in for the return.
-    tail_call: Option<Value>,
 }
 
 impl<'a> State<'a> {
     pub fn new(subject: Subject<'a>) -> State<'a> {
-        State {
-            module: subject.abi,
-            function: subject.abi.function(subject.symbol),
-            return_address: None,
-            tail_call: None,
-        }
+        State { module: subject.abi, function: subject.abi.function(subject.symbol), return_address: None }
     }
 
     /// Of a `Param` or an `Input`, which may be one that nothing uses any more.

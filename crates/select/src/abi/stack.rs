@@ -26,7 +26,7 @@ impl Lowering<'_> {
 
         let is_callable = !function.convention.is_entry();
         let is_realigned = is_callable && align > STACK_ALIGN;
-        let is_call = |value: Value| func.op(value) == IrOp::Call && Some(value) != self.abi.tail_call;
+        let is_call = |value: Value| func.op(value) == IrOp::Call;
         let has_calls = !function.callees.is_empty() && func.placed_values().any(is_call);
         let has_frame_pointer = has_calls || function.has_dynamic_alloca || is_realigned;
         let mut frame = function.frame(self.abi.module, has_frame_pointer, &mut self.mir.relocs);

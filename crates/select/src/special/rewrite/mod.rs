@@ -73,7 +73,10 @@ pub(crate) fn rewrite_divergent(subject: Subject, func: &mut Function, uniformit
                     let count = rest.iter().take_while(|&&next| splicer.func.op(next) == Op::Result).count();
                     let results;
                     (results, rest) = rest.split_at(count);
-                    splicer.waterfall(value, &positions, results, uses[value] > 0);
+                    let inst = &splicer.func[value];
+                    let stack_bytes =
+                        if inst.op == Op::Call { subject.abi.call(inst.signature()).stack_bytes } else { 0 };
+                    splicer.waterfall(value, &positions, results, uses[value] > 0, stack_bytes);
                 }
                 Rewrite::Reduction { uniform } => splicer.reduction(value, uniform),
                 Rewrite::OneLaneAtomic { uniform } => splicer.one_lane_atomic(value, uses[value] > 0, uniform),

@@ -3,10 +3,12 @@
 //! Each round takes the first lane's operand, and runs the instruction for the lanes that agree with it.
 
 use smallvec::{SmallVec, smallvec};
-use wavec_ir::{Flags, Function, IntPredicate, Intrinsic, Op, Type, Value};
+use wavec_ir::{Access, Block, Function, Inst, IntPredicate, Intrinsic, Op, Space, Type, Value};
 
 use super::splice::Splicer;
 use crate::special::buffer::Layout;
+
+const PRIVATE_POINTER: Type = Type::pointer(Space::PRIVATE);
 
 pub(super) type Positions = SmallVec<[usize; 2]>;
 
@@ -27,10 +29,19 @@ pub(super) fn scalar_operands(func: &Function, value: Value) -> Positions {
 }
 
 impl Splicer<'_> {
-    /// `results` are the `Result`s that follow the instruction.
-    pub fn waterfall(&mut self, value: Value, positions: &[usize], results: &[Value], is_used: bool) {
-        let (mut inst, mut args) = (self.func[value], self.func.args(value).to_vec());
-        inst.flags.remove(Flags::TAIL | Flags::MUST_TAIL);
+    /// `results` are the `Result`s that follow the instruction, and `stack_bytes` is what a call passes on the stack.
+    pub fn waterfall(&mut self, value: Value, positions: &[usize], results: &[Value], is_used: bool, stack_bytes: u32) {
+        let (inst, mut args) = (self.func[value], self.func.args(value).to_vec());
+        // After a tail call, a callee's frame may lie where the arguments did, and it saves inactive lanes there too.
+        // So each round gets its stack arguments afresh.
+        let spare = (stack_bytes != 0).then(|| {
+            let object = Inst::new(Op::Alloca, PRIVATE_POINTER).with_imm(4 << 32 | u64::from(stack_bytes));
+            let spare = self.func.create(object.at(self.pos), &[]);
+            self.func[Block::ENTRY].insts.insert(0, spare);
+            let stack = self.emit(Inst::new(Op::StackSave, PRIVATE_POINTER), &[]);
+            self.copy_dwords(spare, stack, stack_bytes);
+            (spare, stack)
+        });
         self.until(|splicer| {
             let mut agreements = Vec::new();
             for &position in positions {
@@ -42,6 +53,9 @@ impl Splicer<'_> {
             let agrees = agreements.into_iter().reduce(|all, next| splicer.op(Op::And, &[all, next]));
             let agrees = agrees.expect("some operand is divergent");
             let outcomes = splicer.only_if(agrees, |splicer| {
+                if let Some((spare, stack)) = spare {
+                    splicer.copy_dwords(stack, spare, stack_bytes);
+                }
                 let inner = splicer.emit(inst, &args);
                 let mut outcomes: Vec<_> =
                     results.iter().map(|&result| (result, splicer.emit(splicer.func[result], &[inner]))).collect();
@@ -50,6 +64,20 @@ impl Splicer<'_> {
             });
             outcomes.into_iter().for_each(|(old, inner)| splicer.redefine_as_outcome(old, inner));
             agrees
+        });
+    }
+
+    fn copy_dwords(&mut self, to: Value, from: Value, bytes: u32) {
+        let [zero, step, end] = [0, 4, bytes].map(|number| self.constant(Type::I32, number.into()));
+        let access = Access::plain(4).pack();
+        self.until(|splicer| {
+            let offset = splicer.emit(Inst::new(Op::Phi, Type::I32), &[zero, zero]);
+            let [to, from] = [to, from].map(|it| splicer.emit(Inst::new(Op::PtrAdd, PRIVATE_POINTER), &[it, offset]));
+            let dword = splicer.emit(Inst::new(Op::Load, Type::I32).with_imm(access), &[from]);
+            splicer.emit(Inst::new(Op::Store, Type::VOID).with_imm(access), &[to, dword]);
+            let next = splicer.op(Op::Add, &[offset, step]);
+            splicer.func.set_args(offset, &[zero, next]);
+            splicer.compare(IntPredicate::Eq, next, end)
         });
     }
 }
