@@ -121,3 +121,9 @@ def test_arguments_that_could_be_misread_are_refused(saxpy: bytes) -> None:
             wavec.run(saxpy, *arguments, block=4)
     with pytest.raises(wavec.OptionsError, match="groups"):
         wavec.run(saxpy, a, x, y, n, block=4, groups=(1 << 32) + 1)
+
+
+def test_an_unknown_feature_is_warned_of_at_the_callers_line(saxpy: bytes) -> None:
+    with pytest.warns(wavec.CompileWarning, match="wavefrontsize46") as caught:
+        assert wavec.compile(SAXPY, "gfx1100", mattr="+wavefrontsize46") == saxpy
+    assert [each.filename for each in caught] == [__file__]

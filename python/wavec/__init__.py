@@ -5,7 +5,19 @@ Every function may be called from many threads, and releases the GIL while it wo
 
 from wavec._compiler import abi, compile
 from wavec._emulator import Local, Report, run
-from wavec._errors import Error, Fault, InputError, OptionsError
+from wavec._errors import CompileWarning, Error, Fault, InputError, OptionsError
 from wavec._native import VERSION as __version__
 
-__all__ = ["Error", "Fault", "InputError", "Local", "OptionsError", "Report", "__version__", "abi", "compile", "run"]
+__all__ = [
+    "CompileWarning",
+    "Error",
+    "Fault",
+    "InputError",
+    "Local",
+    "OptionsError",
+    "Report",
+    "__version__",
+    "abi",
+    "compile",
+    "run",
+]

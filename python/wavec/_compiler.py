@@ -65,6 +65,8 @@ def compile(ir: Inputs, mcpu: str | None = None, **options: Unpack[Options]) -> 
     link: paths of libraries, of which only what is reached is read.
     device_libs: the folder of ROCm's device libraries.
     threads: 1 by default; 0 is one for each core.
+
+    A request that has no effect issues a `CompileWarning`, through the `warnings` module.
     """
     return _call(_native.library.wavec_compile, ir, mcpu, options)
 

@@ -24,5 +24,9 @@ class OptionsError(Error, ValueError):
     """An option or argument is wrong, or a needed one is missing."""
 
 
+class CompileWarning(UserWarning):
+    """A request had no effect, as with an unknown feature. The text is what the command would print."""
+
+
 class Fault(Error):
     """The emulator caught the kernel at something that the hardware would punish."""

@@ -1,11 +1,12 @@
 """The declarations of wavec.h, for ctypes."""
 
 import os
+import warnings
 from collections.abc import Iterable
 from ctypes import CDLL, POINTER, Array, Structure, c_char_p, c_int32, c_size_t, c_uint32, c_void_p, string_at
 from typing import Any
 
-from wavec._errors import Error, Fault, InputError, OptionsError
+from wavec._errors import CompileWarning, Error, Fault, InputError, OptionsError
 
 BUFFER, VALUE, LOCAL, NULL = range(4)
 _ERRORS: dict[int, type[Error]] = {1: InputError, 2: OptionsError, 4: Fault}
@@ -21,6 +22,8 @@ class Result(Structure):
         ("file", c_char_p),
         ("line", c_uint32),
         ("column", c_uint32),
+        ("warnings", POINTER(c_char_p)),
+        ("warning_count", c_size_t),
     ]
 
 
@@ -76,10 +79,13 @@ def options(pairs: Iterable[tuple[str, object]]) -> tuple[Array[Option], int]:
 
 
 def take(pointer: Any) -> bytes:
-    """Frees a result, and returns its output or raises its error."""
+    """Frees a result, and issues its warnings and returns its output, or raises its error."""
     result = pointer.contents
     try:
         if result.status == 0:
+            for index in range(result.warning_count):
+                # The user's code is above `_call`, and `compile` or `abi`.
+                warnings.warn(result.warnings[index].decode(), CompileWarning, stacklevel=4)
             return string_at(result.data, result.size)
         texts = result.diagnostic.decode(), result.message.decode(), result.file.decode() or None
         raise _ERRORS.get(result.status, Error)(*texts, result.line, result.column)

@@ -5,7 +5,7 @@
 use std::borrow::Cow;
 
 use wavec_base::{Error, Result};
-use wavec_ir::{Attributes, Layout, Os, Param, ParamFlags, Signature, Space};
+use wavec_ir::{Attributes, Layout, OpenClArgument, Os, Param, ParamFlags, Signature, Space};
 
 use crate::hidden::HiddenNeeds;
 use crate::platform::numbers;
@@ -26,7 +26,18 @@ impl ArgumentKind {
     pub const VALUE: &str = "by_value";
     pub const BUFFER: &str = "global_buffer";
     pub const LDS_POINTER: &str = "dynamic_shared_pointer";
+    pub const IMAGE: &str = "image";
+    pub const SAMPLER: &str = "sampler";
+    pub const QUEUE: &str = "queue";
+    pub const PIPE: &str = "pipe";
 }
+
+#[rustfmt::skip]
+const IMAGE_TYPES: [&str; 12] = [
+    "image1d_t", "image1d_array_t", "image1d_buffer_t", "image3d_t",
+    "image2d_t", "image2d_depth_t", "image2d_msaa_t", "image2d_msaa_depth_t",
+    "image2d_array_t", "image2d_array_depth_t", "image2d_array_msaa_t", "image2d_array_msaa_depth_t",
+];
 
 /// An argument as the metadata describes it.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -38,6 +49,8 @@ pub struct Argument {
     pub address_space: Option<Cow<'static, str>>,
     pub pointee_align: Option<u32>,
     pub actual_access: Option<Cow<'static, str>>,
+    /// What `clGetKernelArgInfo` answers.
+    pub opencl: Option<Box<OpenClArgument>>,
 }
 
 impl Argument {
@@ -62,12 +75,12 @@ pub struct Kernargs {
 
 impl Kernargs {
     /// The layout with no hidden block.
-    pub fn new(platform: Platform, signature: &Signature) -> Result<Kernargs> {
+    pub fn new(platform: Platform, signature: &Signature, attributes: &Attributes) -> Result<Kernargs> {
         let base = if platform.os == Os::None { HEADER_BYTES } else { 0 };
         let hidden_align = if platform.os == Os::Hsa { 8 } else { 4 };
         let mut kernargs = Kernargs { align: 4, ..Kernargs::default() };
         let (mut end, mut explicit_end) = (0u64, 0u64);
-        for param in &signature.params {
+        for (index, param) in signature.params.iter().enumerate() {
             let Layout { bytes, align } = layout_in_segment(platform, signature, param);
             let hidden = param.flags.contains(ParamFlags::HIDDEN);
             let start = if hidden { end.max(explicit_end.next_multiple_of(hidden_align)) } else { end };
@@ -80,7 +93,8 @@ impl Kernargs {
             if !hidden {
                 explicit_end = end;
                 kernargs.align = kernargs.align.max(align);
-                kernargs.arguments.push(describe(signature, param, base + at as u32, bytes));
+                let opencl = attributes.opencl.as_ref().and_then(|kernel| kernel.arguments.get(index));
+                kernargs.arguments.push(describe(signature, param, opencl, base + at as u32, bytes));
             }
         }
         kernargs.hidden_offset = base + explicit_end.next_multiple_of(hidden_align) as u32;
@@ -147,7 +161,17 @@ pub(crate) fn only_type(signature: &Signature, param: &Param) -> Option<wavec_ir
     simple.then(|| signature.parts[param.parts.start as usize].ty)
 }
 
-fn describe(signature: &Signature, param: &Param, offset: u32, size: u32) -> Argument {
+/// The kind of an argument that is one of OpenCL's objects. In the IR, each is just a pointer.
+fn object_kind(argument: &OpenClArgument) -> Option<&'static str> {
+    match argument.base_type.as_deref().unwrap_or_default() {
+        _ if argument.has_qualifier("pipe") => Some(ArgumentKind::PIPE),
+        "sampler_t" => Some(ArgumentKind::SAMPLER),
+        "queue_t" => Some(ArgumentKind::QUEUE),
+        name => IMAGE_TYPES.contains(&name).then_some(ArgumentKind::IMAGE),
+    }
+}
+
+fn describe(signature: &Signature, param: &Param, opencl: Option<&OpenClArgument>, offset: u32, size: u32) -> Argument {
     const SPACES: [&str; 6] = ["generic", "global", "region", "local", "constant", "private"];
     let by_ref = param.flags.contains(ParamFlags::BY_REF);
     let ty = if by_ref { param.pointee_type } else { only_type(signature, param) };
@@ -157,17 +181,23 @@ fn describe(signature: &Signature, param: &Param, offset: u32, size: u32) -> Arg
         Some(Space::LOCAL) => ArgumentKind::LDS_POINTER,
         Some(_) => ArgumentKind::BUFFER,
     };
+    let object = opencl.and_then(object_kind);
+    let name = opencl.and_then(|argument| argument.name.as_ref()).unwrap_or(&param.name);
     let accesses = [(ParamFlags::READ_ONLY, "read_only"), (ParamFlags::WRITE_ONLY, "write_only")];
     let access = accesses
         .into_iter()
         .find(|&(flag, _)| (by_ref || space.is_some()) && param.flags.contains(ParamFlags::NO_ALIAS | flag));
     Argument {
-        name: (!param.name.is_empty()).then(|| param.name.clone()),
+        name: (!name.is_empty()).then(|| name.clone()),
         offset,
         size,
-        kind: kind.into(),
-        address_space: space.and_then(|space| SPACES.get(usize::from(space.0))).map(|&name| name.into()),
+        kind: object.unwrap_or(kind).into(),
+        address_space: space
+            .filter(|_| object.is_none())
+            .and_then(|space| SPACES.get(usize::from(space.0)))
+            .map(|&name| name.into()),
         pointee_align: (space == Some(Space::LOCAL)).then(|| param.align.unwrap_or(1)),
         actual_access: access.map(|(_, name)| name.into()),
+        opencl: opencl.cloned().map(Box::new),
     }
 }

@@ -20,6 +20,7 @@ mod metadata;
 mod plan;
 mod platform;
 mod shader;
+mod targets;
 mod usage;
 
 pub use config::{config_lists, config_pairs};
@@ -33,6 +34,7 @@ pub use kernarg::{Argument, ArgumentKind, Kernargs, MAX_KERNARG_BYTES};
 pub use lower::{callee_passing, check_module, lower_module};
 pub use metadata::{KernelMetadata, NOTE_KIND, NOTE_OWNER, metadata_note};
 pub use plan::{Addressing, CallAbi, Callee, FunctionAbi, ModuleAbi, Role};
-pub use platform::{Platform, Targets};
+pub use platform::Platform;
 pub use shader::{PixelInputs, ShaderInputs};
+pub use targets::Targets;
 pub use usage::{Usage, total_usage};

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use rmp::encode::{self, ByteBuf};
 use rmpv::ValueRef as Node;
 use wavec_base::{Error, Result};
-use wavec_ir::Attributes;
+use wavec_ir::{Module, Symbol};
 use wavec_isa::{Feature, Target};
 
 use crate::platform::numbers;
@@ -40,6 +40,11 @@ pub struct KernelMetadata {
     pub uniform_workgroups: bool,
     pub dynamic_stack: Option<bool>,
     pub workgroup_processor_mode: Option<bool>,
+    pub opencl_version: Option<[u32; 2]>,
+    pub size_hint: Option<[u32; 3]>,
+    pub type_hint: Option<String>,
+    /// The name of an enqueued kernel's handle.
+    pub enqueue_symbol: Option<String>,
 }
 
 #[derive(Clone, Copy)]
@@ -47,6 +52,7 @@ enum Field<'a> {
     Number(u32),
     Flag(bool),
     Text(&'a str),
+    Numbers(&'a [u32]),
     /// How many items it has, and what writes the one at an index.
     List(usize, &'a dyn Fn(&mut ByteBuf, usize)),
 }
@@ -57,6 +63,9 @@ impl Field<'_> {
             Field::Number(number) => _ = encode::write_uint(out, number.into()),
             Field::Flag(flag) => _ = encode::write_bool(out, flag),
             Field::Text(text) => _ = encode::write_str(out, text),
+            Field::Numbers(numbers) => {
+                Field::List(numbers.len(), &|out, index| Field::Number(numbers[index]).write(out)).write(out)
+            }
             Field::List(count, write_item) => {
                 let Ok(_) = encode::write_array_len(out, count as u32);
                 (0..count).for_each(|index| write_item(out, index));
@@ -75,6 +84,10 @@ fn text<'a>(key: &'static str, value: impl Into<Option<&'a str>>) -> Entry<'a> {
     (key, value.into().map(Field::Text))
 }
 
+fn list<'a, const N: usize>(key: &'static str, value: &'a Option<[u32; N]>) -> Entry<'a> {
+    (key, value.as_ref().map(|numbers| Field::Numbers(numbers)))
+}
+
 /// Keys are given in sorted order, as an assembler writes them.
 fn write_map(out: &mut ByteBuf, entries: &[Entry]) {
     let present = || entries.iter().filter_map(|&(key, field)| Some((key, field?)));
@@ -88,13 +101,16 @@ fn write_map(out: &mut ByteBuf, entries: &[Entry]) {
 impl KernelMetadata {
     pub fn new(
         platform: Platform,
-        name: &str,
+        module: &Module,
+        symbol: Symbol,
         function: &FunctionAbi,
         kernargs: &Kernargs,
-        attributes: &Attributes,
         usage: &Usage,
         descriptor: &Descriptor,
     ) -> Result<KernelMetadata> {
+        let data = &module.symbols[symbol];
+        let (name, attributes) = (&data.name, &data.function().expect("a kernel is a function").attributes);
+        let opencl = attributes.opencl.as_deref();
         let (target, from_v5) = (function.target, platform.version > 4);
         let limited = |count: Option<u32>| count.filter(|&count| count != 0 && count != u32::MAX);
         Ok(KernelMetadata {
@@ -121,22 +137,37 @@ impl KernelMetadata {
             dynamic_stack: from_v5.then(|| descriptor.has_dynamic_stack()),
             workgroup_processor_mode: (from_v5 && target.has(Feature::Wave32))
                 .then(|| descriptor.spans_workgroup_processor()),
+            opencl_version: module.opencl_version,
+            size_hint: opencl.and_then(|kernel| kernel.size_hint),
+            type_hint: opencl.and_then(|kernel| kernel.type_hint.clone()),
+            enqueue_symbol: opencl.and_then(|kernel| Some(module.symbols[kernel.handle?].name.clone())),
         })
     }
 
+    /// The same kernel under an alias.
+    pub fn renamed(&self, name: &str) -> KernelMetadata {
+        KernelMetadata { name: name.to_owned(), symbol: format!("{name}.kd"), ..self.clone() }
+    }
+
     pub fn to_msgpack(&self) -> Vec<u8> {
-        let write_size = |out: &mut ByteBuf, axis: usize| {
-            Field::Number(self.required_size.unwrap_or_default()[axis]).write(out);
-        };
         let write_argument = |out: &mut ByteBuf, index: usize| {
             let each = &self.arguments[index];
+            let opencl = each.opencl.as_deref();
+            let qualifier = |key, word| (key, opencl.filter(|it| it.has_qualifier(word)).map(|_| Field::Flag(true)));
+            let access = opencl.and_then(|it| it.access.as_deref());
             let entries = [
+                text(".access", access.filter(|word| ["read_only", "write_only", "read_write"].contains(word))),
                 text(".actual_access", each.actual_access.as_deref()),
                 text(".address_space", each.address_space.as_deref()),
+                qualifier(".is_const", "const"),
+                qualifier(".is_pipe", "pipe"),
+                qualifier(".is_restrict", "restrict"),
+                qualifier(".is_volatile", "volatile"),
                 text(".name", each.name.as_deref()),
                 number(".offset", each.offset),
                 number(".pointee_align", each.pointee_align),
                 number(".size", each.size),
+                text(".type_name", opencl.and_then(|it| it.type_name.as_deref()).filter(|name| !name.is_empty())),
                 text(".value_kind", &*each.kind),
             ];
             write_map(out, &entries);
@@ -144,26 +175,31 @@ impl KernelMetadata {
         let entries = [
             number(".agpr_count", self.agpr_count),
             (".args", Some(Field::List(self.arguments.len(), &write_argument))),
+            text(".device_enqueue_symbol", self.enqueue_symbol.as_deref()),
             number(".group_segment_fixed_size", self.lds_bytes),
             number(".kernarg_segment_align", self.kernarg_align),
             number(".kernarg_segment_size", self.kernarg_size),
             text(".kind", self.kind),
+            text(".language", self.opencl_version.and(Some("OpenCL C"))),
+            list(".language_version", &self.opencl_version),
             number(".max_flat_workgroup_size", self.max_workgroup_size),
             number(".max_num_workgroups_x", self.max_workgroups[0]),
             number(".max_num_workgroups_y", self.max_workgroups[1]),
             number(".max_num_workgroups_z", self.max_workgroups[2]),
             text(".name", &*self.name),
             number(".private_segment_fixed_size", self.scratch_bytes),
-            (".reqd_workgroup_size", self.required_size.map(|size| Field::List(size.len(), &write_size))),
+            list(".reqd_workgroup_size", &self.required_size),
             number(".sgpr_count", self.sgpr_count),
             number(".sgpr_spill_count", self.spilled_sgprs),
             text(".symbol", &*self.symbol),
             number(".uniform_work_group_size", self.uniform_workgroups.then_some(1)),
             (".uses_dynamic_stack", self.dynamic_stack.map(Field::Flag)),
+            text(".vec_type_hint", self.type_hint.as_deref()),
             number(".vgpr_count", self.vgpr_count),
             number(".vgpr_spill_count", self.spilled_vgprs),
             number(".wavefront_size", self.wave_size),
             number(".workgroup_processor_mode", self.workgroup_processor_mode.map(u32::from)),
+            list(".workgroup_size_hint", &self.size_hint),
         ];
         let mut out = ByteBuf::with_capacity(512 + 64 * self.arguments.len());
         write_map(&mut out, &entries);
@@ -187,6 +223,7 @@ impl KernelMetadata {
                 address_space: fields.text(".address_space").ok().map(owned),
                 pointee_align: fields.number(".pointee_align").ok(),
                 actual_access: fields.text(".actual_access").ok().map(owned),
+                opencl: None,
             })
         };
         let required: Option<Vec<u32>> = kernel.list(".reqd_workgroup_size").iter().map(as_number).collect();
@@ -248,12 +285,11 @@ pub fn metadata_note(platform: Platform, target: Target, printf: Option<&[String
     let target_id = format!("{}--{target}", platform.triple());
     let write_kernel = |out: &mut ByteBuf, index: usize| out.as_mut_vec().extend_from_slice(&kernels[index]);
     let write_format = |out: &mut ByteBuf, index: usize| Field::Text(&formats[index]).write(out);
-    let write_version = |out: &mut ByteBuf, index: usize| Field::Number(version[index]).write(out);
     let entries = [
         ("amdhsa.kernels", Some(Field::List(kernels.len(), &write_kernel))),
         ("amdhsa.printf", printf.map(|formats| Field::List(formats.len(), &write_format))),
         text("amdhsa.target", &*target_id),
-        ("amdhsa.version", Some(Field::List(version.len(), &write_version))),
+        ("amdhsa.version", Some(Field::Numbers(&version))),
     ];
     let mut out = ByteBuf::with_capacity(kernels.iter().map(Vec::len).sum::<usize>() + 128);
     write_map(&mut out, &entries);

@@ -1,8 +1,8 @@
-//! The settings that hold for a whole module, and the processor that each function is for.
+//! The settings that hold for a whole module.
 
 use wavec_base::{Error, Result};
-use wavec_ir::{Attributes, Module, Os, Symbol};
-use wavec_isa::{Setting, Target};
+use wavec_ir::{Attributes, Os};
+use wavec_isa::Target;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Platform {
@@ -39,85 +39,6 @@ impl Platform {
             Os::None => "amdgcn--",
         }
     }
-}
-
-/// Chooses each function's target from the options and its attributes.
-#[derive(Clone, Debug)]
-pub struct Targets {
-    /// With the features of the first entry point. The ELF header names it.
-    pub module: Target,
-    /// With the options' features alone.
-    plain: Target,
-    mattr: String,
-}
-
-impl Targets {
-    /// What the module's functions name in `target-cpu`.
-    pub fn named_in(module: &Module) -> Result<Option<Target>> {
-        let mut named: Option<Target> = None;
-        for (symbol, attributes) in defined(module) {
-            let pos = module.symbols[symbol].pos;
-            let Some(name) = attributes.get("target-cpu").filter(|name| !["", "generic"].contains(name)) else {
-                continue;
-            };
-            match named {
-                None => named = Some(Target::parse(name).map_err(|error| error.or_at(pos))?),
-                Some(first) if first.name() == name => {}
-                Some(first) => {
-                    let both =
-                        format!("functions name two processors, {} and {name}; choose one with --mcpu", first.name());
-                    return Err(Error::at(pos, both));
-                }
-            }
-        }
-        Ok(named)
-    }
-
-    /// `plain` already has the features of `mattr`.
-    pub fn new(module: &Module, plain: Target, mattr: &str) -> Result<Targets> {
-        let mut targets = Targets { module: plain, plain, mattr: mattr.to_owned() };
-        let first = defined(module).find(|&(symbol, _)| is_entry(module, symbol)).or_else(|| defined(module).next());
-        if let Some((symbol, attributes)) = first {
-            let mut target =
-                targets.with_attributes(plain, attributes).map_err(|it| it.or_at(module.symbols[symbol].pos))?;
-            for (setting, asked) in [(&mut target.xnack, plain.xnack), (&mut target.sramecc, plain.sramecc)] {
-                if asked != Setting::Any {
-                    *setting = asked;
-                }
-            }
-            targets.module = target;
-        }
-        Ok(targets)
-    }
-
-    /// A function that is called follows the module unless it says otherwise: libraries leave the wave size open.
-    pub fn of(&self, module: &Module, symbol: Symbol) -> Result<Target> {
-        let data = &module.symbols[symbol];
-        let attributes = &data.function().expect("only functions have targets").attributes;
-        let base = if is_entry(module, symbol) { self.plain } else { self.module };
-        let mut target = self.with_attributes(base, attributes).map_err(|error| error.or_at(data.pos))?;
-        (target.xnack, target.sramecc) = (self.module.xnack, self.module.sramecc);
-        Ok(target)
-    }
-
-    fn with_attributes(&self, base: Target, attributes: &Attributes) -> Result<Target> {
-        match attributes.get("target-features") {
-            // Features that were chosen for another processor say nothing about this one.
-            Some(features) if attributes.get("target-cpu").is_none_or(|name| name == base.name()) => {
-                base.with_features(&format!("{features},{}", self.mattr))
-            }
-            _ => Ok(base),
-        }
-    }
-}
-
-fn is_entry(module: &Module, symbol: Symbol) -> bool {
-    module.symbols[symbol].function().is_some_and(|info| module.signatures[info.signature].convention.is_entry())
-}
-
-fn defined(module: &Module) -> impl Iterator<Item = (Symbol, &Attributes)> {
-    let symbols = module.symbols.pairs().filter(|&(symbol, _)| module.bodies[symbol].is_some());
-    symbols.filter_map(|(symbol, data)| Some((symbol, &data.function()?.attributes)))
 }
 
 /// The numbers of an attribute such as `"4,8"` or `"0x1234"`. It is an error if there are more than `N`, or other words.

@@ -1,7 +1,10 @@
 /* wavec: compiles LLVM IR for AMD GPUs, with no LLVM. SPDX-License-Identifier: MIT OR Apache-2.0
  *
  * Every function may be called from any thread, and keeps no pointer that it is given. None aborts or unwinds, unless
- * memory runs out. An array may be NULL if its count is 0. Strings are UTF-8. */
+ * memory runs out. An array may be NULL if its count is 0. Strings are UTF-8.
+ *
+ * A process may fork while other threads are in these functions. The child must leave alone the compilers that those
+ * threads were using. */
 #ifndef WAVEC_H
 #define WAVEC_H
 
@@ -32,6 +35,9 @@ typedef struct wavec_result {
     const char *file;
     uint32_t line; /* From 1, or 0 if unknown. So is the column. */
     uint32_t column;
+    /* On success, the requests that had no effect, such as an unknown feature, each as the command prints it. */
+    const char *const *warnings;
+    size_t warning_count;
 } wavec_result;
 
 /* LLVM IR as text or bitcode, or a code object. Errors call it `name`, which may be NULL. */

@@ -5,6 +5,8 @@
 mod foreign;
 mod options;
 mod outcome;
+#[cfg(unix)]
+mod panics;
 mod run;
 
 use std::ffi::{c_char, c_void};
@@ -13,7 +15,7 @@ use wavec::abi::Description;
 use wavec::{Compiler, Options, Output, Source};
 
 use foreign::{Argument, Input, Setting};
-use outcome::{Failure, Outcome, guarded};
+use outcome::{Failure, Outcome, Success, guarded};
 
 #[unsafe(no_mangle)]
 pub extern "C" fn wavec_version() -> *const c_char {
@@ -54,7 +56,8 @@ pub unsafe extern "C" fn wavec_compile(
         // SAFETY: the caller gives arrays of these lengths, which outlive the call.
         let (inputs, settings) =
             unsafe { (foreign::inputs(inputs, input_count)?, foreign::settings(options, option_count)?) };
-        Ok(compile(compiler, &inputs, &options::for_compiler(&settings)?)?.bytes)
+        let Output { bytes, warnings, .. } = compile(compiler, &inputs, &options::for_compiler(&settings)?)?;
+        Ok(Success { data: bytes, warnings })
     })
 }
 
@@ -72,11 +75,14 @@ pub unsafe extern "C" fn wavec_abi(
             unsafe { (foreign::inputs(inputs, input_count)?, foreign::settings(options, option_count)?) };
         let mut options = options::for_compiler(&settings)?;
         options.describe = true;
-        let description = match inputs[..] {
-            [(_, object @ [0x7f, b'E', b'L', b'F', ..])] => Description::of_code_object(object)?,
-            _ => compile(compiler, &inputs, &options)?.description.expect("a description was asked for"),
+        let (description, warnings) = match inputs[..] {
+            [(_, object @ [0x7f, b'E', b'L', b'F', ..])] => (Description::of_code_object(object)?, Vec::new()),
+            _ => {
+                let Output { description, warnings, .. } = compile(compiler, &inputs, &options)?;
+                (description.expect("a description was asked for"), warnings)
+            }
         };
-        Ok(description.to_json().into_bytes())
+        Ok(Success { data: description.to_json().into_bytes(), warnings })
     })
 }
 
@@ -99,6 +105,7 @@ pub unsafe extern "C" fn wavec_run(
         let launch = options::for_launch(groups, block, &unsafe { foreign::settings(options, option_count) }?)?;
         let mut arguments =
             unsafe { run::arguments(foreign::array(arguments, argument_count, "`arguments`")?.to_vec()) }?;
-        Ok(run::report_as_json(&code.run(&launch, &mut arguments)?).into_bytes())
+        let data = run::report_as_json(&code.run(&launch, &mut arguments)?).into_bytes();
+        Ok(Success { data, warnings: Vec::new() })
     })
 }

@@ -37,6 +37,8 @@ pub fn for_compiler(settings: &[(&str, &str)]) -> Result<Options, Failure> {
             ("link", _) => options.libraries.push(value.into()),
             ("device-libs", _) => options.device_libs = Some(value.into()),
             ("threads", _) => options.threads = parsed(name, value)?,
+            // For wavec's own tests.
+            ("stress", _) => options.stress = value.parse()?,
             ("output" | "kernarg-layout", _) => return Err(wrong_value(name, value)),
             _ => return Err(unknown(name)),
         }

@@ -3,7 +3,7 @@
 use std::ffi::{CString, c_char};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use wavec::{ErrorKind, emulator};
+use wavec::{ErrorKind, Warning, emulator};
 
 #[derive(Clone, Copy, Default)]
 #[repr(i32)]
@@ -14,6 +14,12 @@ enum Status {
     Options = 2,
     Internal = 3,
     Fault = 4,
+}
+
+#[derive(Default)]
+pub struct Success {
+    pub data: Vec<u8>,
+    pub warnings: Vec<Warning>,
 }
 
 #[derive(Default)]
@@ -76,14 +82,21 @@ pub struct Outcome {
     file: *const c_char,
     line: u32,
     column: u32,
+    warnings: *const *const c_char,
+    warning_count: usize,
     storage: (Vec<u8>, [Vec<u8>; 3]),
+    warning_storage: (Vec<*const c_char>, Vec<Vec<u8>>),
 }
 
-pub fn guarded(work: impl FnOnce() -> Result<Vec<u8>, Failure>) -> Box<Outcome> {
+pub fn guarded(work: impl FnOnce() -> Result<Success, Failure>) -> Box<Outcome> {
+    // A linker takes from an archive only the members that something refers to.
+    #[cfg(unix)]
+    std::hint::black_box(&crate::panics::CONSTRUCTOR);
     // The panic hook has printed the cause, and a compiler resets itself after a panic.
     let result = catch_unwind(AssertUnwindSafe(work))
         .unwrap_or_else(|_| Err(Failure::new(Status::Internal, "this is a bug in wavec")));
-    let (mut data, failure) = result.map_or_else(|failure| (Vec::new(), failure), |data| (data, Failure::default()));
+    let (Success { mut data, warnings }, failure) =
+        result.map_or_else(|failure| (Success::default(), failure), |success| (success, Failure::default()));
     let Failure { status, diagnostic, message, place: (file, line, column) } = failure;
     let size = data.len();
     data.push(0);
@@ -91,6 +104,8 @@ pub fn guarded(work: impl FnOnce() -> Result<Vec<u8>, Failure>) -> Box<Outcome> 
         |text: String| CString::new(text.replace('\0', "\u{fffd}")).unwrap_or_default().into_bytes_with_nul();
     let strings = [diagnostic, message, file].map(terminated);
     let [diagnostic, message, file] = strings.each_ref().map(|text| text.as_ptr().cast());
+    let warnings: Vec<_> = warnings.iter().map(|warning| terminated(format!("{warning:#}"))).collect();
+    let pointers: Vec<*const c_char> = warnings.iter().map(|text| text.as_ptr().cast()).collect();
     Box::new(Outcome {
         status,
         data: data.as_ptr(),
@@ -100,6 +115,9 @@ pub fn guarded(work: impl FnOnce() -> Result<Vec<u8>, Failure>) -> Box<Outcome> 
         file,
         line,
         column,
+        warnings: pointers.as_ptr(),
+        warning_count: pointers.len(),
         storage: (data, strings),
+        warning_storage: (pointers, warnings),
     })
 }

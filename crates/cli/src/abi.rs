@@ -66,6 +66,7 @@ fn describe(matches: &ArgMatches) -> Result<Description, Failure> {
             compiler.compile_sources(&sources, &options)
         }
         compiled => compiled,
-    };
-    Ok(output?.description.expect("a description was asked for"))
+    }?;
+    crate::compile::print_warnings(&output);
+    Ok(output.description.expect("a description was asked for"))
 }

@@ -81,9 +81,16 @@ pub fn compile_to(destination: Option<&Path>, inputs: &[PathBuf], options: &Opti
     let output = compiler.compile_sources(&sources, options);
     let _ = write!(std::io::stderr(), "{}", compiler.listing());
     let output = output?;
+    print_warnings(&output);
     let _ = write!(std::io::stderr(), "{}", time_table(&output.pass_times));
     destination.map_or(Ok(()), |destination| files::write(destination, &output.bytes))?;
     Ok(output)
+}
+
+pub fn print_warnings(output: &Output) {
+    for warning in &output.warnings {
+        let _ = writeln!(std::io::stderr(), "{warning:#}");
+    }
 }
 
 fn time_table(passes: &[PassTime]) -> String {

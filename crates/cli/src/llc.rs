@@ -19,8 +19,12 @@ pub fn define(command: Command) -> Command {
         option("march", "ARCH", "The architecture").value_parser(["amdgcn"]),
         option("filetype", "TYPE", "Assembly, a relocatable object or nothing [default: asm]")
             .value_parser(["asm", "obj", "null"]),
-        option("fp-contract", "MODE", "With fast, every float multiply and add may fuse")
-            .value_parser(["fast", "on", "off"]),
+        option(
+            "fp-contract",
+            "MODE",
+            "With fast, every float multiply and add may fuse; with off, llvm.fmuladd does not",
+        )
+        .value_parser(["fast", "on", "off"]),
         option("amdhsa-code-object-version", "N", "For a module that names none [default: 6]")
             .value_parser(value_parser!(u32)),
         switch("time-passes", "Print the time that each pass takes"),
@@ -51,6 +55,7 @@ pub fn run(matches: &ArgMatches) -> Result<(), Failure> {
     let text = |name| matches.get_one::<String>(name).map(String::as_str);
     let mut options = flags::target_options(matches)?;
     options.fp_contract = text("fp-contract") == Some("fast");
+    options.split_fmuladd = text("fp-contract") == Some("off");
     options.code_object_version = matches.get_one("amdhsa-code-object-version").copied();
     options.time_passes = matches.get_flag("time-passes");
     options.output =

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use wavec_base::{IdVec, Pos, define_id};
 
-use crate::{Function, Space, Type};
+use crate::{Function, OpenClKernel, Space, Type};
 
 define_id!(
     /// A function or a variable.
@@ -32,6 +32,8 @@ pub struct Module {
     pub assembly: Vec<Assembly>,
     /// `!llvm.printf.fmts`, if it is there.
     pub printf_formats: Option<Vec<String>>,
+    /// `!opencl.ocl.version`: the major and the minor.
+    pub opencl_version: Option<[u32; 2]>,
 }
 
 impl Module {
@@ -72,7 +74,16 @@ pub struct SymbolData {
     pub dso_local: bool,
     /// Listed in `llvm.used` or `llvm.compiler.used`.
     pub keep: bool,
+    pub aliases: Vec<Alias>,
     pub kind: SymbolKind,
+}
+
+/// A further exported name for a function's address. Uses within the module name the function itself.
+#[derive(Clone, Debug)]
+pub struct Alias {
+    pub name: String,
+    pub linkage: Linkage,
+    pub visibility: Visibility,
 }
 
 #[derive(Clone, Debug)]
@@ -98,7 +109,12 @@ impl SymbolData {
 
     /// Whether it must be emitted even if nothing in the module uses it.
     pub fn is_exported(&self) -> bool {
-        self.keep || !matches!(self.linkage, Linkage::Internal | Linkage::LinkOnce)
+        self.keep || !self.aliases.is_empty() || !matches!(self.linkage, Linkage::Internal | Linkage::LinkOnce)
+    }
+
+    /// Whether another object has no name by which to refer to it.
+    pub fn is_private(&self) -> bool {
+        self.linkage == Linkage::Internal && self.aliases.is_empty()
     }
 }
 
@@ -260,6 +276,11 @@ pub struct Attributes {
     pub workgroup_size: Option<(u32, u32)>,
     /// `!reqd_work_group_size`.
     pub required_size: Option<[u32; 3]>,
+    /// Of the function's address.
+    pub align: Option<u32>,
+    pub names_section: bool,
+    /// Only a kernel has it.
+    pub opencl: Option<Box<OpenClKernel>>,
     /// Every `"key"="value"` attribute, shared between the functions of one attribute group.
     pub strings: std::sync::Arc<Vec<(String, String)>>,
 }

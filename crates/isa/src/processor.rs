@@ -109,6 +109,12 @@ pub enum Feature {
     RemoteAgentAtomics,
     /// The atomic sum of floats in global memory flushes denormals in every mode.
     FlushingAtomicAdd,
+    /// `v_pk_add_f32`, `v_pk_mul_f32` and `v_pk_fma_f32` may be selected. A feature list can take it away.
+    PackedFp32,
+    /// Under HSA, addresses need no alignment. A feature list can take it away.
+    UnalignedAccess,
+    /// Under HSA, `s_trap` enters a handler. A feature list can take it away.
+    TrapHandler,
     /// User and system SGPRs must number 16 or more in wave32.
     UserSgprInit16Bug,
     /// `v_mad_u64_u32` and `v_mad_i64_i32` go wrong if the result overlaps a source.
@@ -165,7 +171,9 @@ const fn family_features(family: Family) -> u64 {
     let gfx9 = before_gfx12
         | set(&[Xnack, Sdwa, DppWaveShifts, Zeroing16, FlatScratchSgprs, NegativeScratchOffsetBug, FastFma32])
         | set(&[DppReversedShiftBug]);
-    let cdna = gfx9 | set(&[Sramecc, Agprs, AlignedVgprs, PackedWorkitemIds, KernargPreload, Shift64HighRegBug]);
+    let cdna = gfx9
+        | set(&[Sramecc, Agprs, AlignedVgprs, PackedWorkitemIds, KernargPreload, Shift64HighRegBug])
+        | set(&[PackedFp32]);
     let architected = set(&[ArchitectedScratch, ScratchNoAddress, ScratchBothAddresses]);
     let cdna3 = cdna | architected | set(&[ScopeBits, RemoteAgentAtomics, NoCubeInstructions]);
     let rdna = set(&[Wave32, NullReg, Vop3Literal, WideConstantBus, Dpp8, DppRowShare, CmpxWritesOnlyExec])
@@ -190,7 +198,8 @@ const fn family_features(family: Family) -> u64 {
 }
 
 const fn row(name: &[u8; 7], family: Family, elf_machine: u8, vgpr_file: u16, more: &[Feature]) -> Processor {
-    Processor { name: *name, family, elf_machine, vgpr_file, features: family_features(family) | set(more) }
+    let features = family_features(family) | set(more) | set(&[Feature::UnalignedAccess, Feature::TrapHandler]);
+    Processor { name: *name, family, elf_machine, vgpr_file, features }
 }
 
 pub static PROCESSORS: [Processor; 20] = [

@@ -22,7 +22,7 @@ impl Setting {
         matches!(self, Setting::Any | Setting::On)
     }
 
-    fn set(&mut self, on: bool) {
+    pub(crate) fn set(&mut self, on: bool) {
         if *self != Setting::Unsupported {
             *self = if on { Setting::On } else { Setting::Off };
         }
@@ -100,34 +100,8 @@ impl Target {
         Ok(target)
     }
 
-    /// Applies a list such as `+wavefrontsize64,+cumode`. Names that only restate what a processor has, as front ends
-    /// list them, are passed over.
-    pub fn with_features(mut self, list: &str) -> Result<Target> {
-        let mut asked_wave = None;
-        for item in list.split(',').map(str::trim).filter(|item| !item.is_empty()) {
-            let Some(name) = item.strip_prefix(['+', '-']) else {
-                return Err(Error::new(format!("feature '{item}' must start with + or -")));
-            };
-            let on = item.starts_with('+');
-            match name {
-                "wavefrontsize32" | "wavefrontsize64" => {
-                    let size = if name.ends_with("32") { 32 } else { 64 };
-                    if on {
-                        asked_wave = Some(size);
-                    } else if asked_wave == Some(size) {
-                        asked_wave = None;
-                    }
-                }
-                "cumode" => self.cu_mode = on && self.has(Feature::Wave32),
-                "xnack" => self.xnack.set(on),
-                "sramecc" => self.sramecc.set(on),
-                "tgsplit" | "precise-memory" if on => {
-                    return Err(Error::new(format!("feature '{item}' is not supported")));
-                }
-                _ => {}
-            }
-        }
-        asked_wave.map_or(Ok(self), |size| self.with_wave_size(size))
+    pub(crate) fn remove(&mut self, feature: Feature) {
+        self.features &= !(1 << feature as u32);
     }
 
     pub fn with_wave_size(mut self, lanes: u32) -> Result<Target> {

@@ -45,7 +45,7 @@ pub(crate) fn is_packed(target: Target, op: Op, ty: Type) -> bool {
     match op {
         And | Or | Xor => ty.bits() == 32 && is_held(ty),
         FAdd | FSub | FMul | Fma | FMulAdd => {
-            ty == Type::V2F16 || ty == Type::V2F32 && target.supports(isa::Op::v_pk_fma_f32)
+            ty == Type::V2F16 || ty == Type::V2F32 && target.has(isa::Feature::PackedFp32)
         }
         FMin | FMax | FNeg | FAbs | CopySign => ty == Type::V2F16,
         Add | Sub | Mul | UMin | UMax | SMin | SMax | UAddSat | USubSat | SAddSat | SSubSat | Shl | LShr | AShr => {

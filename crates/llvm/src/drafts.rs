@@ -34,6 +34,8 @@ pub struct Draft {
     signature: Signature,
     attributes: Attributes,
     references: Vec<(Value, Reference)>,
+    /// An enqueued kernel's.
+    handle: Option<Global>,
     direct_calls: Vec<Value>,
     lines: Vec<(Pos, Node)>,
     /// Of the budget for expansion.
@@ -56,6 +58,7 @@ impl Draft {
         });
         Some(Draft {
             references: references.collect(),
+            handle: attributes.opencl.as_ref().and_then(|kernel| Some(lower.symbols.reached[kernel.handle?].global)),
             signature: lower.module.signatures[signature].clone(),
             direct_calls: lower.direct_calls.drain(..).map(|(_, call)| call).collect(),
             lines: lower.lines.take(),
@@ -77,6 +80,9 @@ impl Draft {
                     lower.module.assembly.len() - 1
                 }
             } as u64;
+        }
+        if let Some(kernel) = &mut self.attributes.opencl {
+            kernel.handle = self.handle.map(|global| lower.symbols.reach(global, None));
         }
         lower.budget -= self.spent;
         lower.direct_calls.extend(self.direct_calls.into_iter().map(|call| (owner, call)));

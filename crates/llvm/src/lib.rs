@@ -3,12 +3,14 @@
 //! Internal to wavec: no stable interface.
 
 mod bitcode;
+mod data_layout;
 mod drafts;
 mod limits;
 mod lines;
 mod link;
 mod locate;
 mod lower;
+mod opencl;
 mod symbols;
 mod target;
 mod text;
@@ -103,6 +105,10 @@ impl<'a> Reader<'a> {
         } else {
             Box::new(text::Text::index(source.bytes, base, &mut self.lower.symbols)?)
         };
+        // After the triple, which explains better what is wrong with a module for another machine.
+        if let Some((layout, pos)) = unit.data_layout() {
+            data_layout::check(&layout, pos)?;
+        }
         let globals = first..self.lower.symbols.entries.len();
         self.inputs.push(Input { source, base, unit, globals, lines: LineCache::default() });
         Ok(())

@@ -16,3 +16,5 @@ pub const ALIGNMENT: u64 = 1 << 30;
 pub fn expansion(input_bytes: usize, is_first: bool) -> u64 {
     (u64::from(is_first) << 21) + 8 * input_bytes as u64
 }
+/// Each function may be padded to it.
+pub const FUNCTION_ALIGN: u32 = 1 << 12;

@@ -3,14 +3,14 @@
 use rustc_hash::FxHashSet;
 use wavec_base::{Error, Pos, Result, bail};
 use wavec_ir::{
-    Function, FunctionInfo, Linkage, Module, ParamFlags, Part, Signature, Symbol, SymbolData, SymbolKind, Variable,
-    Visibility,
+    Alias, Convention, Function, FunctionInfo, Linkage, Module, ParamFlags, Part, Signature, Symbol, SymbolData,
+    SymbolKind, Variable, Visibility,
 };
 
 use crate::drafts::Drafts;
 use crate::lower::{Lowering, Scalar};
 use crate::symbols::{Entry, Global, Role};
-use crate::{Input, target};
+use crate::{Input, opencl, target};
 
 /// The constants through which ROCm's device libraries learn of the processor and of the options.
 const CONTROL_PREFIX: &[u8] = b"__oclc_";
@@ -65,17 +65,21 @@ impl<'a> Linker<'_, 'a> {
         self.match_calls()?;
         kept.into_iter().for_each(|symbol| self.lower.module.symbols[symbol].keep = true);
         for (alias, function) in aliases {
+            // A kernel's alias gets a copy of its metadata.
             let module = &self.lower.module;
-            let (data, body) =
-                (describe(self.entry(alias), module.symbols[function].kind.clone()), module.bodies[function].clone());
-            self.lower.spend(body.as_ref().map_or(0, |body| body.insts.len() as u64))?;
-            let copy = self.lower.module.add_symbol(data);
-            self.lower.module.bodies[copy] = body;
+            let info = module.symbols[function].function().expect("the target is a function");
+            let params = &module.signatures[info.signature].params;
+            self.lower.spend(params.iter().map(|param| 1 + param.name.len() as u64 / 16).sum())?;
+            let entry = self.entry(alias);
+            let alias =
+                Alias { name: entry.display_name().into_owned(), linkage: entry.linkage, visibility: entry.visibility };
+            self.lower.module.symbols[function].aliases.push(alias);
         }
         let mut module = std::mem::take(&mut self.lower.module);
         if self.inputs.len() > 1 {
             make_names_unique(&mut module);
         }
+        opencl::export_enqueued_kernels(&mut module);
         Ok(module)
     }
 
@@ -115,6 +119,7 @@ impl<'a> Linker<'_, 'a> {
                     "this input asks for code object version {version}, but an earlier one for {earlier}"
                 );
             }
+            module.opencl_version = module.opencl_version.or(opencl::version(metadata)?);
             if let Some(nodes) = metadata.named("llvm.printf.fmts")? {
                 let formats = module.printf_formats.get_or_insert_default();
                 for node in nodes {
@@ -146,11 +151,16 @@ impl<'a> Linker<'_, 'a> {
         Ok(())
     }
 
-    /// Reaches the function that an exported alias will be a copy of.
+    /// Reaches the function that an exported alias names.
     fn reach_aliased(&mut self, alias: Global) -> Result<Symbol> {
         let ((target, offset), entry) = (self.lower.symbols.meaning(alias)?, self.entry(alias));
-        if offset != 0 || !matches!(self.entry(target).role, Role::Function | Role::EntryPoint) {
-            bail!(entry.pos, "`@{}` is an exported alias of a variable, which is not supported", entry.display_name());
+        let what = match self.entry(target) {
+            Entry { role: Role::Variable | Role::List, .. } => Some("a variable"),
+            Entry { defined: false, .. } => Some("an undefined function"),
+            _ => (offset != 0).then_some("a place inside a function"),
+        };
+        if let Some(what) = what {
+            bail!(entry.pos, "`@{}` is an exported alias of {what}, which is not supported", entry.display_name());
         }
         Ok(self.lower.symbols.reach(target, None))
     }
@@ -230,9 +240,13 @@ impl<'a> Linker<'_, 'a> {
         let (unit, mark) = (&mut input.unit, lower.constants.mark());
         let declared = if defined { unit.function(index, lower)? } else { unit.header(index, lower)? };
         let body = defined.then(|| lower.finish(symbol, &|pos| unit.value_name(pos))).transpose()?;
-        lower.constants.release(mark);
         lower.pos = pos;
-        let (signature, attributes) = (lower.signature(declared.prototype)?, declared.attributes.decode(pos)?);
+        let attachments = &declared.attributes.opencl;
+        let is_described = defined && declared.prototype.convention == Convention::Kernel && !attachments.is_empty();
+        let opencl = is_described.then(|| opencl::read_kernel(attachments, &mut **unit, lower)).transpose()?;
+        lower.constants.release(mark);
+        let (signature, mut attributes) = (lower.signature(declared.prototype)?, declared.attributes.decode(pos)?);
+        attributes.opencl = opencl.map(Box::new);
         Ok((FunctionInfo { signature, attributes }, body))
     }
 
@@ -281,7 +295,16 @@ fn show(signature: &Signature) -> String {
 fn describe(entry: &Entry, kind: SymbolKind) -> SymbolData {
     let Entry { pos, linkage, visibility, .. } = *entry;
     let dso_local = entry.dso_local || linkage == Linkage::Internal || visibility != Visibility::Default;
-    SymbolData { name: entry.display_name().into_owned(), pos, linkage, visibility, dso_local, keep: false, kind }
+    SymbolData {
+        name: entry.display_name().into_owned(),
+        pos,
+        linkage,
+        visibility,
+        dso_local,
+        keep: false,
+        aliases: Vec::new(),
+        kind,
+    }
 }
 
 /// Internal symbols of different inputs may share a name with each other, or with one that is not internal.
@@ -289,6 +312,7 @@ fn make_names_unique(module: &mut Module) {
     let is_internal = |data: &SymbolData| data.linkage == Linkage::Internal;
     let mut taken: FxHashSet<String> =
         module.symbols.iter().filter(|data| !is_internal(data)).map(|data| data.name.clone()).collect();
+    taken.extend(module.symbols.iter().flat_map(|data| &data.aliases).map(|alias| alias.name.clone()));
     for (number, data) in module.symbols.iter_mut().enumerate().filter(|(_, data)| is_internal(data)) {
         while !taken.insert(data.name.clone()) {
             data.name = format!("{}.{number}", data.name);

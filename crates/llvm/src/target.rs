@@ -14,12 +14,16 @@ pub fn os_of(triple: &str, pos: Pos) -> Result<Option<Os>> {
     if parts.next() != Some("amdgcn") {
         bail!(pos, "this module is for `{triple}`, and wavec compiles only for `amdgcn`");
     }
+    let system = triple.split('-').nth(2).unwrap_or_default();
     let os = parts.find_map(|part| match part {
         "amdhsa" => Some(Ok(Os::Hsa)),
         "mesa3d" => Some(Ok(Os::Mesa)),
         "amdpal" => Some(Err(wavec_base::Error::at(pos, "the `amdpal` system is not supported"))),
         _ => None,
     });
+    if os.is_none() && !matches!(system, "" | "unknown" | "none") {
+        bail!(pos, "the system `{system}` in `{triple}` is not supported; `amdhsa` and `mesa3d` are");
+    }
     os.unwrap_or(Ok(Os::None)).map(Some)
 }
 

@@ -68,6 +68,8 @@ pub struct DeclaredVariable {
 pub trait Unit<'a> {
     fn triple(&self) -> Option<(String, Pos)>;
 
+    fn data_layout(&self) -> Option<(String, Pos)>;
+
     fn metadata(&self) -> &dyn Metadata;
 
     fn variable(&mut self, index: u32, lower: &mut Lowering<'a>) -> Result<DeclaredVariable>;
@@ -78,6 +80,9 @@ pub trait Unit<'a> {
 
     /// Reads a function's header, and leaves its body in `lower` for [`Lowering::finish`].
     fn function(&mut self, index: u32, lower: &mut Lowering<'a>) -> Result<DeclaredFunction>;
+
+    /// The first operand of a tuple, if that is a constant.
+    fn first_constant(&mut self, node: Node, lower: &mut Lowering<'a>) -> Result<Option<ConstId>>;
 
     /// What the input calls the value defined at `pos`.
     fn value_name(&self, pos: Pos) -> Option<String>;

@@ -34,6 +34,8 @@ use scalar::phis::Phis;
 use scalar::simplify::Simplifier;
 use scalar::sink::Sinking;
 
+pub use scalar::contract::split_multiply_adds;
+
 /// The passes of [`Optimizer::module`] and [`Optimizer::before_abi`], in order.
 pub const PASSES_BEFORE_ABI: &[&str] = &["inline", "promote", "spaces", "rotate", "simplify", "unroll", "marks"];
 /// The passes of [`Optimizer::after_abi`], in order.

@@ -6,7 +6,7 @@ use std::sync::{Mutex, PoisonError};
 use crate::abi::Description;
 use crate::pipeline::Pipeline;
 use crate::trace::Trace;
-use crate::{Error, ErrorKind, Options, PassTime};
+use crate::{Error, ErrorKind, Options, PassTime, Warning};
 
 /// One input: LLVM IR as text or bitcode.
 #[derive(Clone, Copy, Debug)]
@@ -28,6 +28,8 @@ impl<'a> Source<'a> {
 pub struct Output {
     /// The object or the assembly text, as [`Options::output`] asks.
     pub bytes: Vec<u8>,
+    /// The requests in the options and the input that had no effect. The library prints nothing, so show them.
+    pub warnings: Vec<Warning>,
     /// Empty unless [`Options::time_passes`] is set.
     pub pass_times: Vec<PassTime>,
     /// The ABI and resources of the code, if [`Options::describe`] is set.
@@ -37,6 +39,10 @@ pub struct Output {
 /// Compiles modules one after another, reusing its memory.
 ///
 /// Compilers share nothing, so give each thread its own. The output depends only on the input and the options.
+///
+/// A bug in wavec becomes an error of the kind [`ErrorKind::Internal`], after the program's panic hook has run. Rust's
+/// default hook takes a global lock, so a program that forks while another thread compiles should set a hook that takes
+/// none. wavec itself has no global lock, and no thread that outlives a call.
 #[derive(Default)]
 pub struct Compiler {
     /// Never locked: the mutex only keeps the type `Sync`, whatever the passes hold.
@@ -61,9 +67,9 @@ impl Compiler {
         let mut trace = Trace::new(options);
         let result = self.guarded(|pipeline| pipeline.run(sources, options, &mut trace));
         self.listing = trace.listing;
-        let (bytes, description) = result?;
+        let ((bytes, description), warnings) = result?;
         trace.times.sort_by_key(|spent| crate::pass_names().position(|name| name == spent.name));
-        Ok(Output { bytes, pass_times: trace.times, description })
+        Ok(Output { bytes, warnings, pass_times: trace.times, description })
     }
 
     /// What [`Options::print_after`] asked of the last compilation, as far as that got. It is for people to read, and

@@ -78,13 +78,43 @@ impl fmt::Display for Location {
     }
 }
 
+/// A request that has no effect on the output, such as an unknown feature.
+///
+/// It displays as an [`Error`] does, with the word `warning` in the alternate form.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Warning(pub(crate) Error);
+
+impl Warning {
+    /// The cause, without its place. The wording may change between releases.
+    pub fn message(&self) -> &str {
+        self.0.message()
+    }
+
+    /// Where the request stands, unless it is an option.
+    pub fn location(&self) -> Option<&Location> {
+        self.0.location()
+    }
+}
+
+impl fmt::Display for Warning {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.show(f, "warning")
+    }
+}
+
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.show(f, "error")
+    }
+}
+
+impl Error {
+    fn show(&self, f: &mut fmt::Formatter<'_>, severity: &str) -> fmt::Result {
         if let Some(location) = self.location() {
             write!(f, "{location}: ")?;
         }
         if f.alternate() {
-            f.write_str("error: ")?;
+            write!(f, "{severity}: ")?;
         }
         let lines: Vec<String> = self.message().lines().map(printable).collect();
         f.write_str(&lines.join("\n"))?;

@@ -3,11 +3,14 @@
 use wavec_abi::{Platform, Targets};
 use wavec_base::Pos;
 use wavec_ir::{Module, Os};
-use wavec_isa::Target;
+use wavec_isa::{Setting, Target};
 use wavec_llvm::Reader;
 
 use crate::libraries::{self, Library};
-use crate::{Error, ErrorKind, KernargLayout, Location, Options, OutputKind, Source, threads};
+use crate::{Error, ErrorKind, KernargLayout, Location, Options, OutputKind, Source, Warning, ignored, threads};
+
+/// Placing one takes a pass over its input, so their number must not grow with that.
+const MOST_WARNINGS: usize = 20;
 
 pub(crate) struct Input {
     pub module: Module,
@@ -20,7 +23,7 @@ pub(crate) fn with_module<T>(
     sources: &[Source],
     options: &Options,
     work: impl FnOnce(Input, &mut Reader) -> wavec_base::Result<T>,
-) -> Result<T, Error> {
+) -> Result<(T, Vec<Warning>), Error> {
     let asked = Asked::new(options)?;
     let mut paths = options.libraries.clone();
     if let Some(folder) = &options.device_libs {
@@ -31,7 +34,14 @@ pub(crate) fn with_module<T>(
     let libraries = paths.iter().map(|path| libraries::read(path)).collect::<Result<Vec<_>, _>>()?;
     let mut reader = Reader::default();
     let input = read(&mut reader, sources, &libraries, &asked, options.output != OutputKind::CodeObject)?;
-    work(input, &mut reader).map_err(|error| placed(&mut reader, &error))
+    let ignored = ignored::requests(&input.module, input.platform, &input.targets, options);
+    let done = work(input, &mut reader).map_err(|error| placed(&mut reader, &error))?;
+    let mut warnings: Vec<_> =
+        ignored.iter().take(MOST_WARNINGS).map(|each| Warning(placed(&mut reader, each))).collect();
+    if ignored.len() > MOST_WARNINGS {
+        warnings.push(Warning(Error::input(format!("{} more warnings are left out", ignored.len() - MOST_WARNINGS))));
+    }
+    Ok((done, warnings))
 }
 
 /// The options that name a target, checked before any input is read.
@@ -75,8 +85,13 @@ fn read<'a>(
         None => Targets::named_in(&module).map_err(|error| placed(reader, &error))?,
         given => given,
     };
-    let plain = named.ok_or_else(|| Error::options("the module names no processor; give one with --mcpu"))?;
-    let plain = plain.with_features(&options.mattr).map_err(Error::options)?;
+    let named = named.ok_or_else(|| Error::options("the module names no processor; give one with --mcpu"))?;
+    let plain = named.with_features(&options.mattr).map_err(Error::options)?;
+    for (name, in_id, chosen) in [("xnack", named.xnack, plain.xnack), ("sramecc", named.sramecc, plain.sramecc)] {
+        if asked.target.is_some() && in_id != Setting::Any && in_id != chosen {
+            return Err(Error::options(format!("the target id {named} and the features disagree about {name}")));
+        }
+    }
     let targets = Targets::new(&module, plain, &options.mattr).map_err(|error| placed(reader, &error))?;
     let platform = Platform {
         os: module.os,

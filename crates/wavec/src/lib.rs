@@ -29,6 +29,7 @@ mod compiler;
 #[cfg(feature = "emu")]
 pub mod emulator;
 mod error;
+mod ignored;
 mod input;
 mod inspect;
 mod libraries;
@@ -40,7 +41,7 @@ mod threads;
 mod trace;
 
 pub use compiler::{Compiler, Output, Source};
-pub use error::{Error, ErrorKind, Location};
+pub use error::{Error, ErrorKind, Location, Warning};
 pub use inspect::{Processor, disassemble, processors};
 pub use options::{KernargLayout, Options, OutputKind};
 pub use stress::Stress;

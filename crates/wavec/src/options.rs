@@ -51,6 +51,8 @@ pub struct Options {
     pub optimize: bool,
     /// Lets every float multiply and add fuse, as if each had the `contract` flag.
     pub fp_contract: bool,
+    /// Takes each `llvm.fmuladd` for a multiply and an add, as llc's `-fp-contract=off` does.
+    pub split_fmuladd: bool,
     /// Where kernel arguments lie.
     pub kernarg_layout: KernargLayout,
     /// Files of IR from which only the functions that are reached are read.
@@ -87,6 +89,7 @@ impl Default for Options {
             output: OutputKind::default(),
             optimize: true,
             fp_contract: false,
+            split_fmuladd: false,
             kernarg_layout: KernargLayout::default(),
             libraries: Vec::new(),
             device_libs: None,

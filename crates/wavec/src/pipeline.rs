@@ -18,7 +18,7 @@ use crate::abi::{self, Description};
 use crate::input::{self, Input};
 use crate::object::{self, Compiled, Finished};
 use crate::trace::Trace;
-use crate::{Error, Options, Source, threads};
+use crate::{Error, Options, Source, Warning, threads};
 
 /// Every name that is given to [`Trace::passed`], in order.
 pub(crate) fn passes() -> impl Iterator<Item = &'static str> {
@@ -75,15 +75,24 @@ fn free_if<Buffers: Default>(is_huge: bool, buffers: &mut Buffers) {
 type Products = (Vec<u8>, Option<Description>);
 
 impl Pipeline {
-    pub fn run(&mut self, sources: &[Source], options: &Options, trace: &mut Trace) -> Result<Products, Error> {
+    pub fn run(
+        &mut self,
+        sources: &[Source],
+        options: &Options,
+        trace: &mut Trace,
+    ) -> Result<(Products, Vec<Warning>), Error> {
         input::with_module(sources, options, |input, reader| self.compile(input, reader, options, trace))
     }
 
     fn compile(&mut self, input: Input, reader: &mut Reader, options: &Options, trace: &mut Trace) -> Result<Products> {
         let Input { mut module, platform, targets } = input;
         module.bodies.iter_mut().flatten().for_each(ir::order);
+        if options.split_fmuladd {
+            module.bodies.iter_mut().flatten().for_each(wavec_opt::split_multiply_adds);
+        }
         passed_module(trace, "read", options, &module);
         wavec_abi::check_module(&module, platform)?;
+        assert!(!options.stress.panic, "the stress switch asks for a panic");
 
         wavec_legalize::check_growth(&module, reader.expansion_left())?;
         self.optimize(&mut module, &targets, options, trace)?;
@@ -142,7 +151,7 @@ impl Pipeline {
         let context = Context { options, module };
         let bodies =
             threads::map(self.workers_for(&bodies, options), trace, bodies, |worker, trace, (symbol, mut func)| {
-                let settings = optimizer_settings(options, targets.of(module, symbol)?);
+                let settings = optimizer_settings(options, targets.of(symbol));
                 worker.optimizer.before_abi(&mut func, module, symbol, settings, &mut context.observer(trace));
                 Ok((symbol, func))
             })?;

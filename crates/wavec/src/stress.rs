@@ -19,6 +19,8 @@ pub struct Stress {
     pub short_branches: bool,
     /// `no-inline`
     pub no_inlining: bool,
+    /// `panic`: fails as a bug would.
+    pub panic: bool,
 }
 
 impl std::str::FromStr for Stress {
@@ -31,11 +33,12 @@ impl std::str::FromStr for Stress {
                 ("verify", _) => stress.verify = true,
                 ("divergent", _) => stress.all_divergent = true,
                 ("short-branches", _) => stress.short_branches = true,
+                ("panic", _) => stress.panic = true,
                 ("no-inline", _) => stress.no_inlining = true,
                 (_, Some(("sgprs", Ok(count)))) => stress.max_sgprs = Some(count),
                 (_, Some(("vgprs", Ok(count)))) => stress.max_vgprs = Some(count),
                 _ => {
-                    let known = "verify, divergent, short-branches, no-inline, sgprs=N and vgprs=N";
+                    let known = "verify, divergent, short-branches, no-inline, panic, sgprs=N and vgprs=N";
                     return Err(Error::options(format!("unknown stress switch '{item}'; there are {known}")));
                 }
             }

@@ -28,7 +28,7 @@ impl Plan<'_> {
         let (attributes, signature, platform) =
             (attributes_of(self.module, symbol), self.signature(symbol), self.platform);
         let mut needed = self.needs[symbol];
-        let mut kernargs = Kernargs::new(platform, signature)?;
+        let mut kernargs = Kernargs::new(platform, signature, attributes)?;
         let is_allowed = Specials::allowed_by(attributes).contains(Special::ImplicitArgPtr);
         // HSA's runtime reads the layout from the metadata, so there the block can go if nothing can reach it.
         let may_be_read = platform.os != Os::Hsa || needed.contains(Special::KernargPtr);

@@ -83,7 +83,7 @@ pub fn lower_module(module: &mut Module, platform: Platform, targets: &Targets, 
     let functions = share_out(&mut vec![(); threads], bodies.iter_mut().zip(surveys.pairs()), |(), item| {
         let (Some(func), (symbol, Some(survey))) = item else { return Ok(None) };
         let pos = module.symbols[symbol].pos;
-        let function = plan.function(symbol, targets.of(module, symbol)?, func, survey).map_err(|it| it.or_at(pos))?;
+        let function = plan.function(symbol, targets.of(symbol), func, survey).map_err(|it| it.or_at(pos))?;
         let edit = Editor::new(func, pos);
         let jump_registers = Body { plan: &plan, symbol, function: &function, calls: &calls, edit }.rewrite(survey)?;
         Ok(Some(FunctionAbi { jump_registers, ..function }))
@@ -116,6 +116,7 @@ fn scratch_symbol(dword: u32) -> SymbolData {
         visibility: Visibility::Default,
         dso_local: false,
         keep: false,
+        aliases: Vec::new(),
         kind: SymbolKind::Variable(variable),
     }
 }
@@ -172,7 +173,7 @@ impl<'a> Plan<'a> {
         // A call through a pointer cannot know the callee's attributes. So a function that may get one ignores them,
         // unless another object, which goes by them, may call it too.
         let follows_attributes = |&symbol: &Symbol| {
-            let is_private = self.platform.closed || self.module.symbols[symbol].linkage == Linkage::Internal;
+            let is_private = self.platform.closed || self.module.symbols[symbol].is_private();
             !(is_private && self.graph.address_taken.contains(symbol.index()))
         };
         match callee.filter(follows_attributes) {
@@ -266,8 +267,7 @@ impl<'a> Plan<'a> {
                 if let Some(Some(function)) = functions.get_mut(node) {
                     let (target, symbol) = (function.target, Symbol::new(node));
                     let attributes = attributes_of(self.module, symbol);
-                    let may_be_called =
-                        !self.platform.closed && self.module.symbols[symbol].linkage != Linkage::Internal;
+                    let may_be_called = !self.platform.closed && !self.module.symbols[symbol].is_private();
                     if function.convention.is_entry() {
                         limit = target.max_vgprs(target.min_waves(function.max_workgroup_size));
                         if !function.callees.is_empty() {

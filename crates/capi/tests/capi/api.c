@@ -43,6 +43,16 @@ static void check_errors(wavec_compiler *compiler) {
     fails(wavec_compile(compiler, &with_zero, 1, &mcpu, 1), WAVEC_ERROR_INPUT, "defined twice");
 }
 
+static void check_warnings(wavec_compiler *compiler) {
+    wavec_option options[] = {{"mcpu", "gfx942"}, {"mattr", "+wavefrontsize46"}};
+    for (size_t count = 0; count < 2; count++) {
+        wavec_result *code = wavec_compile(compiler, inputs, 2, options, 1 + count);
+        assert(code->status == WAVEC_OK && code->warning_count == count);
+        assert(count == 0 || strstr(code->warnings[0], "warning: feature '+wavefrontsize46'"));
+        wavec_result_free(code);
+    }
+}
+
 static void check_runs(const wavec_result *code) {
     uint32_t one[3] = {1, 1, 1}, out = 0, x = 21;
     wavec_argument arguments[] = {{WAVEC_ARGUMENT_BUFFER, &out, 4},
@@ -66,6 +76,7 @@ int main(void) {
     assert(strchr(wavec_version(), '.'));
     wavec_compiler *compiler = wavec_compiler_new();
     check_errors(compiler);
+    check_warnings(compiler);
 
     wavec_result *code = wavec_compile(compiler, inputs, 2, &mcpu, 1), *again = wavec_compile(NULL, inputs, 2, &mcpu, 1);
     assert(code->status == WAVEC_OK && code->size == again->size && !memcmp(code->data, again->data, code->size));

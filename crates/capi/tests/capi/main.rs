@@ -45,6 +45,13 @@ fn the_example_runs_with_the_static_library() {
 }
 
 #[test]
+fn a_panic_does_not_hang_a_child_process() {
+    for extension in ["a", "so"] {
+        assert_eq!(build_and_run("tests/capi/fork.c", &library(extension)), "");
+    }
+}
+
+#[test]
 fn the_shared_library_keeps_the_promises_of_the_header() {
     assert_eq!(build_and_run("tests/capi/api.c", &library("so")), "");
 }

@@ -85,7 +85,9 @@ fn load(matches: &ArgMatches) -> Result<CodeObject, Failure> {
         // The emulator loads a relocatable object too, and outside HSA there is no other kind.
         let mut options = flags::options(matches)?;
         options.output = OutputKind::Relocatable;
-        input.bytes = Compiler::new().compile_sources(&[input.source()], &options)?.bytes;
+        let output = Compiler::new().compile_sources(&[input.source()], &options)?;
+        crate::compile::print_warnings(&output);
+        input.bytes = output.bytes;
     }
     CodeObject::load(&input.bytes).map_err(|error| Failure::error(format!("{}: {error}", input.name)))
 }

@@ -116,3 +116,12 @@ fn device_libraries_are_chosen_for_the_processor() {
     );
     folder.wavec("compile user.ll --device-libs . --mcpu gfx942").fails(1, "oclc_isa_version_942.bc");
 }
+
+#[test]
+fn a_warning_goes_to_standard_error_and_stops_nothing() {
+    for command in ["compile -S", "abi", "llc -o -"] {
+        let ended = Folder::new().wavec(&format!("{command} fill.ll --mcpu gfx1100 --mattr +wavefrontsize46"));
+        assert_eq!(ended.stderr, "warning: feature '+wavefrontsize46' is ignored: it is unknown\n");
+        assert!(ended.text().contains("fill"));
+    }
+}

@@ -7,7 +7,7 @@ use wavec_ir::Type;
 
 use super::constants::ConstantTable;
 use super::stream::{self, Bits, Record, Stream, bytes_of, malformed};
-use crate::lower::{ConstKind, Lowering, Ty};
+use crate::lower::{ConstId, ConstKind, Lowering, Ty};
 use crate::unit::{DebugNode, Item, Metadata, Node};
 
 const VALUE: u32 = 2;
@@ -28,8 +28,10 @@ const INDEX: u32 = 39;
 
 #[derive(Clone, Copy)]
 enum Content<'a> {
-    Int(i64),
-    Float(f64),
+    Int(i64, ConstId),
+    Float(f64, ConstId),
+    /// Any other constant.
+    Constant(ConstId),
     Text(&'a [u8]),
     /// Within [`Nodes::operands`].
     Tuple(Span),
@@ -105,10 +107,10 @@ impl<'a> Nodes<'a> {
                     self.named.push((std::mem::take(&mut name), nodes));
                     return Ok(());
                 }
-                VALUE => {
-                    let constant = constants.find(record.field(1)?).map(|id| lower.constants.get(id, record.pos));
-                    constant.transpose()?.map_or(Content::Other, |(ty, kind)| number(ty, kind))
-                }
+                VALUE => match constants.find(record.field(1)?) {
+                    Some(id) => constant(id, lower.constants.get(id, record.pos)?),
+                    None => Content::Other,
+                },
                 TUPLE | DISTINCT_TUPLE => {
                     let operands: Vec<_> = record.fields.iter().map(|&field| self.optional(field)).collect();
                     Content::Tuple(Span::append(&mut self.operands, operands))
@@ -141,22 +143,30 @@ impl<'a> Nodes<'a> {
         Ok(())
     }
 
+    pub fn first_constant(&self, node: Node) -> Option<ConstId> {
+        let Content::Tuple(operands) = self.content(Some(node)) else { return None };
+        match self.content(*self.operands[operands.range()].first()?) {
+            Content::Int(_, id) | Content::Float(_, id) | Content::Constant(id) => Some(id),
+            _ => None,
+        }
+    }
+
     fn content(&self, node: Option<Node>) -> Content<'a> {
         node.and_then(|node| self.contents.get(node.0 as usize).copied()).unwrap_or(Content::Other)
     }
 }
 
-fn number<'a>(ty: Ty, kind: ConstKind) -> Content<'a> {
+fn constant<'a>(id: ConstId, (ty, kind): (Ty, ConstKind)) -> Content<'a> {
     let bits = match kind {
         ConstKind::Zero => 0,
         ConstKind::Bits(bits) => bits,
-        _ => return Content::Other,
+        _ => return Content::Constant(id),
     };
     match ty.scalar() {
-        Some(Type::F32) => Content::Float(f32::from_bits(bits as u32).into()),
-        Some(Type::F64) => Content::Float(f64::from_bits(bits)),
-        Some(ty) if ty.is_int() => Content::Int(bits as i64),
-        _ => Content::Other,
+        Some(Type::F32) => Content::Float(f32::from_bits(bits as u32).into(), id),
+        Some(Type::F64) => Content::Float(f64::from_bits(bits), id),
+        Some(ty) if ty.is_int() => Content::Int(bits as i64, id),
+        _ => Content::Constant(id),
     }
 }
 
@@ -164,8 +174,8 @@ impl Metadata for Nodes<'_> {
     fn items(&self, node: Node) -> Result<Vec<Item<'_>>> {
         let Content::Tuple(operands) = self.content(Some(node)) else { return Ok(Vec::new()) };
         let item = |&operand: &Option<Node>| match self.content(operand) {
-            Content::Int(value) => Item::Int(value),
-            Content::Float(value) => Item::Float(value),
+            Content::Int(value, _) => Item::Int(value),
+            Content::Float(value, _) => Item::Float(value),
             Content::Text(text) => Item::Text(Cow::Borrowed(text)),
             _ => operand.map_or(Item::Other, Item::Node),
         };

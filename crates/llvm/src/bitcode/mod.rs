@@ -16,7 +16,7 @@ use wavec_base::{Pos, Result, bail};
 use wavec_ir::Space;
 
 use crate::lower::{ConstId, Lowering, Prototype, Slot, checked_align, convention};
-use crate::unit::{DeclaredFunction, DeclaredVariable, Metadata, Unit};
+use crate::unit::{DeclaredFunction, DeclaredVariable, Metadata, Node, Unit};
 use stream::{Span, Stream, malformed};
 
 mod block_id {
@@ -44,7 +44,7 @@ pub const WRAPPER_MAGIC: &[u8] = b"\xde\xc0\x17\x0b";
 /// What a global's record says beyond its [`crate::symbols::Entry`]. Most fields are numbers in the module's tables.
 #[derive(Clone, Copy)]
 enum Declaration {
-    Function { ty: u64, convention: u64, attributes: u64, body: Option<Span> },
+    Function { ty: u64, convention: u64, attributes: u64, align: u64, section: u64, body: Option<Span> },
     Variable { ty: u64, init: Option<u64>, align: u64, section: u64, read_only: bool },
     Alias { aliasee: u64 },
     Unsupported(&'static str),
@@ -53,6 +53,7 @@ enum Declaration {
 pub struct Bitcode<'a> {
     stream: Stream<'a>,
     triple: Option<(String, Pos)>,
+    data_layout: Option<(String, Pos)>,
     /// Of an `alloca` that names none.
     stack_space: Space,
     declarations: Vec<Declaration>,
@@ -72,6 +73,11 @@ fn alignment(field: u64, pos: Pos) -> Result<Option<u32>> {
 }
 
 impl Bitcode<'_> {
+    /// Sections count from 1, and 0 is none.
+    fn section(&self, number: u64) -> Option<&String> {
+        self.sections.get((number as usize).wrapping_sub(1))
+    }
+
     fn declaration(&self, index: u32, pos: Pos) -> Result<Declaration> {
         match self.declarations[index as usize] {
             Declaration::Unsupported(what) => bail!(pos, "{what} is not supported"),
@@ -83,6 +89,10 @@ impl Bitcode<'_> {
 impl<'a> Unit<'a> for Bitcode<'a> {
     fn triple(&self) -> Option<(String, Pos)> {
         self.triple.clone()
+    }
+
+    fn data_layout(&self) -> Option<(String, Pos)> {
+        self.data_layout.clone()
     }
 
     fn metadata(&self) -> &dyn Metadata {
@@ -97,7 +107,7 @@ impl<'a> Unit<'a> for Bitcode<'a> {
             ty: self.types.get(ty, lower.pos)?,
             align: alignment(align, lower.pos)?,
             read_only,
-            section: self.sections.get((section as usize).wrapping_sub(1)).cloned(),
+            section: self.section(section).cloned(),
             init: init.map(|init| self.constants.id(init)),
         })
     }
@@ -111,7 +121,9 @@ impl<'a> Unit<'a> for Bitcode<'a> {
 
     fn header(&mut self, index: u32, lower: &mut Lowering<'a>) -> Result<DeclaredFunction> {
         let pos = lower.pos;
-        let Declaration::Function { ty, convention: number, attributes, .. } = self.declaration(index, pos)? else {
+        let Declaration::Function { ty, convention: number, attributes, align, section, .. } =
+            self.declaration(index, pos)?
+        else {
             unreachable!("the entry is a function")
         };
         let function = self.types.function(ty, lower, pos)?;
@@ -124,7 +136,10 @@ impl<'a> Unit<'a> for Bitcode<'a> {
             Some(index) => params.get_mut(index).into_iter().for_each(|param| param.attributes = attributes),
         })?;
         let prototype = Prototype { convention: convention(number, pos)?, result, params, variadic: function.variadic };
-        Ok(DeclaredFunction { prototype, attributes: self.attributes.of_function(attributes, lower)? })
+        let mut attributes = self.attributes.of_function(attributes, lower)?;
+        attributes.align = alignment(align, pos)?;
+        attributes.names_section = self.section(section).is_some_and(|name| name != ".text");
+        Ok(DeclaredFunction { prototype, attributes })
     }
 
     fn function(&mut self, index: u32, lower: &mut Lowering<'a>) -> Result<DeclaredFunction> {
@@ -134,6 +149,10 @@ impl<'a> Unit<'a> for Bitcode<'a> {
         };
         body::read(self, lower, span, &mut declared)?;
         Ok(declared)
+    }
+
+    fn first_constant(&mut self, node: Node, _: &mut Lowering<'a>) -> Result<Option<ConstId>> {
+        Ok(self.nodes.first_constant(node))
     }
 
     fn value_name(&self, _: Pos) -> Option<String> {

@@ -100,6 +100,7 @@ impl<'a> Bitcode<'a> {
         let mut bitcode = Bitcode {
             stream,
             triple: None,
+            data_layout: None,
             stack_space: Space::FLAT,
             declarations: Vec::new(),
             sections: Vec::new(),
@@ -175,8 +176,10 @@ impl<'a> Bitcode<'a> {
                 self.triple = Some((triple, pos));
             }
             DATA_LAYOUT => {
-                let number = string_of(&record.fields).split('-').find_map(|part| part.strip_prefix('A')?.parse().ok());
+                let layout = string_of(&record.fields);
+                let number = layout.split('-').find_map(|part| part.strip_prefix('A')?.parse().ok());
                 self.stack_space = space(number.unwrap_or(0), pos)?;
+                self.data_layout = Some((layout, pos));
             }
             ASSEMBLY => target::check_module_assembly(&bytes_of(&record.fields), pos)?,
             SECTION_NAME => self.sections.push(string_of(&record.fields)),
@@ -200,7 +203,14 @@ impl<'a> Bitcode<'a> {
             (entry.defined, entry.space) = (second == 0, space(field(18), pos)?);
             set_linkage(&mut entry, linkage, field(9), field(17))?;
             match field(10) | field(12) | field(15) {
-                0 => Declaration::Function { ty, convention: first, attributes: field(6), body: None },
+                0 => Declaration::Function {
+                    ty,
+                    convention: first,
+                    attributes: field(6),
+                    align: field(7),
+                    section: field(8),
+                    body: None,
+                },
                 _ => Declaration::Unsupported("`gc`, `prefix` or `prologue` on a function"),
             }
         } else if record.code == VARIABLE {

@@ -10,6 +10,7 @@ use wavec_ir::{
 use super::calls::FLAT_POINTER;
 use super::{Lowering, Ty};
 use crate::unit::{Item, Metadata, Node};
+use crate::{limits, opencl};
 
 pub const HIDDEN_ARGUMENT: &str = "amdgpu-hidden-argument";
 
@@ -59,12 +60,17 @@ pub struct FunctionAttributes {
     pub flags: FunctionFlags,
     pub strings: Arc<Vec<(String, String)>>,
     pub required_size: Option<[u32; 3]>,
+    pub align: Option<u32>,
+    pub names_section: bool,
+    /// Left unread until the function is known to be a kernel.
+    pub opencl: Vec<(opencl::Key, Node)>,
 }
 
 impl FunctionAttributes {
     /// Gives about how many words that copied.
     pub fn merge(&mut self, other: &FunctionAttributes) -> u64 {
         self.flags |= other.flags;
+        self.align = self.align.or(other.align);
         if self.strings.is_empty() {
             self.strings = other.strings.clone();
             return 0;
@@ -83,6 +89,7 @@ impl FunctionAttributes {
 
     /// Reads metadata of this kind that is attached to the function, if it matters.
     pub fn attach(&mut self, kind: &[u8], node: Node, metadata: &dyn Metadata, pos: Pos) -> Result<()> {
+        self.opencl.extend(opencl::Key::from_name(kind).map(|key| (key, node)));
         if kind != b"reqd_work_group_size" {
             return Ok(());
         }
@@ -106,12 +113,32 @@ impl FunctionAttributes {
                 let Some((Ok(least), Ok(most))) = bounds else {
                     bail!(pos, "\"amdgpu-flat-work-group-size\" must be two numbers such as \"1,256\", not \"{text}\"");
                 };
-                // As in LLVM, a range that no launch could meet is ignored.
+                // As in LLVM, a range that no launch could meet is ignored. The user is warned later.
                 (1 <= least && least <= most && most <= Attributes::MAX_WORKGROUP_SIZE).then_some((least, most))
             }
         };
-        let FunctionAttributes { flags, strings, required_size } = self;
-        Ok(Attributes { flags, f32_denormals, other_denormals, workgroup_size, required_size, strings })
+        // Before LLVM 21, the back end was to make the handle, and to put it wherever the kernel's address is used.
+        if self.find("enqueued-block").is_some() {
+            bail!(
+                pos,
+                "\"enqueued-block\" is not supported; compile kernels that enqueue others with clang 21 or later"
+            );
+        }
+        if self.align.is_some_and(|align| align > limits::FUNCTION_ALIGN) {
+            bail!(pos, "this function's alignment is past the limit of {} bytes", limits::FUNCTION_ALIGN);
+        }
+        let FunctionAttributes { flags, strings, required_size, align, names_section, .. } = self;
+        Ok(Attributes {
+            flags,
+            f32_denormals,
+            other_denormals,
+            workgroup_size,
+            required_size,
+            align,
+            names_section,
+            opencl: None,
+            strings,
+        })
     }
 
     /// The attribute gives the mode of outputs, then that of inputs if it differs.

@@ -128,7 +128,12 @@ impl Parser<'_, '_> {
             word @ (b"naked" | b"prefix" | b"prologue" | b"gc" | b"denormal_fpenv") => {
                 bail!(pos, "`{}` on a function is not supported", word.escape_ascii())
             }
-            b"section" | b"partition" | b"align" if self.cur.byte() != b'=' => self.cur.skip()?,
+            b"align" => {
+                self.cur.eat(b'=');
+                attributes.align = Some(checked_align(self.cur.number()?, pos)?);
+            }
+            b"section" => attributes.names_section = !matches!(self.cur.string()?, b"" | b".text"),
+            b"partition" => self.cur.skip()?,
             b"personality" => drop(self.typed_constant()?),
             _ if self.cur.eat(b'=') || self.cur.byte() == b'(' => self.cur.skip()?,
             _ => {}

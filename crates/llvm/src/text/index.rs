@@ -66,6 +66,7 @@ impl<'a> Text<'a> {
         let mut text = Text {
             start: cur,
             triple: None,
+            data_layout: None,
             extents: Vec::new(),
             globals: Names::default(),
             types: Names::default(),
@@ -120,10 +121,13 @@ impl<'a> Text<'a> {
                 crate::target::os_of(&triple, pos)?;
                 self.triple = Some((triple, pos));
             }
-            word @ (b"target" | b"source_filename") => {
-                if word == b"target" {
-                    cur.expect_word(b"datalayout")?;
-                }
+            b"target" => {
+                cur.expect_word(b"datalayout")?;
+                cur.expect(b'=')?;
+                let pos = cur.pos();
+                self.data_layout = Some((cur.owned_string()?, pos));
+            }
+            b"source_filename" => {
                 cur.expect(b'=')?;
                 cur.string()?;
             }

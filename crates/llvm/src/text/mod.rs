@@ -16,7 +16,7 @@ use wavec_base::{Pos, Result};
 
 use crate::lower::{ConstId, FunctionAttributes, Lowering, Ty};
 use crate::symbols::Global;
-use crate::unit::{DeclaredFunction, DeclaredVariable, Metadata, Unit};
+use crate::unit::{DeclaredFunction, DeclaredVariable, Metadata, Node, Unit};
 use cursor::Cursor;
 use names::Names;
 
@@ -42,6 +42,7 @@ struct Extent {
 pub struct Text<'a> {
     start: Cursor<'a>,
     triple: Option<(String, Pos)>,
+    data_layout: Option<(String, Pos)>,
     extents: Vec<Extent>,
     globals: Names<'a, Global>,
     types: Names<'a, NamedType>,
@@ -70,6 +71,10 @@ impl<'a> Unit<'a> for Text<'a> {
         self.triple.clone()
     }
 
+    fn data_layout(&self) -> Option<(String, Pos)> {
+        self.data_layout.clone()
+    }
+
     fn metadata(&self) -> &dyn Metadata {
         &self.nodes
     }
@@ -93,6 +98,14 @@ impl<'a> Unit<'a> for Text<'a> {
         let (declared, names) = parser.header(extent)?;
         parser.body(&declared.prototype, &names, extent)?;
         Ok(declared)
+    }
+
+    fn first_constant(&mut self, node: Node, lower: &mut Lowering<'a>) -> Result<Option<ConstId>> {
+        let mut cur = self.start.moved_to(Pos(node.0));
+        if !(cur.eat(b'!') && cur.eat(b'{')) || matches!(cur.byte(), b'!' | b'}') || cur.peek_word() == b"null" {
+            return Ok(None);
+        }
+        Parser { cur, text: self, lower, locals: body::Locals::default() }.typed_constant().map(Some)
     }
 
     fn value_name(&self, pos: Pos) -> Option<String> {

@@ -41,6 +41,7 @@ pub fn module(module: Module, reader: &mut Reader) -> String {
             "@{} {:?} {:?} local={} keep={}\n",
             data.name, data.linkage, data.visibility, data.dso_local, data.keep
         );
+        data.aliases.iter().for_each(|alias| writeln!(text, "alias @{} {:?}", alias.name, alias.linkage).unwrap());
         match &data.kind {
             SymbolKind::Function(info) => {
                 writeln!(text, "{:?}\n{:?}", module.signatures[info.signature], info.attributes).unwrap()

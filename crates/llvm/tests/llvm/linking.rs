@@ -75,9 +75,9 @@ fn a_call_takes_the_attributes_of_its_callee() {
 }
 
 #[test]
-fn an_exported_alias_is_a_function_too() {
+fn an_exported_alias_keeps_its_function() {
     let module = linked(&[("a", &(getter("internal", 11) + "\n@twin = alias i32 (), ptr @get"))]).unwrap();
-    assert_holds(module.split_once("@twin External").unwrap().1, "return 11");
+    assert_holds(module.split_once("alias @twin External").unwrap().1, "return 11");
 }
 
 #[test]

@@ -236,6 +236,7 @@ fn longest_chunk(func: &Function, subject: &Subject, members: &[Member]) -> Opti
         space == Space::CONSTANT || (space == Space::GLOBAL && hints.intersects(Hints::INVARIANT | Hints::UNCLOBBERED));
     let is_scalar = !first.kind.is_store && first.is_uniform && is_unchanging && first.align >= 4;
     let (most, widest_gap) = if is_scalar { (MOST_SCALAR_BYTES, WIDEST_GAP) } else { (MOST_VECTOR_BYTES, 0) };
+    let may_misalign = subject.module.os == Os::Hsa && subject.settings.target.has(wavec_isa::Feature::UnalignedAccess);
     let (mut best, mut end, mut align) = (None, first.end(), first.align);
     for (index, member) in members.iter().enumerate().skip(1).take(MOST_SCALAR_BYTES as usize) {
         if member.offset > end + widest_gap || member.end().max(end) - first.offset > most.into() {
@@ -255,7 +256,7 @@ fn longest_chunk(func: &Function, subject: &Subject, members: &[Member]) -> Opti
             // Two addresses serve what is aligned to half its size.
             Space::LOCAL => align >= if bytes == 12 { 16 } else { bytes.min(4).max(bytes / 2) },
             Space::PRIVATE => align >= bytes.min(4),
-            _ => align >= bytes.min(4) || subject.module.os == Os::Hsa,
+            _ => align >= bytes.min(4) || may_misalign,
         };
         if suits {
             best = Some(Chunk { first: 0, count: index + 1, bytes, align });

@@ -5,6 +5,20 @@ use wavec_ir::{Block, Flags, Function, Inst, Op, Value};
 
 use crate::edit::{Cursor, each_inst};
 
+/// Makes each `FMulAdd` a product and a sum, with its flags. So they fuse again only where those allow.
+pub fn split_multiply_adds(func: &mut Function) {
+    for block in func.blocks.ids() {
+        each_inst(func, block, |cursor, value| {
+            if let Some([left, right, addend]) = cursor.func.matches(value, Op::FMulAdd) {
+                let Inst { ty, flags, pos, .. } = cursor.func[value];
+                let product = cursor.emit(Inst::new(Op::FMul, ty).with_flags(flags), &[left, right]);
+                cursor.func.replace(value, Inst::new(Op::FAdd, ty).with_flags(flags).at(pos), &[product, addend]);
+            }
+            cursor.keep(value);
+        });
+    }
+}
+
 #[derive(Default)]
 pub struct Contraction {
     uses: IdVec<Value, u32>,

@@ -50,7 +50,7 @@ pub struct Pairing {
 impl Pairing {
     /// Returns whether anything changed.
     pub fn run(&mut self, func: &mut Function, target: Target) -> bool {
-        self.packs_singles = target.supports(wavec_isa::Op::v_pk_fma_f32);
+        self.packs_singles = target.has(wavec_isa::Feature::PackedFp32);
         if func.insts.iter().filter(|inst| self.has_packed_form(inst)).nth(1).is_none() {
             return false;
         }

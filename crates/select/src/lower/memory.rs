@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 use wavec_base::{Error, Result};
 use wavec_ir::{Access, Hints, Os, Space, Value};
-use wavec_isa::{Memory, Op};
+use wavec_isa::{Feature, Memory, Op};
 use wavec_mir::{Bank, Inst, InstFlags, Operand};
 
 use super::banks::may_load_as_scalar;
@@ -106,7 +106,8 @@ impl Lowering<'_> {
     fn piece_size(&self, transfer: &Transfer, at: u32, bytes: u32) -> u32 {
         let align = transfer.access.at_offset(at.into()).align;
         // Only the HSA runtime is known to allow misaligned addresses.
-        let misalignable = self.module.os == Os::Hsa && !transfer.dwords_only;
+        let misalignable =
+            self.module.os == Os::Hsa && self.target.has(Feature::UnalignedAccess) && !transfer.dwords_only;
         let most = match transfer.address.memory {
             _ if align < 4 && !misalignable => align,
             Memory::Scalar => 64,

@@ -40,7 +40,7 @@ impl Lowering<'_> {
             SchedBarrier => self.push(Inst::new(Opcode::Barrier), &[], &[]),
             SchedGroupBarrier | IglpOpt => {}
             Trap => self.trap(),
-            DebugTrap if self.module.os == Os::Hsa => self.command(Op::s_trap, TRAP_DEBUG),
+            DebugTrap if self.has_trap_handler() => self.command(Op::s_trap, TRAP_DEBUG),
             // There is no handler to enter.
             DebugTrap => {}
             EndProgram => self.command(Op::s_endpgm, 0),
@@ -128,8 +128,12 @@ impl Lowering<'_> {
         self.soft_wait(Waits::empty());
     }
 
+    fn has_trap_handler(&self) -> bool {
+        self.module.os == Os::Hsa && self.target.has(Feature::TrapHandler)
+    }
+
     fn trap(&mut self) {
-        if self.module.os != Os::Hsa {
+        if !self.has_trap_handler() {
             return self.command(Op::s_endpgm, 0);
         }
         self.command(Op::s_trap, TRAP_ABORT);

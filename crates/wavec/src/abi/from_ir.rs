@@ -22,7 +22,10 @@ pub(crate) fn describe(finished: &Finished) -> Result<Description> {
                 let (metadata, descriptor) = finished.metadata(symbol, code_bytes[symbol] as u32)?.expect("a kernel");
                 let mut kernel = kernel(function.target, &metadata, &descriptor, code_bytes[symbol])?;
                 add_what_ir_knows(&mut kernel, abi.platform.os, signature, kernargs);
+                let aliases: Vec<_> =
+                    data.aliases.iter().map(|alias| Kernel { name: alias.name.clone(), ..kernel.clone() }).collect();
                 kernels.push(kernel);
+                kernels.extend(aliases);
                 continue;
             }
             Some(function) => {
@@ -53,7 +56,8 @@ pub(crate) fn describe(finished: &Finished) -> Result<Description> {
                 callee(signature, &passing, &InputPlaces::in_callee(target, declared_inputs(signature, attributes)))
             }
         };
-        functions.push(Function { name: data.name.clone(), ..described });
+        let names = std::iter::once(&data.name).chain(data.aliases.iter().map(|alias| &alias.name));
+        functions.extend(names.map(|name| Function { name: name.clone(), ..described.clone() }));
     }
     Ok(Description { triple: abi.platform.triple().to_owned(), target: target.to_string(), kernels, functions })
 }

@@ -80,7 +80,8 @@ pub struct Argument {
     pub offset: u32,
     /// In bytes.
     pub size: u32,
-    /// The metadata's value kind: `by_value`, `global_buffer`, `dynamic_shared_pointer`, or one that starts with
+    /// The metadata's value kind: `by_value`, `global_buffer`, `dynamic_shared_pointer`, OpenCL's `image`, `sampler`,
+    /// `queue` and `pipe`, or one that starts with
     /// `hidden_`.
     pub kind: String,
     /// Of a pointer: `generic`, `global`, `region`, `local`, `constant` or `private`.

@@ -7,7 +7,7 @@ use wavec_ir::{Attributes, Os, Symbol};
 use wavec_isa::Target;
 use wavec_mir::RelocKind;
 
-use super::{Builder, Compiled};
+use super::{Builder, Compiled, undefined_symbol};
 
 const ENTRY_ALIGN: usize = 256;
 /// `s_nop 0`, which is the same on every processor.
@@ -57,11 +57,13 @@ impl<'a> Builder<'a> {
                 }
                 _ => Vec::new(),
             };
+            pad(&mut self.object.sections[text], NOP.len().max(attributes.align.unwrap_or(1) as usize), 0, NOP);
             starts.push(self.add_code(text, compiled, &header));
+            let names = self.add_aliases(compiled.symbol);
             if platform.os != Os::Hsa {
                 self.add_config(function, attributes, usage);
             } else if matches!(function.role, Role::Kernel { .. }) {
-                self.add_descriptor(compiled.symbol, &descriptor());
+                names.into_iter().for_each(|code| self.add_descriptor(code, &descriptor()));
             }
         }
         if platform.os == Os::Hsa
@@ -94,9 +96,20 @@ impl<'a> Builder<'a> {
         start
     }
 
-    fn add_descriptor(&mut self, kernel: Symbol, descriptor: &Descriptor) {
-        let (rodata, code, size) =
-            (self.section(".rodata", SectionKind::ReadOnly), self.symbol(kernel), Descriptor::BYTES as u64);
+    /// Returns the index of the function's own symbol, and of each alias's.
+    fn add_aliases(&mut self, function: Symbol) -> Vec<usize> {
+        let mut indices = vec![self.symbol(function)];
+        let elf::Symbol { place, size, kind, .. } = self.object.symbols[indices[0]];
+        for alias in &self.module.symbols[function].aliases {
+            let named = undefined_symbol(&alias.name, alias.linkage, alias.visibility);
+            indices.push(self.object.add_symbol(elf::Symbol { place, size, kind, ..named }));
+        }
+        indices
+    }
+
+    /// `code` is the index of the kernel's symbol.
+    fn add_descriptor(&mut self, code: usize, descriptor: &Descriptor) {
+        let (rodata, size) = (self.section(".rodata", SectionKind::ReadOnly), Descriptor::BYTES as u64);
         let section = &mut self.object.sections[rodata];
         let at = section.reserve(size, size);
         section.data[at as usize..].copy_from_slice(&descriptor.to_bytes());

@@ -15,7 +15,7 @@ impl Finished<'_> {
         let attributes = &data.function().expect("only functions have code").attributes;
         let (platform, usage) = (self.abi.platform, &self.usage[symbol]);
         let descriptor = Descriptor::new(platform, function, attributes, usage, code_bytes);
-        let metadata = KernelMetadata::new(platform, &data.name, function, kernargs, attributes, usage, &descriptor);
+        let metadata = KernelMetadata::new(platform, self.module, symbol, function, kernargs, usage, &descriptor);
         Ok(Some((metadata.map_err(|error| error.or_at(data.pos))?, descriptor)))
     }
 }
@@ -24,7 +24,10 @@ impl Builder<'_> {
     pub(super) fn add_metadata(&mut self, finished: &Finished, threads: usize) -> Result<()> {
         let kernels = share_out(&mut vec![(); threads], finished.functions.iter(), |(), compiled| {
             let described = finished.metadata(compiled.symbol, compiled.emitted.bytes.len() as u32)?;
-            Ok(described.map(|(kernel, _)| kernel.to_msgpack()))
+            let Some((kernel, _)) = described else { return Ok(Vec::new()) };
+            let aliases = finished.module.symbols[compiled.symbol].aliases.iter();
+            let aliases = aliases.map(|alias| kernel.renamed(&alias.name).to_msgpack());
+            Ok(std::iter::once(kernel.to_msgpack()).chain(aliases).collect())
         })?;
         let kernels: Vec<_> = kernels.into_iter().flatten().collect();
         let bytes = metadata_note(self.abi.platform, finished.target, self.module.printf_formats.as_deref(), &kernels);

@@ -71,6 +71,25 @@ fn header(platform: Platform, target: Target) -> Header {
     Header { os_abi, abi_version, flags: platform.e_flags(target) }
 }
 
+fn undefined_symbol(name: &str, linkage: Linkage, visibility: Visibility) -> elf::Symbol<'_> {
+    elf::Symbol {
+        name: name.into(),
+        place: Place::Undefined,
+        size: 0,
+        kind: SymbolKind::Plain,
+        binding: match linkage {
+            Linkage::Internal => Binding::Local,
+            Linkage::External => Binding::Global,
+            Linkage::Weak | Linkage::WeakOdr | Linkage::LinkOnce => Binding::Weak,
+        },
+        visibility: match visibility {
+            Visibility::Default => elf::Visibility::Default,
+            Visibility::Protected => elf::Visibility::Protected,
+            Visibility::Hidden => elf::Visibility::Hidden,
+        },
+    }
+}
+
 impl<'a> Builder<'a> {
     /// The index of a section, which is added at its first use.
     fn section(&mut self, name: &'a str, kind: SectionKind) -> usize {
@@ -84,22 +103,7 @@ impl<'a> Builder<'a> {
             return index;
         }
         let data = &self.module.symbols[symbol];
-        let mut entry = elf::Symbol {
-            name: data.name.as_str().into(),
-            place: Place::Undefined,
-            size: 0,
-            kind: SymbolKind::Plain,
-            binding: match data.linkage {
-                Linkage::Internal => Binding::Local,
-                Linkage::External => Binding::Global,
-                Linkage::Weak | Linkage::WeakOdr | Linkage::LinkOnce => Binding::Weak,
-            },
-            visibility: match data.visibility {
-                Visibility::Default => elf::Visibility::Default,
-                Visibility::Protected => elf::Visibility::Protected,
-                Visibility::Hidden => elf::Visibility::Hidden,
-            },
-        };
+        let mut entry = undefined_symbol(&data.name, data.linkage, data.visibility);
         match data.variable() {
             Some(lds) if lds.space == Space::LOCAL => {
                 (entry.place, entry.size, entry.kind) = (Place::Lds(lds.align.into()), lds.bytes, SymbolKind::Object);

@@ -1,0 +1,35 @@
+//! Finds the requests that the output does not meet, though its results are right all the same.
+
+use wavec_abi::{Platform, Targets};
+use wavec_base::Error;
+use wavec_ir::{Module, Os};
+use wavec_isa::FeatureList;
+
+use crate::Options;
+
+/// Each is an error only in form: a message with a place. No message comes twice.
+pub(crate) fn requests(module: &Module, platform: Platform, targets: &Targets, options: &Options) -> Vec<Error> {
+    let mattr = FeatureList::parse(&options.mattr).expect("the targets were made from this list");
+    let mut found: Vec<Error> = mattr.warnings(targets.module).map(Error::new).collect();
+    if let Some(asked) = options.code_object_version.filter(|&asked| asked != platform.version) {
+        let version = platform.version;
+        found.push(Error::new(format!("code object version {asked} is ignored: the module asks for {version}")));
+    }
+    if platform.clover && platform.os == Os::Hsa {
+        found.push(Error::new("the Clover layout is ignored: it does not apply under HSA"));
+    }
+    found.extend(targets.warnings.iter().cloned());
+    for (data, _) in module.symbols.iter().zip(module.bodies.iter()).filter(|(_, body)| body.is_some()) {
+        let attributes = &data.function().expect("only functions have bodies").attributes;
+        if attributes.names_section {
+            found.push(Error::at(data.pos, "a function's section is ignored: all code goes in .text"));
+        }
+        if attributes.workgroup_size.is_none() && attributes.get("amdgpu-flat-work-group-size").is_some() {
+            let message = "\"amdgpu-flat-work-group-size\" is ignored: it must be a range within 1 to 1024";
+            found.push(Error::at(data.pos, message));
+        }
+    }
+    let mut seen = rustc_hash::FxHashSet::default();
+    found.retain(|each| seen.insert(each.message().to_owned()));
+    found
+}
