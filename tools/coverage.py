@@ -33,15 +33,16 @@ STRESS = ["verify", "verify", "verify,vgprs=24,sgprs=24", "verify,divergent", "v
 RANDOM_TESTS = ["random", "control_flow::", "expressions::", "moves::", "optimizer::", "signatures::"]
 
 
-def build() -> list[str]:
-    """Builds the compiler, and returns the test programs."""
+def build() -> dict[str, Path]:
+    """Builds the compiler. Returns the test programs, each with its package's folder, where Cargo would run it."""
     packages = [f"--package=wavec{suffix}" for suffix in ["", "-cli", *(f"-{crate}" for crate in CRATES)]]
     command = ["cargo", "build", "--bins", "--tests", *packages, f"--target-dir={BUILD}", "--message-format=json"]
     # Build scripts are instrumented too, and their profiles are of no use.
     settings = {"RUSTFLAGS": "-C instrument-coverage", "LLVM_PROFILE_FILE": os.devnull}
     done = subprocess.run(command, env=os.environ | settings, stdout=subprocess.PIPE, check=True)
     messages = map(json.loads, done.stdout.splitlines())
-    return [each["executable"] for each in messages if each.get("executable") and each["target"]["kind"] == ["test"]]
+    tests = (each for each in messages if each.get("executable") and each["target"]["kind"] == ["test"])
+    return {each["executable"]: Path(each["manifest_path"]).parent for each in tests}
 
 
 def generate(pool: Executor, cases: Path, count: int) -> Iterator[Path]:
@@ -111,9 +112,9 @@ if __name__ == "__main__":
     programs = build()
     shutil.rmtree(PROFILES, ignore_errors=True)
     os.environ["LLVM_PROFILE_FILE"] = str(PROFILES / "%m.profraw")
-    for program in programs:
-        subprocess.run([program, "--quiet", f"--test-threads={options.jobs}", *RANDOM_TESTS], check=True)
+    for program, package in programs.items():
+        subprocess.run([program, "--quiet", f"--test-threads={options.jobs}", *RANDOM_TESTS], cwd=package, check=True)
     with tempfile.TemporaryDirectory() as spare, ProcessPoolExecutor(options.jobs) as pool:
         folders = list(generate(pool, options.cases or Path(spare), options.count))
         list(pool.map(compile_case, folders, cycle(rotation.TARGETS), cycle(STRESS)))
-    sys.exit(report(lines_reached(programs)) < options.at_least)
+    sys.exit(report(lines_reached(list(programs))) < options.at_least)
