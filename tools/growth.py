@@ -32,7 +32,7 @@ def measure(options: Namespace, shape: str, size: int, work: Path) -> tuple[floa
     # GNU time reads the peak, since a direct child would inherit this process's.
     if subprocess.run(["/usr/bin/time", "-f", "%M", "-o", peak, *command], preexec_fn=cap, check=False).returncode:
         return None
-    usages = [os.wait4(subprocess.Popen(command).pid, 0)[2] for _ in range(3)]
+    usages = [os.wait4(os.posix_spawnp(command[0], command, os.environ), 0)[2] for _ in range(3)]
     return min(usage.ru_utime + usage.ru_stime for usage in usages), int(peak.read_text()) / 1024
 
 
