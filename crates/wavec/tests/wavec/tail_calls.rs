@@ -462,7 +462,7 @@ fn llvm_calls_random_chains() {
             chain.kernel()
         );
         let Some(theirs) = llc::compile(&caller, processor, "obj") else { return };
-        let ours = Compiler::new().compile(&chain.functions(), &options(processor)).unwrap().bytes;
+        let ours = Compiler::new().compile(chain.functions(), &options(processor)).unwrap().bytes;
         let Some(linked) = oracle::link("-shared", &[&theirs, &ours]) else { return };
         let code = Code { object: CodeObject::load(&linked).unwrap(), processor: processor.into() };
         chain.run(&code, &mut rng, &format!("seed {seed}, {processor}, called by LLVM"));
