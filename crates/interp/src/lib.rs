@@ -5,6 +5,9 @@
 //! It is written from LLVM's language reference and AMD's ISA manuals, and shares no arithmetic with the folder or the
 //! emulator. Where the IR leaves a result open, a [`Datum`] says so, and [`Datum::allows`] tests for refinement.
 //!
+//! An [`Evaluator`] computes pure instructions, a [`Program`] runs whole launches, and a [`History`] runs one after each
+//! pass. What has no model, such as inline assembly or the matrix cores, is reported by name as [`Unsupported`].
+//!
 //! ```
 //! use wavec_interp::{Datum, Evaluator};
 //! use wavec_ir::{Flags, Inst, Op, Type};
@@ -21,7 +24,11 @@
 //! ```
 
 mod datum;
+mod history;
+mod machine;
 mod pure;
 
 pub use datum::{Bits, Datum, Element};
+pub use history::{Agreement, Change, Failure, History};
+pub use machine::{Argument, Byte, Launch, Outcome, Program, Schedule, Stop, Waves};
 pub use pure::{Evaluator, Unsupported};

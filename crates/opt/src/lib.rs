@@ -119,8 +119,15 @@ pub struct Optimizer {
 
 impl Optimizer {
     /// Inlines calls, and drops the bodies of functions that are neither exported nor reached any longer.
-    pub fn module(&mut self, module: &mut Module, settings: Settings, passed: Passed) {
+    /// `passed` is as [`Passed`], and is told whose body it is given.
+    pub fn module(
+        &mut self,
+        module: &mut Module,
+        settings: Settings,
+        passed: &mut dyn FnMut(&'static str, Symbol, &Function),
+    ) {
         module::inline::run(module, settings, |func, module, symbol| {
+            let passed: Passed = &mut |name, func| passed(name, symbol, func);
             passed("inline", func);
             self.clean(func, &Subject::new(module, symbol, settings), true, passed);
         });

@@ -32,6 +32,9 @@ mod error;
 mod ignored;
 mod input;
 mod inspect;
+#[cfg(feature = "interp")]
+#[doc(hidden)]
+pub mod interpreter;
 mod libraries;
 mod object;
 mod options;

@@ -91,6 +91,9 @@ impl Pipeline {
             module.bodies.iter_mut().flatten().for_each(wavec_opt::split_multiply_adds);
         }
         passed_module(trace, "read", options, &module);
+        if let Some(watcher) = trace.watcher {
+            watcher.read(&module, platform, targets.module);
+        }
         wavec_abi::check_module(&module, platform)?;
         assert!(!options.stress.panic, "the stress switch asks for a panic");
 
@@ -100,6 +103,9 @@ impl Pipeline {
         wavec_legalize::check_growth(&module, reader.expansion_left())?;
         let mut abi = lower_abi(&mut module, platform, &targets, options)?;
         passed_module(trace, "abi", options, &module);
+        if let Some(watcher) = trace.watcher {
+            watcher.lowered(&module, &abi);
+        }
 
         let bodies = take_bodies(&mut module);
         let context = Context { options, module: &module };
@@ -144,7 +150,8 @@ impl Pipeline {
     fn optimize(&mut self, module: &mut Module, targets: &Targets, options: &Options, trace: &mut Trace) -> Result<()> {
         let optimizer = &mut self.workers_for(&[], options)[0].optimizer;
         let settings = optimizer_settings(options, targets.module);
-        optimizer.module(module, settings, &mut |name, func| passed_ir(trace, name, options, &[], func));
+        optimizer
+            .module(module, settings, &mut |name, symbol, func| passed_ir(trace, name, options, &[], symbol, func));
         trace.passed("inline", String::new);
 
         let bodies = take_bodies(module);
@@ -152,7 +159,7 @@ impl Pipeline {
         let bodies =
             threads::map(self.workers_for(&bodies, options), trace, bodies, |worker, trace, (symbol, mut func)| {
                 let settings = optimizer_settings(options, targets.of(symbol));
-                worker.optimizer.before_abi(&mut func, module, symbol, settings, &mut context.observer(trace));
+                worker.optimizer.before_abi(&mut func, module, symbol, settings, &mut context.observer(trace, symbol));
                 Ok((symbol, func))
             })?;
         bodies.into_iter().for_each(|(symbol, func)| module.bodies[symbol] = Some(func));
@@ -182,16 +189,16 @@ impl Worker {
         let attributes = &module.symbols[symbol].function().expect("only functions have bodies").attributes;
 
         let settings = optimizer_settings(options, target);
-        self.optimizer.after_abi(&mut func, module, symbol, settings, &mut context.observer(trace));
+        self.optimizer.after_abi(&mut func, module, symbol, settings, &mut context.observer(trace, symbol));
         let is_huge = func.insts.len() > MOST_INSTRUCTIONS_KEPT;
         free_if(is_huge, &mut self.optimizer);
         self.legalizer.apply(&mut func, target, attributes)?;
         free_if(is_huge, &mut self.legalizer);
-        context.observer(trace)("legalize", &func);
+        context.observer(trace, symbol)("legalize", &func);
 
         let subject = Subject { module, abi, symbol, target, all_branches_diverge: stress.all_divergent };
         self.selector.analyze(subject, &mut func);
-        context.observer(trace)("uniformity", &func);
+        context.observer(trace, symbol)("uniformity", &func);
         self.selector.select(subject, &func, &mut self.mir)?;
         free_if(is_huge, &mut self.selector);
         drop(func);
@@ -247,14 +254,24 @@ fn take_bodies(module: &mut Module) -> Vec<(Symbol, Function)> {
 }
 
 impl<'a> Context<'a> {
-    fn observer(self, trace: &'a mut Trace<'_>) -> impl FnMut(&'static str, &Function) {
-        move |name, func| passed_ir(trace, name, self.options, &self.module.symbols, func)
+    fn observer(self, trace: &'a mut Trace<'_>, symbol: Symbol) -> impl FnMut(&'static str, &Function) {
+        move |name, func| passed_ir(trace, name, self.options, &self.module.symbols, symbol, func)
     }
 }
 
-fn passed_ir(trace: &mut Trace, name: &'static str, options: &Options, symbols: &[ir::SymbolData], func: &Function) {
+fn passed_ir(
+    trace: &mut Trace,
+    name: &'static str,
+    options: &Options,
+    symbols: &[ir::SymbolData],
+    symbol: Symbol,
+    func: &Function,
+) {
     trace.passed(name, || ir::print(func, symbols));
     verify(trace, name, options, func);
+    if let Some(watcher) = trace.watcher {
+        watcher.changed(name, symbol, func);
+    }
 }
 
 fn passed_module(trace: &mut Trace, name: &'static str, options: &Options, module: &Module) {

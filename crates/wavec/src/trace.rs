@@ -3,6 +3,10 @@
 use std::fmt::Write;
 use std::time::{Duration, Instant};
 
+use wavec_abi::{ModuleAbi, Platform};
+use wavec_ir::{Function, Module, Symbol};
+use wavec_isa::Target;
+
 use crate::pipeline::passes;
 use crate::{Error, Options};
 
@@ -21,7 +25,16 @@ pub fn pass_names() -> impl Iterator<Item = &'static str> {
     passes()
 }
 
+/// Is shown the IR after each pass.
+pub(crate) trait Watcher: Sync {
+    fn read(&self, module: &Module, platform: Platform, target: Target);
+    fn changed(&self, pass: &'static str, symbol: Symbol, func: &Function);
+    /// After the ABI's pass.
+    fn lowered(&self, module: &Module, abi: &ModuleAbi);
+}
+
 pub(crate) struct Trace<'a> {
+    pub watcher: Option<&'a dyn Watcher>,
     print_after: &'a [String],
     /// When the running pass began, if passes are timed.
     started: Option<Instant>,
@@ -42,7 +55,7 @@ impl<'a> Trace<'a> {
 
     pub fn new(options: &'a Options) -> Trace<'a> {
         let started = options.time_passes.then(Instant::now);
-        Trace { print_after: &options.print_after, started, times: Vec::new(), listing: String::new() }
+        Trace { watcher: None, print_after: &options.print_after, started, times: Vec::new(), listing: String::new() }
     }
 
     /// Ends the pass `name`, which began when the one before it ended. `print` shows what it left.

@@ -90,6 +90,20 @@ impl Given {
         Ok(Given { content, place })
     }
 
+    /// `None` for what only launches outside HSA have.
+    #[cfg(feature = "interp")]
+    pub fn for_interpreter(&mut self) -> Option<wavec::interpreter::Argument> {
+        use wavec::interpreter::Argument;
+        match &mut self.content {
+            _ if self.place.is_some() => None,
+            Content::Array(array) => Some(Argument::Buffer(array.data().to_vec())),
+            Content::Bytes(bytes) => Some(Argument::Value(bytes.clone())),
+            Content::Local(bytes) => Some(Argument::Local(*bytes)),
+            Content::Null => Some(Argument::Value(Vec::new())),
+            Content::KernargPointer => None,
+        }
+    }
+
     pub fn argument(&mut self) -> Argument<'_> {
         let argument = match &mut self.content {
             Content::Array(array) => Argument::buffer(array.data()),

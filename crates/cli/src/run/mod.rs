@@ -2,6 +2,8 @@
 
 mod argument;
 mod array;
+#[cfg(feature = "interp")]
+mod interpret;
 mod shader;
 
 use std::io::{self, BufWriter, Write};
@@ -43,6 +45,8 @@ pub fn define(command: Command) -> Command {
         option("limit", "N", "Stop a wave after this many instructions [default: 100000000]")
             .value_parser(value_parser!(u64)),
     ]);
+    #[cfg(feature = "interp")]
+    let command = command.arg(switch("interpret", "First find any pass that changes the answer").hide(true));
     flags::define(command.next_help_heading("Options for IR"))
 }
 
@@ -58,6 +62,11 @@ fn parse_sizes(text: &str) -> Result<[u32; 3], String> {
 pub fn run(matches: &ArgMatches) -> Result<(), Failure> {
     let texts: Vec<String> = flags::all(matches, "arg");
     let mut given = texts.iter().map(|text| Given::parse(text)).collect::<Result<Vec<_>, _>>()?;
+    #[cfg(feature = "interp")]
+    let expected = match matches.get_flag("interpret") {
+        true => Some(interpret::check_passes(matches, &launch(matches), &mut given)?),
+        false => None,
+    };
     let (code, launch) = (load(matches)?, launch(matches));
     let mut arguments: Vec<_> = given.iter_mut().map(Given::argument).collect();
     let report = if matches.get_flag("trace") {
@@ -68,6 +77,10 @@ pub fn run(matches: &ArgMatches) -> Result<(), Failure> {
     let report = report.map_err(Failure::error)?;
     for (label, findings) in [("warning", &report.warnings), ("note", &report.notes)] {
         findings.iter().for_each(|found| drop(writeln!(io::stderr(), "{label}: {found}")));
+    }
+    #[cfg(feature = "interp")]
+    if let Some(expected) = expected {
+        interpret::check_code(&expected, &mut given)?;
     }
     show_buffers(&given, matches.get_one::<PathBuf>("out").map(PathBuf::as_path))?;
     if let Some(results) = &report.shader {

@@ -112,6 +112,27 @@ impl Checker {
         format!("({}{flags} {}{imm}{args})", inst.op.name(), inst.ty)
     }
 
+    /// Whether flags let `before` round in another way, which may also overflow or underflow at another point.
+    fn rounds_otherwise(&mut self, before: Value, inputs: &[Datum], expected: &Datum, actual: &Datum) -> bool {
+        let Some(ours) = expected.to_u64().filter(|_| expected.is_approximate()) else { return false };
+        let operands = self.builder.func.args(before).to_vec();
+        !expected.ty.is_float()
+            || actual.to_u64().is_none_or(|theirs| ours.abs_diff(theirs) <= MOST_ULPS)
+            || is_extreme(expected)
+            || is_extreme(actual)
+            || operands.iter().map(|&it| self.evaluate(it, inputs)).any(|it| it.is_approximate() && is_extreme(&it))
+    }
+
+    /// Whether each element of `actual` refines that of `before` for some values of its undefined bits.
+    fn allows_for_some_choice(&mut self, before: Value, inputs: &[Datum], actual: &Datum) -> bool {
+        let mut unexplained: Vec<usize> = (0..actual.elements.len()).collect();
+        (0..CHOICES).any(|_| {
+            let expected = self.evaluate(before, inputs);
+            unexplained.retain(|&lane| !expected.elements[lane].allows(actual.ty.element(), &actual.elements[lane]));
+            unexplained.is_empty()
+        })
+    }
+
     fn check(&mut self, &Rewrite { before, after, .. }: &Rewrite) -> Result<(), String> {
         let fail = |checker: &Checker, cause: String| {
             Err(format!("{}\n  became {}\n  {cause}", checker.show(before), checker.show(after)))
@@ -132,8 +153,10 @@ impl Checker {
             if is_well_defined && (expected.has_poison() || expected.has_undefined_bits() && !has_freeze) {
                 return fail(self, format!("on {inputs:?} it is {expected:?}, yet counts as well defined"));
             }
-            if !refines(&expected, &actual) && !(0..CHOICES).any(|_| refines(&self.evaluate(before, &inputs), &actual))
-            {
+            let is_allowed = expected.allows(&actual)
+                || self.rounds_otherwise(before, &inputs, &expected, &actual)
+                || self.allows_for_some_choice(before, &inputs, &actual);
+            if !is_allowed {
                 return fail(self, format!("on {inputs:?}, {expected:?} became {actual:?}"));
             }
         }
@@ -141,19 +164,10 @@ impl Checker {
     }
 }
 
-fn refines(expected: &Datum, actual: &Datum) -> bool {
-    if expected.allows(actual) {
-        return true;
-    }
-    let (Some(ours), ty) = (expected.to_u64().filter(|_| expected.is_approximate()), expected.ty) else { return false };
-    // Rounding in another way may also overflow or underflow at another point, which `ninf` makes poison.
-    let is_extreme = |bits: u64| {
-        let class = Inst::new(Op::IsClass, Type::I1).with_imm(0x2f4);
-        Evaluator::default().evaluate(&class, &[&Datum::splat(ty, bits)]).unwrap().to_u64() == Some(1)
-    };
-    !ty.is_float()
-        || is_extreme(ours)
-        || actual.to_u64().is_none_or(|theirs| ours.abs_diff(theirs) <= MOST_ULPS || is_extreme(theirs))
+/// Whether it is a float that is zero, denormal or infinite.
+fn is_extreme(datum: &Datum) -> bool {
+    let class = Inst::new(Op::IsClass, Type::I1).with_imm(0x2f4);
+    datum.ty.is_float() && Evaluator::default().evaluate(&class, &[datum]).unwrap().to_u64() == Some(1)
 }
 
 /// Makes random expressions, and spends its time on the operations that turn out to have folds.
@@ -387,5 +401,42 @@ fn a_fold_that_forgets_negative_zero_is_caught() {
     assert_caught(&[Type::I1, Type::F32], Op::FAdd, |builder, inst, args| match (inst.op, args) {
         (Op::FAdd, &[left, right]) if builder.func.constant(right) == Some(0) => left,
         _ => builder.emit(inst, args),
+    });
+}
+
+/// Builds an expression, folds its root and checks that.
+#[track_caller]
+fn check_case(build: impl FnOnce(&mut Checker) -> (Inst, Vec<Value>)) {
+    let mut checker = Checker::new(Builder::emit);
+    checker.begin();
+    let (inst, args) = build(&mut checker);
+    let rewrite = checker.rewrite(inst, &args);
+    (0..20).try_for_each(|_| checker.check(&rewrite)).unwrap();
+}
+
+#[test]
+fn an_undefined_lane_does_not_become_poison() {
+    check_case(|checker| {
+        let (vector, hole) = (checker.param(Type::V2I32, Vec::new()), checker.builder.undef(Type::I32));
+        (Inst::new(Op::Vector, Type::V2I32), vec![checker.builder.extract(vector, 0, 1), hole])
+    });
+}
+
+#[test]
+fn a_true_bit_keeps_hiding_poison() {
+    let or = Inst::new(Op::Or, Type::I1);
+    check_case(|checker| (or, vec![checker.param(Type::I1, vec![1]), checker.param(Type::I1, Vec::new())]));
+    check_case(|checker| {
+        let [a, b] = [(); 2].map(|()| checker.param(Type::I1, Vec::new()));
+        (or, vec![checker.builder.binary_flagged(Op::Or, Flags::DISJOINT, a, b), a])
+    });
+}
+
+#[test]
+fn offsets_whose_sum_overflows_are_not_in_bounds() {
+    check_case(|checker| {
+        let add = Inst::new(Op::PtrAdd, Type::pointer(Space::LOCAL)).with_flags(Flags::IN_BOUNDS);
+        let (base, offset) = (checker.param(add.ty, vec![0, 1]), checker.builder.i32(i32::MAX as u32));
+        (add, vec![checker.builder.emit(add, &[base, offset]), offset])
     });
 }

@@ -1,4 +1,5 @@
 mod folds;
 mod forms;
 mod known_bits;
+mod launches;
 mod operations;

@@ -30,7 +30,11 @@ pub(super) fn fold(builder: &mut Builder, inst: &Inst, args: &[Value]) -> Option
 /// The promises that survive when `(x + first) + second` becomes `x + (first + second)`.
 pub(super) fn merged_wrap_flags(ty: Type, flags: Flags, first: u64, second: u64) -> Flags {
     let signed = ty.sign_extend(first).checked_add(ty.sign_extend(second));
-    if signed == Some(ty.sign_extend(first.wrapping_add(second))) { flags } else { flags - Flags::NSW }
+    if signed == Some(ty.sign_extend(first.wrapping_add(second))) {
+        flags
+    } else {
+        flags - Flags::NSW - Flags::IN_BOUNDS
+    }
 }
 
 fn negated(builder: &Builder, value: Value) -> Option<Value> {

@@ -49,6 +49,6 @@ fn a_call_tree_that_doubles_at_each_level_stays_within_the_budget() {
         text += &format!("define void @f{level}(ptr %p) alwaysinline {{\n{call}{call}ret void\n}}\n");
     }
     let mut module = wavec_llvm::parse(&text).unwrap();
-    wavec_opt::Optimizer::default().module(&mut module, settings("gfx942"), &mut |_, _| {});
+    wavec_opt::Optimizer::default().module(&mut module, settings("gfx942"), &mut |_, _, _| {});
     assert!(module.bodies.iter().flatten().map(|body| body.placed_values().count()).sum::<usize>() < 100_000);
 }

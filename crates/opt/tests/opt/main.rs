@@ -22,7 +22,7 @@ fn optimize(text: &str, settings: Settings) -> Module {
     let mut optimizer = Optimizer::default();
     let check =
         &mut |pass, func: &Function| verify(func).unwrap_or_else(|error| panic!("after {pass}: {error}\n{func}"));
-    optimizer.module(&mut module, settings, check);
+    optimizer.module(&mut module, settings, &mut |pass, _, func| check(pass, func));
     for symbol in module.symbols.ids() {
         let Some(mut func) = module.bodies[symbol].take() else { continue };
         optimizer.before_abi(&mut func, &module, symbol, settings, check);

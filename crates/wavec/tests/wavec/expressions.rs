@@ -79,6 +79,25 @@ impl Writer {
         Term { name: self.define(text), lanes }
     }
 
+    /// Freezes a shift that is poison in some lanes, or a choice that is undefined in them. In those lanes the result
+    /// is `a`, provided that all users of the frozen value see the same bits.
+    fn through_freeze(&mut self, a: Term, b: Term) -> Term {
+        let (ty, bits) = (format!("i{}", self.bits), u64::from(self.bits));
+        let b = self.apply("and", b, self.constant(2 * bits - 1));
+        let in_range = self.define(format!("icmp ult {ty} {}, {bits}", b.name));
+        let mut open = self.define(format!("lshr {ty} {}, {}", a.name, b.name));
+        if self.rng.bool() {
+            open = self.define(format!("select i1 {in_range}, {ty} {open}, {ty} undef"));
+        }
+        let frozen = self.define(format!("freeze {ty} {open}"));
+        let [both, either] = ["and", "or"].map(|op| self.define(format!("{op} {ty} {frozen}, {}", a.name)));
+        let sum = self.define(format!("add {ty} {both}, {either}"));
+        let cancelled = self.define(format!("sub {ty} {sum}, {frozen}"));
+        let name = self.define(format!("select i1 {in_range}, {ty} {frozen}, {ty} {cancelled}"));
+        let lanes = std::array::from_fn(|lane| a.lanes[lane] >> if b.lanes[lane] < bits { b.lanes[lane] } else { 0 });
+        Term { name, lanes }
+    }
+
     fn expression(&mut self, depth: u32) -> Term {
         if depth == 0 {
             let (number, index) = (telling_number(&mut self.rng, self.bits), self.rng.usize(..self.inputs.len() + 2));
@@ -86,6 +105,9 @@ impl Writer {
         }
         let (operation, shallower) = (OPERATIONS[self.rng.usize(..OPERATIONS.len())], self.rng.u32(..depth));
         let (left, mut right) = (self.expression(depth - 1), self.expression(shallower));
+        if self.rng.u8(..16) == 0 {
+            return self.through_freeze(left, right);
+        }
         if matches!(operation, "shl" | "lshr" | "ashr") {
             right = self.apply("and", right, self.constant((self.bits - 1).into()));
         }
@@ -103,7 +125,15 @@ impl Writer {
     }
 }
 
+fn reaches_selection(operation: &str, ir: &str, processor: &str) -> bool {
+    let (mut compiler, mut options) = (wavec::Compiler::new(), harness::options(processor));
+    options.print_after = vec!["legalize".into()];
+    compiler.compile(ir, &options).unwrap();
+    compiler.listing().contains(operation)
+}
+
 fn check_expressions(bits: u32) {
+    let mut has_frozen = false;
     for (seed, processor) in (0..2 * ALL.len() as u64).zip(ALL.iter().cycle()) {
         let ir = "define amdgpu_kernel void @k(ptr addrspace(1) noalias %out, ptr addrspace(1) noalias %in) {
             %id = call i32 @llvm.amdgcn.workitem.id.x()\n";
@@ -119,8 +149,11 @@ fn check_expressions(bits: u32) {
             expected.extend(term.lanes);
         }
         println!("seed {seed}");
-        harness::check(&[processor], &(writer.ir + "ret void\n}\n"), LANES as u32, rows.as_flattened(), &expected);
+        let ir = writer.ir + "ret void\n}\n";
+        harness::check(&[processor], &ir, LANES as u32, rows.as_flattened(), &expected);
+        has_frozen = has_frozen || reaches_selection("freeze", &ir, processor);
     }
+    assert!(has_frozen);
 }
 
 #[test]
