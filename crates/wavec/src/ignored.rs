@@ -3,9 +3,45 @@
 use wavec_abi::{Platform, Targets};
 use wavec_base::Error;
 use wavec_ir::{Module, Os};
-use wavec_isa::FeatureList;
+use wavec_isa::{Feature, FeatureList};
 
-use crate::Options;
+use crate::object::Finished;
+use crate::{Options, Source};
+
+/// An empty file is valid IR, but it is also what a front end that failed leaves.
+pub(crate) fn empty_inputs(sources: &[Source]) -> impl Iterator<Item = Error> {
+    let empty = sources.iter().filter(|source| source.bytes.trim_ascii().is_empty());
+    empty.map(|source| Error::new(format!("`{}` is empty", source.name)))
+}
+
+/// The limits that entry points had to pass, for an instruction or for the calling convention.
+pub(crate) fn register_limits(finished: &Finished) -> Vec<Error> {
+    let mut found = Vec::new();
+    for symbol in finished.functions.iter().map(|compiled| compiled.symbol) {
+        let (data, function, usage) =
+            (&finished.module.symbols[symbol], finished.abi.function(symbol), &finished.usage[symbol]);
+        if !function.convention.is_entry() {
+            continue;
+        }
+        let attributes = &data.function().expect("only functions have code").attributes;
+        // Where AGPRs share the file, the attribute counts one half of it.
+        let files = 1 + u32::from(function.target.has(Feature::Agprs));
+        let counts = [
+            ("amdgpu-num-sgpr", usage.sgpr_count(function.target)),
+            ("amdgpu-num-vgpr", usage.vgpr_count().div_ceil(files)),
+        ];
+        for (key, used) in counts {
+            let asked = attributes.get(key).and_then(|text| text.parse::<u32>().ok());
+            if let Some(asked) = asked.filter(|asked| (1..used).contains(asked)) {
+                found.push(Error::at(
+                    data.pos,
+                    format!("'{}' needs {used} registers, though \"{key}\" allows {asked}", data.name),
+                ));
+            }
+        }
+    }
+    found
+}
 
 /// Each is an error only in form: a message with a place. No message comes twice.
 pub(crate) fn requests(module: &Module, platform: Platform, targets: &Targets, options: &Options) -> Vec<Error> {

@@ -18,11 +18,11 @@ pub(crate) struct Input {
     pub targets: Targets,
 }
 
-/// Hands the linked module to `work`, with the reader that explains its positions.
+/// Hands the linked module to `work`, with the reader that explains its positions and a list for its warnings.
 pub(crate) fn with_module<T>(
     sources: &[Source],
     options: &Options,
-    work: impl FnOnce(Input, &mut Reader) -> wavec_base::Result<T>,
+    work: impl FnOnce(Input, &mut Reader, &mut Vec<wavec_base::Error>) -> wavec_base::Result<T>,
 ) -> Result<(T, Vec<Warning>), Error> {
     let asked = Asked::new(options)?;
     let mut paths = options.libraries.clone();
@@ -34,8 +34,9 @@ pub(crate) fn with_module<T>(
     let libraries = paths.iter().map(|path| libraries::read(path)).collect::<Result<Vec<_>, _>>()?;
     let mut reader = Reader::default();
     let input = read(&mut reader, sources, &libraries, &asked, options.output != OutputKind::CodeObject)?;
-    let ignored = ignored::requests(&input.module, input.platform, &input.targets, options);
-    let done = work(input, &mut reader).map_err(|error| placed(&mut reader, &error))?;
+    let mut ignored = ignored::requests(&input.module, input.platform, &input.targets, options);
+    ignored.extend(ignored::empty_inputs(sources));
+    let done = work(input, &mut reader, &mut ignored).map_err(|error| placed(&mut reader, &error))?;
     let mut warnings: Vec<_> =
         ignored.iter().take(MOST_WARNINGS).map(|each| Warning(placed(&mut reader, each))).collect();
     if ignored.len() > MOST_WARNINGS {

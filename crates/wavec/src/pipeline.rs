@@ -18,7 +18,7 @@ use crate::abi::{self, Description};
 use crate::input::{self, Input};
 use crate::object::{self, Compiled, Finished};
 use crate::trace::Trace;
-use crate::{Error, Options, Source, Warning, threads};
+use crate::{Error, Options, Source, Warning, ignored, threads};
 
 /// Every name that is given to [`Trace::passed`], in order.
 pub(crate) fn passes() -> impl Iterator<Item = &'static str> {
@@ -81,10 +81,19 @@ impl Pipeline {
         options: &Options,
         trace: &mut Trace,
     ) -> Result<(Products, Vec<Warning>), Error> {
-        input::with_module(sources, options, |input, reader| self.compile(input, reader, options, trace))
+        input::with_module(sources, options, |input, reader, warnings| {
+            self.compile(input, reader, warnings, options, trace)
+        })
     }
 
-    fn compile(&mut self, input: Input, reader: &mut Reader, options: &Options, trace: &mut Trace) -> Result<Products> {
+    fn compile(
+        &mut self,
+        input: Input,
+        reader: &mut Reader,
+        warnings: &mut Vec<wavec_base::Error>,
+        options: &Options,
+        trace: &mut Trace,
+    ) -> Result<Products> {
         let Input { mut module, platform, targets } = input;
         module.bodies.iter_mut().flatten().for_each(ir::order);
         if options.split_fmuladd {
@@ -114,6 +123,7 @@ impl Pipeline {
         let usage = wavec_abi::total_usage(&module, &abi, compiled.iter().map(|each| (each.symbol, each.resources)))?;
         let finished =
             Finished { module: &module, abi: &abi, target: targets.module, functions: &compiled, usage: &usage };
+        warnings.extend(ignored::register_limits(&finished));
         let bytes = object::write(&finished, options.output, reader, threads::for_light_work(options, compiled.len()))?;
         let description = options.describe.then(|| abi::describe(&finished)).transpose()?;
         trace.passed("object", String::new);

@@ -68,6 +68,9 @@ impl Parser<'_, '_> {
             }
             return Ok(());
         }
+        if !word.is_ascii() {
+            self.cur.check_keyword()?;
+        }
         self.cur.advance(word.len());
         let flag = match word {
             b"noundef" => return Ok(()),
@@ -118,6 +121,7 @@ impl Parser<'_, '_> {
             return Ok(());
         }
         let pos = self.cur.pos();
+        self.cur.check_keyword()?;
         match self.cur.word() {
             [] => return Err(self.cur.expected("an attribute")),
             b"alwaysinline" => attributes.flags |= FunctionFlags::ALWAYS_INLINE,

@@ -382,4 +382,13 @@ impl<'a> Cursor<'a> {
         };
         Error::at(self.pos(), format!("expected {what}, found {found}"))
     }
+
+    /// Where unknown keywords are passed over, a special space would make two known ones an unknown one.
+    pub fn check_keyword(&self) -> Result<()> {
+        let word = self.peek_word();
+        if !word.is_ascii() && String::from_utf8_lossy(word).contains(char::is_whitespace) {
+            return Err(self.expected("a keyword"));
+        }
+        Ok(())
+    }
 }

@@ -52,6 +52,7 @@ fn starts_entity(mut cur: Cursor) -> bool {
 fn skip_to_next_entity(cur: &mut Cursor) -> Result<()> {
     while !starts_entity(*cur) {
         let (pos, is_global) = (cur.pos(), cur.byte() == b'@');
+        cur.check_keyword()?;
         cur.skip()?;
         if is_global && cur.byte() == b'(' {
             bail!(pos, "expected `define` or `declare` before this function");
@@ -178,6 +179,7 @@ impl<'a> Text<'a> {
                     entry.role = Role::EntryPoint;
                 }
             } else {
+                cur.check_keyword()?;
                 qualify(&mut entry, cur.peek_word());
                 cur.skip()?;
             }
@@ -195,6 +197,7 @@ impl<'a> Text<'a> {
                 cur.advance(1);
                 cur.skip()?;
             } else {
+                cur.check_keyword()?;
                 cur.skip()?;
             }
         }

@@ -29,6 +29,15 @@ fn bad_syntax() {
     refused("declare void @f() ^{ ret void }", "expected `define`");
     refused("^__kernel void f() {}", "top-level entity of LLVM IR, found `__kernel`");
     refused("^declare\u{a0}void @f()", "the special space U+00A0");
+    for text in [
+        "@g = global i8 0\n^define\u{a0}void @f() { ret void }",
+        "declare void @f()\n^attributes\u{a0}#0 = { noinline }",
+        "define ^internal\u{a0}amdgpu_kernel void @f() { ret void }",
+        "define void @f(i8 ^noundef\u{a0}signext %x) { ret void }",
+        "define void @f() #0 { ret void }\nattributes #0 = { ^nounwind\u{a0}noinline }",
+    ] {
+        refused(text, "the special space U+00A0");
+    }
     refused("source_filename = ^\"open", "never ends");
     refused("; é\n@\"é\" = global ^flaot 0.0", "expected a type, found `flaot`");
 }

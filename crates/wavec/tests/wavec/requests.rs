@@ -174,13 +174,15 @@ fn requests_with_no_effect_are_warned_of_once() {
         (empty_kernels("", "\"amdgpu-flat-work-group-size\"=\"1,2048\""), "within 1 to 1024"),
         (empty_kernels("", &format!("{wave64} \"target-cpu\"=\"gfx90a\"")), "wave64 was asked for on gfx90a"),
         (through_callee("", "", &wave64), "'f' asks for wave64"),
+        (through_callee("call void asm \"\", \"~{v1}\"()", "\"amdgpu-num-sgpr\"=\"8\"", "noinline"), "allows 8"),
+        (" \n".into(), "`<input>` is empty"),
     ] {
         let found = warnings(&ir, &options("gfx1100"));
         assert!(found.len() == 1 && found[0].contains(words), "{found:?}");
     }
 
     let many: Vec<String> = (0..25).map(|index| format!("+x{index}")).collect();
-    let found = warnings("", &options(&format!("gfx1100 {}", many.join(","))));
+    let found = warnings(&empty_kernels("", ""), &options(&format!("gfx1100 {}", many.join(","))));
     assert_eq!(found[20..], ["5 more warnings are left out"]);
 }
 
