@@ -114,6 +114,11 @@ pub(crate) fn copied_layout(convention: Convention, param: &Param) -> Option<(u3
     Some((pointee.bytes, param.align.unwrap_or(pointee.align)))
 }
 
+/// The register for the base pointer of a function that calls with these conventions. `amdgpu_gfx` clobbers s34.
+pub fn base_pointer(mut callees: impl Iterator<Item = Convention>) -> Reg {
+    Reg::sgpr(if callees.any(|convention| convention == Convention::Gfx) { 64 } else { 34 })
+}
+
 /// What a callee gives back as it found it. Its results are the exception, and so is the return address, which the
 /// call itself overwrites.
 pub fn preserved_registers(convention: Convention) -> RegSet {

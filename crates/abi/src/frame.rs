@@ -1,13 +1,13 @@
 //! A function's reserved registers, and the code that an entry point runs before its own.
 
 use wavec_base::Pos;
-use wavec_ir::Stage;
+use wavec_ir::{Convention, Stage};
 use wavec_isa::{Feature, Generation, Inst, Op, Operand, Reg, Target};
-use wavec_mir::{Frame, FrameKind, InstFlags, Placed, Reloc, RelocKind};
+use wavec_mir::{Frame, FrameKind, InstFlags, Placed, RegSet, Reloc, RelocKind};
 
 use crate::{FunctionAbi, KernelInputs, ModuleAbi, Role, Special, preserved_registers};
 
-/// Both conventions keep it, and no argument arrives in it.
+/// Both conventions keep it, and no argument arrives in it or above it.
 const RESOURCE_ACROSS_CALLS: Reg = Reg::sgpr(64);
 /// `s_setreg_b32`'s field for all of `HW_REG_FLAT_SCR_LO`; the high half's is next.
 const FLAT_SCRATCH_HWREG: i32 = 31 << 11 | 20;
@@ -38,8 +38,9 @@ fn add_pair(to: Reg, from: Reg, offset: Reg) -> [Inst; 2] {
 }
 
 impl FunctionAbi {
-    /// The frame with no object in it yet. `relocs` gets the relocations of its scratch set-up.
-    pub fn frame(&self, module: &ModuleAbi, has_frame_pointer: bool, relocs: &mut Vec<Reloc>) -> Frame {
+    /// The frame with no object in it yet. `named` are the registers that inline assembly asks for, and `relocs` gets
+    /// the relocations of the scratch set-up.
+    pub fn frame(&self, module: &ModuleAbi, has_frame_pointer: bool, named: &RegSet, relocs: &mut Vec<Reloc>) -> Frame {
         let kind = match self.role {
             Role::Callable => FrameKind::Callable,
             _ if self.passing.results.is_empty() => FrameKind::Entry,
@@ -58,11 +59,19 @@ impl FunctionAbi {
         }
         if let Some(at_calls) = scratch_resource_at_calls(self.target) {
             let arrives = kind == FrameKind::Callable || self.inputs.get(Special::ScratchResource).is_some();
-            let resource = if arrives { at_calls } else { self.room_for_resource(has_frame_pointer) };
+            let room = self.room_for_resource(has_frame_pointer);
+            let mut resource = if arrives { at_calls } else { room };
+            let is_named = |first: Reg| (0..4).any(|dword| named.contains(first.plus(dword)));
+            if kind != FrameKind::Callable && is_named(resource) {
+                let end = if has_frame_pointer { self.target.addressable_sgprs() } else { self.budget.sgprs };
+                let survives = |first: Reg| !has_frame_pointer || preserved_registers(Convention::C).contains(first);
+                let mut places = (room.0..end as u16 - 3).step_by(4).map(Reg::sgpr);
+                resource = places.find(|&first| !is_named(first) && survives(first)).unwrap_or(resource);
+            }
             frame.scratch_resource = Some(resource);
             frame.reserved.insert(resource, 4);
             if kind != FrameKind::Callable {
-                frame.scratch_setup = self.scratch_setup(module, resource, arrives, relocs);
+                frame.scratch_setup = self.scratch_setup(module, resource, arrives.then_some(at_calls), relocs);
             }
         }
         frame
@@ -75,7 +84,14 @@ impl FunctionAbi {
         if has_frame_pointer { RESOURCE_ACROSS_CALLS } else { Reg::sgpr(end.0.next_multiple_of(4)) }
     }
 
-    fn scratch_setup(&self, module: &ModuleAbi, resource: Reg, arrives: bool, relocs: &mut Vec<Reloc>) -> Vec<Placed> {
+    /// `arrival` is where the hardware puts the resource, if it does.
+    fn scratch_setup(
+        &self,
+        module: &ModuleAbi,
+        resource: Reg,
+        arrival: Option<Reg>,
+        relocs: &mut Vec<Reloc>,
+    ) -> Vec<Placed> {
         let wave_offset = self.inputs.get(Special::WaveOffset).expect("buffer scratch has a wave offset").reg;
         let placed = |inst| Placed::new(inst, Pos::NONE);
         let mut setup = Vec::new();
@@ -90,7 +106,11 @@ impl FunctionAbi {
                 setup.push(placed(inst));
             }
         }
-        if !arrives {
+        if let Some(arrival) = arrival.filter(|&arrival| arrival != resource) {
+            let pair = |first: Reg, dword| Operand::Reg(first.plus(dword), 2);
+            let copy = |dword| Inst::new(Op::s_mov_b64, &[pair(resource, dword)], &[pair(arrival, dword)]);
+            setup.extend([0, 2].map(copy).map(placed));
+        } else if arrival.is_none() {
             let set = |dword, source| Inst::new(Op::s_mov_b32, &[one(resource.plus(dword))], &[source]);
             if let Some(pointer) = self.inputs.get(Special::ImplicitBufferPtr) {
                 let (base, pointer) = (Operand::Reg(resource, 2), Operand::Reg(pointer.reg, 2));

@@ -24,7 +24,7 @@ mod targets;
 mod usage;
 
 pub use config::{config_lists, config_pairs};
-pub use convention::{Location, Passing, STACK_ALIGN, preserved_registers};
+pub use convention::{Location, Passing, STACK_ALIGN, base_pointer, preserved_registers};
 pub use descriptor::{Descriptor, HEADER_BYTES};
 pub use footprint::Footprint;
 pub use frame::{preload_loads, scratch_resource_at_calls};

@@ -186,7 +186,8 @@ impl<'a, 'm, 't> Dispatch<'a, 'm, 't> {
         let runs_off_at = self.setup.runs_off_at.unwrap_or(usize::MAX);
         let Runner { wave, waits, hazards, export_priority, calls, clock, scratch_home, .. } = runner;
         for _ in 0..TURN {
-            if wave.pc == runs_off_at {
+            // A callee may start just where the shader ends.
+            if wave.pc == runs_off_at && !calls.is_in_callee() {
                 (runner.has_ended, runner.has_run_off) = (true, true);
                 if let Some(check) = export_priority {
                     check.finish(false)?;

@@ -44,7 +44,7 @@ pub enum FrameKind {
 /// The stack grows up. From the frame's base lie `fixed_bytes` that selection laid out, then spill and save slots.
 ///
 /// In a callable function the base is [`Frame::SP`] unless `has_frame_pointer`. Then the prologue saves the caller's
-/// [`Frame::FP`], sets it to the base and moves SP past the frame. If `align` is over 16, it also saves [`Frame::BP`],
+/// [`Frame::FP`], sets it to the base and moves SP past the frame. If `align` is over 16, it also saves `base_pointer`,
 /// sets that to the SP at entry, and takes for the base the first aligned address past `incoming_bytes`; otherwise the
 /// incoming arguments are the first of `fixed_bytes`. An entry function with `has_frame_pointer` only sets SP.
 #[derive(Clone, Debug, Default)]
@@ -56,7 +56,9 @@ pub struct Frame {
     pub align: u32,
     /// It calls, allocates dynamically or is over-aligned. SP then stands past the frame, 16-aligned.
     pub has_frame_pointer: bool,
-    /// The first of four SGPRs, where scratch is reached through a buffer. SP, FP and BP then count bytes per wave.
+    /// Of a callable function that is over-aligned. All its callees preserve it.
+    pub base_pointer: Option<Reg>,
+    /// The first of four SGPRs, where scratch is reached through a buffer. The pointers then count bytes per wave.
     pub scratch_resource: Option<Reg>,
     /// Goes before everything else if an entry function turns out to need scratch. It may clobber SCC and any SGPR that
     /// [`crate::Opcode::Entry`] does not define.
@@ -71,7 +73,6 @@ impl Frame {
     pub const RETURN_ADDRESS: Reg = Reg::sgpr(30);
     pub const SP: Reg = Reg::sgpr(32);
     pub const FP: Reg = Reg::sgpr(33);
-    pub const BP: Reg = Reg::sgpr(34);
 }
 
 #[derive(Clone, Copy, Debug, Default)]

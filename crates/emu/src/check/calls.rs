@@ -46,6 +46,10 @@ impl Calls {
         Ok(())
     }
 
+    pub fn is_in_callee(&self) -> bool {
+        !self.frames.is_empty()
+    }
+
     fn keeps_sgpr(&self, number: usize, allocation: Allocation) -> bool {
         match number {
             0..4 => self.has_scratch_resource,

@@ -42,7 +42,9 @@ fn to_save(func: &Function, registers: &Registers, used: &PerBank<RegMask>) -> P
         written & registers.callee_saved[bank] & !results[bank]
     });
     if func.frame.kind == FrameKind::Callable && func.frame.has_frame_pointer {
-        saved[Bank::Sgpr].insert(Frame::FP.0.into(), 1 + u32::from(func.frame.align > STACK_ALIGN));
+        for pointer in [Frame::FP].into_iter().chain(func.frame.base_pointer) {
+            saved[Bank::Sgpr].insert(pointer.0.into(), 1);
+        }
     }
     saved
 }
@@ -99,7 +101,7 @@ impl Layout {
 
 impl Writer<'_> {
     fn is_realigned(&self) -> bool {
-        self.frame.kind == FrameKind::Callable && self.frame.has_frame_pointer && self.frame.align > STACK_ALIGN
+        self.frame.base_pointer.is_some()
     }
 
     /// With the most that can lie between the stack pointer at entry and a realigned base.
@@ -125,8 +127,8 @@ impl Writer<'_> {
         }
         let saves = self.reach_saves(if self.is_realigned() { self.helpers.scalar } else { Frame::SP });
         self.transfer_saves(Direction::Store, saves);
-        if self.is_realigned() {
-            self.op(Op::s_mov_b32, &[one(Frame::BP)], &[sp]);
+        if let Some(base_pointer) = frame.base_pointer {
+            self.op(Op::s_mov_b32, &[one(base_pointer)], &[sp]);
             self.realign(fp);
         } else if frame.has_frame_pointer {
             self.op(Op::s_mov_b32, &[fp], &[sp]);
@@ -141,10 +143,10 @@ impl Writer<'_> {
             return;
         }
         let mut base = Frame::SP;
-        if self.is_realigned() {
+        if let Some(base_pointer) = self.frame.base_pointer {
             base = self.helpers.scalar;
             self.op(Op::s_mov_b32, &[one(base)], &[one(Frame::FP)]);
-            self.op(Op::s_mov_b32, &[one(Frame::SP)], &[one(Frame::BP)]);
+            self.op(Op::s_mov_b32, &[one(Frame::SP)], &[one(base_pointer)]);
         } else if self.frame.has_frame_pointer {
             self.op(Op::s_mov_b32, &[one(Frame::SP)], &[one(Frame::FP)]);
         }

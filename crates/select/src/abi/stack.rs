@@ -1,7 +1,7 @@
 //! Stack objects, and the stack pointer.
 
 use smallvec::SmallVec;
-use wavec_abi::STACK_ALIGN;
+use wavec_abi::{STACK_ALIGN, base_pointer};
 use wavec_base::{Result, bail};
 use wavec_ir::{Block, Op as IrOp, Value};
 use wavec_isa::{Op, Reg};
@@ -29,7 +29,8 @@ impl Lowering<'_> {
         let is_call = |value: Value| func.op(value) == IrOp::Call;
         let has_calls = !function.callees.is_empty() && func.placed_values().any(is_call);
         let has_frame_pointer = has_calls || function.has_dynamic_alloca || is_realigned;
-        let mut frame = function.frame(self.abi.module, has_frame_pointer, &mut self.mir.relocs);
+        let named = self.named_by_assembly();
+        let mut frame = function.frame(self.abi.module, has_frame_pointer, &named, &mut self.mir.relocs);
         let base = (frame.kind == FrameKind::Callable).then_some(if has_frame_pointer { Frame::FP } else { Frame::SP });
 
         let mut end = if is_realigned { 0 } else { u64::from(frame.incoming_bytes) };
@@ -44,11 +45,15 @@ impl Lowering<'_> {
         }
         (frame.fixed_bytes, frame.align) = ((end as u32).next_multiple_of(4), align);
         if is_realigned {
-            frame.reserved.insert(Frame::BP, 1);
-            frame.callee_saved.remove(Frame::BP);
+            let calls = func.placed_values().filter(|&value| is_call(value));
+            let conventions = calls.map(|call| self.abi.module.call(func[call].signature()).convention);
+            let pointer = base_pointer(conventions);
+            frame.reserved.insert(pointer, 1);
+            frame.callee_saved.remove(pointer);
+            frame.base_pointer = Some(pointer);
         }
         self.mir.frame = frame;
-        Ok(if is_realigned { Some(Frame::BP) } else { base })
+        Ok(self.mir.frame.base_pointer.or(base))
     }
 
     /// How far the stack pointer's unit is shifted from a lane's bytes.

@@ -1,12 +1,12 @@
 //! Inline assembly: its operands are placed as its constraints say, and its text becomes instructions with holes.
 
 use wavec_base::{Error, Result};
-use wavec_ir::{Type, Value};
+use wavec_ir::{Op as IrOp, Type, Value};
 use wavec_isa::{self as isa, Flags, Form, Op, Reg, Target};
-use wavec_mir::{Assembly, Bank, Hole, Inst, InstFlags, Opcode, Operand};
+use wavec_mir::{Assembly, Bank, Hole, Inst, InstFlags, Opcode, Operand, RegSet};
 
 use super::M0;
-use super::constraint::{Constraint, Constraints, bank_of};
+use super::constraint::{Constraint, Constraints, bank_of, fixed_registers};
 use crate::lower::Lowering;
 
 /// The most operands that a statement may have.
@@ -99,6 +99,44 @@ impl Lowering<'_> {
         self.statement(value).map_err(|error| Error::at(pos, format!("inline assembly: {error}")))
     }
 
+    /// The SGPRs that the function's statements clobber or fix an operand to.
+    pub fn named_by_assembly(&self) -> RegSet {
+        let mut named = RegSet::default();
+        if self.module.assembly.is_empty() {
+            return named;
+        }
+        for value in self.func.placed_values().filter(|&value| self.func.op(value) == IrOp::Asm) {
+            // A fault is reported where the statement is lowered.
+            let text = &self.module.assembly[self.func[value].imm as usize].constraints;
+            let Ok(Constraints { outputs, inputs, clobbers, .. }) = Constraints::parse(self.target, text) else {
+                continue;
+            };
+            let clobbered = (0..Reg::VCC.0).map(Reg).filter(|&reg| clobbers.contains(reg));
+            clobbered
+                .chain(fixed_registers(&outputs))
+                .chain(fixed_registers(&inputs))
+                .for_each(|reg| named.insert(reg, 1));
+        }
+        named
+    }
+
+    /// Nothing saves a register of the frame. A statement that only lists one, and leaves it alone, does no harm.
+    fn check_frame_registers(&self, constraints: &Constraints, assembly: &Assembly, srcs: &[Operand]) -> Result<()> {
+        let is_declared = |&reg: &Reg| {
+            constraints.clobbers.contains(reg) || fixed_registers(&constraints.outputs).any(|it| it == reg)
+        };
+        let written = assembly.insts.iter().flat_map(|inst| inst.defs).flat_map(|def| def.regs());
+        let written = written.map(|number| Reg(number as u16)).filter(is_declared);
+        let filled = srcs.iter().flat_map(|src| match *src {
+            Operand::Fixed(slice, first) => first.0..first.0 + u16::from(slice.dwords),
+            _ => 0..0,
+        });
+        match written.chain(filled.map(Reg)).find(|&reg| self.mir.frame.reserved.contains(reg)) {
+            Some(reg) => Err(Error::new(format!("it overwrites s{}, which the function needs for its stack", reg.0))),
+            None => Ok(()),
+        }
+    }
+
     fn statement(&mut self, value: Value) -> Result<()> {
         let (source, args) = (&self.module.assembly[self.func[value].imm as usize], self.func.args(value));
         if source.results.len() + args.len() > MOST_OPERANDS {
@@ -150,6 +188,7 @@ impl Lowering<'_> {
         for line in substitute(&source.text, &meanings).lines() {
             assemble_line(self.target, line, &meanings, &mut assembly)?;
         }
+        self.check_frame_registers(&constraints, &assembly, &srcs)?;
 
         if let Some(dword) = m0 {
             self.set_m0(dword);

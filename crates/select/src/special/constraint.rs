@@ -90,6 +90,15 @@ impl Constraint {
     }
 }
 
+/// The registers that some of these constraints fix.
+pub(super) fn fixed_registers(constraints: &[Constraint]) -> impl Iterator<Item = Reg> {
+    constraints.iter().flat_map(|constraint| {
+        let (first, count) =
+            if let Constraint::Fixed(first, count) = *constraint { (first, count) } else { (Reg::V0, 0) };
+        (0..count).map(move |dword| first.plus(dword))
+    })
+}
+
 impl Constraints {
     pub fn parse(target: Target, text: &str) -> Result<Constraints> {
         let mut parsed = Constraints::default();

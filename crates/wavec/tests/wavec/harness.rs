@@ -1,6 +1,6 @@
 //! Compiles IR with the verifiers on, and runs it on the emulator with warnings as errors.
 
-use wavec::emulator::{Argument, CodeObject, Error, Launch, Report};
+use wavec::emulator::{Argument, CodeObject, Error, Launch, Place, Report};
 use wavec::{Compiler, Options, OutputKind};
 
 /// One processor of each family, and RDNA in wave64.
@@ -95,4 +95,21 @@ pub fn resources(ir: &str, processor: &str) -> wavec::abi::Resources {
     let mut options = options(processor);
     options.describe = true;
     Compiler::new().compile(ir, &options).unwrap().description.unwrap().kernels.remove(0).resources
+}
+
+/// What `LANES` lanes of a `mesa3d` compute shader `@main(ptr addrspace(1) inreg %out, i32 %id)` leave in `%out`.
+#[track_caller]
+pub fn run_shader<const LANES: usize>(ir: &str, processor: &str) -> [u32; LANES] {
+    let (mut out, mut table, mut launch) = ([0u32; LANES], [0u32; 4], launch(1, LANES as u32));
+    launch.kernel = Some("main".into());
+    let ids: Vec<u32> = (0..LANES as u32).collect();
+    let mut arguments = [
+        buffer(&mut table).at(Place::Sgpr(0)),
+        buffer(&mut out).at(Place::Sgpr(2)),
+        value(0u32).at(Place::Sgpr(4)),
+        Argument::value(bytemuck::cast_slice(&ids)).at(Place::Vgpr(0)),
+    ];
+    compile(ir, &options(processor)).run(&launch, &mut arguments);
+    drop(arguments);
+    out
 }

@@ -1,1 +1,73 @@
 //! Inputs that scheduling, register allocation or the passes after them once got wrong.
+
+use wavec::Compiler;
+
+use crate::harness::{ALL, check, options, run_shader};
+use crate::waves::{each_lane, inputs, per_lane};
+
+/// `amdgpu_gfx` does not preserve s34, which is otherwise the base pointer.
+#[test]
+fn an_over_aligned_frame_survives_a_call_of_amdgpu_gfx() {
+    let ir = r#"target triple = "amdgcn-mesa-mesa3d"
+        define internal amdgpu_gfx void @clobbers() noinline {
+          call void asm sideeffect "s_mov_b32 s34, -16", "~{s34}"()
+          ret void
+        }
+        define internal amdgpu_gfx i32 @aligned([33 x i32] %many) noinline {
+          %slot = alloca i32, align 64, addrspace(5)
+          %n = extractvalue [33 x i32] %many, 32
+          store volatile i32 %n, ptr addrspace(5) %slot
+          call amdgpu_gfx void @clobbers()
+          %r = load volatile i32, ptr addrspace(5) %slot
+          ret i32 %r
+        }
+        define amdgpu_cs void @main(ptr addrspace(1) inreg %out) {
+          %once = insertvalue [33 x i32] zeroinitializer, i32 7, 32
+          %a = call amdgpu_gfx i32 @aligned([33 x i32] %once)
+          %again = insertvalue [33 x i32] zeroinitializer, i32 %a, 32
+          %r = call amdgpu_gfx i32 @aligned([33 x i32] %again)
+          store i32 %r, ptr addrspace(1) %out
+          ret void
+        }"#;
+    for processor in ALL {
+        assert_eq!(run_shader(ir, processor), [7], "on {processor}");
+    }
+}
+
+#[test]
+fn a_kernel_keeps_its_scratch_resource_from_inline_assembly() {
+    let x = inputs();
+    let statements = [
+        r#"call i32 asm sideeffect "s_mov_b64 s[0:1], 0\0As_mov_b32 $0, 5", "=s,~{s[0:1]}"()"#,
+        r#"call i32 asm sideeffect "s_mov_b32 s1, 5", "={s1}"()"#,
+        r#"call i32 asm sideeffect "s_mov_b32 $0, s1", "=s,{s1}"(i32 5)"#,
+    ];
+    for statement in statements {
+        for five in ["add i32 %s, 0", "call i32 @same(i32 %s)"] {
+            let body = format!(
+                "%slot = alloca i32, addrspace(5)
+                 store volatile i32 %x, ptr addrspace(5) %slot
+                 %s = {statement}
+                 %five = {five}
+                 %kept = load volatile i32, ptr addrspace(5) %slot
+                 %r = add i32 %kept, %five"
+            );
+            let callee = "\ndefine internal i32 @same(i32 %n) noinline { ret i32 %n }";
+            check(&["gfx900", "gfx1030"], &(per_lane(&body) + callee), 32, &x, &each_lane(|i| x[i] + 5));
+        }
+    }
+}
+
+#[test]
+fn inline_assembly_may_not_overwrite_the_registers_of_a_frame() {
+    for (processor, statement, register) in [
+        ("gfx1100", r#""s_mov_b32 s33, 0", "~{s33}"()"#, "s33"),
+        ("gfx1100", r#""", "{s32}"(i32 0)"#, "s32"),
+        ("gfx900", r#""s_mov_b64 s[2:3], 0", "~{s[2:3]}"()"#, "s2"),
+    ] {
+        let ir = format!("define void @f() {{\ncall void asm sideeffect {statement}\nret void\n}}");
+        let error = Compiler::new().compile(&ir, &options(processor)).expect_err(statement);
+        assert!(error.message().contains(&format!("overwrites {register},")), "{error}");
+        assert_eq!(error.location().unwrap().line, 2, "{error}");
+    }
+}

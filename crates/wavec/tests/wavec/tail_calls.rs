@@ -6,7 +6,7 @@ use fastrand::Rng;
 use wavec::Compiler;
 use wavec::emulator::CodeObject;
 
-use crate::harness::{ALL, BOTH, Code, buffer, check, compile, launch, options, resources};
+use crate::harness::{ALL, BOTH, Code, buffer, check, compile, launch, options, resources, run_shader};
 use crate::{llc, oracle};
 
 /// A kernel that stores what `call` makes of each input `%n`.
@@ -158,15 +158,30 @@ fn a_musttail_call_that_cannot_jump_is_refused() {
 
 #[test]
 fn amdgpu_gfx_passes_on_its_scalar_arguments() {
-    let ir = "target triple = \"amdgcn-mesa-mesa3d\"
-              define amdgpu_gfx i32 @f(ptr inreg %g, i32 %n) {
-                %r = musttail call amdgpu_gfx i32 %g(ptr inreg %g, i32 %n)
-                ret i32 %r
-              }";
-    let mut options = options("gfx1100");
-    options.output = wavec::OutputKind::Assembly;
-    let text = String::from_utf8(Compiler::new().compile(ir, &options).unwrap().bytes).unwrap();
-    assert!(text.contains("s_setpc_b64") && !text.contains("s_swappc_b64"), "{text}");
+    let ir = r#"target triple = "amdgcn-mesa-mesa3d"
+        define internal amdgpu_gfx i32 @f(i32 inreg %step, i32 %n, i32 %sum) noinline {
+          %stop = icmp eq i32 %n, 0
+          br i1 %stop, label %done, label %more
+        more:
+          %left = sub i32 %n, 1
+          %next = add i32 %sum, %step
+          call void asm sideeffect "s_mov_b32 s4, 0", "~{s4}"()
+          %r = musttail call amdgpu_gfx i32 @f(i32 inreg %step, i32 %left, i32 %next)
+          ret i32 %r
+        done:
+          ret i32 %sum
+        }
+        define amdgpu_cs void @main(ptr addrspace(1) inreg %out, i32 %id) {
+          %n = add i32 %id, 1100
+          %r = call amdgpu_gfx i32 @f(i32 inreg 3, i32 %n, i32 0)
+          %to = getelementptr i32, ptr addrspace(1) %out, i32 %id
+          store i32 %r, ptr addrspace(1) %to
+          ret void
+        }"#;
+    // So many frames would not fit in a shader's stack.
+    for processor in ["gfx900", "gfx1100"] {
+        assert_eq!(run_shader(ir, processor), [3300, 3303], "on {processor}");
+    }
 }
 
 #[test]
@@ -218,6 +233,10 @@ struct Link {
     exits: [Exit; 2],
     calls_first: bool,
     frame_align: u32,
+    /// 2,000 put the saved registers beyond the reach of an offset.
+    frame_words: u32,
+    /// It destroys registers that it must save.
+    clobbers: bool,
 }
 
 struct Exit {
@@ -239,6 +258,7 @@ enum Callee {
 
 const LINKS: usize = 3;
 const LANES: usize = 4;
+const CLOBBERS: &str = r#"call void asm sideeffect "v_mov_b32 v40, 0\0As_mov_b64 s[36:37], 0", "~{v40},~{s[36:37]}"()"#;
 
 impl Chain {
     fn random(rng: &mut Rng) -> Chain {
@@ -264,6 +284,8 @@ impl Chain {
             exits: [exit(rng), exit(rng)],
             calls_first: rng.bool(),
             frame_align: rng.choice([4, 4, 64]).unwrap(),
+            frame_words: rng.choice([1, 1, 1, 2000]).unwrap(),
+            clobbers: rng.bool(),
         };
         let functions = (0..LINKS).map(link).collect();
         Chain { words, has_objects: rng.bool(), result_words: rng.choice([1, 2, 33]).unwrap(), functions }
@@ -288,20 +310,23 @@ impl Chain {
         writeln!(
             text,
             "define hidden {result} @f{index}({params}) noinline {{
-               %o2 = alloca i32, align {}, addrspace(5)
+               %o2 = alloca [{} x i32], align {}, addrspace(5)
                store i32 %n, ptr addrspace(5) %o2
                %frame = ptrtoint ptr addrspace(5) %o2 to i32
                %lowest = getelementptr [2 x i32], ptr addrspace(1) %seen, i32 {index}, i32 0
                %highest = getelementptr [2 x i32], ptr addrspace(1) %seen, i32 {index}, i32 1
                atomicrmw umin ptr addrspace(1) %lowest, i32 %frame monotonic
                atomicrmw umax ptr addrspace(1) %highest, i32 %frame monotonic
+               {}
                %left = {}
                %stop = icmp eq i32 %n, 0
                br i1 %stop, label %done, label %more
              more:
                %choice = trunc i32 {} to i1
                br i1 %choice, label %exit1, label %exit0",
+            link.frame_words,
             link.frame_align,
+            if link.clobbers { CLOBBERS } else { "" },
             if link.calls_first { "call i32 @less(i32 %n)" } else { "sub i32 %n, 1" },
             link.chooser.map_or("%n".into(), |word| format!("%w{word}")),
         )?;
@@ -438,6 +463,8 @@ fn random_chains_give_the_right_result_and_keep_their_frames_in_place() {
         options.optimize = rng.u8(..4) != 0;
         options.stress.all_divergent = rng.u8(..4) == 0;
         options.stress.max_vgprs = (rng.u8(..4) == 0).then_some(48);
+        options.stress.max_sgprs = (rng.u8(..4) == 0).then_some(40);
+        options.stress.short_branches = rng.u8(..4) == 0;
         let mut code = compile(&(chain.functions() + &chain.kernel()), &options);
         code.processor = format!("seed {seed}, {processor}");
         chain.run(&code, &mut rng, &code.processor);
