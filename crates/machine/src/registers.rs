@@ -52,6 +52,8 @@ pub struct Registers {
     available: PerBank<RegMask>,
     /// Named by a fixed operand or an assembly statement.
     named: PerBank<RegMask>,
+    /// Named by a fixed operand.
+    fixed: PerBank<RegMask>,
     most_lane_vgprs: u32,
 }
 
@@ -92,7 +94,7 @@ impl Registers {
         for inst in &func.insts {
             match inst.op {
                 Opcode::Asm => {
-                    add_fixed(&mut self.named, func, inst);
+                    add_fixed(&mut self.fixed, func, inst);
                     Bank::ALL.into_iter().for_each(|bank| self.named[bank] |= clobbered_by(func, inst, bank));
                     self.add_clobbers(func, inst);
                 }
@@ -107,7 +109,10 @@ impl Registers {
                 _ => {}
             }
         }
-        Bank::ALL.into_iter().for_each(|bank| self.named[bank] |= by_convention[bank]);
+        for bank in Bank::ALL {
+            self.fixed[bank] |= by_convention[bank];
+            self.named[bank] |= self.fixed[bank];
+        }
         by_convention
     }
 
@@ -164,13 +169,15 @@ impl Registers {
         bail!(pos, "inline assembly names {name} {highest}, but the function may have only {limit} {name}s")
     }
 
-    /// The SGPRs that no epilogue restores and no operand asks for.
+    /// The SGPRs that no epilogue restores and no operand asks for. No helper is live across an assembly statement, so
+    /// those that one clobbers serve too, if there are few others.
     fn scratch_sgprs(&self) -> RegMask {
-        let mut scratch = self.available[Bank::Sgpr] & !self.callee_saved[Bank::Sgpr] & !self.named[Bank::Sgpr];
+        let mut scratch = self.available[Bank::Sgpr] & !self.callee_saved[Bank::Sgpr] & !self.fixed[Bank::Sgpr];
         if self.has_calls {
             scratch.remove(Frame::RETURN_ADDRESS.0.into(), 2);
         }
-        scratch
+        let unnamed = scratch & !self.named[Bank::Sgpr];
+        if pairs(unnamed).count() >= 2 { unnamed } else { scratch }
     }
 
     fn fix_tail_call_address(&mut self, func: &mut Function) {
@@ -179,6 +186,7 @@ impl Registers {
         if let (Some(slice), Some(first)) = (address.slice(), pairs(self.scratch_sgprs()).first()) {
             *address = Operand::Fixed(slice, Bank::Sgpr.reg(first));
             self.named[Bank::Sgpr].insert(first, 2);
+            self.fixed[Bank::Sgpr].insert(first, 2);
         }
     }
 

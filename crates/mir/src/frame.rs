@@ -1,5 +1,6 @@
 //! What the ABI asks of a function's registers and stack.
 
+use wavec_base::Pos;
 use wavec_isa::Reg;
 
 use crate::Placed;
@@ -60,6 +61,8 @@ pub struct Frame {
     pub base_pointer: Option<Reg>,
     /// The first of four SGPRs, where scratch is reached through a buffer. The pointers then count bytes per wave.
     pub scratch_resource: Option<Reg>,
+    /// Inline assembly that left an entry function no place for the resource. The function must then need no scratch.
+    pub resource_overwritten_at: Option<Pos>,
     /// Goes before everything else if an entry function turns out to need scratch. It may clobber SCC and any SGPR that
     /// [`crate::Opcode::Entry`] does not define.
     pub scratch_setup: Vec<Placed>,

@@ -91,6 +91,9 @@ impl Layout {
         if frame.has_frame_pointer {
             bytes = bytes.next_multiple_of(STACK_ALIGN);
         }
+        if let Some(pos) = frame.resource_overwritten_at.filter(|_| bytes > 0 || frame.has_frame_pointer) {
+            return Err(Error::at(pos, "inline assembly: it leaves no four SGPRs for the scratch resource"));
+        }
         let first_scalar_slot = saved[Bank::Sgpr].count();
         Ok((
             Layout { saved, saved_in_agprs, first_scalar_slot, slot_agprs, saves, scalar_rows, vector_slots, bytes },

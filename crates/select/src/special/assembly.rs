@@ -3,7 +3,7 @@
 use wavec_base::{Error, Result};
 use wavec_ir::{Op as IrOp, Type, Value};
 use wavec_isa::{self as isa, Flags, Form, Op, Reg, Target};
-use wavec_mir::{Assembly, Bank, Hole, Inst, InstFlags, Opcode, Operand, RegSet};
+use wavec_mir::{Assembly, Bank, FrameKind, Hole, Inst, InstFlags, Opcode, Operand, RegSet};
 
 use super::M0;
 use super::constraint::{Constraint, Constraints, bank_of, fixed_registers};
@@ -99,7 +99,7 @@ impl Lowering<'_> {
         self.statement(value).map_err(|error| Error::at(pos, format!("inline assembly: {error}")))
     }
 
-    /// The SGPRs that the function's statements clobber or fix an operand to.
+    /// The SGPRs that the function's statements clobber, and the registers that they fix an operand to.
     pub fn named_by_assembly(&self) -> RegSet {
         let mut named = RegSet::default();
         if self.module.assembly.is_empty() {
@@ -121,7 +121,12 @@ impl Lowering<'_> {
     }
 
     /// Nothing saves a register of the frame. A statement that only lists one, and leaves it alone, does no harm.
-    fn check_frame_registers(&self, constraints: &Constraints, assembly: &Assembly, srcs: &[Operand]) -> Result<()> {
+    fn check_frame_registers(
+        &mut self,
+        constraints: &Constraints,
+        assembly: &Assembly,
+        srcs: &[Operand],
+    ) -> Result<()> {
         let is_declared = |&reg: &Reg| {
             constraints.clobbers.contains(reg) || fixed_registers(&constraints.outputs).any(|it| it == reg)
         };
@@ -131,10 +136,15 @@ impl Lowering<'_> {
             Operand::Fixed(slice, first) => first.0..first.0 + u16::from(slice.dwords),
             _ => 0..0,
         });
-        match written.chain(filled.map(Reg)).find(|&reg| self.mir.frame.reserved.contains(reg)) {
-            Some(reg) => Err(Error::new(format!("it overwrites s{}, which the function needs for its stack", reg.0))),
-            None => Ok(()),
+        let frame = &mut self.mir.frame;
+        for reg in written.chain(filled.map(Reg)).filter(|&reg| frame.reserved.contains(reg)) {
+            let is_resource = frame.scratch_resource.is_some_and(|first| (first..first.plus(4)).contains(&reg));
+            if !is_resource || frame.kind == FrameKind::Callable {
+                return Err(Error::new(format!("it overwrites s{}, which the function needs for its stack", reg.0)));
+            }
+            frame.resource_overwritten_at = Some(self.pos);
         }
+        Ok(())
     }
 
     fn statement(&mut self, value: Value) -> Result<()> {

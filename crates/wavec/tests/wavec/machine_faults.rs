@@ -59,6 +59,19 @@ fn a_kernel_keeps_its_scratch_resource_from_inline_assembly() {
 }
 
 #[test]
+fn inline_assembly_may_take_every_sgpr_of_a_kernel_without_scratch() {
+    let x = inputs();
+    let clobbers: Vec<_> = (0..102).map(|number| format!("~{{s{number}}}")).collect();
+    let body =
+        format!("call void asm sideeffect \"s_mov_b32 s0, 0\", \"{}\"()\n%r = add i32 %x, 1", clobbers.join(","));
+    check(ALL, &per_lane(&body), 32, &x, &each_lane(|i| x[i] + 1));
+    let with_scratch =
+        format!("%slot = alloca i32, addrspace(5)\nstore volatile i32 0, ptr addrspace(5) %slot\n{body}");
+    let error = Compiler::new().compile(per_lane(&with_scratch), &options("gfx900")).unwrap_err();
+    assert!(error.message().contains("scratch resource"), "{error}");
+}
+
+#[test]
 fn inline_assembly_may_not_overwrite_the_registers_of_a_frame() {
     for (processor, statement, register) in [
         ("gfx1100", r#""s_mov_b32 s33, 0", "~{s33}"()"#, "s33"),
