@@ -4,6 +4,7 @@ use wavec_ir::{Inst, IntPredicate, Intrinsic, Op, Rmw, Space, Type};
 
 use super::lane::Lane;
 use super::memory::{Byte, Object, decode, encode};
+use super::setup::QUEUE_ADDRESS;
 use super::{Machine, Stop};
 use crate::pure::pointer::{LOCAL_APERTURE, PRIVATE_APERTURE};
 use crate::{Datum, Unsupported};
@@ -51,6 +52,10 @@ impl Machine<'_> {
         match (space, address >> 32) {
             (Space::LOCAL, _) | (Space::FLAT, LOCAL_APERTURE) => Ok((&mut self.lds, low_half)),
             (Space::PRIVATE, _) | (Space::FLAT, PRIVATE_APERTURE) => Ok((&mut lane.scratch, low_half)),
+            _ if address >> 12 == QUEUE_ADDRESS >> 12 => Err(Stop::unsupported("the queue")),
+            _ if (self.layout.dispatch + 24..self.layout.dispatch + 64).contains(&address) => {
+                Err(Stop::unsupported("the dispatch packet past the sizes of the grid"))
+            }
             _ => match self.global.find(address) {
                 Some((index, offset)) => Ok((&mut self.global.objects[index], offset)),
                 None => Err(Stop::Undefined(format!("nothing lies at {address:#x}"))),

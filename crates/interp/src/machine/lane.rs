@@ -1,14 +1,18 @@
 //! One work-item: its values, control flow and calls.
 
 use wavec_base::IdVec;
-use wavec_ir::{Assembly, Block, Flags, Input, Inst, Intrinsic, Known, Op, ParamFlags, Symbol, Traits, Type, Value};
+use wavec_ir::{Assembly, Block, Input, Inst, Intrinsic, Known, Op, ParamFlags, Traits, Type, Value};
 
 use super::memory::{Byte, Object};
+use super::setup::QUEUE_ADDRESS;
 use super::{Body, Machine, Stop};
+use crate::pure::pointer::PRIVATE_APERTURE;
 use crate::{Datum, Unsupported};
 
 const MOST_FRAMES: usize = 10_000;
 const STACK_ALIGN: u64 = 16;
+/// Stands for the place in the caller, wherever that is.
+const RETURN_ADDRESS: u64 = 0x100;
 
 struct Frame<'a> {
     body: &'a Body<'a>,
@@ -23,7 +27,8 @@ struct Frame<'a> {
     iterations: Vec<(Block, usize)>,
     /// The caller's stack pointer.
     stack_base: u64,
-    stack_arguments: u64,
+    /// Where its own stack objects start.
+    stack_start: u64,
 }
 
 pub(super) struct Lane<'a> {
@@ -60,7 +65,7 @@ impl<'a> Lane<'a> {
         let (scratch, stack_pointer) = (Object::segment("scratch"), machine.schedule.first_address());
         let mut lane = Lane { index, ids, frames: Vec::new(), scratch, stack_pointer };
         let params = machine.layout.params.iter().cloned().map(Some).collect();
-        lane.enter(machine.body(machine.layout.kernel)?, params, stack_pointer, stack_pointer)?;
+        lane.enter(machine.body(machine.layout.kernel)?, params, stack_pointer)?;
         Ok(lane)
     }
 
@@ -182,17 +187,12 @@ impl<'a> Lane<'a> {
             Input::KernargPtr if self.frames.len() == 1 => machine.layout.kernarg,
             Input::KernargPtr | Input::DispatchId => 0,
             Input::ImplicitArgPtr => machine.layout.hidden,
-            Input::StackArguments => self.frame().stack_arguments,
+            Input::StackArguments => self.frame().stack_base,
+            Input::ReturnAddress if machine.program.abi.is_some() => RETURN_ADDRESS,
             Input::LdsKernelId if machine.program.abi.is_some() => machine.layout.static_lds,
-            // Calls pass it on without reading it.
-            Input::QueuePtr if self.is_at_call() => 0,
+            Input::QueuePtr => QUEUE_ADDRESS,
             _ => return Err(Stop::unsupported(format!("the input {input:?}"))),
         })
-    }
-
-    fn is_at_call(&mut self) -> bool {
-        let (body, value) = self.next_value();
-        body.func.op(value) == Op::Call
     }
 
     fn execute(&mut self, machine: &mut Machine<'a>) -> Result<(), Stop> {
@@ -205,7 +205,7 @@ impl<'a> Lane<'a> {
             }
             Op::Unreachable => return Err(Stop::Undefined("it is unreachable".into())),
             Op::Call => return self.call(machine, &inst, args),
-            Op::Return => return self.leave(args),
+            Op::Return => return self.exit(machine, args),
             Op::Result => match self.frame().results.get(inst.imm as usize) {
                 Some(result) => Some(result.clone()),
                 None => Some(machine.evaluator.undefined(inst.ty)),
@@ -288,43 +288,22 @@ impl<'a> Lane<'a> {
         Ok(start)
     }
 
-    fn enter(
-        &mut self,
-        body: &'a Body<'a>,
-        params: Vec<Option<Datum>>,
-        stack_base: u64,
-        stack_arguments: u64,
-    ) -> Result<(), Stop> {
+    fn enter(&mut self, body: &'a Body<'a>, params: Vec<Option<Datum>>, stack_base: u64) -> Result<(), Stop> {
         if self.frames.len() == MOST_FRAMES {
             return Err(Stop::unsupported(format!("calls more than {MOST_FRAMES} deep")));
         }
-        let mut values = IdVec::filled(body.func.insts.len(), None);
+        let (mut values, stack_start) = (IdVec::filled(body.func.insts.len(), None), self.stack_pointer);
         for &value in body.func[Block::ENTRY].insts.iter().filter(|&&value| body.func.op(value) == Op::Alloca) {
             let (bytes, align) = body.func[value].stack_object();
             values[value] = Some(Datum::splat(body.func.ty(value), self.allocate(bytes.max(1).into(), align.into())?));
         }
         let (results, iterations, block) = (Vec::new(), Vec::new(), Block::ENTRY);
-        self.frames.push(Frame {
-            body,
-            params,
-            values,
-            results,
-            block,
-            index: 0,
-            iterations,
-            stack_base,
-            stack_arguments,
-        });
+        self.frames.push(Frame { body, params, values, results, block, index: 0, iterations, stack_base, stack_start });
         Ok(())
     }
 
     fn call(&mut self, machine: &mut Machine<'a>, inst: &Inst, mut args: Vec<Datum>) -> Result<(), Stop> {
-        let (module, address) = (machine.program.module, machine.decide(&args.remove(0), "a callee")?);
-        let object = machine.global.find(address).filter(|&(_, offset)| offset == 0);
-        let number = object.and_then(|(index, _)| index.checked_sub(machine.layout.first_symbol));
-        let Some(callee) = number.filter(|&number| number < module.symbols.len()).map(Symbol::new) else {
-            return Err(Stop::Undefined(format!("{address:#x} is no function")));
-        };
+        let (module, callee) = (machine.program.module, machine.function_at(&args.remove(0))?);
         let (body, stack_base) = (machine.body(callee)?, self.stack_pointer);
         let Some(abi) = machine.program.abi else {
             let signature = &module.signatures[inst.signature()];
@@ -334,19 +313,33 @@ impl<'a> Lane<'a> {
                     let bytes = machine.read(self, arg, layout.bytes as usize, 1)?;
                     let copy = self.allocate(layout.bytes.into(), param.align.unwrap_or(layout.align).into())?;
                     self.scratch.slice(copy, bytes.len())?.copy_from_slice(&bytes);
-                    *arg = Datum::splat(arg.ty, crate::pure::pointer::PRIVATE_APERTURE << 32 | copy);
+                    *arg = Datum::splat(arg.ty, PRIVATE_APERTURE << 32 | copy);
                 }
             }
-            return self.enter(body, args.into_iter().map(Some).collect(), stack_base, stack_base);
+            return self.enter(body, args.into_iter().map(Some).collect(), stack_base);
         };
-        let (function, registers) = (abi.function(callee), &abi.call(inst.signature()).arguments);
-        let in_register = |reg| registers.iter().position(|it| it == reg).map(|index| args[index].clone());
-        let params = function.params.iter().map(in_register).collect();
-        // A tail call's stack arguments take the place of its caller's.
-        let is_tail = inst.flags.intersects(Flags::TAIL | Flags::MUST_TAIL);
-        let stack_arguments = if is_tail { self.frame().stack_arguments } else { stack_base };
-        self.stack_pointer += u64::from(function.passing.stack_bytes).next_multiple_of(STACK_ALIGN);
-        self.enter(body, params, stack_base, stack_arguments)
+        let call = abi.call(inst.signature());
+        let in_register = |reg| call.arguments.iter().position(|it| it == reg).map(|index| args[index].clone());
+        self.stack_pointer += u64::from(call.stack_bytes).next_multiple_of(STACK_ALIGN);
+        self.enter(body, abi.function(callee).params.iter().map(in_register).collect(), stack_base)
+    }
+
+    /// After the ABI's pass, each exit of a function with tail calls has an address and the values of some registers.
+    fn exit(&mut self, machine: &mut Machine<'a>, args: Vec<Datum>) -> Result<(), Stop> {
+        let Some(abi) = machine.program.abi else { return self.leave(args) };
+        let own = abi.function(self.frame().body.symbol);
+        let Some(registers) = &own.jump_registers else { return self.leave(args) };
+        let passed = |reg| registers.iter().position(|it| it == reg).map(|index| args[1 + index].clone());
+        if args[0].to_u64() == Some(RETURN_ADDRESS) {
+            let result = |reg| passed(reg).unwrap_or_else(|| machine.evaluator.undefined(Type::I32));
+            return self.leave(own.passing.results.iter().map(result).collect());
+        }
+        let callee = machine.function_at(&args[0])?;
+        let Frame { params, stack_base, stack_start, .. } = self.frames.pop().expect("the lane has not ended");
+        let preserved = |reg| params[own.params.iter().position(|it| it == reg)?].clone();
+        let params = abi.function(callee).params.iter().map(|reg| passed(reg).or_else(|| preserved(reg))).collect();
+        self.stack_pointer = stack_start;
+        self.enter(machine.body(callee)?, params, stack_base)
     }
 
     fn leave(&mut self, results: Vec<Datum>) -> Result<(), Stop> {

@@ -18,7 +18,7 @@ use wavec_abi::ModuleAbi;
 use wavec_base::IdVec;
 use wavec_ir::{Attributes, Function, KnownBits, Loops, Module, Symbol};
 
-use crate::{Evaluator, Unsupported};
+use crate::{Datum, Evaluator, Unsupported};
 use lane::Lane;
 pub use memory::Byte;
 use memory::{Global, Object};
@@ -201,6 +201,15 @@ impl<'a> Machine<'a> {
             known.compute(func, &info.attributes);
             Body { symbol, func, attributes: &info.attributes, loops: Loops::new(func), known }
         }))
+    }
+
+    fn function_at(&mut self, address: &Datum) -> Result<Symbol, Stop> {
+        let address = self.decide(address, "a callee")?;
+        let object = self.global.find(address).filter(|&(_, offset)| offset == 0);
+        let number = object.and_then(|(index, _)| index.checked_sub(self.layout.first_symbol));
+        let symbol = number.filter(|&number| number < self.bodies.len()).map(Symbol::new);
+        let symbol = symbol.ok_or_else(|| Stop::Undefined(format!("{address:#x} is no function")))?;
+        self.body(symbol).map(|_| symbol)
     }
 
     fn run_group(&mut self, group: [u32; 3]) -> Result<(), Stop> {

@@ -9,6 +9,8 @@ use super::{Argument, Launch, Program, Schedule, Stop};
 use crate::Datum;
 use crate::pure::pointer::{LOCAL_APERTURE, PRIVATE_APERTURE};
 
+/// Calls may pass it on, but what lies there has no model.
+pub(super) const QUEUE_ADDRESS: u64 = 0x1000_0000;
 const HIDDEN_BYTES: usize = 256;
 const MOST_VARIABLE_BYTES: u64 = 1 << 28;
 
@@ -61,6 +63,7 @@ fn hidden_block(launch: &Launch, version: u32) -> [u8; HIDDEN_BYTES] {
     put(&mut block, 120, &launch.dynamic_lds.to_le_bytes());
     put(&mut block, 192, &(PRIVATE_APERTURE as u32).to_le_bytes());
     put(&mut block, 196, &(LOCAL_APERTURE as u32).to_le_bytes());
+    put(&mut block, 200, &QUEUE_ADDRESS.to_le_bytes());
     block
 }
 

@@ -210,3 +210,26 @@ fn a_pass_that_makes_poison_is_named() {
 fn empty_assembly_passes_its_tied_operands_on() {
     agrees(r#"%result = call i32 asm "", "=v,v,0"(i32 5, i32 %id)"#, "");
 }
+
+#[test]
+fn tail_calls_hand_over_their_frame() {
+    let body = "
+        %count = and i32 %id, 3
+        %wide = insertelement <34 x i32> zeroinitializer, i32 %id, i32 33
+        %result = call i32 @f(i32 %count, <34 x i32> %wide)";
+    let rest = "
+        define internal i32 @f(i32 %count, <34 x i32> %wide) {
+          %last = extractelement <34 x i32> %wide, i32 33
+          %done = icmp eq i32 %count, 0
+          br i1 %done, label %leaf, label %again
+        leaf:
+          ret i32 %last
+        again:
+          %less = sub i32 %count, 1
+          %tripled = mul i32 %last, 3
+          %new = insertelement <34 x i32> %wide, i32 %tripled, i32 33
+          %inner = musttail call i32 @f(i32 %less, <34 x i32> %new)
+          ret i32 %inner
+        }";
+    agrees(body, rest);
+}
