@@ -19,6 +19,9 @@ const CHOICES: usize = 200;
 /// How far apart two approximate results may be, in units of the last place.
 const MOST_ULPS: u64 = 4;
 
+/// An expression that folds in a new way is made again this often, with other constants, flags and immediates.
+const VARIATIONS: usize = 10;
+
 type Folder = fn(&mut Builder, Inst, &[Value]) -> Value;
 
 struct Checker {
@@ -176,13 +179,15 @@ struct Search {
     /// By the type of the result, then by operation.
     forms: HashMap<Type, Vec<Vec<Form>>>,
     folding: HashSet<Op>,
+    /// Chooses operations and types, and leaves the rest to the checker's generator.
+    shape: Rng,
 }
 
 impl Search {
     fn form(&mut self, ty: Type, user: Option<Op>) -> (Inst, Vec<Type>) {
-        let (rng, groups) = (&mut self.checker.rng, &self.forms[&ty]);
+        let (rng, groups) = (&mut self.shape, &self.forms[&ty]);
         let mut group = &groups[rng.usize(..groups.len())];
-        for _ in 0..4 {
+        for _ in 0..8 {
             if !self.folding.contains(&group[0].inst.op) {
                 group = &groups[rng.usize(..groups.len())];
             }
@@ -190,7 +195,8 @@ impl Search {
         if rng.u8(..4) == 0 {
             group = groups.iter().find(|group| Some(group[0].inst.op) == user).unwrap_or(group);
         }
-        let form = &group[rng.usize(..group.len())];
+        let (types, rng) = (&group[rng.usize(..group.len())].operands, &mut self.checker.rng);
+        let form = rng.choice(group.iter().filter(|form| form.operands == *types).collect::<Vec<_>>()).unwrap();
         let flags = [0, u16::MAX, rng.u16(..), rng.u16(..)][rng.usize(..4)];
         (form.inst.with_flags(form.flags() & Flags::from_bits_retain(flags)), form.operands.clone())
     }
@@ -201,12 +207,16 @@ impl Search {
 
     fn operand(&mut self, user: Op, ty: Type, depth: u32, is_first: bool) -> Value {
         let Checker { builder, rng, .. } = &mut self.checker;
-        let (constants, reused) = if is_first { (12, 22) } else { (45, 70) };
-        let dice = rng.u8(..100);
+        let (constants, reused) = if is_first { (9, 16) } else { (55, 80) };
+        let dice = self.shape.u8(..100);
         if dice < 4 {
             return builder.undef(ty);
         }
         if dice < constants && ty.element_bits() <= 64 {
+            let is_twin = |&value: &Value| builder.func.op(value) == Op::Const && builder.ty(value) == ty;
+            if let Some(twin) = builder.func.insts.ids().rfind(is_twin).filter(|_| rng.u8(..4) == 0) {
+                return twin;
+            }
             let lanes: Vec<_> = (0..ty.lanes()).map(|_| builder.constant(ty.element(), edge_value(rng, ty))).collect();
             return builder.vector(&lanes);
         }
@@ -216,7 +226,7 @@ impl Search {
                 return value;
             }
         }
-        if depth == 0 || rng.u8(..4) == 0 {
+        if depth == 0 || self.shape.u8(..6) == 0 {
             let count = if Known::tracks(ty) && rng.u8(..3) == 0 { rng.usize(1..4) } else { 0 };
             let values = (0..count).map(|_| edge_value(rng, ty)).collect();
             return self.checker.param(ty, values);
@@ -227,19 +237,26 @@ impl Search {
     }
 }
 
-/// The faults among random expressions, one for each operation at the root. It stops at `enough` of them.
-fn search(types: &[Type], folder: Folder, expressions: usize, enough: usize) -> Vec<String> {
-    let mut search = Search { checker: Checker::new(folder), forms: HashMap::new(), folding: HashSet::new() };
+/// Fails with the first fault among random expressions.
+fn search(types: &[Type], folder: Folder, expressions: usize) -> Result<(), String> {
+    let mut search = Search {
+        checker: Checker::new(folder),
+        forms: HashMap::new(),
+        folding: HashSet::new(),
+        shape: Rng::with_seed(0),
+    };
     let all = forms(types);
     for &ty in types {
         let of_type: Vec<Form> = all.iter().filter(|form| form.inst.ty == ty).cloned().collect();
         search.forms.insert(ty, of_type.chunk_by(|a, b| a.inst.op == b.inst.op).map(<[Form]>::to_vec).collect());
     }
-    let (mut faults, mut seen) = (HashMap::new(), HashMap::new());
-    for index in 0..expressions {
+    let mut seen = HashMap::new();
+    let (mut fresh, mut repeated) = (0..expressions, Vec::new());
+    while let Some(seed) = repeated.pop().or_else(|| fresh.next()) {
         search.checker.begin();
-        let (inst, operand_types) = search.form(types[index % types.len()], None);
-        let depth = search.checker.rng.u32(1..=2);
+        search.shape.seed(seed as u64);
+        let (inst, operand_types) = search.form(types[seed % types.len()], None);
+        let depth = 1 + search.shape.u32(..3) / 2;
         let args = search.operands(inst.op, &operand_types, depth);
         let rewrite = search.checker.rewrite(inst, &args);
         let func = &search.checker.builder.func;
@@ -249,25 +266,27 @@ fn search(types: &[Type], folder: Folder, expressions: usize, enough: usize) -> 
         // The more often a kind of rewrite has come up, the less often it is evaluated.
         let is_operand = args.iter().position(|&arg| arg == rewrite.after);
         let result = is_operand.is_none().then(|| func.op(rewrite.after));
-        let count = seen.entry((inst.op, rewrite.has_folded, is_operand, result)).or_insert(0);
+        // A fold that gives neither a constant nor an operand has probably looked into its operands.
+        let is_deep = rewrite.has_folded && result.is_some_and(|op| op != Op::Const);
+        let inner = is_deep.then(|| func.op(args[0]));
+        let count = seen.entry((inst.op, rewrite.has_folded, is_operand, result, inner)).or_insert(0);
         *count += 1;
-        let quota = 1 + expressions / if rewrite.has_folded { 2000 } else { 20_000 };
-        if search.checker.rng.usize(..*count) < quota
-            && let Err(fault) = search.checker.check(&rewrite)
-        {
-            faults.entry(inst.op).or_insert(fault);
-            if faults.len() == enough {
-                break;
-            }
+        if is_deep && *count == 1 {
+            repeated.extend([seed; VARIATIONS]);
+        }
+        let quota = 1 + expressions / if rewrite.has_folded { 1500 } else { 20_000 };
+        if search.checker.rng.usize(..*count) < quota {
+            search.checker.check(&rewrite)?;
         }
     }
-    faults.into_values().collect()
+    Ok(())
 }
 
 #[track_caller]
 fn check_random(types: &[Type]) {
-    let faults = search(types, Builder::emit, if is_exhaustive() { 500_000 } else { 10_000 }, usize::MAX);
-    assert!(faults.is_empty(), "{}", faults.join("\n"));
+    if let Err(fault) = search(types, Builder::emit, if is_exhaustive() { 500_000 } else { 10_000 }) {
+        panic!("{fault}");
+    }
 }
 
 const NARROW: [Type; 4] = [Type::I1, Type::int(2), Type::int(3), Type::int(4)];
@@ -315,8 +334,8 @@ enum Leaf {
     Inner,
 }
 
-/// Every operation of up to two operands on every other, with all flags, constants and inputs. The quick run takes a
-/// sample of the pairs.
+/// Every operation of up to two operands on every other, with all flags, constants and inputs. The quick run takes
+/// the commonest shape, `(x op constant) op constant`, and a sample of the others.
 #[test]
 fn every_pair_of_narrow_operations() {
     let types = [Type::I1, Type::int(3)];
@@ -347,34 +366,49 @@ fn every_pair_of_narrow_operations() {
         };
         leaves.iter().map(operand).collect()
     };
-    let mut faults = HashMap::new();
-    for (inst, leaves) in plain.iter().step_by(if is_exhaustive() { 1 } else { 13 }) {
+    let (is_whole, mut folding) = (is_exhaustive(), HashSet::new());
+    for (index, (inst, leaves)) in plain.iter().enumerate() {
         checker.begin();
         let args = operands(&mut checker, leaves, None);
         let rewrite = checker.rewrite(*inst, &args);
-        faults.extend(checker.check(&rewrite).err().map(|fault| (inst.op, fault)));
-    }
-    for pair in (0..outers.len() * inners.len()).step_by(if is_exhaustive() { 1 } else { 997 }) {
-        let (outer, inner) = (outers[pair / inners.len()], inners[pair % inners.len()]);
-        if outer.1.iter().any(|&(ty, leaf)| leaf == Leaf::Inner && ty != inner.0.ty) {
-            continue;
+        if rewrite.has_folded && has(leaves, Leaf::Param(0)) {
+            folding.insert(inst.op);
         }
-        checker.begin();
-        let args = operands(&mut checker, &inner.1, None);
-        let value = checker.builder.number(inner.0, &args);
-        let args = operands(&mut checker, &outer.1, Some(value));
-        let rewrite = checker.rewrite(outer.0, &args);
-        if rewrite.has_folded {
-            faults.extend(checker.check(&rewrite).err().map(|fault| (outer.0.op, fault)));
+        if is_whole || index % 13 == 0 {
+            checker.check(&rewrite).unwrap_or_else(|fault| panic!("{fault}"));
         }
     }
-    assert!(faults.is_empty(), "{}", faults.into_values().collect::<Vec<_>>().join("\n"));
+    let is_link = |(inst, leaves): &(Inst, Vec<(Type, Leaf)>)| {
+        matches!(leaves[..], [(ty, _), (_, Leaf::Constant(_))] if ty != Type::I1 && ty == inst.ty)
+            && inst.flags.is_empty()
+            && folding.contains(&inst.op)
+    };
+    let inner_links: Vec<bool> = inners.iter().map(|inner| is_link(inner)).collect();
+    let mut count = 0;
+    for outer in outers {
+        let is_outer_link = is_link(outer);
+        for (inner, &is_inner_link) in inners.iter().zip(&inner_links) {
+            count += 1;
+            let is_tried = is_outer_link && is_inner_link || count % 997 == 0 || is_whole;
+            if !is_tried || outer.1.iter().any(|&(ty, leaf)| leaf == Leaf::Inner && ty != inner.0.ty) {
+                continue;
+            }
+            checker.begin();
+            let args = operands(&mut checker, &inner.1, None);
+            let value = checker.builder.number(inner.0, &args);
+            let args = operands(&mut checker, &outer.1, Some(value));
+            let rewrite = checker.rewrite(outer.0, &args);
+            if rewrite.has_folded {
+                checker.check(&rewrite).unwrap_or_else(|fault| panic!("{fault}"));
+            }
+        }
+    }
 }
 
 #[track_caller]
 fn assert_caught(types: &[Type], op: Op, folder: Folder) {
-    let faults = search(types, folder, 50_000, 1);
-    assert!(faults.first().is_some_and(|fault| fault.starts_with(&format!("({}", op.name()))), "{faults:?}");
+    let fault = search(types, folder, 50_000).unwrap_err();
+    assert!(fault.starts_with(&format!("({}", op.name())), "{fault}");
 }
 
 #[test]
