@@ -15,7 +15,7 @@ use crate::forms::{Form, edge_value, forms, is_exhaustive, product};
 const MOST_INPUTS: usize = 100;
 const SAMPLED_INPUTS: usize = 12;
 /// How often an expression is evaluated in search of the undefined values that explain a result.
-const CHOICES: usize = 200;
+const CHOICES: usize = 20_000;
 /// How far apart two approximate results may be, in units of the last place.
 const MOST_ULPS: u64 = 4;
 
@@ -120,6 +120,7 @@ impl Checker {
         let Some(ours) = expected.to_u64().filter(|_| expected.is_approximate()) else { return false };
         let operands = self.builder.func.args(before).to_vec();
         !expected.ty.is_float()
+            || expected.has_undefined_bits()
             || actual.to_u64().is_none_or(|theirs| ours.abs_diff(theirs) <= MOST_ULPS)
             || is_extreme(expected)
             || is_extreme(actual)
@@ -173,14 +174,25 @@ fn is_extreme(datum: &Datum) -> bool {
     datum.ty.is_float() && Evaluator::default().evaluate(&class, &[datum]).unwrap().to_u64() == Some(1)
 }
 
+/// What an expression's leaves mostly are. Folds wait for several of a kind, which independent choices seldom give.
+#[derive(Clone, Copy, PartialEq)]
+enum Style {
+    Constants,
+    /// Values that the expression has used already.
+    Shared,
+    /// Parameters that are known to be extensions of their low halves.
+    Extended,
+}
+
 /// Makes random expressions, and spends its time on the operations that turn out to have folds.
 struct Search {
     checker: Checker,
     /// By the type of the result, then by operation.
     forms: HashMap<Type, Vec<Vec<Form>>>,
-    folding: HashSet<Op>,
+    folding: HashSet<(Op, Type)>,
     /// Chooses operations and types, and leaves the rest to the checker's generator.
     shape: Rng,
+    style: Style,
 }
 
 impl Search {
@@ -188,7 +200,7 @@ impl Search {
         let (rng, groups) = (&mut self.shape, &self.forms[&ty]);
         let mut group = &groups[rng.usize(..groups.len())];
         for _ in 0..8 {
-            if !self.folding.contains(&group[0].inst.op) {
+            if !self.folding.contains(&(group[0].inst.op, ty)) {
                 group = &groups[rng.usize(..groups.len())];
             }
         }
@@ -207,7 +219,13 @@ impl Search {
 
     fn operand(&mut self, user: Op, ty: Type, depth: u32, is_first: bool) -> Value {
         let Checker { builder, rng, .. } = &mut self.checker;
-        let (constants, reused) = if is_first { (9, 16) } else { (55, 80) };
+        let (constants, reused) = match self.style {
+            _ if is_first => (9, 16),
+            Style::Constants => (65, 80),
+            Style::Shared if depth == 0 => (10, 30),
+            Style::Shared => (10, 90),
+            Style::Extended => (25, 30),
+        };
         let dice = self.shape.u8(..100);
         if dice < 4 {
             return builder.undef(ty);
@@ -227,8 +245,11 @@ impl Search {
             }
         }
         if depth == 0 || self.shape.u8(..6) == 0 {
-            let count = if Known::tracks(ty) && rng.u8(..3) == 0 { rng.usize(1..4) } else { 0 };
-            let values = (0..count).map(|_| edge_value(rng, ty)).collect();
+            let is_extended = self.style == Style::Extended;
+            let count = if Known::tracks(ty) && (is_extended || rng.u8(..4) == 0) { rng.usize(1..5) } else { 0 };
+            let (part, is_signed) = (if is_extended { Type::int(ty.bits().div_ceil(2)) } else { ty }, rng.bool());
+            let extend = |bits| if is_signed { part.sign_extend(bits) as u64 & ty.mask() } else { bits };
+            let values = (0..count).map(|_| extend(edge_value(rng, part))).collect();
             return self.checker.param(ty, values);
         }
         let (inst, types) = self.form(ty, Some(user));
@@ -244,6 +265,7 @@ fn search(types: &[Type], folder: Folder, expressions: usize) -> Result<(), Stri
         forms: HashMap::new(),
         folding: HashSet::new(),
         shape: Rng::with_seed(0),
+        style: Style::Constants,
     };
     let all = forms(types);
     for &ty in types {
@@ -255,13 +277,14 @@ fn search(types: &[Type], folder: Folder, expressions: usize) -> Result<(), Stri
     while let Some(seed) = repeated.pop().or_else(|| fresh.next()) {
         search.checker.begin();
         search.shape.seed(seed as u64);
+        search.style = [Style::Constants, Style::Constants, Style::Shared, Style::Extended][search.shape.usize(..4)];
         let (inst, operand_types) = search.form(types[seed % types.len()], None);
-        let depth = 1 + search.shape.u32(..3) / 2;
+        let depth = search.shape.u32(..2) + u32::from(search.style != Style::Extended);
         let args = search.operands(inst.op, &operand_types, depth);
         let rewrite = search.checker.rewrite(inst, &args);
         let func = &search.checker.builder.func;
         if rewrite.has_folded && args.iter().any(|&arg| !matches!(func.op(arg), Op::Const | Op::Undef)) {
-            search.folding.insert(inst.op);
+            search.folding.insert((inst.op, inst.ty));
         }
         // The more often a kind of rewrite has come up, the less often it is evaluated.
         let is_operand = args.iter().position(|&arg| arg == rewrite.after);
@@ -269,12 +292,15 @@ fn search(types: &[Type], folder: Folder, expressions: usize) -> Result<(), Stri
         // A fold that gives neither a constant nor an operand has probably looked into its operands.
         let is_deep = rewrite.has_folded && result.is_some_and(|op| op != Op::Const);
         let inner = is_deep.then(|| func.op(args[0]));
-        let count = seen.entry((inst.op, rewrite.has_folded, is_operand, result, inner)).or_insert(0);
+        let has_undef = args.iter().any(|&arg| func.op(arg) == Op::Undef);
+        let is_trivial = func.op(args[0]) == Op::Const || args.windows(2).any(|pair| pair[0] == pair[1]);
+        let count =
+            seen.entry((inst.op, rewrite.has_folded, is_operand, result, inner, has_undef, is_trivial)).or_insert(0);
         *count += 1;
         if is_deep && *count == 1 {
             repeated.extend([seed; VARIATIONS]);
         }
-        let quota = 1 + expressions / if rewrite.has_folded { 1500 } else { 20_000 };
+        let quota = 1 + expressions / if rewrite.has_folded && !is_trivial { 1000 } else { 10_000 };
         if search.checker.rng.usize(..*count) < quota {
             search.checker.check(&rewrite)?;
         }
