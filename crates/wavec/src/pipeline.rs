@@ -4,15 +4,15 @@ use std::cmp::Reverse;
 
 use wavec_abi::{ModuleAbi, Platform, Role, Targets};
 use wavec_base::Result;
-use wavec_emit::{Emitter, Request};
+use wavec_postra::{Emitter, Request};
 use wavec_ir::{self as ir, Function, Module, Symbol};
 use wavec_isa::Target;
-use wavec_legalize::Legalizer;
+use wavec_prepare::Legalizer;
 use wavec_llvm::Reader;
-use wavec_machine::Allocator;
+use wavec_regalloc::Allocator;
 use wavec_mir as mir;
 use wavec_opt::Optimizer;
-use wavec_select::{Selector, Subject};
+use wavec_isel::{Selector, Subject};
 
 use crate::abi::{self, Description};
 use crate::input::{self, Input};
@@ -28,12 +28,12 @@ pub(crate) fn passes() -> impl Iterator<Item = &'static str> {
         &["abi"],
         wavec_opt::PASSES_AFTER_ABI,
         &["legalize", "uniformity", "select"],
-        &wavec_machine::PASSES,
+        &wavec_regalloc::PASSES,
     ];
     own.into_iter()
         .flatten()
         .copied()
-        .chain(wavec_emit::PASSES.iter().map(|&(name, _)| name))
+        .chain(wavec_postra::PASSES.iter().map(|&(name, _)| name))
         .chain(["encode", "object"])
 }
 
@@ -106,10 +106,10 @@ impl Pipeline {
         wavec_abi::check_module(&module, platform)?;
         assert!(!options.stress.panic, "the stress switch asks for a panic");
 
-        wavec_legalize::check_growth(&module, reader.expansion_left())?;
+        wavec_prepare::check_growth(&module, reader.expansion_left())?;
         self.optimize(&mut module, &targets, options, trace)?;
         // Inlining and unrolling may have copied wide operations many times.
-        wavec_legalize::check_growth(&module, reader.expansion_left())?;
+        wavec_prepare::check_growth(&module, reader.expansion_left())?;
         let mut abi = lower_abi(&mut module, platform, &targets, options)?;
         passed_module(trace, "abi", options, &module);
         if let Some(watcher) = trace.watcher {
@@ -214,7 +214,7 @@ impl Worker {
         drop(func);
         trace.passed("select", || self.mir.to_string());
 
-        let settings = wavec_machine::Settings { target, optimize: options.optimize, verify: stress.verify };
+        let settings = wavec_regalloc::Settings { target, optimize: options.optimize, verify: stress.verify };
         let mut observer = |name, shown: &dyn std::fmt::Display| trace.passed(name, || shown.to_string());
         self.allocator.run(settings, &mut self.mir, &mut self.code, &mut observer)?;
         free_if(is_huge, &mut self.allocator);
@@ -226,9 +226,9 @@ impl Worker {
             Role::Shader(inputs) => inputs.stage == ir::Stage::Compute,
             Role::Callable => false,
         };
-        for &(name, pass) in wavec_emit::PASSES {
+        for &(name, pass) in wavec_postra::PASSES {
             pass(&mut self.emitter, &mut self.code, target);
-            trace.passed(name, || wavec_emit::print(&self.code, target));
+            trace.passed(name, || wavec_postra::print(&self.code, target));
         }
         let preload_loads = match function.role {
             Role::Kernel { inputs, .. } => wavec_abi::preload_loads(target, inputs),

@@ -68,7 +68,7 @@ impl<'a> Builder<'a> {
         }
         if platform.os == Os::Hsa
             && !functions.is_empty()
-            && let Some(padding) = wavec_emit::text_padding(target)
+            && let Some(padding) = wavec_postra::text_padding(target)
         {
             pad(&mut self.object.sections[text], padding.align, padding.bytes, padding.fill);
         }

@@ -8,7 +8,7 @@ mod metadata;
 use wavec_abi::{ModuleAbi, Platform, Usage};
 use wavec_base::{IdVec, Result};
 use wavec_elf::{self as elf, Binding, Header, Object, Place, Section, SectionKind, SymbolKind};
-use wavec_emit::Emitted;
+use wavec_postra::Emitted;
 use wavec_ir::{Linkage, Module, Os, Space, Symbol, Visibility};
 use wavec_isa::Target;
 use wavec_listing::{Style, listing};
