@@ -9,7 +9,7 @@ pub fn read_ir(bytes: &[u8]) {
         Err(error) => drop(reader.locate(error.pos())),
         Ok(mut module) => {
             for body in module.bodies.iter_mut().flatten() {
-                body.placed_values().for_each(|value| drop(reader.source_line(body[value].pos)));
+                for value in body.placed_values() { drop(reader.source_line(body[value].pos)); }
                 wavec_ir::order(body);
                 wavec_ir::verify(body).unwrap_or_else(|error| panic!("{error}\n{body}"));
             }

@@ -24,13 +24,13 @@ from common import rotation
 from common.commands import run
 from generators import random_case
 
-CRATES = ["opt", "legalize", "select", "machine"]
+CRATES = ["opt", "prepare", "isel", "regalloc"]
 BUILD = Path("target/coverage").resolve()
 PROFILES = BUILD / "profiles"
 COMPILER = BUILD / "debug" / "wavec"
 STRESS = ["verify", "verify", "verify,vgprs=24,sgprs=24", "verify,divergent", "verify,no-inline"]
 # The seeded random tests are those whose names hold one of these.
-RANDOM_TESTS = ["random", "control_flow::", "expressions::", "moves::", "optimizer::", "signatures::"]
+RANDOM_TESTS = ["random", "control_flow::", "expressions::", "moves::", "optimizer::", "signatures::", "patterns::pairs", "chains"]
 
 
 def build() -> dict[str, Path]:

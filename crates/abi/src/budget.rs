@@ -9,7 +9,7 @@ use crate::FunctionAbi;
 use crate::platform::numbers;
 
 /// On gfx9, VCC, the XNACK mask and FLAT_SCRATCH come out of a wave's SGPRs.
-pub(crate) const MOST_EXTRA_SGPRS: u32 = 6;
+pub(crate) const MAX_EXTRA_SGPRS: u32 = 6;
 /// The convention itself takes this many, so attributes that ask for fewer in a function with calls are passed over.
 const LEAST_WITH_CALLS: (u32, u32) = (56, 48);
 const LEAST: (u32, u32) = (24, 8);
@@ -58,7 +58,7 @@ pub(crate) fn budget(
     let most_waves = most.unwrap_or(reachable).clamp(waves, reachable);
 
     let (least_sgprs, least_vgprs) = self::least(convention, has_calls);
-    let extras = if target.has(Feature::FlatScratchSgprs) { MOST_EXTRA_SGPRS } else { 2 };
+    let extras = if target.has(Feature::FlatScratchSgprs) { MAX_EXTRA_SGPRS } else { 2 };
     let [asked_sgprs] = numbers(attributes, "amdgpu-num-sgpr")?;
     let [asked_vgprs] = numbers(attributes, "amdgpu-num-vgpr")?;
     // Where AGPRs share the file, the attribute counts one half of it.

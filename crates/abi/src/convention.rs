@@ -32,7 +32,7 @@ pub(crate) fn travels_in_pairs(ty: Type) -> bool {
 }
 
 pub(crate) fn piece_count(ty: Type) -> u32 {
-    if travels_in_pairs(ty) { ty.lanes().div_ceil(2) } else { ty.lanes() * ty.element().dwords() }
+    if travels_in_pairs(ty) { ty.element_count().div_ceil(2) } else { ty.element_count() * ty.element().dwords() }
 }
 
 /// The part that each piece belongs to.
@@ -59,7 +59,9 @@ impl Passing {
         let mut passing = Passing::default();
         let mut vgprs = (Reg::V0.0..PACKED_IDS_IN_CALLEE.0 + u16::from(graphics)).map(Reg);
         let mut taken = RegSet::default();
-        inputs.iter().filter_map(Special::call_place).for_each(|place| taken.insert(place.reg, place.dwords.into()));
+        for place in inputs.iter().filter_map(Special::call_place) {
+            taken.insert(place.reg, place.dwords.into());
+        }
         let mut sgprs =
             (if graphics { 4 } else { 0 }..Frame::RETURN_ADDRESS.0).map(Reg).filter(|&reg| !taken.contains(reg));
 
@@ -127,8 +129,12 @@ pub fn preserved_registers(convention: Convention) -> RegSet {
         _ => &[(Frame::SP.0, 8), (48, 8), (64, 8), (80, 8), (96, 10)],
     };
     let mut kept = RegSet::default();
-    sgprs.iter().for_each(|&(first, count)| kept.insert(Reg::sgpr(first), count));
-    (40..256).step_by(16).for_each(|first| kept.insert(Reg::vgpr(first), 8));
+    for &(first, count) in sgprs.iter() {
+        kept.insert(Reg::sgpr(first), count);
+    }
+    for first in (40..256).step_by(16) {
+        kept.insert(Reg::vgpr(first), 8);
+    }
     kept.insert(Reg::agpr(32), 224);
     kept
 }

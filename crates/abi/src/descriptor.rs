@@ -183,7 +183,9 @@ impl Descriptor {
 
 fn with_words<const N: usize>(words: impl IntoIterator<Item = (usize, u32)>) -> [u8; N] {
     let mut bytes = [0; N];
-    words.into_iter().for_each(|(at, word)| bytes[at..at + 4].copy_from_slice(&word.to_le_bytes()));
+    for (at, word) in words {
+        bytes[at..at + 4].copy_from_slice(&word.to_le_bytes());
+    }
     bytes
 }
 

@@ -38,7 +38,9 @@ impl ModuleAbi {
         for members in Components::new(heights.len(), |caller| self.known_callees(caller)).iter() {
             let callees = members.iter().flat_map(|&member| self.known_callees(member));
             let height = callees.map(|callee| heights[Symbol::new(callee)] + 1).max().unwrap_or(0);
-            members.iter().for_each(|&member| heights[Symbol::new(member)] = height);
+            for &member in members.iter() {
+                heights[Symbol::new(member)] = height;
+            }
         }
         heights
     }

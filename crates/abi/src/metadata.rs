@@ -68,7 +68,9 @@ impl Field<'_> {
             }
             Field::List(count, write_item) => {
                 let Ok(_) = encode::write_array_len(out, count as u32);
-                (0..count).for_each(|index| write_item(out, index));
+                for index in 0..count {
+                    write_item(out, index);
+                }
             }
         }
     }

@@ -129,7 +129,11 @@ impl Request {
         let list = if other_processor.is_some() { own.restrictions() } else { own.clone() }.followed_by(mattr)?;
         let mut target = plain.with_feature_list(&list)?;
         match (other_processor, own.wave_size) {
-            (None, _) => own.warnings(plain).for_each(&mut *warn),
+            (None, _) => {
+                for item in own.warnings(plain) {
+                    warn(item);
+                }
+            }
             (Some(other), Some(size)) if list.wave_size.is_none() && size != target.wave_size() => warn(format!(
                 "wave{size} was asked for on {other}, but the code is wave{} on {}; choose a size with --mattr",
                 target.wave_size(),

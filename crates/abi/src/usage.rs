@@ -5,7 +5,7 @@ use wavec_ir::{Attributes, Convention, Module, Os, Symbol};
 use wavec_isa::{Feature, Generation, Target};
 use wavec_mir::Resources;
 
-use crate::budget::{MOST_EXTRA_SGPRS, budget, foreign_agprs};
+use crate::budget::{MAX_EXTRA_SGPRS, budget, foreign_agprs};
 use crate::{Callee, FunctionAbi, ModuleAbi, Role, Special};
 
 /// What is set aside for a stack of unknown depth, where the launcher cannot be told that it is unknown.
@@ -65,7 +65,7 @@ impl Usage {
         let in_sgprs = target.has(Feature::FlatScratchSgprs);
         self.sgprs
             + if in_sgprs && (self.uses_flat_scratch || target.has(Feature::ArchitectedScratch)) {
-                MOST_EXTRA_SGPRS
+                MAX_EXTRA_SGPRS
             } else if in_sgprs && target.xnack.may_be_on() {
                 4
             } else {
@@ -114,7 +114,9 @@ pub fn total_usage(
     for members in Components::new(usage.len(), known).iter() {
         // Each frame of a cycle counts once.
         let frames: u64 = members.iter().map(|&node| usage[Symbol::new(node)].stack_bytes).sum();
-        members.iter().for_each(|&node| usage[Symbol::new(node)].stack_bytes = 0);
+        for &node in members.iter() {
+            usage[Symbol::new(node)].stack_bytes = 0;
+        }
         let recursive = members.len() > 1 || known(members[0]).any(|callee| callee == members[0]);
         let mut total = Usage { unbounded_calls: recursive, ..Usage::default() };
         let mut leaves = false;

@@ -190,7 +190,9 @@ fn dynamic_section(items: &[(Item, SectionHeader)]) -> Vec<u8> {
             }
             Item::Dynamic | Item::Own(_) => &[],
         };
-        entries.iter().for_each(|(tag, value)| put!(out, tag.0, value));
+        for (tag, value) in entries.iter() {
+            put!(out, tag.0, value);
+        }
     }
     // The entries that are left, one at least, are `DT_NULL`.
     out.resize((DYNAMIC_ENTRIES * DYNAMIC_ENTRY_BYTES) as usize, 0);

@@ -93,11 +93,11 @@ impl Datum {
 
     /// The low bits of `bits` in every element.
     pub fn splat(ty: Type, bits: u64) -> Datum {
-        Datum { ty, elements: vec![Element::exact(bits & ty.mask()); ty.lanes() as usize] }
+        Datum { ty, elements: vec![Element::exact(bits & ty.mask()); ty.element_count() as usize] }
     }
 
     pub fn poison(ty: Type) -> Datum {
-        Datum { ty, elements: vec![Element::Poison; ty.lanes() as usize] }
+        Datum { ty, elements: vec![Element::Poison; ty.element_count() as usize] }
     }
 
     /// The value that a load of these bytes gives.
@@ -166,7 +166,7 @@ impl Datum {
             result.poison &= ones(width);
             if result.poison == ones(width) { Element::Poison } else { Element::Bits(result) }
         };
-        Datum { ty, elements: (0..ty.lanes()).map(|lane| cut(lane * width)).collect() }
+        Datum { ty, elements: (0..ty.element_count()).map(|lane| cut(lane * width)).collect() }
     }
 }
 

@@ -102,7 +102,7 @@ impl History {
 fn is_same(old: &Function, new: &Function) -> bool {
     let same_value = |value: Value| {
         let (a, b) = (&old[value], &new[value]);
-        (a.op, a.ty, a.imm, a.flags) == (b.op, b.ty, b.imm, b.flags) && old.args(value) == new.args(value)
+        (a.op, a.ty, a.payload(), a.flags) == (b.op, b.ty, b.payload(), b.flags) && old.args(value) == new.args(value)
     };
     let same_block = |block: Block| {
         let (a, b) = (&old[block], &new[block]);

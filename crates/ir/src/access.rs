@@ -1,20 +1,11 @@
-//! How an instruction touches memory, packed into its immediate.
+//! How an instruction touches memory.
 
-/// Declares a fieldless enum that can be stored in an immediate by its number.
-macro_rules! numbered {
-    ($(#[$attr:meta])* $name:ident { $($(#[$doc:meta])* $variant:ident,)* }) => {
-        $(#[$attr])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        pub enum $name { $($(#[$doc])* $variant,)* }
+use std::num::NonZeroU16;
 
-        impl $name {
-            pub const ALL: &[$name] = &[$($name::$variant,)*];
-        }
-    };
-}
-pub(crate) use numbered;
+use crate::Space;
+use crate::payload::listed_enum;
 
-numbered! {
+listed_enum! {
     Ordering { NotAtomic, Unordered, Monotonic, Acquire, Release, AcqRel, SeqCst, }
 }
 
@@ -28,12 +19,12 @@ impl Ordering {
     }
 }
 
-numbered! {
+listed_enum! {
     /// From narrow to wide.
     Scope { Thread, Wave, Workgroup, Agent, System, }
 }
 
-numbered! {
+listed_enum! {
     Rmw {
         Xchg, Add, Sub, And, Nand, Or, Xor, SMax, SMin, UMax, UMin, FAdd, FSub, FMax, FMin, FMaximum, FMinimum,
         UIncWrap, UDecWrap, USubCond, USubSat,
@@ -66,6 +57,23 @@ bitflags::bitflags! {
     }
 }
 
+/// Names memory that accesses of one function to any other object never touch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ObjectId(NonZeroU16);
+
+impl ObjectId {
+    /// Numbers start at 1.
+    #[inline]
+    pub fn new(number: u16) -> Option<ObjectId> {
+        NonZeroU16::new(number).map(ObjectId)
+    }
+
+    #[inline]
+    pub fn number(self) -> u16 {
+        self.0.get()
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Access {
     pub hints: Hints,
@@ -79,20 +87,31 @@ pub struct Access {
     pub rmw: Rmw,
     /// How many of a loaded integer's high bits `!range` shows to be zero.
     pub leading_zeros: u8,
-    /// Two accesses of one function with different numbers here, neither 0, never conflict.
-    pub object: u8,
+    /// None if it may touch any.
+    pub object: Option<ObjectId>,
 }
 
 impl Access {
     pub const fn plain(align: u32) -> Access {
         let (ordering, scope, rmw) = (Ordering::NotAtomic, Scope::System, Rmw::Xchg);
-        Access { hints: Hints::empty(), align, source_align: 1, ordering, scope, rmw, leading_zeros: 0, object: 0 }
+        Access { hints: Hints::empty(), align, source_align: 1, ordering, scope, rmw, leading_zeros: 0, object: None }
     }
 
     /// Neither volatile nor atomic, so it may be merged, split, moved or dropped.
     #[inline]
     pub fn is_simple(self) -> bool {
         !self.hints.contains(Hints::VOLATILE) && self.ordering == Ordering::NotAtomic
+    }
+
+    /// Whether no store of this kernel can precede a load from `space`. Only then may the scalar cache serve it, since
+    /// that cache does not see the vector unit's stores.
+    #[inline]
+    pub fn is_unclobbered(self, space: Space) -> bool {
+        match space {
+            Space::CONSTANT | Space::CONSTANT_32 => true,
+            Space::GLOBAL => self.hints.intersects(Hints::INVARIANT | Hints::UNCLOBBERED),
+            _ => false,
+        }
     }
 
     /// The attributes of one access that does the work of two simple ones: only what holds for both.
@@ -113,7 +132,7 @@ impl Access {
             scope,
             rmw,
             leading_zeros: leading_zeros.min(other.leading_zeros),
-            object: if object == other.object { object } else { 0 },
+            object: if object == other.object { object } else { None },
         }
     }
 
@@ -127,29 +146,5 @@ impl Access {
     #[must_use]
     pub fn at_offset(self, bytes: u64) -> Access {
         Access { align: 1 << (u64::from(self.align) | bytes).trailing_zeros(), leading_zeros: 0, ..self }
-    }
-
-    #[inline]
-    pub fn pack(self) -> u64 {
-        let [hints_low, hints_high] = self.hints.bits().to_le_bytes();
-        let (align, source_align) = (self.align.trailing_zeros() as u8, self.source_align.trailing_zeros() as u8);
-        let (atomic, rmw) = (self.ordering as u8 | (self.scope as u8) << 4, self.rmw as u8);
-        u64::from_le_bytes([hints_low, hints_high, align, source_align, atomic, self.object, rmw, self.leading_zeros])
-    }
-
-    /// It cannot panic, so that the fields that a caller does not read cost nothing.
-    #[inline]
-    pub fn unpack(imm: u64) -> Access {
-        let [_, _, align, source_align, atomic, object, rmw, leading_zeros] = imm.to_le_bytes();
-        Access {
-            hints: Hints::from_bits_retain(imm as u16),
-            align: 1 << align,
-            source_align: 1 << source_align,
-            ordering: Ordering::ALL.get(usize::from(atomic & 15)).copied().unwrap_or(Ordering::SeqCst),
-            scope: Scope::ALL.get(usize::from(atomic >> 4)).copied().unwrap_or(Scope::System),
-            rmw: Rmw::ALL.get(usize::from(rmw)).copied().unwrap_or(Rmw::Xchg),
-            leading_zeros,
-            object,
-        }
     }
 }

@@ -9,13 +9,10 @@ use rustc_hash::FxHasher;
 use wavec_base::{IdVec, Pos};
 
 use crate::fold::fold;
-use crate::{
-    Access, Attributes, Block, Dominators, Flags, FloatPredicate, Function, Input, Inst, IntPredicate, Intrinsic,
-    Known, KnownBits, Op, Traits, Type, Value,
-};
+use crate::{Attributes, Block, Build, Dominators, Function, Inst, Known, KnownBits, Op, Traits, Type, Value};
 
 const FIRST_TABLE_SIZE: usize = 256;
-const MOST_FOLD_DEPTH: u32 = 6;
+const MAX_FOLD_DEPTH: u32 = 6;
 
 pub struct Builder {
     pub func: Function,
@@ -27,7 +24,7 @@ pub struct Builder {
     entered: Vec<Block>,
     dominators: Dominators,
     /// The block of each numbered value.
-    homes: IdVec<Value, Block>,
+    def_blocks: IdVec<Value, Block>,
     /// Open addressing. It holds the latest of each set of twins, with its hash.
     table: Vec<(u32, Option<Value>)>,
     numbered: usize,
@@ -45,7 +42,7 @@ impl Default for Builder {
             current: Block::ENTRY,
             entered: Vec::new(),
             dominators: Dominators::default(),
-            homes: IdVec::new(),
+            def_blocks: IdVec::new(),
             table: Vec::new(),
             numbered: 0,
             known: KnownBits::default(),
@@ -70,7 +67,9 @@ impl Builder {
     pub fn adopt(&mut self, func: &mut Function, attributes: &Attributes) {
         std::mem::swap(&mut self.func, func);
         self.reset(attributes, 0);
-        self.func.blocks.ids().for_each(|_| self.dominators.add_block());
+        for _ in self.func.blocks.ids() {
+            self.dominators.add_block();
+        }
     }
 
     /// The blocks from `first_new` up were added since the function was adopted.
@@ -86,7 +85,7 @@ impl Builder {
         self.known.clear(attributes);
         self.entered.clear();
         self.dominators.clear();
-        self.homes.clear();
+        self.def_blocks.clear();
         self.table.clear();
         self.table.resize((expected * 2).next_power_of_two().max(FIRST_TABLE_SIZE), (0, None));
         self.numbered = 0;
@@ -128,7 +127,7 @@ impl Builder {
     pub fn absorb(&mut self, block: Block) {
         for value in std::mem::take(&mut self.func[block]).insts {
             self.func[self.current].insts.push(value);
-            if let Some(home) = self.homes.get_mut(value.index()) {
+            if let Some(home) = self.def_blocks.get_mut(value.index()) {
                 *home = self.current;
             }
         }
@@ -145,8 +144,118 @@ impl Builder {
         self.dominators.dominates(above, below)
     }
 
+    /// Orders the operands of a commutative operation, so that twins look alike and constants come last.
+    #[inline]
+    fn rank(&self, value: Value) -> (bool, Value) {
+        (matches!(self.func.op(value), Op::Const | Op::Undef), value)
+    }
+
+    #[inline]
+    pub fn known(&mut self, value: Value) -> Known {
+        *self.known.on_demand(&self.func, value)
+    }
+
+    /// Records what the caller knows of a value, before anything uses it.
+    pub fn assume(&mut self, value: Value, known: Known) {
+        *self.known.on_demand(&self.func, value) = known;
+    }
+
+    /// A constant, if all the bits of an operation's result are known.
+    pub(crate) fn settled(&mut self, inst: &Inst, args: &[Value]) -> Option<Value> {
+        for &arg in args.iter() {
+            _ = self.known.on_demand(&self.func, arg);
+        }
+        let bits = self.known.of_operation(&self.func, inst, args).constant()?;
+        Some(self.constant(inst.ty, bits))
+    }
+
+    /// Runs a fold that may repeat along a chain of operands, unless too many are under way.
+    pub(crate) fn deeper(&mut self, fold: impl FnOnce(&mut Builder) -> Value) -> Option<Value> {
+        if self.depth == MAX_FOLD_DEPTH {
+            return None;
+        }
+        self.depth += 1;
+        let value = fold(self);
+        self.depth -= 1;
+        Some(value)
+    }
+
+    /// As [`Builder::emit`] for a pure instruction, without folding.
+    pub fn number(&mut self, inst: Inst, args: &[Value]) -> Value {
+        let mut hasher = FxHasher::default();
+        (inst.payload.0.rotate_left(8) ^ inst.op as u64, inst.ty).hash(&mut hasher);
+        match *args {
+            [] => {}
+            [a] => a.hash(&mut hasher),
+            [a, b] => (a, b).hash(&mut hasher),
+            _ => Hash::hash_slice(args, &mut hasher),
+        }
+        let hash = hasher.finish() as u32;
+
+        let mask = self.table.len() - 1;
+        let mut slot = hash as usize & mask;
+        while let (other_hash, Some(other)) = self.table[slot] {
+            let twin = &self.func[other];
+            if other_hash == hash
+                && (twin.op, twin.ty, twin.payload) == (inst.op, inst.ty, inst.payload)
+                && self.func.args(other) == args
+            {
+                if self.dominates(self.def_blocks[other], self.current) {
+                    self.func[other].flags &= inst.flags;
+                    return other;
+                }
+                self.numbered -= 1;
+                break;
+            }
+            slot = (slot + 1) & mask;
+        }
+
+        let (value, home) = if inst.op.traits().contains(Traits::FLOATING) {
+            (self.func.create(inst, args), Block::ENTRY)
+        } else {
+            (self.func.append(self.current, inst, args), self.current)
+        };
+        while self.def_blocks.len() <= value.index() {
+            self.def_blocks.push(home);
+        }
+        self.table[slot] = (hash, Some(value));
+        self.numbered += 1;
+        if self.numbered * 2 > self.table.len() {
+            self.grow_table();
+        }
+        value
+    }
+
+    #[cold]
+    fn grow_table(&mut self) {
+        let size = self.table.len() * 4;
+        let old = std::mem::replace(&mut self.table, vec![(0, None); size]);
+        for entry in old.into_iter().filter(|entry| entry.1.is_some()) {
+            let mut slot = entry.0 as usize & (size - 1);
+            while self.table[slot].1.is_some() {
+                slot = (slot + 1) & (size - 1);
+            }
+            self.table[slot] = entry;
+        }
+    }
+
+    pub fn jump(&mut self, target: Block) {
+        self.op(Op::Jump, Type::VOID, &[]);
+        self.func.add_edge(self.current, target);
+    }
+
+    /// Always adds both edges: a pass that wants a constant condition folded calls [`Builder::jump`].
+    pub fn branch(&mut self, condition: Value, if_true: Block, if_false: Block) {
+        debug_assert_ne!(if_true, if_false);
+        self.op(Op::Branch, Type::VOID, &[condition]);
+        self.func.add_edge(self.current, if_true);
+        self.func.add_edge(self.current, if_false);
+    }
+}
+
+impl Build for Builder {
     /// A value equal to `inst` on `args`: a simpler one, a twin that dominates this place, or a new instruction.
-    pub fn emit(&mut self, mut inst: Inst, args: &[Value]) -> Value {
+    fn emit(&mut self, mut inst: Inst, args: &[Value]) -> Value {
         if inst.pos == Pos::NONE {
             inst.pos = self.pos;
         }
@@ -170,240 +279,13 @@ impl Builder {
         self.number(inst, args)
     }
 
-    /// Orders the operands of a commutative operation, so that twins look alike and constants come last.
     #[inline]
-    fn rank(&self, value: Value) -> (bool, Value) {
-        (matches!(self.func.op(value), Op::Const | Op::Undef), value)
-    }
-
-    #[inline]
-    pub fn known(&mut self, value: Value) -> Known {
-        *self.known.on_demand(&self.func, value)
-    }
-
-    /// Records what the caller knows of a value, before anything uses it.
-    pub fn assume(&mut self, value: Value, known: Known) {
-        *self.known.on_demand(&self.func, value) = known;
-    }
-
-    /// A constant, if all the bits of an operation's result are known.
-    pub(crate) fn settled(&mut self, inst: &Inst, args: &[Value]) -> Option<Value> {
-        args.iter().for_each(|&arg| _ = self.known.on_demand(&self.func, arg));
-        let bits = self.known.of_operation(&self.func, inst, args).constant()?;
-        Some(self.constant(inst.ty, bits))
-    }
-
-    /// Runs a fold that may repeat along a chain of operands, unless too many are under way.
-    pub(crate) fn deeper(&mut self, fold: impl FnOnce(&mut Builder) -> Value) -> Option<Value> {
-        if self.depth == MOST_FOLD_DEPTH {
-            return None;
-        }
-        self.depth += 1;
-        let value = fold(self);
-        self.depth -= 1;
-        Some(value)
-    }
-
-    /// As [`Builder::emit`] for a pure instruction, without folding.
-    pub fn number(&mut self, inst: Inst, args: &[Value]) -> Value {
-        let mut hasher = FxHasher::default();
-        (inst.imm.rotate_left(8) ^ inst.op as u64, inst.ty).hash(&mut hasher);
-        match *args {
-            [] => {}
-            [a] => a.hash(&mut hasher),
-            [a, b] => (a, b).hash(&mut hasher),
-            _ => Hash::hash_slice(args, &mut hasher),
-        }
-        let hash = hasher.finish() as u32;
-
-        let mask = self.table.len() - 1;
-        let mut slot = hash as usize & mask;
-        while let (other_hash, Some(other)) = self.table[slot] {
-            let twin = &self.func[other];
-            if other_hash == hash
-                && (twin.op, twin.ty, twin.imm) == (inst.op, inst.ty, inst.imm)
-                && self.func.args(other) == args
-            {
-                if self.dominates(self.homes[other], self.current) {
-                    self.func[other].flags &= inst.flags;
-                    return other;
-                }
-                self.numbered -= 1;
-                break;
-            }
-            slot = (slot + 1) & mask;
-        }
-
-        let (value, home) = if inst.op.traits().contains(Traits::FLOATING) {
-            (self.func.create(inst, args), Block::ENTRY)
-        } else {
-            (self.func.append(self.current, inst, args), self.current)
-        };
-        while self.homes.len() <= value.index() {
-            self.homes.push(home);
-        }
-        self.table[slot] = (hash, Some(value));
-        self.numbered += 1;
-        if self.numbered * 2 > self.table.len() {
-            self.grow_table();
-        }
-        value
-    }
-
-    #[cold]
-    fn grow_table(&mut self) {
-        let size = self.table.len() * 4;
-        let old = std::mem::replace(&mut self.table, vec![(0, None); size]);
-        for entry in old.into_iter().filter(|entry| entry.1.is_some()) {
-            let mut slot = entry.0 as usize & (size - 1);
-            while self.table[slot].1.is_some() {
-                slot = (slot + 1) & (size - 1);
-            }
-            self.table[slot] = entry;
-        }
-    }
-
-    #[inline]
-    pub fn ty(&self, value: Value) -> Type {
+    fn ty(&self, value: Value) -> Type {
         self.func.ty(value)
     }
 
-    /// A constant with these bits in every lane. An element must have at most 64 bits.
-    pub fn constant(&mut self, ty: Type, bits: u64) -> Value {
-        debug_assert!(ty.element_bits() <= 64);
-        let element = self.number(Inst::new(Op::Const, ty.element()).with_imm(bits & ty.mask()), &[]);
-        if ty.is_vector() { self.op(Op::Vector, ty, &vec![element; ty.lanes() as usize]) } else { element }
-    }
-
-    pub fn i32(&mut self, bits: u32) -> Value {
-        self.constant(Type::I32, bits.into())
-    }
-
-    /// The nearest float of this type, in every lane.
-    pub fn float(&mut self, ty: Type, number: f64) -> Value {
-        let bits = match ty.element() {
-            Type::F16 => half::f16::from_f64(number).to_bits().into(),
-            Type::BF16 => half::bf16::from_f64(number).to_bits().into(),
-            Type::F32 => (number as f32).to_bits().into(),
-            _ => number.to_bits(),
-        };
-        self.constant(ty, bits)
-    }
-
-    pub fn undef(&mut self, ty: Type) -> Value {
-        self.number(Inst::new(Op::Undef, ty), &[])
-    }
-
-    pub fn input(&mut self, input: Input, ty: Type) -> Value {
-        self.emit(Inst::new(Op::Input, ty).with_imm(input as u64), &[])
-    }
-
     #[inline]
-    pub fn op(&mut self, op: Op, ty: Type, args: &[Value]) -> Value {
-        self.emit(Inst::new(op, ty), args)
-    }
-
-    /// An operation whose result has its operand's type.
-    pub fn unary(&mut self, op: Op, value: Value) -> Value {
-        self.op(op, self.ty(value), &[value])
-    }
-
-    /// An operation whose result has the type of `left`.
-    pub fn binary(&mut self, op: Op, left: Value, right: Value) -> Value {
-        self.op(op, self.ty(left), &[left, right])
-    }
-
-    pub fn binary_flagged(&mut self, op: Op, flags: Flags, left: Value, right: Value) -> Value {
-        self.emit(Inst::new(op, self.ty(left)).with_flags(flags), &[left, right])
-    }
-
-    /// As [`Builder::binary`], with a constant on the right.
-    pub fn binary_imm(&mut self, op: Op, left: Value, right: u64) -> Value {
-        let right = self.constant(self.ty(left), right);
-        self.binary(op, left, right)
-    }
-
-    /// A conversion, or `value` itself if it has the type already.
-    pub fn cast(&mut self, op: Op, ty: Type, value: Value) -> Value {
-        if self.ty(value) == ty { value } else { self.op(op, ty, &[value]) }
-    }
-
-    /// Truncates an integer, or widens it with `extend`.
-    pub fn resize(&mut self, extend: Op, ty: Type, value: Value) -> Value {
-        let narrows = ty.element_bits() < self.ty(value).element_bits();
-        self.cast(if narrows { Op::Trunc } else { extend }, ty, value)
-    }
-
-    pub fn icmp(&mut self, predicate: IntPredicate, left: Value, right: Value) -> Value {
-        let ty = self.ty(left).with_element(Type::I1);
-        self.emit(Inst::new(Op::ICmp, ty).with_imm(predicate as u64), &[left, right])
-    }
-
-    pub fn fcmp(&mut self, predicate: FloatPredicate, left: Value, right: Value) -> Value {
-        let ty = self.ty(left).with_element(Type::I1);
-        self.emit(Inst::new(Op::FCmp, ty).with_imm(predicate as u64), &[left, right])
-    }
-
-    pub fn select(&mut self, condition: Value, if_true: Value, if_false: Value) -> Value {
-        self.op(Op::Select, self.ty(if_true), &[condition, if_true, if_false])
-    }
-
-    /// `lanes` lanes of a vector, from `first` up.
-    pub fn extract(&mut self, vector: Value, first: u32, lanes: u32) -> Value {
-        let whole = self.ty(vector);
-        if lanes == whole.lanes() {
-            return vector;
-        }
-        self.emit(Inst::new(Op::Extract, whole.vector(lanes)).with_imm(first.into()), &[vector])
-    }
-
-    /// Joins scalars or vectors of one element type.
-    pub fn vector(&mut self, parts: &[Value]) -> Value {
-        if let [only] = *parts {
-            return only;
-        }
-        let lanes = parts.iter().map(|&part| self.ty(part).lanes()).sum();
-        self.op(Op::Vector, self.ty(parts[0]).vector(lanes), parts)
-    }
-
-    /// A pointer `bytes` further on within the same object.
-    pub fn offset(&mut self, pointer: Value, bytes: i64) -> Value {
-        if bytes == 0 {
-            return pointer;
-        }
-        let space = self.ty(pointer).space().expect("only pointers have offsets");
-        let offset = self.constant(space.offset_type(), bytes as u64);
-        let flags = if bytes > 0 { Flags::IN_BOUNDS | Flags::NUW } else { Flags::IN_BOUNDS };
-        self.binary_flagged(Op::PtrAdd, flags, pointer, offset)
-    }
-
-    pub fn load(&mut self, ty: Type, pointer: Value, access: Access) -> Value {
-        self.emit(Inst::new(Op::Load, ty).with_imm(access.pack()), &[pointer])
-    }
-
-    pub fn store(&mut self, pointer: Value, value: Value, access: Access) {
-        self.emit(Inst::new(Op::Store, Type::VOID).with_imm(access.pack()), &[pointer, value]);
-    }
-
-    pub fn intrinsic(&mut self, intrinsic: Intrinsic, ty: Type, args: &[Value]) -> Value {
-        self.emit(Inst::new(Op::Intrinsic, ty).with_imm(intrinsic as u64), args)
-    }
-
-    /// A phi of the current block. A loop header's gets its operands later, through [`Function::set_args`].
-    pub fn phi(&mut self, ty: Type, args: &[Value]) -> Value {
-        self.op(Op::Phi, ty, args)
-    }
-
-    pub fn jump(&mut self, target: Block) {
-        self.op(Op::Jump, Type::VOID, &[]);
-        self.func.add_edge(self.current, target);
-    }
-
-    /// Always adds both edges: a pass that wants a constant condition folded calls [`Builder::jump`].
-    pub fn branch(&mut self, condition: Value, if_true: Block, if_false: Block) {
-        debug_assert_ne!(if_true, if_false);
-        self.op(Op::Branch, Type::VOID, &[condition]);
-        self.func.add_edge(self.current, if_true);
-        self.func.add_edge(self.current, if_false);
+    fn floating(&mut self, inst: Inst) -> Value {
+        self.number(inst, &[])
     }
 }

@@ -82,7 +82,9 @@ impl Function {
         }
         self.blocks = order.iter().map(|&block| std::mem::take(&mut self.blocks[block])).collect();
         for data in self.blocks.iter_mut() {
-            data.preds.iter_mut().chain(&mut data.succs).for_each(|block| *block = numbers[*block]);
+            for block in data.preds.iter_mut().chain(&mut data.succs) {
+                *block = numbers[*block];
+            }
         }
     }
 
@@ -148,7 +150,7 @@ impl Function {
     #[inline]
     pub fn constant(&self, value: Value) -> Option<u64> {
         let inst = &self.insts[value];
-        (inst.op == Op::Const).then_some(inst.imm)
+        (inst.op == Op::Const).then(|| inst.bits())
     }
 
     #[inline]

@@ -1,9 +1,9 @@
-//! One instruction, and the meanings of its flags and immediate.
+//! One instruction, its flags, and the predicates and special inputs that it can name.
 
 use wavec_base::Pos;
 
-use crate::access::numbered;
-use crate::{Access, Intrinsic, Op, SignatureId, Symbol, Traits, Type, Value};
+use crate::payload::listed_enum;
+use crate::{Op, Payload, Traits, Type, Value};
 
 bitflags::bitflags! {
     /// Promises about an instruction. Dropping one is always safe, but for `MUST_TAIL`.
@@ -33,12 +33,7 @@ bitflags::bitflags! {
     }
 }
 
-numbered! {
-    /// What `!llvm.loop` asks for. It is the immediate of the `Jump` or `Branch` that closes the loop.
-    Unrolling { Free, Never, Wanted, }
-}
-
-numbered! {
+listed_enum! {
     IntPredicate { Eq, Ne, Ugt, Uge, Ult, Ule, Sgt, Sge, Slt, Sle, }
 }
 
@@ -47,27 +42,48 @@ impl IntPredicate {
     #[must_use]
     pub fn inverse(self) -> IntPredicate {
         use IntPredicate::*;
-        [Ne, Eq, Ule, Ult, Uge, Ugt, Sle, Slt, Sge, Sgt][self as usize]
+        match self {
+            Eq => Ne,
+            Ne => Eq,
+            Ugt => Ule,
+            Uge => Ult,
+            Ult => Uge,
+            Ule => Ugt,
+            Sgt => Sle,
+            Sge => Slt,
+            Slt => Sge,
+            Sle => Sgt,
+        }
     }
 
     /// The same test with its operands exchanged.
     #[must_use]
     pub fn swapped(self) -> IntPredicate {
         use IntPredicate::*;
-        [Eq, Ne, Ult, Ule, Ugt, Uge, Slt, Sle, Sgt, Sge][self as usize]
+        match self {
+            Eq | Ne => self,
+            Ugt => Ult,
+            Uge => Ule,
+            Ult => Ugt,
+            Ule => Uge,
+            Sgt => Slt,
+            Sge => Sle,
+            Slt => Sgt,
+            Sle => Sge,
+        }
     }
 
     pub fn is_signed(self) -> bool {
-        self >= IntPredicate::Sgt
+        matches!(self, IntPredicate::Sgt | IntPredicate::Sge | IntPredicate::Slt | IntPredicate::Sle)
     }
 
     pub fn is_equality(self) -> bool {
-        self <= IntPredicate::Ne
+        matches!(self, IntPredicate::Eq | IntPredicate::Ne)
     }
 }
 
-numbered! {
-    /// Numbered as a set: 1 is equal, 2 greater, 4 less and 8 unordered.
+listed_enum! {
+    /// Numbered as in LLVM, where each is a set of outcomes: 1 is equal, 2 greater, 4 less and 8 unordered.
     FloatPredicate { False, Oeq, Ogt, Oge, Olt, Ole, One, Ord, Uno, Ueq, Ugt, Uge, Ult, Ule, Une, True, }
 }
 
@@ -84,7 +100,7 @@ impl FloatPredicate {
     }
 }
 
-numbered! {
+listed_enum! {
     /// The special inputs that IR can read.
     Input {
         WorkItemIdX, WorkItemIdY, WorkItemIdZ, WorkgroupIdX, WorkgroupIdY, WorkgroupIdZ,
@@ -101,11 +117,16 @@ numbered! {
 impl Input {
     /// 0, 1 or 2 for a work-item id.
     pub fn work_item_axis(self) -> Option<usize> {
-        (self <= Input::WorkItemIdZ).then_some(self as usize)
+        match self {
+            Input::WorkItemIdX => Some(0),
+            Input::WorkItemIdY => Some(1),
+            Input::WorkItemIdZ => Some(2),
+            _ => None,
+        }
     }
 
     pub fn is_divergent(self) -> bool {
-        self <= Input::WorkItemIdZ || self == Input::PackedWorkItemIds
+        self.work_item_axis().is_some() || self == Input::PackedWorkItemIds
     }
 }
 
@@ -119,7 +140,7 @@ pub struct Inst {
     pub ty: Type,
     pub(crate) inline: [Value; 3],
     pub pos: Pos,
-    pub imm: u64,
+    pub(crate) payload: Payload,
 }
 
 const _: () = assert!(size_of::<Inst>() == 32);
@@ -128,13 +149,20 @@ impl Inst {
     /// An instruction with no operands yet.
     #[inline]
     pub const fn new(op: Op, ty: Type) -> Inst {
-        Inst { op, count: 0, flags: Flags::empty(), ty, inline: [Value::new(0); 3], pos: Pos::NONE, imm: 0 }
+        Inst {
+            op,
+            count: 0,
+            flags: Flags::empty(),
+            ty,
+            inline: [Value::new(0); 3],
+            pos: Pos::NONE,
+            payload: Payload::NONE,
+        }
     }
 
     #[inline]
-    #[must_use]
-    pub const fn with_imm(self, imm: u64) -> Inst {
-        Inst { imm, ..self }
+    pub fn payload(&self) -> Payload {
+        self.payload
     }
 
     #[inline]
@@ -162,46 +190,5 @@ impl Inst {
             Op::Load if !self.access().is_simple() => Traits::READS | Traits::WRITES,
             op => op.traits(),
         }
-    }
-
-    #[inline]
-    pub fn access(&self) -> Access {
-        Access::unpack(self.imm)
-    }
-
-    #[inline]
-    pub fn intrinsic(&self) -> Intrinsic {
-        Intrinsic::ALL[self.imm as usize]
-    }
-
-    #[inline]
-    pub fn int_predicate(&self) -> IntPredicate {
-        IntPredicate::ALL[self.imm as usize]
-    }
-
-    #[inline]
-    pub fn float_predicate(&self) -> FloatPredicate {
-        FloatPredicate::ALL[self.imm as usize]
-    }
-
-    #[inline]
-    pub fn input(&self) -> Input {
-        Input::ALL[self.imm as usize]
-    }
-
-    #[inline]
-    pub fn symbol(&self) -> Symbol {
-        Symbol::new(self.imm as usize)
-    }
-
-    #[inline]
-    pub fn signature(&self) -> SignatureId {
-        SignatureId::new(self.imm as usize)
-    }
-
-    /// The size and alignment of an `Alloca`, in bytes.
-    #[inline]
-    pub fn stack_object(&self) -> (u32, u32) {
-        (self.imm as u32, (self.imm >> 32) as u32)
     }
 }

@@ -48,7 +48,9 @@ impl CycleSearch {
     /// The components of more than one block.
     fn cycles_in(&mut self, func: &Function, region: &[Block]) -> Vec<Vec<Block>> {
         self.visits.resize(func.blocks.len(), Visit::Closed);
-        region.iter().for_each(|&block| self.visits[block] = Visit::Unseen);
+        for &block in region.iter() {
+            self.visits[block] = Visit::Unseen;
+        }
         let (mut cycles, mut open, mut starts, mut path) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
         for &root in region {
             path.extend((self.visits[root] == Visit::Unseen).then_some((root, 0)));
@@ -67,7 +69,9 @@ impl CycleSearch {
                     }
                 } else if let Some(start) = starts.pop_if(|start| open[*start] == block) {
                     let component = open.split_off(start);
-                    component.iter().for_each(|&member| self.visits[member] = Visit::Closed);
+                    for &member in component.iter() {
+                        self.visits[member] = Visit::Closed;
+                    }
                     cycles.extend((component.len() > 1).then_some(component));
                 }
             }
@@ -96,7 +100,7 @@ fn add_dispatch(func: &mut Function, entries: &[Block]) {
             func.args_mut(carrier)[first_edge..][..args.len()].copy_from_slice(&args);
             func.set_args(phi, &[carrier]);
         }
-        let selector = func.create(Inst::new(Op::Const, selector_type).with_imm(number as u64), &[]);
+        let selector = func.create(Inst::new(Op::Const, selector_type).with_bits(number as u64), &[]);
         for index in 0..func[entry].preds.len() {
             let edge = func.split_edge(entry, index);
             func[edge].succs.clear();
@@ -113,8 +117,8 @@ fn add_dispatch(func: &mut Function, entries: &[Block]) {
         let is_upper = if selector_type == Type::I1 {
             selector
         } else {
-            let bound = func.create(Inst::new(Op::Const, Type::I32).with_imm(middle as u64), &[]);
-            func.append(block, Inst::new(Op::ICmp, Type::I1).with_imm(IntPredicate::Uge as u64), &[selector, bound])
+            let bound = func.create(Inst::new(Op::Const, Type::I32).with_bits(middle as u64), &[]);
+            func.append(block, Inst::new(Op::ICmp, Type::I1).with_int_predicate(IntPredicate::Uge), &[selector, bound])
         };
         func.append(block, Inst::new(Op::Branch, Type::VOID), &[is_upper]);
         for half in [middle..range.end, range.start..middle] {

@@ -13,40 +13,40 @@
 //! edge but a loop's back edges. Readers may produce any graph; every pass takes and leaves ordered functions.
 
 mod access;
+mod analysis;
+mod build;
 mod builder;
 mod dead_code;
-mod dominators;
 mod fold;
 mod function;
 mod inst;
 mod intrinsic;
 mod irreducible;
-mod known;
-mod loops;
 mod module;
 mod op;
 mod opencl;
 mod order;
+mod payload;
 pub mod poison;
 mod print;
 mod types;
-mod uses;
 mod verify;
 
-pub use access::{Access, Hints, Ordering, Rmw, Scope};
+pub use access::{Access, Hints, ObjectId, Ordering, Rmw, Scope};
+pub use analysis::{Analyses, Change, Dominators, Known, KnownBits, Loop, LoopData, Loops, Users};
+pub use build::{Build, Cursor};
 pub use builder::Builder;
 pub use dead_code::DeadCode;
-pub use dominators::Dominators;
 pub use function::{Block, BlockData, Function, Value};
-pub use inst::{Flags, FloatPredicate, Input, Inst, IntPredicate, Unrolling};
-pub use intrinsic::Intrinsic;
-pub use known::{Known, KnownBits};
-pub use loops::{Loop, LoopData, Loops};
+pub use inst::{Flags, FloatPredicate, Input, Inst, IntPredicate};
+pub use intrinsic::{Intrinsic, IntrinsicGroup};
 pub use module::*;
 pub use op::{Op, Traits};
 pub use opencl::{OpenClArgument, OpenClKernel};
 pub use order::{is_ordered, order};
+pub use payload::{
+    Accuracy, AssemblyId, Attribute, CountOfZero, FloatClasses, Offsets, Payload, PhiBounds, StackObject, Unrolling,
+};
 pub use print::print;
 pub use types::{Kind, Space, Type};
-pub use uses::Users;
 pub use verify::{is_well_typed, verify};

@@ -29,7 +29,7 @@ pub struct Module {
     /// As long as `symbols`, and apart from it so that a pass can change one body while it reads the rest.
     pub bodies: IdVec<Symbol, Option<Function>>,
     pub signatures: IdVec<SignatureId, Signature>,
-    pub assembly: Vec<Assembly>,
+    pub assembly: IdVec<crate::AssemblyId, Assembly>,
     /// `!llvm.printf.fmts`, if it is there.
     pub printf_formats: Option<Vec<String>>,
     /// `!opencl.ocl.version`: the major and the minor.

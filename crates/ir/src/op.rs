@@ -9,7 +9,7 @@ bitflags::bitflags! {
         /// The first two operands may change places.
         const COMMUTATIVE = 1 << 1;
         /// On vectors it works lane by lane.
-        const LANEWISE = 1 << 2;
+        const ELEMENTWISE = 1 << 2;
         const READS = 1 << 3;
         /// Writes memory or has another effect: it stays though unused, and in its order.
         const WRITES = 1 << 4;
@@ -42,7 +42,7 @@ impl Traits {
 
 macro_rules! ops {
     ($($(#[$doc:meta])* $op:ident $name:literal $($traits:ident)*;)*) => {
-        /// Operands are given in parentheses; what follows a semicolon is in [`crate::Inst::imm`].
+        /// Operands are given in parentheses; what follows a semicolon is the [`crate::Attribute`].
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
         #[repr(u8)]
         pub enum Op { $($(#[$doc])* $op,)* }
@@ -75,124 +75,129 @@ ops! {
     Symbol "symbol" FLOATING;
     /// (; [`crate::Input`]) A special input.
     Input "input" FLOATING;
-    /// (one for each predecessor, in their order; 0, or [`crate::Known::phi_immediate`])
+    /// (one for each predecessor, in their order; bounds)
     Phi "phi" PINNED;
+    /// (value) The same value. Passes that edit in place leave these, and the builder folds them away.
+    Copy "copy";
+    /// What is left of a deleted instruction until dead code is removed.
+    Nop "nop";
 
-    Add "add" LANEWISE COMMUTATIVE;
-    Sub "sub" LANEWISE;
-    Mul "mul" LANEWISE COMMUTATIVE;
+    Add "add" ELEMENTWISE COMMUTATIVE;
+    Sub "sub" ELEMENTWISE;
+    Mul "mul" ELEMENTWISE COMMUTATIVE;
     /// The high half of the double-width product.
-    UMulHi "umulhi" LANEWISE COMMUTATIVE;
-    SMulHi "smulhi" LANEWISE COMMUTATIVE;
+    UMulHi "umulhi" ELEMENTWISE COMMUTATIVE;
+    SMulHi "smulhi" ELEMENTWISE COMMUTATIVE;
     /// Division by zero gives poison.
-    UDiv "udiv" LANEWISE;
-    SDiv "sdiv" LANEWISE;
-    URem "urem" LANEWISE;
-    SRem "srem" LANEWISE;
-    And "and" LANEWISE COMMUTATIVE;
-    Or "or" LANEWISE COMMUTATIVE;
-    Xor "xor" LANEWISE COMMUTATIVE;
+    UDiv "udiv" ELEMENTWISE;
+    SDiv "sdiv" ELEMENTWISE;
+    URem "urem" ELEMENTWISE;
+    SRem "srem" ELEMENTWISE;
+    And "and" ELEMENTWISE COMMUTATIVE;
+    Or "or" ELEMENTWISE COMMUTATIVE;
+    Xor "xor" ELEMENTWISE COMMUTATIVE;
     /// (value, amount), of one type. An amount of the width or more gives poison.
-    Shl "shl" LANEWISE;
-    LShr "lshr" LANEWISE;
-    AShr "ashr" LANEWISE;
+    Shl "shl" ELEMENTWISE;
+    LShr "lshr" ELEMENTWISE;
+    AShr "ashr" ELEMENTWISE;
     /// (high, low, amount), the amount taken modulo the width.
-    FunnelShl "fshl" LANEWISE;
-    FunnelShr "fshr" LANEWISE;
-    UMin "umin" LANEWISE COMMUTATIVE;
-    UMax "umax" LANEWISE COMMUTATIVE;
-    SMin "smin" LANEWISE COMMUTATIVE;
-    SMax "smax" LANEWISE COMMUTATIVE;
-    Abs "abs" LANEWISE;
-    UAddSat "uadd.sat" LANEWISE COMMUTATIVE;
-    SAddSat "sadd.sat" LANEWISE COMMUTATIVE;
-    USubSat "usub.sat" LANEWISE;
-    SSubSat "ssub.sat" LANEWISE;
+    FunnelShl "fshl" ELEMENTWISE;
+    FunnelShr "fshr" ELEMENTWISE;
+    UMin "umin" ELEMENTWISE COMMUTATIVE;
+    UMax "umax" ELEMENTWISE COMMUTATIVE;
+    SMin "smin" ELEMENTWISE COMMUTATIVE;
+    SMax "smax" ELEMENTWISE COMMUTATIVE;
+    Abs "abs" ELEMENTWISE;
+    UAddSat "uadd.sat" ELEMENTWISE COMMUTATIVE;
+    SAddSat "sadd.sat" ELEMENTWISE COMMUTATIVE;
+    USubSat "usub.sat" ELEMENTWISE;
+    SSubSat "ssub.sat" ELEMENTWISE;
     /// Whether the operation overflows, as an `i1`. Its value is a separate instruction.
-    UAddOverflow "uadd.overflow" LANEWISE COMMUTATIVE;
-    SAddOverflow "sadd.overflow" LANEWISE COMMUTATIVE;
-    USubOverflow "usub.overflow" LANEWISE;
-    SSubOverflow "ssub.overflow" LANEWISE;
-    UMulOverflow "umul.overflow" LANEWISE COMMUTATIVE;
-    SMulOverflow "smul.overflow" LANEWISE COMMUTATIVE;
-    /// (value; 0 if zero gives the width, 1 if it gives any result, 2 if it gives all ones)
-    LeadingZeros "ctlz" LANEWISE;
-    TrailingZeros "cttz" LANEWISE;
-    PopCount "ctpop" LANEWISE;
-    ByteSwap "bswap" LANEWISE;
-    BitReverse "bitreverse" LANEWISE;
+    UAddOverflow "uadd.overflow" ELEMENTWISE COMMUTATIVE;
+    SAddOverflow "sadd.overflow" ELEMENTWISE COMMUTATIVE;
+    USubOverflow "usub.overflow" ELEMENTWISE;
+    SSubOverflow "ssub.overflow" ELEMENTWISE;
+    UMulOverflow "umul.overflow" ELEMENTWISE COMMUTATIVE;
+    SMulOverflow "smul.overflow" ELEMENTWISE COMMUTATIVE;
+    /// (value; [`crate::CountOfZero`])
+    LeadingZeros "ctlz" ELEMENTWISE;
+    TrailingZeros "cttz" ELEMENTWISE;
+    PopCount "ctpop" ELEMENTWISE;
+    ByteSwap "bswap" ELEMENTWISE;
+    BitReverse "bitreverse" ELEMENTWISE;
     /// (left, right; [`crate::IntPredicate`]) on integers or pointers.
-    ICmp "icmp" LANEWISE;
+    ICmp "icmp" ELEMENTWISE;
 
-    FAdd "fadd" LANEWISE COMMUTATIVE;
-    FSub "fsub" LANEWISE;
-    FMul "fmul" LANEWISE COMMUTATIVE;
-    /// (left, right; the error that `!fpmath` allows, in halves of an ulp, or 0 if correctly rounded)
-    FDiv "fdiv" LANEWISE;
-    FRem "frem" LANEWISE;
-    Fma "fma" LANEWISE COMMUTATIVE;
+    FAdd "fadd" ELEMENTWISE COMMUTATIVE;
+    FSub "fsub" ELEMENTWISE;
+    FMul "fmul" ELEMENTWISE COMMUTATIVE;
+    /// (left, right; [`crate::Accuracy`])
+    FDiv "fdiv" ELEMENTWISE;
+    FRem "frem" ELEMENTWISE;
+    Fma "fma" ELEMENTWISE COMMUTATIVE;
     /// Fused or not, whichever is faster.
-    FMulAdd "fmuladd" LANEWISE COMMUTATIVE;
-    FNeg "fneg" LANEWISE;
-    FAbs "fabs" LANEWISE;
-    CopySign "copysign" LANEWISE;
+    FMulAdd "fmuladd" ELEMENTWISE COMMUTATIVE;
+    FNeg "fneg" ELEMENTWISE;
+    FAbs "fabs" ELEMENTWISE;
+    CopySign "copysign" ELEMENTWISE;
     /// A NaN operand gives the other: `minnum` and `minimumnum`.
-    FMin "fmin" LANEWISE COMMUTATIVE;
-    FMax "fmax" LANEWISE COMMUTATIVE;
+    FMin "fmin" ELEMENTWISE COMMUTATIVE;
+    FMax "fmax" ELEMENTWISE COMMUTATIVE;
     /// A NaN operand gives NaN, and -0 is less than +0.
-    FMinimum "fminimum" LANEWISE COMMUTATIVE;
-    FMaximum "fmaximum" LANEWISE COMMUTATIVE;
-    Canonicalize "canonicalize" LANEWISE;
-    Floor "floor" LANEWISE;
-    Ceil "ceil" LANEWISE;
-    FTrunc "ftrunc" LANEWISE;
+    FMinimum "fminimum" ELEMENTWISE COMMUTATIVE;
+    FMaximum "fmaximum" ELEMENTWISE COMMUTATIVE;
+    Canonicalize "canonicalize" ELEMENTWISE;
+    Floor "floor" ELEMENTWISE;
+    Ceil "ceil" ELEMENTWISE;
+    FTrunc "ftrunc" ELEMENTWISE;
     /// Ties to even: `rint`, `nearbyint` and `roundeven`.
-    RoundEven "roundeven" LANEWISE;
+    RoundEven "roundeven" ELEMENTWISE;
     /// Ties away from zero.
-    Round "round" LANEWISE;
-    /// (value; as for `FDiv`)
-    Sqrt "sqrt" LANEWISE;
-    Exp "exp" LANEWISE;
-    Exp2 "exp2" LANEWISE;
-    Exp10 "exp10" LANEWISE;
-    Log "log" LANEWISE;
-    Log2 "log2" LANEWISE;
-    Log10 "log10" LANEWISE;
-    Sin "sin" LANEWISE;
-    Cos "cos" LANEWISE;
-    Pow "pow" LANEWISE;
+    Round "round" ELEMENTWISE;
+    /// (value; accuracy)
+    Sqrt "sqrt" ELEMENTWISE;
+    Exp "exp" ELEMENTWISE;
+    Exp2 "exp2" ELEMENTWISE;
+    Exp10 "exp10" ELEMENTWISE;
+    Log "log" ELEMENTWISE;
+    Log2 "log2" ELEMENTWISE;
+    Log10 "log10" ELEMENTWISE;
+    Sin "sin" ELEMENTWISE;
+    Cos "cos" ELEMENTWISE;
+    Pow "pow" ELEMENTWISE;
     /// (value, integer exponent)
-    Ldexp "ldexp" LANEWISE;
+    Ldexp "ldexp" ELEMENTWISE;
     /// The two results of `frexp`.
-    FrexpMantissa "frexp.mantissa" LANEWISE;
-    FrexpExponent "frexp.exponent" LANEWISE;
+    FrexpMantissa "frexp.mantissa" ELEMENTWISE;
+    FrexpExponent "frexp.exponent" ELEMENTWISE;
     /// (left, right; [`crate::FloatPredicate`])
-    FCmp "fcmp" LANEWISE;
-    /// (value; the ten class bits of `llvm.is.fpclass`, which are `v_cmp_class`'s too)
-    IsClass "is.fpclass" LANEWISE;
+    FCmp "fcmp" ELEMENTWISE;
+    /// (value; [`crate::FloatClasses`])
+    IsClass "is.fpclass" ELEMENTWISE;
 
-    Trunc "trunc" LANEWISE;
-    ZExt "zext" LANEWISE;
-    SExt "sext" LANEWISE;
+    Trunc "trunc" ELEMENTWISE;
+    ZExt "zext" ELEMENTWISE;
+    SExt "sext" ELEMENTWISE;
     /// Widens an integer with unspecified high bits.
-    AnyExt "anyext" LANEWISE;
+    AnyExt "anyext" ELEMENTWISE;
     /// To a float of another format, in either direction.
-    FloatCast "fpcast" LANEWISE;
-    FloatToUInt "fptoui" LANEWISE;
-    FloatToSInt "fptosi" LANEWISE;
-    FloatToUIntSat "fptoui.sat" LANEWISE;
-    FloatToSIntSat "fptosi.sat" LANEWISE;
-    UIntToFloat "uitofp" LANEWISE;
-    SIntToFloat "sitofp" LANEWISE;
-    /// Between any two types of one size, so between pointers and integers too.
+    FloatCast "fpcast" ELEMENTWISE;
+    FloatToUInt "fptoui" ELEMENTWISE;
+    FloatToSInt "fptosi" ELEMENTWISE;
+    FloatToUIntSat "fptoui.sat" ELEMENTWISE;
+    FloatToSIntSat "fptosi.sat" ELEMENTWISE;
+    UIntToFloat "uitofp" ELEMENTWISE;
+    SIntToFloat "sitofp" ELEMENTWISE;
+    /// Between two different types of one size, so between pointers and integers too.
     Bitcast "bitcast";
     /// To another address space. Null stays null, unless the flag `NON_NULL` says that it cannot be.
-    SpaceCast "addrspacecast" LANEWISE;
-    /// (pointer, bytes; 1 if neighbouring accesses share it as their base, so that folds leave it whole)
-    /// The offset is of [`crate::Space::offset_type`].
-    PtrAdd "ptradd" LANEWISE;
+    SpaceCast "addrspacecast" ELEMENTWISE;
+    /// (pointer, bytes; [`crate::Offsets`]) The offset is of [`crate::Space::offset_type`].
+    PtrAdd "ptradd" ELEMENTWISE;
+    /// (terms...) A pointer that the `addresses` pass is about to rebuild from these values. No other pass sees one.
+    PlannedAddress "address.planned";
     /// (condition, if true, if false). The condition of a vector may be one `i1`.
-    Select "select" LANEWISE;
+    Select "select" ELEMENTWISE;
     /// (value) The same, with fixed bits in place of poison and undefined ones. See [`crate::poison`].
     Freeze "freeze";
 
@@ -207,7 +212,7 @@ ops! {
     /// (vector, scalar, `i32` lane)
     InsertAt "insert.at";
 
-    /// (; bytes in 31:0, alignment in 63:32) A private pointer to an object that lives as long as the function.
+    /// (; [`crate::StackObject`]) A private pointer to an object that lives as long as the function.
     /// Only in the entry block.
     Alloca "alloca" PINNED;
     /// (`i32` bytes; alignment)
@@ -233,7 +238,7 @@ ops! {
 
     /// (callee, parts...; [`crate::SignatureId`]) Of type void: its values are `Result`s.
     Call "call" READS WRITES CONVERGENT DIVERGENT;
-    /// (inputs...; index into [`crate::Module::assembly`]) Of type void: its values are `Result`s.
+    /// (inputs...; [`crate::AssemblyId`]) Of type void: its values are `Result`s.
     Asm "asm" READS WRITES CONVERGENT DIVERGENT;
     /// (LLVM's operands; [`crate::Intrinsic`]) If LLVM's result is a struct it is void, and its values are `Result`s.
     Intrinsic "intrinsic";

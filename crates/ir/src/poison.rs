@@ -46,7 +46,7 @@ impl Function {
         match inst.op {
             Const | Symbol | Input | Alloca | Freeze => return true,
             Add | Sub | Mul | And | Or | Xor | UMin | UMax | SMin | SMax | ICmp | Select => {}
-            Trunc | ZExt | SExt | Bitcast | Vector | Extract => {}
+            Copy | Trunc | ZExt | SExt | Bitcast | Vector | Extract => {}
             Shl | LShr | AShr if self.constant(self.arg(value, 1)).is_some_and(|by| by < inst.ty.bits().into()) => {}
             _ => return false,
         }

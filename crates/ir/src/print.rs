@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Write};
 
-use crate::{Access, Function, Op, Ordering, SymbolData, Traits, Type, Value};
+use crate::{Access, Attribute, Function, Op, Ordering, Payload, SymbolData, Traits, Type, Value};
 
 /// The function's blocks, one instruction a line. Floating values are spelt out where they are used.
 /// A symbol beyond `symbols` prints as its number.
@@ -76,13 +76,13 @@ impl Printer<'_> {
             out.write_str(lead(index, " "))?;
             self.operand(out, arg)?;
         }
-        match inst.op {
-            Op::ICmp | Op::FCmp | Op::Intrinsic => Ok(()),
-            Op::Load | Op::Store | Op::AtomicRmw | Op::CmpXchg | Op::Fence => access(out, inst.access()),
-            Op::MemCopy | Op::MemMove | Op::MemSet => access(out, inst.access()),
-            Op::Alloca => write!(out, " ; {} bytes align {}", inst.stack_object().0, inst.stack_object().1),
-            Op::Extract | Op::Insert | Op::Result | Op::Call | Op::Asm => write!(out, " ; {}", inst.imm),
-            _ if inst.imm != 0 => write!(out, " ; {}", inst.imm),
+        match inst.attribute() {
+            Some(Attribute::IntPredicate(_) | Attribute::FloatPredicate(_) | Attribute::Intrinsic(_)) => Ok(()),
+            Some(Attribute::Access(attribute)) => access(out, attribute),
+            Some(Attribute::StackObject(object)) => write!(out, " ; {} bytes align {}", object.bytes, object.align),
+            Some(Attribute::ElementIndex(index)) => write!(out, " ; {index}"),
+            Some(Attribute::ResultIndex(index)) => write!(out, " ; {index}"),
+            Some(attribute) if inst.payload != Payload::NONE => write!(out, " ; {attribute:?}"),
             _ => Ok(()),
         }
     }
@@ -93,16 +93,16 @@ impl Printer<'_> {
             return write!(out, "{value}");
         };
         match (inst.op, inst.ty) {
-            (Op::Const, Type::I1) => write!(out, "{}", inst.imm != 0),
-            (Op::Const, Type::F16) => write!(out, "{:?}", half::f16::from_bits(inst.imm as u16)),
-            (Op::Const, Type::BF16) => write!(out, "{:?}", half::bf16::from_bits(inst.imm as u16)),
-            (Op::Const, Type::F32) => write!(out, "{:?}", f32::from_bits(inst.imm as u32)),
-            (Op::Const, Type::F64) => write!(out, "{:?}", f64::from_bits(inst.imm)),
-            (Op::Const, ty) if ty.sign_extend(inst.imm).unsigned_abs() > 0xffff => write!(out, "{:#x}", inst.imm),
-            (Op::Const, ty) => write!(out, "{}", ty.sign_extend(inst.imm)),
-            (Op::Param, _) => write!(out, "param{}", inst.imm),
+            (Op::Const, Type::I1) => write!(out, "{}", inst.bits() != 0),
+            (Op::Const, Type::F16) => write!(out, "{:?}", half::f16::from_bits(inst.bits() as u16)),
+            (Op::Const, Type::BF16) => write!(out, "{:?}", half::bf16::from_bits(inst.bits() as u16)),
+            (Op::Const, Type::F32) => write!(out, "{:?}", f32::from_bits(inst.bits() as u32)),
+            (Op::Const, Type::F64) => write!(out, "{:?}", f64::from_bits(inst.bits())),
+            (Op::Const, ty) if ty.sign_extend(inst.bits()).unsigned_abs() > 0xffff => write!(out, "{:#x}", inst.bits()),
+            (Op::Const, ty) => write!(out, "{}", ty.sign_extend(inst.bits())),
+            (Op::Param, _) => write!(out, "param{}", inst.param_index()),
             (Op::Input, _) => write!(out, "{:?}", inst.input()),
-            (Op::Symbol, _) => match self.symbols.get(inst.imm as usize) {
+            (Op::Symbol, _) => match self.symbols.get(inst.symbol().index()) {
                 Some(symbol) => write!(out, "@{}", symbol.name),
                 None => write!(out, "{}", inst.symbol()),
             },

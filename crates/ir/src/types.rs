@@ -56,7 +56,7 @@ const DETAIL_MASK: u32 = (1 << DETAIL_BITS) - 1;
 impl Type {
     /// The widest integer of an input. A pass may round that up to whole registers.
     pub const MAX_INT_BITS: u32 = 0xffff;
-    pub const MAX_LANES: u32 = 1 << 13;
+    pub const MAX_ELEMENTS: u32 = 1 << 13;
 
     pub const VOID: Type = Type(0);
     pub const I1: Type = Type::int(1);
@@ -99,7 +99,7 @@ impl Type {
     /// This type's element, `lanes` times. One lane is a scalar.
     #[inline]
     pub const fn vector(self, lanes: u32) -> Type {
-        debug_assert!(lanes >= 1 && lanes <= Type::MAX_LANES);
+        debug_assert!(lanes >= 1 && lanes <= Type::MAX_ELEMENTS);
         Type(self.element().0 | (lanes - 1) << 19)
     }
 
@@ -111,11 +111,11 @@ impl Type {
     /// As many lanes as this type, of another element.
     #[inline]
     pub const fn with_element(self, element: Type) -> Type {
-        element.vector(self.lanes())
+        element.vector(self.element_count())
     }
 
     #[inline]
-    pub const fn lanes(self) -> u32 {
+    pub const fn element_count(self) -> u32 {
         (self.0 >> 19) + 1
     }
 
@@ -177,7 +177,7 @@ impl Type {
 
     #[inline]
     pub const fn bits(self) -> u32 {
-        self.element_bits() * self.lanes()
+        self.element_bits() * self.element_count()
     }
 
     /// The bytes that a load or store touches.
@@ -222,7 +222,7 @@ impl Type {
 impl fmt::Display for Type {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if self.is_vector() {
-            return write!(f, "<{} x {}>", self.lanes(), self.element());
+            return write!(f, "<{} x {}>", self.element_count(), self.element());
         }
         match (self.kind(), self.0 & DETAIL_MASK) {
             (Kind::Void, _) => f.write_str("void"),

@@ -54,7 +54,7 @@ pub fn verify(func: &Function) -> Result<()> {
                 if !is_available {
                     return fail(&format!("the definition of {arg} does not dominate its use"));
                 }
-                if func.op(arg) == Op::Const && !is_canonical_constant(func.ty(arg), func[arg].imm) {
+                if func.op(arg) == Op::Const && !is_canonical_constant(func.ty(arg), func[arg].bits()) {
                     return fail("a constant must be a zero-extended scalar of at most 64 bits");
                 }
             }
@@ -112,14 +112,17 @@ pub fn is_well_typed(func: &Function, value: Value) -> bool {
     if inst.op != Result && args.contains(&Type::VOID) {
         return false;
     }
-    if inst.op != Select && inst.traits().contains(Traits::LANEWISE) && args.iter().any(|arg| arg.lanes() != ty.lanes())
+    if inst.op != Select
+        && inst.traits().contains(Traits::ELEMENTWISE)
+        && args.iter().any(|arg| arg.element_count() != ty.element_count())
     {
         return false;
     }
     match inst.op {
         Const | Undef | Param | Symbol | Input => false,
         Phi => alike(args.len()),
-        Freeze => alike(1),
+        Copy | Freeze => alike(1),
+        PlannedAddress => address(ty),
         Abs | LeadingZeros | TrailingZeros | PopCount | ByteSwap | BitReverse => ty.is_int() && alike(1),
         Add | Sub | Mul | UMulHi | SMulHi | UDiv | SDiv | URem | SRem | And | Or | Xor | Shl | LShr | AShr | UMin
         | UMax | SMin | SMax | UAddSat | SAddSat | USubSat | SSubSat => ty.is_int() && alike(2),
@@ -144,18 +147,18 @@ pub fn is_well_typed(func: &Function, value: Value) -> bool {
             ty.is_int() && matches!(args[..], [a] if a.is_float())
         }
         UIntToFloat | SIntToFloat => ty.is_float() && matches!(args[..], [a] if a.is_int()),
-        Bitcast => matches!(args[..], [a] if a.bits() == ty.bits()),
+        Bitcast => matches!(args[..], [a] if a.bits() == ty.bits() && a != ty),
         SpaceCast => ty.is_pointer() && matches!(args[..], [a] if a.is_pointer()),
         PtrAdd => matches!(args[..], [a, b] if a == ty && Some(b.element()) == ty.space().map(Space::offset_type)),
         Select => matches!(args[..], [c, a, b] if (c == Type::I1 || c == mask) && a == ty && b == ty),
         Vector => {
             args.iter().all(|arg| arg.element() == ty.element())
-                && args.iter().map(|arg| arg.lanes()).sum::<u32>() == ty.lanes()
+                && args.iter().map(|arg| arg.element_count()).sum::<u32>() == ty.element_count()
         }
         Extract => {
-            matches!(args[..], [a] if a.element() == ty.element() && inst.imm + u64::from(ty.lanes()) <= a.lanes().into())
+            matches!(args[..], [a] if a.element() == ty.element() && inst.element_index() + ty.element_count() <= a.element_count())
         }
-        Insert => args == [ty, ty.element()] && inst.imm < ty.lanes().into(),
+        Insert => args == [ty, ty.element()] && inst.element_index() < ty.element_count(),
         ExtractAt => matches!(args[..], [a, Type::I32] if a.element() == ty),
         InsertAt => args == [ty, ty.element(), Type::I32],
         Alloca | StackSave => address(ty) && args.is_empty(),
@@ -171,7 +174,7 @@ pub fn is_well_typed(func: &Function, value: Value) -> bool {
         Asm | Return => ty == Type::VOID,
         Intrinsic => true,
         Result => args == [Type::VOID],
-        Fence | Jump | Unreachable => args.is_empty(),
+        Nop | Fence | Jump | Unreachable => args.is_empty(),
         Branch => args == [Type::I1],
     }
 }

@@ -149,7 +149,9 @@ impl Target {
     /// Does without whatever `other` was told to do without.
     #[must_use]
     pub fn restricted_as(mut self, other: Target) -> Target {
-        OPTIONAL.into_iter().filter(|&(feature, _)| !other.has(feature)).for_each(|(feature, _)| self.remove(feature));
+        for (feature, _) in OPTIONAL.into_iter().filter(|&(feature, _)| !other.has(feature)) {
+            self.remove(feature);
+        }
         self
     }
 }

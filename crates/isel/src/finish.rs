@@ -51,7 +51,9 @@ impl Finisher {
         for (block, data) in func.blocks.pairs() {
             if data.linear_preds.last().is_some_and(|&latch| latch >= block) {
                 let insts = func.insts[data.insts.start as usize..].iter();
-                insts.take_while(|inst| inst.op == Opcode::Phi).for_each(|phi| self.use_sources(func, phi));
+                for phi in insts.take_while(|inst| inst.op == Opcode::Phi) {
+                    self.use_sources(func, phi);
+                }
             }
         }
     }

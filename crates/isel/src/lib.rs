@@ -1,4 +1,4 @@
-//! Uniformity, linearization and instruction selection: legal IR in, machine IR out.
+//! Linearization and instruction selection: legal IR in, machine IR out.
 //!
 //! Internal to wavec: no stable interface.
 
@@ -7,70 +7,42 @@ mod finish;
 mod linearize;
 mod lower;
 mod special;
-mod structure;
-mod uniformity;
 
 use wavec_abi::ModuleAbi;
 use wavec_base::{Pos, Result};
-use wavec_ir::{Block, Function, KnownBits, Module, Op, Symbol};
+use wavec_ir::{Analyses, Block, Function, Module, Symbol};
 use wavec_isa::Target;
-use wavec_prepare::Shape;
 use wavec_mir as mir;
+use wavec_prepare::Divergence;
 
 use crate::finish::Finisher;
 use crate::linearize::Linearizer;
-use crate::lower::{Lowering, Tables, least_spread};
-use crate::structure::Structure;
-use crate::uniformity::{Spread, Uniformity};
+use crate::lower::{Lowering, Tables};
 
-/// The function to select, with what it needs of its module.
+/// The function to select, with what is known of it and of its module.
 #[derive(Clone, Copy)]
 pub struct Subject<'a> {
     pub module: &'a Module,
     pub abi: &'a ModuleAbi,
     pub symbol: Symbol,
     pub target: Target,
-    /// Treats every branch as divergent, to test the rare paths.
-    pub all_branches_diverge: bool,
+    pub analyses: &'a Analyses,
+    pub divergence: &'a Divergence,
 }
 
 /// Keeps its buffers from one function to the next.
 #[derive(Default)]
 pub struct Selector {
-    shape: Shape,
-    structure: Structure,
-    uniformity: Uniformity,
-    known: KnownBits,
     tables: Tables,
     linearizer: Linearizer,
     finisher: Finisher,
 }
 
 impl Selector {
-    /// Shapes a legal function and finds what in it is uniform.
-    pub fn analyze(&mut self, subject: Subject, func: &mut Function) {
-        self.shape_and_classify(subject, func);
-        if special::rewrite_divergent(subject, func, &self.uniformity) {
-            self.shape_and_classify(subject, func);
-        }
-    }
-
-    fn shape_and_classify(&mut self, subject: Subject, func: &mut Function) {
-        self.shape.apply(func);
-        self.structure.compute(func);
-        let (func, abi) = (&*func, abi::State::new(subject));
-        self.uniformity.compute(func, &self.structure, subject.all_branches_diverge, |value| match func.op(value) {
-            Op::Param | Op::Input if abi.is_divergent(&func[value]) => Spread::Divergent,
-            Op::Param | Op::Input => Spread::Scalar,
-            _ => least_spread(subject.target, func, value),
-        });
-    }
-
-    /// Writes the machine function for the function that was last analyzed.
     pub fn select(&mut self, subject: Subject, func: &Function, mir: &mut mir::Function) -> Result<()> {
         let info = subject.module.symbols[subject.symbol].function().expect("only functions have bodies");
-        self.known.compute(func, &info.attributes);
-        self.tables.reset(func);
+        let uses = subject.analyses.use_counts(func);
+        self.tables.reset(func, uses);
         mir.clear();
         mir.insts.reserve(func.insts.len());
         mir.operands.reserve(3 * func.insts.len());
@@ -79,9 +51,11 @@ impl Selector {
             module: subject.module,
             attributes: &info.attributes,
             func,
-            structure: &self.structure,
-            uniformity: &self.uniformity,
-            known: &self.known,
+            structure: &subject.divergence.structure,
+            uniformity: &subject.divergence.uniformity,
+            known: subject.analyses.known_bits(func, &info.attributes),
+            uses,
+            def_blocks: subject.analyses.def_blocks(func),
             abi: abi::State::new(subject),
             mir,
             tables: &mut self.tables,

@@ -17,7 +17,7 @@ use wavec_isa::Op;
 use wavec_mir::{self as mir, BlockKind, Operand};
 
 use crate::lower::Lowering;
-use crate::structure::loop_entries;
+use wavec_prepare::loop_entries;
 
 define_id!(struct Link, "link");
 
@@ -183,7 +183,9 @@ impl Linearizer {
             }
         }
         let block = lower.start_block(kind, depth);
-        arrivals.iter().for_each(|arrival| link(lower, arrival, block));
+        for arrival in arrivals.iter() {
+            link(lower, arrival, block);
+        }
     }
 
     /// Goes on in a new block that the current one leads to.

@@ -24,7 +24,7 @@ use descriptor::Kernel;
 use names::{Addresses, quoted};
 
 /// Names may be shared, so a small file could ask for any amount of text. Real ones stay far below this.
-const MOST_NAME_BYTES_PER_BYTE: usize = 64;
+const MAX_NAME_BYTES_PER_BYTE: usize = 64;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Style {
@@ -53,7 +53,7 @@ pub fn listing(object: &[u8], style: Style, wave_size: Option<u32>) -> Result<St
     let file = File::parse(object)?;
     let named = file.symbols.iter().chain(file.relocations.iter().filter_map(|each| each.symbol.as_ref()));
     let names = named.map(|symbol| symbol.name.len()).chain(file.sections.iter().map(|section| section.name.len()));
-    if names.sum::<usize>() / MOST_NAME_BYTES_PER_BYTE > object.len() {
+    if names.sum::<usize>() / MAX_NAME_BYTES_PER_BYTE > object.len() {
         return Err(Error::new("damaged ELF file: its names are out of proportion to its size"));
     }
     let note = file.notes.iter().find(|note| note.owner == NOTE_OWNER.as_bytes() && note.kind == NOTE_KIND);
@@ -124,7 +124,9 @@ impl Listing<'_> {
                 contents[home].symbols.push((offset, symbol));
             }
         }
-        file.relocations.iter().for_each(|each| _ = contents[each.section].relocations.insert(each.offset, each));
+        for each in file.relocations.iter() {
+            _ = contents[each.section].relocations.insert(each.offset, each);
+        }
         let mut shown: Vec<_> = file.sections.iter().zip(contents).filter(|(each, _)| self.shows(each)).collect();
         shown.sort_by_key(|(section, _)| section.kind != SectionKind::Code);
         for (section, mut contents) in shown {

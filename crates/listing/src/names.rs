@@ -6,7 +6,7 @@ use std::fmt::{self, Write};
 use wavec_elf::{Binding, File, FileRelocation, Place, RelocationKind, Symbol, SymbolKind, Visibility};
 
 /// A name in a comment is cut after this many characters.
-const LONGEST_COMMENT: usize = 120;
+const MAX_COMMENT_LENGTH: usize = 120;
 
 /// Whether an assembler could take a name for a register, a modifier or a function of its own.
 fn may_be_keyword(name: &str) -> bool {
@@ -116,7 +116,7 @@ impl<'a> Addresses<'a> {
 }
 
 fn shortened(symbol: &Symbol) -> String {
-    match symbol.name.char_indices().nth(LONGEST_COMMENT) {
+    match symbol.name.char_indices().nth(MAX_COMMENT_LENGTH) {
         Some((end, _)) => format!("{}...", quoted(&symbol.name[..end])),
         None => quoted(&symbol.name).to_string(),
     }

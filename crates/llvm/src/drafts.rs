@@ -11,14 +11,14 @@ use wavec_base::{Pos, on_threads};
 use wavec_ir::{Assembly, Attributes, Function, FunctionInfo, Op, Signature, Symbol, Value};
 
 use crate::link::Linker;
-use crate::lower::Lowering;
 use crate::symbols::{Global, Role};
+use crate::translate::Lowering;
 use crate::unit::Node;
 use crate::{Reader, Source};
 
 const FUNCTIONS_PER_THREAD: usize = 4;
 /// Each holds an index of the whole input.
-const MOST_THREADS: usize = 8;
+const MAX_THREADS: usize = 8;
 
 pub type Drafts = FxHashMap<Global, Draft>;
 
@@ -51,7 +51,7 @@ impl Draft {
             let reference = match inst.op {
                 Op::Symbol => Reference::Global(lower.symbols.reached[inst.symbol()].global),
                 Op::Call => Reference::Signature(lower.module.signatures[inst.signature()].clone()),
-                Op::Asm => Reference::Assembly(lower.module.assembly[inst.imm as usize].clone()),
+                Op::Asm => Reference::Assembly(lower.module.assembly[inst.assembly()].clone()),
                 _ => return None,
             };
             Some((value, reference))
@@ -72,21 +72,20 @@ impl Draft {
     pub fn adopt(mut self, lower: &mut Lowering, owner: Symbol) -> (FunctionInfo, Option<Function>) {
         for (value, reference) in self.references {
             let inst = &mut self.body[value];
-            inst.imm = match reference {
-                Reference::Global(global) => lower.symbols.reach(global, Some((owner, inst.pos))).index(),
-                Reference::Signature(signature) => lower.intern(signature).index(),
-                Reference::Assembly(assembly) => {
-                    lower.module.assembly.push(assembly);
-                    lower.module.assembly.len() - 1
-                }
-            } as u64;
+            match reference {
+                Reference::Global(global) => inst.set_symbol(lower.symbols.reach(global, Some((owner, inst.pos)))),
+                Reference::Signature(signature) => inst.set_signature(lower.intern(signature)),
+                Reference::Assembly(assembly) => inst.set_assembly(lower.module.assembly.add(assembly)),
+            }
         }
         if let Some(kernel) = &mut self.attributes.opencl {
             kernel.handle = self.handle.map(|global| lower.symbols.reach(global, None));
         }
         lower.budget -= self.spent;
         lower.direct_calls.extend(self.direct_calls.into_iter().map(|call| (owner, call)));
-        self.lines.into_iter().for_each(|(pos, location)| lower.lines.add(pos, location));
+        for (pos, location) in self.lines {
+            lower.lines.add(pos, location);
+        }
         (FunctionInfo { signature: lower.intern(self.signature), attributes: self.attributes }, Some(self.body))
     }
 }
@@ -104,7 +103,7 @@ impl<'a> Reader<'a> {
         let defined =
             entries.filter(|(_, entry)| entry.defined && matches!(entry.role, Role::Function | Role::EntryPoint));
         let functions: Vec<Global> = defined.map(|(global, _)| global).collect();
-        let count = by_size.min(functions.len() / FUNCTIONS_PER_THREAD).min(MOST_THREADS);
+        let count = by_size.min(functions.len() / FUNCTIONS_PER_THREAD).min(MAX_THREADS);
         if count < 2 {
             return;
         }

@@ -9,11 +9,11 @@ mod limits;
 mod lines;
 mod link;
 mod locate;
-mod lower;
 mod opencl;
 mod symbols;
 mod target;
 mod text;
+mod translate;
 mod unit;
 
 use std::ops::Range;
@@ -28,8 +28,8 @@ pub use target::os_of;
 use drafts::Drafts;
 use lines::LineCache;
 use link::Linker;
-use lower::Lowering;
 use symbols::{Global, Role};
+use translate::Lowering;
 use unit::Unit;
 
 /// One input, as text or bitcode.

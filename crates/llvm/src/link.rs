@@ -8,8 +8,8 @@ use wavec_ir::{
 };
 
 use crate::drafts::Drafts;
-use crate::lower::{Lowering, Scalar};
 use crate::symbols::{Entry, Global, Role};
+use crate::translate::{Lowering, Scalar};
 use crate::{Input, opencl, target};
 
 /// The constants through which ROCm's device libraries learn of the processor and of the options.
@@ -63,7 +63,9 @@ impl<'a> Linker<'_, 'a> {
             self.read(symbol).map_err(|error| self.with_owner(error, symbol))?;
         }
         self.match_calls()?;
-        kept.into_iter().for_each(|symbol| self.lower.module.symbols[symbol].keep = true);
+        for symbol in kept {
+            self.lower.module.symbols[symbol].keep = true;
+        }
         for (alias, function) in aliases {
             // A kernel's alias gets a copy of its metadata.
             let module = &self.lower.module;
@@ -267,7 +269,7 @@ impl<'a> Linker<'_, 'a> {
                 bail!(inst.pos, "`@{name}` has type `{own}`, but is called as `{used}`");
             }
             if bodies[callee].is_some() || !says_more(used, own) {
-                bodies[caller].as_mut().expect("a caller has a body")[call].imm = info.signature.index() as u64;
+                bodies[caller].as_mut().expect("a caller has a body")[call].set_signature(info.signature);
             }
         }
         Ok(())

@@ -3,8 +3,8 @@
 use wavec_base::{Pos, Result, bail};
 use wavec_ir::{Linkage, Module, OpenClArgument, OpenClKernel, SymbolKind, Type, Visibility};
 
-use crate::lower::{ConstId, Lowering, Ty};
 use crate::symbols::Role;
+use crate::translate::{ConstId, Lowering, Ty};
 use crate::unit::{Item, Metadata, Node, Unit};
 
 /// Where the handles of enqueued kernels lie.
@@ -112,7 +112,7 @@ fn type_name(ty: Ty, signed: bool) -> String {
         other if other.is_int() => format!("{sign}i{}", other.bits()),
         _ => "unknown".into(),
     };
-    if ty.is_vector() { format!("{element}{}", leaf.lanes()) } else { element }
+    if ty.is_vector() { format!("{element}{}", leaf.element_count()) } else { element }
 }
 
 /// The runtime finds an enqueued kernel and its handle by name, though clang makes both internal.

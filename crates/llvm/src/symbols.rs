@@ -123,3 +123,15 @@ impl Symbols<'_> {
         *self.numbers.entry(global).or_insert_with(|| self.reached.add(Reached { global, user }))
     }
 }
+
+/// While a body is read, its `Symbol` instructions name globals. They get the module's symbols once it is known which
+/// of them can be reached.
+impl Global {
+    pub fn as_placeholder(self) -> Symbol {
+        Symbol::new(self.index())
+    }
+
+    pub fn of_placeholder(symbol: Symbol) -> Global {
+        Global::new(symbol.index())
+    }
+}

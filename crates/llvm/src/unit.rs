@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use wavec_base::{Pos, Result};
 
-use crate::lower::{ConstId, FunctionAttributes, Lowering, Prototype, Ty};
+use crate::translate::{ConstId, FunctionAttributes, Lowering, Prototype, Ty};
 
 /// An operand of a metadata node.
 #[derive(Clone, Debug)]

@@ -8,7 +8,8 @@ pub fn cost(func: &Function, value: Value) -> u32 {
     let by_constant = || func.op(func.arg(value, 1)) == Const;
     let wide = inst.ty.element_bits() > 32;
     let each = match inst.op {
-        Phi | Bitcast | Freeze | Vector | Extract | Trunc | AnyExt | FNeg | FAbs | Result | Alloca | Jump => return 0,
+        Phi | Copy | Nop | Bitcast | Freeze | Vector | Extract | Trunc | AnyExt | FNeg | FAbs | Result | Alloca
+        | Jump => return 0,
         PtrAdd if by_constant() => return 0,
         Load | Store | Intrinsic | Branch | ZExt => return 1,
         Call => return 10 + func.args(value).len() as u32,
@@ -21,5 +22,5 @@ pub fn cost(func: &Function, value: Value) -> u32 {
         _ if inst.ty.is_float() => 1,
         _ => inst.ty.element().dwords().max(1),
     };
-    each * inst.ty.lanes()
+    each * inst.ty.element_count()
 }

@@ -2,10 +2,10 @@
 //!
 //! These are not folds of the builder, because the legalizer builds through those and spells some of them out again.
 
-use wavec_ir::{Builder, Flags, FloatPredicate, Function, Inst, IntPredicate, Op, Type, Value};
+use wavec_ir::{Build, Builder, Flags, FloatPredicate, Function, Inst, IntPredicate, Op, Type, Value};
 
 /// How many operations deep a truncation is pushed.
-const MOST_NARROWED: u32 = 6;
+const MAX_NARROWED: u32 = 6;
 
 /// Whether [`fold`] has anything for an instruction.
 #[inline]
@@ -209,7 +209,7 @@ pub fn narrowed(
         Op::Shl => old.constant(old.arg(value, 1)).is_some_and(|amount| amount < 32),
         _ => false,
     };
-    if is_modular && is_single && depth < MOST_NARROWED {
+    if is_modular && is_single && depth < MAX_NARROWED {
         let [left, right] = [0, 1].map(|operand| narrowed(builder, old, old.arg(value, operand), copy, depth + 1));
         return builder.binary_flagged(old.op(value), old[value].flags & Flags::DISJOINT, left, right);
     }

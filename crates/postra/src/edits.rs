@@ -79,7 +79,9 @@ impl Edits {
         code.insts.resize(old_len.max(new_len), Placed::new(Inst::with_imm(Op::s_nop, 0), Pos::NONE));
         let down = self.moves.iter().filter(|(stretch, to)| *to < stretch.start);
         let up = self.moves.iter().rev().filter(|(stretch, to)| *to > stretch.start);
-        down.chain(up).for_each(|(stretch, to)| code.insts.copy_within(stretch.clone(), *to));
+        for (stretch, to) in down.chain(up) {
+            code.insts.copy_within(stretch.clone(), *to);
+        }
         code.insts.truncate(new_len);
         for &(edit, at) in self.places.iter().rev() {
             let pos = code.insts.get(at + 1).map_or(Pos::NONE, |next| next.pos);

@@ -9,7 +9,9 @@ use crate::edits::Edits;
 
 pub(crate) fn avoid(code: &mut Code, target: Target, edits: &mut Edits) {
     if target.family() == Family::Gfx950 {
-        code.insts.iter_mut().for_each(|placed| select_high_half_first(&mut placed.inst));
+        for placed in code.insts.iter_mut() {
+            select_high_half_first(&mut placed.inst);
+        }
     }
     if target.has(Feature::Shift64HighRegBug) {
         edits.reset(code);

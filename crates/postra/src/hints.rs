@@ -16,8 +16,8 @@ use crate::registers::ByRegister;
 /// How far back `s_delay_alu` can name an instruction, and how far ahead it can place its second delay.
 const VALUS_BACK: u32 = 4;
 const TRANSES_BACK: u32 = 3;
-const LONGEST_SKIP: u32 = 5;
-const LONGEST_SALU_DELAY: u32 = 3;
+const MAX_SKIP_LENGTH: u32 = 5;
+const MAX_SALU_DELAY: u32 = 3;
 
 /// The last ALU instruction that wrote a register.
 #[derive(Clone, Copy, Default)]
@@ -73,7 +73,8 @@ impl Hinter {
                     let [first, second] =
                         if kind.unit == Unit::Salu { [Delay::None; 2] } else { self.delays(issue, kind) };
                     if first != Delay::None {
-                        if let Some(handle) = open.take().filter(|_| second == Delay::None && since <= LONGEST_SKIP) {
+                        if let Some(handle) = open.take().filter(|_| second == Delay::None && since <= MAX_SKIP_LENGTH)
+                        {
                             let imm = &mut edits.inserted(handle).mods.offset;
                             *imm = DelayAlu { skip: since as u8, second: first, ..DelayAlu::unpack(*imm) }.pack();
                         } else {
@@ -109,12 +110,20 @@ impl Hinter {
             });
         };
         let (inst, second) = (&issue[0].inst, issue.get(1));
-        inst.srcs[..2].iter().for_each(&mut read);
+        for item in inst.srcs[..2].iter() {
+            read(item);
+        }
         // A chain of matrix instructions passes its accumulator on by itself.
         if inst.srcs[2].is_some() && (kind.is_ordinary_valu || inst.op.info().class != Class::Matrix) {
-            inst.srcs[2..].iter().for_each(&mut read);
+            for item in inst.srcs[2..].iter() {
+                read(item);
+            }
         }
-        second.into_iter().for_each(|second| second.inst.srcs[..3].iter().for_each(&mut read));
+        if let Some(second) = second {
+            for item in second.inst.srcs[..3].iter() {
+                read(item);
+            }
+        }
         let stall = ready - self.cycle;
         if stall == 0 {
             return [Delay::None; 2];
@@ -128,9 +137,7 @@ impl Hinter {
         match (back(Unit::Trans, TRANSES_BACK), back(Unit::Valu, VALUS_BACK)) {
             (Some(trans), valu) => [Delay::Trans(trans), valu.map_or(Delay::None, Delay::Valu)],
             (None, Some(valu)) => [Delay::Valu(valu), Delay::None],
-            _ if latest[Unit::Salu as usize] > 0 => {
-                [Delay::SaluCycles(stall.min(LONGEST_SALU_DELAY) as u8), Delay::None]
-            }
+            _ if latest[Unit::Salu as usize] > 0 => [Delay::SaluCycles(stall.min(MAX_SALU_DELAY) as u8), Delay::None],
             _ => [Delay::None; 2],
         }
     }

@@ -2,7 +2,7 @@
 //!
 //! Internal to wavec: no stable interface.
 //!
-//! Run each of [`PASSES`] in order, then [`Emitter::encode`].
+//! Each pass is a method of [`Emitter`], and `pipeline.rs` in the `wavec` crate lists them in order.
 
 mod branches;
 mod edits;
@@ -24,6 +24,7 @@ use wavec_mir::Code;
 
 pub use encode::{Emitted, Relocation, Request, TextPadding, text_padding};
 pub use print::print;
+pub use shorten::shorten;
 
 /// The buffers that the passes keep from one function to the next.
 #[derive(Default)]
@@ -37,19 +38,31 @@ pub struct Emitter {
     encoder: encode::Encoder,
 }
 
-pub type Pass = fn(&mut Emitter, &mut Code, Target);
-
-pub const PASSES: &[(&str, Pass)] = &[
-    ("tidy", |emitter, code, target| emitter.tidier.run(code, target)),
-    ("errata", |emitter, code, target| errata::avoid(code, target, &mut emitter.edits)),
-    ("shorten", |_, code, target| shorten::shorten(code, target)),
-    ("vopd", |emitter, code, target| emitter.pairer.run(code, target)),
-    ("waits", |emitter, code, target| emitter.waiter.run(code, target, &mut emitter.edits)),
-    ("hazards", |emitter, code, target| emitter.curer.run(code, target, &mut emitter.edits)),
-    ("hints", |emitter, code, target| emitter.hinter.run(code, target, &mut emitter.edits)),
-];
-
 impl Emitter {
+    pub fn tidy(&mut self, code: &mut Code, target: Target) {
+        self.tidier.run(code, target);
+    }
+
+    pub fn avoid_errata(&mut self, code: &mut Code, target: Target) {
+        errata::avoid(code, target, &mut self.edits);
+    }
+
+    pub fn pair(&mut self, code: &mut Code, target: Target) {
+        self.pairer.run(code, target);
+    }
+
+    pub fn insert_waits(&mut self, code: &mut Code, target: Target) {
+        self.waiter.run(code, target, &mut self.edits);
+    }
+
+    pub fn fix_hazards(&mut self, code: &mut Code, target: Target) {
+        self.curer.run(code, target, &mut self.edits);
+    }
+
+    pub fn insert_hints(&mut self, code: &mut Code, target: Target) {
+        self.hinter.run(code, target, &mut self.edits);
+    }
+
     /// Fails on an instruction that the target cannot encode, and on a far branch with no spare registers.
     pub fn encode(&mut self, code: &Code, target: Target, request: &Request) -> wavec_base::Result<Emitted> {
         self.encoder.run(code, target, request)

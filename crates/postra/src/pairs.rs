@@ -82,7 +82,9 @@ impl Pairer {
                 continue;
             };
             self.touch(&insts[index].inst, std::mem::take(&mut singles[number % OPEN].time));
-            (number + 1..next).for_each(|passed| singles[passed % OPEN].index += 1);
+            for passed in number + 1..next {
+                singles[passed % OPEN].index += 1;
+            }
             let place = singles[number % OPEN].index as usize + usize::from(!is_reversed);
             if place != index {
                 let moved = insts[index];
@@ -97,14 +99,20 @@ impl Pairer {
     fn last_conflicts(&mut self, inst: &Inst) -> (u32, u32) {
         let (mut written, mut read) = (0, 0);
         self.touches.each(&inst.defs[0], |touches| (written, read) = *touches);
-        inst.srcs[..3].iter().for_each(|src| self.touches.each(src, |touches| written = written.max(touches.0)));
+        for src in inst.srcs[..3].iter() {
+            self.touches.each(src, |touches| written = written.max(touches.0));
+        }
         (written, read)
     }
 
     #[inline]
     fn touch(&mut self, inst: &Inst, time: u32) {
-        inst.srcs.iter().for_each(|src| self.touches.each(src, |(_, read)| *read = time.max(*read)));
-        inst.defs.iter().for_each(|def| self.touches.each(def, |(written, _)| *written = time));
+        for src in inst.srcs.iter() {
+            self.touches.each(src, |(_, read)| *read = time.max(*read));
+        }
+        for def in inst.defs.iter() {
+            self.touches.each(def, |(written, _)| *written = time);
+        }
     }
 }
 

@@ -5,7 +5,7 @@ use wavec_isa::{
 };
 use wavec_mir::{Code, InstFlags};
 
-pub(crate) fn shorten(code: &mut Code, target: Target) {
+pub fn shorten(code: &mut Code, target: Target) {
     for placed in code.insts.iter_mut() {
         let inst = &mut placed.inst;
         if inst.form != Form::Plain || placed.flags.contains(InstFlags::RELOCATED) {

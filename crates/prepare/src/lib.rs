@@ -1,14 +1,127 @@
-//! Rewrites IR into the types, operations and control flow that selection takes.
+//! Fits optimized IR to the machine, between the ABI's pass and instruction selection.
 //!
 //! Internal to wavec: no stable interface.
+//!
+//! | folder | what it does |
+//! |---|---|
+//! | `combine` | forms wider operations: FMAs, packed arithmetic, merged accesses |
+//! | `address` | rewrites addresses in the form that memory instructions take |
+//! | `motion` | moves instructions between blocks |
+//! | `legalize` | expands the types and operations that selection does not take |
+//! | `shape` | puts control flow in the form that the linearizer takes |
+//! | `divergence` | finds what differs between lanes, and adds the loops that depend on it |
+//!
+//! Each pass is a method of [`Preparer`], and `pipeline.rs` in the `wavec` crate lists them in order.
 
-mod freeze;
-mod growth;
-mod legal;
-mod legalizer;
-mod rewrite;
+mod address;
+mod combine;
+mod divergence;
+mod legalize;
+mod motion;
 mod shape;
+mod strength_reduction;
 
-pub use growth::check_growth;
-pub use legalizer::Legalizer;
+use wavec_base::Result;
+use wavec_ir::{Change, DeadCode};
+use wavec_opt::simplify::Simplifier;
+use wavec_opt::{Body, Context};
+
+use address::Addresses;
+use address::sums::Sums;
+use address::variance::Variations;
+use combine::accesses::Merger;
+use combine::contract::Contraction;
+pub use combine::contract::split_multiply_adds;
+use combine::slp::Pairing;
+use combine::vector_phis::Phis;
+pub use divergence::{Divergence, Spread, Structure, Uniformity, loop_entries, may_load_as_scalar};
+use legalize::Legalizer;
+pub use legalize::check_growth;
+use motion::guarded_loads::Gates;
+use motion::licm::Hoisting;
+use motion::sink::Sinking;
 pub use shape::Shape;
+use strength_reduction::Reduction;
+
+/// The passes, with the buffers that they keep from one function to the next.
+#[derive(Default)]
+pub struct Preparer {
+    guarded_loads: Gates,
+    contraction: Contraction,
+    vector_phis: Phis,
+    /// Computed for merging, and still right for the values that `addresses` looks at afterwards.
+    sums: Sums,
+    merger: Merger,
+    pairing: Pairing,
+    addresses: Addresses,
+    /// Computed for hoisting, and read again by strength reduction.
+    variations: Variations,
+    hoisting: Hoisting,
+    sinking: Sinking,
+    reduction: Reduction,
+    dead_code: DeadCode,
+    legalizer: Legalizer,
+}
+
+impl Preparer {
+    pub fn group_guarded_loads(&mut self, body: &mut Body) -> Change {
+        Change::Instructions.only_if(self.guarded_loads.run(&mut body.func, &body.analyses))
+    }
+
+    pub fn contract(&mut self, body: &mut Body, context: &Context) -> Change {
+        let everywhere = context.settings.contract_everywhere;
+        Change::Instructions.only_if(self.contraction.run(&mut body.func, &body.analyses, everywhere))
+    }
+
+    pub fn resize_phis(&mut self, body: &mut Body) -> Change {
+        Change::Instructions.only_if(self.vector_phis.run(&mut body.func))
+    }
+
+    pub fn merge_accesses(&mut self, body: &mut Body, context: &Context) -> Change {
+        self.sums.analyze(&body.func, body.analyses.loops(&body.func), context);
+        self.merger.run(&mut body.func, &mut self.sums, context);
+        Change::Instructions
+    }
+
+    pub fn pair(&mut self, body: &mut Body, context: &Context) -> Change {
+        Change::Instructions.only_if(self.pairing.run(&mut body.func, context.settings.target))
+    }
+
+    /// It follows [`Preparer::merge_accesses`], and simplifies the function as it goes.
+    pub fn rewrite_addresses(&mut self, body: &mut Body, context: &Context, simplifier: &mut Simplifier) -> Change {
+        self.addresses.run(body, &mut self.sums, context, simplifier);
+        Change::ControlFlow
+    }
+
+    pub fn hoist(&mut self, body: &mut Body, context: &Context) -> Change {
+        if !wavec_opt::loops::has_loops(&body.func) {
+            return Change::Nothing;
+        }
+        self.variations.compute(&body.func, body.analyses.loops(&body.func), context);
+        self.hoisting.run(&mut body.func, &body.analyses, &self.variations);
+        Change::Placement
+    }
+
+    pub fn sink(&mut self, body: &mut Body) -> Change {
+        if body.func.blocks.len() == 1 {
+            return Change::Nothing;
+        }
+        self.sinking.run(&mut body.func, &body.analyses);
+        Change::Placement
+    }
+
+    /// It follows [`Preparer::hoist`].
+    pub fn reduce_strength(&mut self, body: &mut Body, context: &Context) -> Change {
+        let func = &mut body.func;
+        if func.blocks.len() == 1 || !self.reduction.run(func, &body.analyses, context.attributes, &self.variations) {
+            return Change::Nothing;
+        }
+        self.dead_code.remove(func);
+        Change::Instructions
+    }
+
+    pub fn legalize(&mut self, body: &mut Body, context: &Context) -> Result<Change> {
+        self.legalizer.apply(&mut body.func, context.settings.target, context.attributes)?;
+        Ok(Change::ControlFlow)
+    }
+}

@@ -4,15 +4,13 @@
 //! for its 24-bit multiplier. It runs after hoisting, which has put the invariants in front of their loops. Linear.
 
 use smallvec::SmallVec;
-use wavec_base::IdVec;
-use wavec_ir::{Attributes, Block, Flags, Function, Inst, Known, KnownBits, Loop, Loops, Op, Type, Value};
+use wavec_ir::{Analyses, Attributes, Block, Build, Flags, Function, Inst, Known, Loop, Op, PhiBounds, Type, Value};
 
-use super::counters::Counter;
-use crate::edit::{at_end, make_copy};
-use crate::variation::Variations;
+use crate::address::variance::Variations;
+use wavec_opt::loops::induction::Counter;
 
 /// Each takes registers for itself and for its step.
-const MOST_PER_LOOP: usize = 4;
+const MAX_PER_LOOP: usize = 4;
 const FAST_MULTIPLIER_BITS: u32 = 24;
 
 /// `extend(counter) * factor + addend`, which `value` computes.
@@ -28,33 +26,30 @@ struct Product {
 #[derive(Default)]
 pub struct Reduction {
     products: Vec<Product>,
-    homes: IdVec<Value, Block>,
-    known: KnownBits,
 }
 
 impl Reduction {
-    /// Returns whether anything changed, which leaves dead code. `uses` counts the operands that name a value.
+    /// Returns whether anything changed, which leaves dead code.
     pub fn run(
         &mut self,
         func: &mut Function,
+        analyses: &Analyses,
         attributes: &Attributes,
-        loops: &Loops,
         variations: &Variations,
-        uses: impl Fn(Value) -> u32,
     ) -> bool {
-        self.homes.clear();
+        let loops = analyses.loops(func);
         for id in loops.ids().filter(|&id| loops[id].is_innermost) {
-            self.find_products(func, loops, id, variations, &uses);
+            self.find_products(func, analyses, id, variations);
         }
         if self.products.is_empty() {
             return false;
         }
-        self.known.compute(func, attributes);
+        let known = analyses.known_bits(func, attributes);
         let mut changed = false;
         for product in self.products.drain(..) {
-            let is_narrow = |value| self.known.of(value).fits_signed(FAST_MULTIPLIER_BITS);
+            let is_narrow = |value| known.of(value).fits_signed(FAST_MULTIPLIER_BITS);
             if func.ty(product.value) == Type::I64 || !(is_narrow(product.counter.phi) && is_narrow(product.factor)) {
-                product.reduce(func, self.known.of(product.value).phi_immediate());
+                product.reduce(func, known.of(product.value).phi_bounds());
                 changed = true;
             }
         }
@@ -62,17 +57,11 @@ impl Reduction {
     }
 
     /// Looks in the header and the latch, which run in every iteration.
-    fn find_products(
-        &mut self,
-        func: &Function,
-        loops: &Loops,
-        id: Loop,
-        variations: &Variations,
-        uses: impl Fn(Value) -> u32,
-    ) {
+    fn find_products(&mut self, func: &Function, analyses: &Analyses, id: Loop, variations: &Variations) {
+        let loops = analyses.loops(func);
         let header = loops[id].header;
         let [_, latch] = func[header].preds[..] else { return };
-        let mut found = SmallVec::<[Product; MOST_PER_LOOP]>::new();
+        let mut found = SmallVec::<[Product; MAX_PER_LOOP]>::new();
         for &value in [header, latch].iter().take(1 + usize::from(latch != header)).flat_map(|&it| &func[it].insts) {
             let (op, ty) = (func.op(value), func.ty(value));
             let is_candidate = match op {
@@ -80,21 +69,21 @@ impl Reduction {
                 _ => op == Op::Add && !found.is_empty(),
             };
             let Some([left, right]) = is_candidate.then(|| func.matches(value, op)).flatten() else { continue };
-            if self.homes.is_empty() {
-                func.find_homes(&mut self.homes);
-            }
-            let is_invariant = |&(_, other): &(Value, Value)| !loops.contains(id, self.homes[other]);
+            let def_blocks = analyses.def_blocks(func);
+            let is_invariant = |&(_, other): &(Value, Value)| !loops.contains(id, def_blocks[other]);
             let Some((varying, invariant)) = [(left, right), (right, left)].into_iter().find(is_invariant) else {
                 continue;
             };
             if op == Op::Add {
                 let is_bare = |product: &&mut Product| product.value == varying && product.addend.is_none();
-                if let Some(product) = found.iter_mut().find(is_bare).filter(|_| uses(varying) == 1) {
+                if let Some(product) =
+                    found.iter_mut().find(is_bare).filter(|_| analyses.use_counts(func)[varying] == 1)
+                {
                     (product.value, product.addend) = (value, Some(invariant));
                 }
             } else if let Some((counter, extend)) = extended_counter(func, varying)
-                && self.homes[counter.phi] == header
-                && found.len() < MOST_PER_LOOP
+                && def_blocks[counter.phi] == header
+                && found.len() < MAX_PER_LOOP
             {
                 found.push(Product { value, header, counter, extend, factor: invariant, addend: None });
             }
@@ -118,10 +107,9 @@ fn extended_counter(func: &Function, value: Value) -> Option<(Counter, Option<Op
 }
 
 impl Product {
-    /// `bounds` is the new phi's immediate.
-    fn reduce(&self, func: &mut Function, bounds: u64) {
+    fn reduce(&self, func: &mut Function, bounds: Option<PhiBounds>) {
         let (ty, [preheader, latch]) = (func.ty(self.value), [0, 1].map(|edge| func[self.header].preds[edge]));
-        let (start, step) = at_end(func, preheader, |cursor| {
+        let (start, step) = func.edit_end(preheader, |cursor| {
             let first = self.extend.map_or(self.counter.start, |extend| cursor.op(extend, ty, &[self.counter.start]));
             let product = match cursor.func.constant(self.counter.start) {
                 Some(0) => None,
@@ -135,9 +123,10 @@ impl Product {
             };
             (start.unwrap_or_else(|| cursor.constant(ty, 0)), step)
         });
-        let phi = func.append(self.header, Inst::new(Op::Phi, ty).with_imm(bounds).at(func[self.value].pos), &[]);
-        let next = at_end(func, latch, |cursor| cursor.op(Op::Add, ty, &[phi, step]));
+        let phi =
+            func.append(self.header, Inst::new(Op::Phi, ty).with_phi_bounds(bounds).at(func[self.value].pos), &[]);
+        let next = func.edit_end(latch, |cursor| cursor.op(Op::Add, ty, &[phi, step]));
         func.set_args(phi, &[start, next]);
-        make_copy(func, self.value, phi);
+        func.replace_with_copy(self.value, phi);
     }
 }

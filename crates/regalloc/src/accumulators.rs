@@ -91,7 +91,9 @@ impl Placer {
             let operands = inst.def_range().chain(bound_sources(inst));
             let mut values = operands.filter_map(|operand| func.operands[operand].value());
             if let Some(first) = values.next() {
-                values.for_each(|value| self.families.join(first.index(), value.index()));
+                for value in values {
+                    self.families.join(first.index(), value.index());
+                }
             }
         }
         self.tallies.reset(func.classes.len(), Tally::default());

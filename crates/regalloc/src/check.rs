@@ -115,7 +115,9 @@ impl Checker<'_> {
         let (func, assignment) = (self.of.func, self.of.assignment);
         let (mut shuffles, mut has_changed) = (assignment.shuffles.iter().peekable(), false);
         for (block, data) in func.blocks.pairs() {
-            Graph::through(data).for_each(|graph| self.enter(block, graph));
+            for graph in Graph::through(data) {
+                self.enter(block, graph);
+            }
             for (index, inst) in data.insts.range().zip(func.insts_of(block)) {
                 for side in [Side::Before, Side::After] {
                     if let Some(due) = shuffles.next_if(|next| next.inst as usize == index && next.side == side) {
@@ -143,10 +145,9 @@ impl Checker<'_> {
         let unknown = || vec![None; Location::Slot(self.of.slots.dwords[graph]).index()];
         self.now[graph] = known.next().cloned().unwrap_or_else(unknown);
         for other in known.filter(|&other| *other != self.now[graph]).collect::<Vec<_>>() {
-            self.now[graph]
-                .iter_mut()
-                .zip(other)
-                .for_each(|(symbol, other)| *symbol = symbol.filter(|_| symbol == other));
+            for (symbol, other) in self.now[graph].iter_mut().zip(other) {
+                *symbol = symbol.filter(|_| symbol == other);
+            }
         }
     }
 
@@ -171,7 +172,9 @@ impl Checker<'_> {
                 renamed.push((location, Symbol::Dword(def, dword)));
             }
         }
-        renamed.into_iter().for_each(|(location, symbol)| self.set(graph, location, Some(symbol)));
+        for (location, symbol) in renamed {
+            self.set(graph, location, Some(symbol));
+        }
     }
 
     fn set(&mut self, graph: Graph, location: Location, symbol: Option<Symbol>) {
@@ -244,7 +247,9 @@ impl Checker<'_> {
         if matches!(inst.op, Opcode::Call | Opcode::Asm) {
             for bank in Bank::ALL {
                 let lost = clobbered_by(func, inst, bank);
-                lost.iter().for_each(|index| self.set(Graph::of(bank), Location::Reg(bank.reg(index)), None));
+                for index in lost.iter() {
+                    self.set(Graph::of(bank), Location::Reg(bank.reg(index)), None);
+                }
             }
         }
         for (index, slice, reg) in self.placed(inst.def_range()) {

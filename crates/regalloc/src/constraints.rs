@@ -81,13 +81,19 @@ pub fn ties(func: &Function, inst: &Inst) -> Ties {
     match inst.op {
         Opcode::Isa(op) => match op.info().tied {
             // Swaps exchange two registers: the second def is the first source.
-            Some(1) if op.info().defs[1].exists() => [(0, 1), (1, 0)].into_iter().for_each(|(def, src)| tie(def, src)),
+            Some(1) if op.info().defs[1].exists() => {
+                for (def, src) in [(0, 1), (1, 0)] {
+                    tie(def, src);
+                }
+            }
             Some(src) => tie(0, src.into()),
             None if inst.flags.contains(InstFlags::KEEPS_LAST_SOURCE) => tie(0, inst.src_count as usize - 1),
             None => {}
         },
         Opcode::Asm => {
-            func.assembly[inst.mods.offset as usize].ties.iter().for_each(|&(def, src)| tie(def.into(), src.into()));
+            for &(def, src) in func.assembly[inst.mods.offset as usize].ties.iter() {
+                tie(def.into(), src.into());
+            }
         }
         _ => {}
     }
@@ -138,14 +144,20 @@ pub fn extra_need(target: Target, func: &Function, inst: &Inst, ends: impl Fn(us
             need[func.classes[value].bank] += sign * weight(target, func.classes[value]);
         }
     };
-    inst.def_range().for_each(|def| add(def, 1));
+    for def in inst.def_range() {
+        add(def, 1);
+    }
     let tied = has_ties(inst);
     if tied || clobbers_early(target, inst) {
         let ties = if tied { ties(func, inst) } else { accumulator(inst).into_iter().collect() };
         let is_tied = |src: usize| ties.iter().any(|tie| func.operands[tie.src].value() == func.operands[src].value());
-        inst.src_range().filter(|&src| ends(src) && is_tied(src)).for_each(|src| add(src, -1));
+        for src in inst.src_range().filter(|&src| ends(src) && is_tied(src)) {
+            add(src, -1);
+        }
     } else {
-        inst.src_range().filter(|&src| ends(src)).for_each(|src| add(src, -1));
+        for src in inst.src_range().filter(|&src| ends(src)) {
+            add(src, -1);
+        }
     }
     PerBank(need.0.map(|need| need.max(0)))
 }

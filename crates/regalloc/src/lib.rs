@@ -14,16 +14,14 @@ mod accumulators;
 mod assign;
 mod check;
 mod constraints;
+mod expand;
 mod liveness;
-mod lower;
 mod mask;
 mod prepare;
 mod pressure;
 mod registers;
 mod schedule;
 mod spill;
-
-use std::fmt::Display;
 
 use wavec_base::{Result, bail};
 use wavec_isa::Target;
@@ -33,17 +31,14 @@ use accumulators::{Choice, Placer, is_matrix};
 use assign::{Assigner, Crowded, Job};
 use check::{Allocation, check};
 use constraints::{PerBank, has_spare_agprs};
+use expand::Lowerer;
 use liveness::{Graph, Liveness, Tracking};
-use lower::Lowerer;
 use mask::BANK_SIZE;
 use prepare::{Preparer, isolate_sources};
 use pressure::Pressure;
 use registers::{Registers, widen_budget};
 use schedule::Scheduler;
 use spill::{Limits, Room, Slots, Spiller};
-
-/// The passes, in order.
-pub const PASSES: [&str; 5] = ["liveness", "schedule", "spill", "assign", "lower"];
 
 /// With fewer VGPRs than this to spare, accumulators are better off in AGPRs.
 const VGPR_HEADROOM: u32 = 4;
@@ -57,9 +52,6 @@ pub struct Settings {
     pub verify: bool,
 }
 
-/// Told the name of each pass as it ends, and what it left.
-pub type Observer<'a> = dyn FnMut(&'static str, &dyn Display) + 'a;
-
 /// Keeps its buffers from one function to the next.
 #[derive(Default)]
 pub struct Allocator {
@@ -72,68 +64,69 @@ pub struct Allocator {
     slots: Slots,
     assigner: Assigner,
     lowerer: Lowerer,
+    /// The registers that the last attempt at spilling left to assign.
+    registers: Option<Registers>,
+    /// The function as it was before spilling, if it had to change.
+    unspilled: Option<Function>,
 }
 
 impl Allocator {
-    /// Fills `code` within `func.budget`. Of `func`, only the frame and the budget keep their meaning.
-    pub fn run(
-        &mut self,
-        settings: Settings,
-        func: &mut Function,
-        code: &mut Code,
-        passed: &mut Observer,
-    ) -> Result<()> {
-        let target = settings.target;
-        let verify = |func: &Function| if settings.verify { func.verify(target) } else { Ok(()) };
-        verify(func)?;
-        self.preparer.run(target, func);
-        self.analyze(target, func, Tracking::Bounded);
-        passed("liveness", func);
-
-        if settings.optimize && self.live.has_untracked.0 == [false; 2] {
-            self.schedule(target, func);
-        }
-        verify(func)?;
-        passed("schedule", func);
-
-        let (registers, unspilled) = self.spill_and_assign(target, func, passed)?;
+    pub fn find_liveness(&mut self, settings: Settings, func: &mut Function) -> Result<()> {
         if settings.verify {
-            verify(func)?;
-            let (unspilled, assignment) = (unspilled.as_ref().unwrap_or(func), &self.assigner.assignment);
-            check(Allocation { target, unspilled, func, registers: &registers, assignment, slots: &self.slots })?;
+            func.verify(settings.target)?;
         }
-        passed("assign", func);
-
-        self.lowerer.run(target, func, (&registers, &self.assigner.assignment, &self.slots), code)?;
-        passed("lower", code);
+        self.preparer.run(settings.target, func);
+        self.analyze(settings.target, func, Tracking::Bounded);
         Ok(())
     }
 
-    /// Returns the function as it was before spilling, if it had to change.
-    fn spill_and_assign(
-        &mut self,
-        target: Target,
-        func: &mut Function,
-        passed: &mut Observer,
-    ) -> Result<(Registers, Option<Function>)> {
-        // Counting registers misses the gaps that fixed operands and reserved registers leave between tuples.
+    pub fn schedule(&mut self, settings: Settings, func: &mut Function) -> Result<()> {
+        if settings.optimize && self.live.has_untracked.0 == [false; 2] {
+            self.reorder(settings.target, func);
+        }
+        if settings.verify {
+            func.verify(settings.target)?;
+        }
+        Ok(())
+    }
+
+    /// Brings the register pressure within `func.budget`.
+    pub fn spill(&mut self, settings: Settings, func: &mut Function) -> Result<()> {
+        self.spill_with_margins(settings.target, func, PerBank::default())
+    }
+
+    fn spill_with_margins(&mut self, target: Target, func: &mut Function, margins: PerBank<u32>) -> Result<()> {
+        let mut registers = Registers::new(target, func, self.pressure.peak[Bank::Agpr].max(0) as u32)?;
+        self.unspilled = self.spill_banks(target, func, &mut registers, margins);
+        self.registers = Some(registers);
+        Ok(())
+    }
+
+    /// Counting registers misses the gaps that fixed operands and reserved registers leave between tuples. So if the
+    /// assignment fails, this spills again with a margin.
+    pub fn assign(&mut self, settings: Settings, func: &mut Function) -> Result<()> {
+        let target = settings.target;
         let mut margins = PerBank::<u32>::default();
         loop {
-            let mut registers = Registers::new(target, func, self.pressure.peak[Bank::Agpr].max(0) as u32)?;
-            let unspilled = self.spill(target, func, &mut registers, margins);
-            passed("spill", func);
-            let job = Job { target, func, live: &self.live, ends: &self.pressure.ends, registers: &registers };
+            let registers = self.registers.as_ref().expect("spilling comes first");
+            let job = Job { target, func, live: &self.live, ends: &self.pressure.ends, registers };
             let Err(Crowded { bank, pos }) = self.assigner.run(job, self.pressure.peak) else {
-                return Ok((registers, unspilled));
+                if settings.verify {
+                    func.verify(target)?;
+                    let (unspilled, assignment) = (self.unspilled.as_ref().unwrap_or(func), &self.assigner.assignment);
+                    check(Allocation { target, unspilled, func, registers, assignment, slots: &self.slots })?;
+                }
+                self.unspilled = None;
+                return Ok(());
             };
-            if let Some(unspilled) = unspilled {
+            let usable = registers.usable[bank].count();
+            if let Some(unspilled) = self.unspilled.take() {
                 *func = unspilled;
                 if margins[bank] > 0 {
                     isolate_sources(func);
                 }
                 self.analyze(target, func, Tracking::Bounded);
             }
-            let usable = registers.usable[bank].count();
             if margins[bank] < usable {
                 margins[bank] = 2 * margins[bank] + 2;
             } else if widen_budget(target, &mut func.budget, bank) {
@@ -141,7 +134,14 @@ impl Allocator {
             } else {
                 bail!(pos, "this operation needs more than the {usable} {}s that the function may use", bank.name());
             }
+            self.spill_with_margins(target, func, margins)?;
         }
+    }
+
+    /// Fills `code`. Of `func`, only the frame and the budget keep their meaning.
+    pub fn expand(&mut self, target: Target, func: &mut Function, code: &mut Code) -> Result<()> {
+        let registers = self.registers.as_ref().expect("assignment comes first");
+        self.lowerer.run(target, func, (registers, &self.assigner.assignment, &self.slots), code)
     }
 
     fn analyze(&mut self, target: Target, func: &Function, tracking: Tracking) {
@@ -149,7 +149,7 @@ impl Allocator {
         self.pressure.compute(target, func, &self.live);
     }
 
-    fn schedule(&mut self, target: Target, func: &mut Function) {
+    fn reorder(&mut self, target: Target, func: &mut Function) {
         self.scheduler.start(target, func, &self.pressure);
         self.scheduler.lower_pressure();
         for choice in [Choice::Cheap, Choice::All] {
@@ -169,7 +169,7 @@ impl Allocator {
     }
 
     /// Returns the function as it was, if it had to change.
-    fn spill(
+    fn spill_banks(
         &mut self,
         target: Target,
         func: &mut Function,
@@ -190,7 +190,9 @@ impl Allocator {
                 self.spiller.run(target, (old, func), &self.live, bank, limits, &mut self.slots);
             }
             if bank == Bank::Sgpr {
-                unspilled.iter().for_each(|_| self.slots.lay_out(func, &self.live, Graph::Linear));
+                for _ in unspilled.iter() {
+                    self.slots.lay_out(func, &self.live, Graph::Linear);
+                }
                 registers.hold_back_lanes(target, func, self.slots.dwords[Graph::Linear]);
             }
         }

@@ -197,7 +197,9 @@ impl Liveness {
             return;
         }
         self.defined.reserve(func.classes.len());
-        self.open_loops.0.iter_mut().for_each(Vec::clear);
+        for item in self.open_loops.0.iter_mut() {
+            item.clear();
+        }
         for (block, data) in func.blocks.pairs() {
             let number = block.index() as u32;
             for graph in Graph::through(data) {
@@ -205,7 +207,9 @@ impl Liveness {
             }
             for inst in func.insts_of(block) {
                 if inst.op != Opcode::Phi {
-                    func.srcs(inst).iter().filter_map(|src| src.value()).for_each(|v| self.note_use(func, block, v));
+                    for v in func.srcs(inst).iter().filter_map(|src| src.value()) {
+                        self.note_use(func, block, v);
+                    }
                 }
                 for value in func.defs(inst).iter().filter_map(|def| def.value()) {
                     self.extents[value] = Extent { first: number, last: number, reach: Reach::Local };
@@ -300,7 +304,9 @@ impl Liveness {
 
     fn fill_loops(&mut self, func: &Function) {
         let width = self.width();
-        self.open_loops.0.iter_mut().for_each(Vec::clear);
+        for item in self.open_loops.0.iter_mut() {
+            item.clear();
+        }
         for (block, data) in func.blocks.pairs() {
             for graph in Graph::through(data) {
                 let is_header = track_loops(&mut self.open_loops[graph], block, graph.preds(data));
@@ -353,14 +359,18 @@ impl Tour {
         for arrives in [false, true] {
             for word in live.words[graph].clone() {
                 let changed = if arrives { new[word] & !old[word] } else { old[word] & !new[word] };
-                ones(changed).for_each(|bit| report(self.owners[64 * word + bit], arrives));
+                for bit in ones(changed) {
+                    report(self.owners[64 * word + bit], arrives);
+                }
             }
         }
     }
 
     #[inline]
     pub fn enter(&mut self, live: &Liveness, func: &Function, block: Block) {
-        Graph::through(&func.blocks[block]).for_each(|graph| self.previous[graph] = Some(block));
+        for graph in Graph::through(&func.blocks[block]) {
+            self.previous[graph] = Some(block);
+        }
         while let Some(&value) = live.tracked.get(self.next_tracked)
             && let Extent { first, reach: Reach::Tracked(bit), .. } = live.extents[value]
             && first as usize == block.index()

@@ -95,14 +95,18 @@ impl Registers {
             match inst.op {
                 Opcode::Asm => {
                     add_fixed(&mut self.fixed, func, inst);
-                    Bank::ALL.into_iter().for_each(|bank| self.named[bank] |= clobbered_by(func, inst, bank));
+                    for bank in Bank::ALL {
+                        self.named[bank] |= clobbered_by(func, inst, bank);
+                    }
                     self.add_clobbers(func, inst);
                 }
                 Opcode::Entry | Opcode::Call | Opcode::TailCall | Opcode::Return => {
                     add_fixed(&mut by_convention, func, inst);
                     if inst.op == Opcode::Call {
                         self.has_calls = true;
-                        Bank::ALL.into_iter().for_each(|bank| self.preserved[bank] &= !clobbered_by(func, inst, bank));
+                        for bank in Bank::ALL {
+                            self.preserved[bank] &= !clobbered_by(func, inst, bank);
+                        }
                         self.add_clobbers(func, inst);
                     }
                 }
@@ -118,7 +122,9 @@ impl Registers {
 
     fn add_clobbers(&mut self, func: &Function, inst: &Inst) {
         self.has_clobbers = true;
-        Bank::ALL.into_iter().for_each(|bank| self.clobbered[bank] |= clobbered_by(func, inst, bank));
+        for bank in Bank::ALL {
+            self.clobbered[bank] |= clobbered_by(func, inst, bank);
+        }
     }
 
     /// The usable registers, and VCC, which only goes to the values that ask for it.

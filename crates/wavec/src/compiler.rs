@@ -4,7 +4,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Mutex, PoisonError};
 
 use crate::abi::Description;
-use crate::pipeline::Pipeline;
+use crate::driver::Driver;
 use crate::trace::Trace;
 use crate::{Error, ErrorKind, Options, PassTime, Warning};
 
@@ -46,7 +46,7 @@ pub struct Output {
 #[derive(Default)]
 pub struct Compiler {
     /// Never locked: the mutex only keeps the type `Sync`, whatever the passes hold.
-    pipeline: Mutex<Box<Pipeline>>,
+    driver: Mutex<Box<Driver>>,
     listing: String,
 }
 
@@ -65,7 +65,7 @@ impl Compiler {
     pub fn compile_sources(&mut self, sources: &[Source], options: &Options) -> Result<Output, Error> {
         Trace::check(options)?;
         let mut trace = Trace::new(options);
-        let result = self.guarded(|pipeline| pipeline.run(sources, options, &mut trace));
+        let result = self.guarded(|driver| driver.run(sources, options, &mut trace));
         self.listing = trace.listing;
         let ((bytes, description), warnings) = result?;
         trace.times.sort_by_key(|spent| crate::pass_names().position(|name| name == spent.name));
@@ -79,9 +79,9 @@ impl Compiler {
     }
 
     /// Turns a broken invariant into an error, and leaves the compiler usable.
-    fn guarded<T>(&mut self, work: impl FnOnce(&mut Pipeline) -> Result<T, Error>) -> Result<T, Error> {
-        let pipeline = self.pipeline.get_mut().unwrap_or_else(PoisonError::into_inner);
-        let result = catch_unwind(AssertUnwindSafe(|| work(pipeline))).unwrap_or_else(|payload| {
+    fn guarded<T>(&mut self, work: impl FnOnce(&mut Driver) -> Result<T, Error>) -> Result<T, Error> {
+        let driver = self.driver.get_mut().unwrap_or_else(PoisonError::into_inner);
+        let result = catch_unwind(AssertUnwindSafe(|| work(driver))).unwrap_or_else(|payload| {
             let text = payload.downcast_ref::<String>().map(String::as_str);
             let cause = text.or(payload.downcast_ref::<&str>().copied()).unwrap_or("no message");
             Err(Error::new(ErrorKind::Internal, format!("this is a bug in wavec: {cause}"), None))

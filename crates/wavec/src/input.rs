@@ -10,7 +10,7 @@ use crate::libraries::{self, Library};
 use crate::{Error, ErrorKind, KernargLayout, Location, Options, OutputKind, Source, Warning, ignored, threads};
 
 /// Placing one takes a pass over its input, so their number must not grow with that.
-const MOST_WARNINGS: usize = 20;
+const MAX_WARNINGS: usize = 20;
 
 pub(crate) struct Input {
     pub module: Module,
@@ -38,9 +38,9 @@ pub(crate) fn with_module<T>(
     ignored.extend(ignored::empty_inputs(sources));
     let done = work(input, &mut reader, &mut ignored).map_err(|error| placed(&mut reader, &error))?;
     let mut warnings: Vec<_> =
-        ignored.iter().take(MOST_WARNINGS).map(|each| Warning(placed(&mut reader, each))).collect();
-    if ignored.len() > MOST_WARNINGS {
-        warnings.push(Warning(Error::input(format!("{} more warnings are left out", ignored.len() - MOST_WARNINGS))));
+        ignored.iter().take(MAX_WARNINGS).map(|each| Warning(placed(&mut reader, each))).collect();
+    if ignored.len() > MAX_WARNINGS {
+        warnings.push(Warning(Error::input(format!("{} more warnings are left out", ignored.len() - MAX_WARNINGS))));
     }
     Ok((done, warnings))
 }

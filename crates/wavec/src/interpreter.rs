@@ -8,7 +8,7 @@ use wavec_interp::{Change, Waves};
 use wavec_ir::{Function, Module, Symbol};
 use wavec_isa::{Generation, Target};
 
-use crate::pipeline::Pipeline;
+use crate::driver::Driver;
 use crate::trace::{Trace, Watcher};
 use crate::{Error, Options, Source};
 
@@ -47,6 +47,6 @@ pub fn record(sources: &[Source], options: &Options) -> Result<History, Error> {
     let (recorder, options) = (Recorder::default(), Options { threads: 1, ..options.clone() });
     let mut trace = Trace::new(&options);
     trace.watcher = Some(&recorder);
-    Pipeline::default().run(sources, &options, &mut trace)?;
+    Driver::default().run(sources, &options, &mut trace)?;
     Ok(recorder.0.into_inner().expect("no thread has panicked").expect("the module was read"))
 }

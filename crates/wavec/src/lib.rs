@@ -26,6 +26,7 @@
 
 pub mod abi;
 mod compiler;
+mod driver;
 #[cfg(feature = "emu")]
 pub mod emulator;
 mod error;

@@ -61,7 +61,9 @@ pub(crate) fn map<Worker: Send, Item: Send, Done: Send>(
         trace.restart();
         job(worker, trace, item)
     });
-    traced.into_iter().flat_map(|(_, forked)| forked.times).for_each(|spent| trace.add_time(spent));
+    for spent in traced.into_iter().flat_map(|(_, forked)| forked.times) {
+        trace.add_time(spent);
+    }
     trace.restart();
     done
 }

@@ -7,7 +7,7 @@ use wavec_abi::{ModuleAbi, Platform};
 use wavec_ir::{Function, Module, Symbol};
 use wavec_isa::Target;
 
-use crate::pipeline::passes;
+use crate::pipeline::PIPELINE;
 use crate::{Error, Options};
 
 /// The time that one pass took, summed over functions and threads.
@@ -22,7 +22,7 @@ pub struct PassTime {
 
 /// The passes, in the order that they run. They may change between releases.
 pub fn pass_names() -> impl Iterator<Item = &'static str> {
-    passes()
+    crate::driver::pass_names(PIPELINE).into_iter()
 }
 
 /// Is shown the IR after each pass.
@@ -44,10 +44,10 @@ pub(crate) struct Trace<'a> {
 
 impl<'a> Trace<'a> {
     pub fn check(options: &Options) -> Result<(), Error> {
-        match options.print_after.iter().find(|&name| name != "all" && !passes().any(|pass| pass == name)) {
+        match options.print_after.iter().find(|&name| name != "all" && !pass_names().any(|pass| pass == name)) {
             Some(name) => Err(Error::options(format!(
                 "unknown pass '{name}'; the passes are {}",
-                passes().collect::<Vec<_>>().join(", ")
+                pass_names().collect::<Vec<_>>().join(", ")
             ))),
             None => Ok(()),
         }
@@ -60,7 +60,6 @@ impl<'a> Trace<'a> {
 
     /// Ends the pass `name`, which began when the one before it ended. `print` shows what it left.
     pub fn passed(&mut self, name: &'static str, print: impl FnOnce() -> String) {
-        debug_assert!(passes().any(|pass| pass == name), "{name} is missing from the list of passes");
         if let Some(started) = self.started {
             self.add_time(PassTime { name, time: started.elapsed() });
         }

@@ -1,7 +1,7 @@
 //! Rewrites one function: its parameters, special inputs, LDS addresses and returns.
 
 use wavec_base::Result;
-use wavec_ir::{Access, Flags, Input, Inst, Intrinsic, Op, Symbol, Type, Value};
+use wavec_ir::{Access, Build, Flags, Input, Inst, Intrinsic, Op, Symbol, Type, Value};
 use wavec_isa::Reg;
 
 use super::Plan;
@@ -64,7 +64,7 @@ impl Body<'_> {
         let has_own_lds = survey.lds.iter().any(|&variable| !self.plan.lds.is_left_to_driver(variable));
         if has_own_lds && !self.plan.lds.serves(self.symbol) {
             // Only a kernel of another module could get here, and it has set no LDS aside.
-            self.edit.emit(Inst::new(Op::Intrinsic, Type::VOID).with_imm(Intrinsic::Trap as u64), &[]);
+            self.edit.emit(Inst::new(Op::Intrinsic, Type::VOID).with_intrinsic(Intrinsic::Trap), &[]);
         }
         let mut first_pieces = vec![0];
         for part in &self.plan.signature(self.symbol).parts {
@@ -78,10 +78,9 @@ impl Body<'_> {
         let numbers: Vec<usize> = self.function.passing.arguments.iter().map(number).collect();
         for &value in &survey.floating {
             let inst = self.edit.func[value];
-            let index = inst.imm as usize;
             let new = match (inst.op, &self.function.role) {
-                (Op::Param, Role::Kernel { kernargs, .. }) => Some(self.kernel_argument(kernargs, index)),
-                (Op::Param, _) => Some(self.parameter(index, first_pieces[index], &numbers)),
+                (Op::Param, Role::Kernel { kernargs, .. }) => Some(self.kernel_argument(kernargs, inst.param_index())),
+                (Op::Param, _) => Some(self.parameter(inst.param_index(), first_pieces[inst.param_index()], &numbers)),
                 (Op::Input, _) => Some(self.input(inst.input(), inst.ty).unwrap_or_else(|| self.edit.undef(inst.ty))),
                 _ => self.address(inst.symbol(), inst.ty),
             };
@@ -135,12 +134,12 @@ impl Body<'_> {
         for (stored, piece) in stored_types(part.ty).zip(first_piece..) {
             pieces.push(match self.function.passing.arguments[piece] {
                 Location::Reg(_) => {
-                    self.edit.emit(Inst::new(Op::Param, Type::I32).with_imm(numbers[piece] as u64), &[])
+                    self.edit.emit(Inst::new(Op::Param, Type::I32).with_param_index(numbers[piece]), &[])
                 }
                 Location::Absent => self.edit.undef(Type::I32),
                 Location::Stack(offset) => {
                     let base = self.edit.input(Input::StackArguments, PRIVATE_POINTER);
-                    let loaded = self.edit.load(stored, base, offset, Access::plain(STACK_ALIGN));
+                    let loaded = self.edit.load_at(stored, base, offset, Access::plain(STACK_ALIGN));
                     self.edit.cast(Op::AnyExt, Type::I32, loaded)
                 }
                 Location::Copied(offset) => {
@@ -155,12 +154,12 @@ impl Body<'_> {
 
     fn copied_parameter(&mut self, offset: u32, (bytes, align): (u32, u32)) -> Value {
         let base = self.edit.input(Input::StackArguments, PRIVATE_POINTER);
-        let passed = self.edit.offset(base, offset);
+        let passed = self.edit.offset(base, offset.into());
         if align <= STACK_ALIGN {
             return passed;
         }
         let aligned = self.edit.stack_object(bytes, align);
-        self.edit.copy(aligned, passed, bytes, Access { source_align: STACK_ALIGN, ..Access::plain(STACK_ALIGN) });
+        self.edit.memcpy(aligned, passed, bytes, Access { source_align: STACK_ALIGN, ..Access::plain(STACK_ALIGN) });
         aligned
     }
 
@@ -170,10 +169,10 @@ impl Body<'_> {
         for (part, result) in signature.result_parts.iter().zip(values) {
             if self.function.passing.result_pointer.is_some() {
                 let pointer = self.edit.emit(Inst::new(Op::Param, PRIVATE_POINTER), &[]);
-                self.edit.store(
-                    result,
+                self.edit.store_at(
                     pointer,
                     part.offset,
+                    result,
                     Access::plain(signature.result.layout.align.clamp(1, STACK_SLOT_BYTES)),
                 );
             } else {
@@ -189,7 +188,7 @@ impl Body<'_> {
         let asked = self.edit.func.arg(value, 0);
         if self.edit.func.op(asked) != Op::Const {
             let strategy = self.edit.constant(Type::I32, 0);
-            let largest = Inst::new(Op::Intrinsic, Type::I32).with_imm(Intrinsic::ReduceUMax as u64);
+            let largest = Inst::new(Op::Intrinsic, Type::I32).with_intrinsic(Intrinsic::ReduceUMax);
             let bytes = self.edit.emit(largest, &[asked, strategy]);
             self.edit.func.set_args(value, &[bytes]);
         }

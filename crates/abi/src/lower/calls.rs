@@ -4,7 +4,7 @@ use std::sync::Mutex;
 
 use rustc_hash::FxHashMap;
 use wavec_base::Result;
-use wavec_ir::{Access, Convention, Flags, Input, Inst, Op, ParamFlags, Signature, SignatureId, Type, Value};
+use wavec_ir::{Access, Build, Convention, Flags, Input, Inst, Op, ParamFlags, Signature, SignatureId, Type, Value};
 use wavec_isa::Reg;
 
 use super::body::Body;
@@ -123,7 +123,7 @@ impl Body<'_> {
         };
         let piece_total = kind.results.len();
         let id = SignatureId::new(plan.module.signatures.len() + self.calls.number(kind));
-        self.edit.func.replace(call, inst.with_imm(id.index() as u64).with_flags(Flags::empty()), &values);
+        self.edit.func.replace(call, inst.with_signature(id).with_flags(Flags::empty()), &values);
         self.edit.placed.push(call);
         let pieces: Vec<Value> = (0..piece_total).map(|index| self.result_piece(call, index)).collect();
 
@@ -132,10 +132,10 @@ impl Body<'_> {
             starts.push(starts[starts.len() - 1] + piece_count(part.ty) as usize);
         }
         for &result in results {
-            let index = self.edit.func[result].imm as usize;
+            let index = self.edit.func[result].result_index();
             let part = signature.result_parts[index];
             let value = match room {
-                Some(room) => self.edit.load(part.ty, room, part.offset, Access::plain(STACK_SLOT_BYTES)),
+                Some(room) => self.edit.load_at(part.ty, room, part.offset, Access::plain(STACK_SLOT_BYTES)),
                 None => self.edit.join(part.ty, &mut pieces[starts[index]..starts[index + 1]].to_vec()),
             };
             self.edit.redefine(result, value);
@@ -144,16 +144,16 @@ impl Body<'_> {
     }
 
     fn result_piece(&mut self, call: Value, index: usize) -> Value {
-        self.edit.emit(Inst::new(Op::Result, Type::I32).with_imm(index as u64), &[call])
+        self.edit.emit(Inst::new(Op::Result, Type::I32).with_result_index(index), &[call])
     }
 
     /// `stack` points to where the callee finds its stack arguments, if it has any.
     pub fn pass_argument(&mut self, argument: Argument, value: Value, stack: Option<Value>, operands: &mut Operands) {
         let stack = || stack.expect("what goes on the stack takes room there");
         if let (Some((bytes, align)), Location::Copied(offset)) = (argument.copied, argument.locations[0]) {
-            let to = self.edit.offset(stack(), offset);
+            let to = self.edit.offset(stack(), offset.into());
             let access = Access::plain(STACK_ALIGN).at_offset(offset.into());
-            self.edit.copy(to, value, bytes, Access { source_align: align.min(STACK_ALIGN), ..access });
+            self.edit.memcpy(to, value, bytes, Access { source_align: align.min(STACK_ALIGN), ..access });
             return;
         }
         let mut pieces = Vec::new();
@@ -161,7 +161,7 @@ impl Body<'_> {
         for (piece, &location) in pieces.into_iter().zip(argument.locations) {
             match location {
                 Location::Reg(reg) => operands.push(piece, reg),
-                Location::Stack(offset) => self.edit.store(piece, stack(), offset, Access::plain(STACK_ALIGN)),
+                Location::Stack(offset) => self.edit.store_at(stack(), offset, piece, Access::plain(STACK_ALIGN)),
                 Location::Copied(_) | Location::Absent => unreachable!("a piece of a call is in a register or a slot"),
             }
         }

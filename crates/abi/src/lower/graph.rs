@@ -66,7 +66,9 @@ impl CallGraph {
             let mut all = Specials::default();
             for (_, survey) in members.clone() {
                 all |= survey.inputs;
-                survey.callees.iter().for_each(|&callee| all |= asked_by(module, callee, &needs));
+                for &callee in survey.callees.iter() {
+                    all |= asked_by(module, callee, &needs);
+                }
             }
             for (symbol, survey) in members {
                 let private = Specials::of([Special::LdsKernelId, Special::FlatScratchInit]);

@@ -34,7 +34,7 @@ const MAX_OFFSET: u64 = 512;
 struct Effect {
     reads: HiddenSet,
     /// Each result that may point into the block: its index, and the offset.
-    results: Vec<(u64, i64)>,
+    results: Vec<(usize, i64)>,
 }
 
 /// Pointers that are still to be followed, each with its offset in the hidden block.
@@ -69,7 +69,7 @@ pub(super) fn infer(
         argument_effects: FxHashMap::default(),
     };
     let mut reads = IdVec::filled(surveys.len(), HiddenSet::NONE);
-    let mut returned: FxHashMap<Symbol, Vec<(u64, i64)>> = FxHashMap::default();
+    let mut returned: FxHashMap<Symbol, Vec<(usize, i64)>> = FxHashMap::default();
     for nodes in graph.components.iter() {
         let members = nodes.iter().filter_map(|&node| Some((Symbol::new(node), surveys.get(node)?.as_ref()?)));
         let mut total = HiddenSet::NONE;
@@ -133,7 +133,7 @@ impl<'a> Tracer<'a> {
         &mut self,
         symbol: Symbol,
         survey: &Survey,
-        returned: &FxHashMap<Symbol, Vec<(u64, i64)>>,
+        returned: &FxHashMap<Symbol, Vec<(usize, i64)>>,
     ) -> Option<Effect> {
         let (func, _) = self.body(symbol);
         let is_root = |value: &&Value| func.op(**value) == Op::Input && func[**value].input() == Input::ImplicitArgPtr;
@@ -174,7 +174,7 @@ impl<'a> Tracer<'a> {
                 let positions = (0..args.len()).filter(|&index| args[index] == pointer);
                 match func.op(user) {
                     Op::ICmp => {}
-                    Op::Phi | Op::Select | Op::Bitcast | Op::SpaceCast => pointers.push((user, offset)),
+                    Op::Phi | Op::Select | Op::Copy | Op::Bitcast | Op::SpaceCast => pointers.push((user, offset)),
                     Op::PtrAdd => {
                         let steps = possible_constants(func, args[1], 0)?;
                         pointers.extend(steps.into_iter().map(|step| (user, offset.saturating_add(step))));
@@ -187,7 +187,7 @@ impl<'a> Tracer<'a> {
                         let loads = self.loads_from_slot(func, &users, args[0])?;
                         pointers.extend(loads.into_iter().map(|load| (load, offset)));
                     }
-                    Op::Return => effect.results.extend(positions.map(|index| (index as u64, offset))),
+                    Op::Return => effect.results.extend(positions.map(|index| (index, offset))),
                     Op::Call => {
                         let callee = direct_callee(self.module, func, user)?;
                         survey.callees.binary_search(&Callee::Known(callee)).ok()?;
@@ -217,7 +217,7 @@ impl<'a> Tracer<'a> {
         self.argument_effects.insert(key, None);
         let (func, survey) = self.body(callee);
         self.steps_left = self.steps_left.checked_sub(survey.floating.len())?;
-        let is_param = |value: &&Value| func.op(**value) == Op::Param && func[**value].imm == index as u64;
+        let is_param = |value: &&Value| func.op(**value) == Op::Param && func[**value].param_index() == index;
         let params = survey.floating.iter().filter(is_param).map(|&value| (value, offset)).collect();
         let effect = self.follow(callee, params, depth + 1);
         self.argument_effects.insert(key, effect.clone());
@@ -246,9 +246,9 @@ impl<'a> Tracer<'a> {
     }
 }
 
-fn push_results(func: &Function, users: &Users, call: Value, results: &[(u64, i64)], pointers: &mut Pointers) {
+fn push_results(func: &Function, users: &Users, call: Value, results: &[(usize, i64)], pointers: &mut Pointers) {
     for &result in users.of(call) {
-        let offsets = results.iter().filter(|&&(index, _)| index == func[result].imm);
+        let offsets = results.iter().filter(|&&(index, _)| index == func[result].result_index());
         pointers.extend(offsets.map(|&(_, offset)| (result, offset)));
     }
 }

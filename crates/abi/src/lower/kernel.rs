@@ -2,7 +2,7 @@
 
 use wavec_base::{Result, bail};
 use wavec_ir::{
-    Access, Function, Hints, Input, Inst, Intrinsic, Op, Os, ParamFlags, Signature, Space, Symbol, Type, Value,
+    Access, Build, Function, Hints, Input, Inst, Intrinsic, Op, Os, ParamFlags, Signature, Space, Symbol, Type, Value,
 };
 use wavec_isa::{Feature, Target};
 
@@ -17,7 +17,7 @@ use crate::{Hidden, Kernargs, KernelInputs, Role, Special, Specials};
 
 const SEGMENT_ALIGN: u32 = 16;
 /// A misaligned argument of up to this many dwords is shifted out of scalar loads.
-const MOST_SHIFTED_DWORDS: u32 = 8;
+const MAX_SHIFTED_DWORDS: u32 = 8;
 
 fn invariant(align: u32) -> Access {
     Access { hints: Hints::INVARIANT, ..Access::plain(align) }
@@ -93,7 +93,7 @@ fn preloaded_bytes(signature: &Signature, kernargs: &Kernargs, func: &Function, 
 impl Body<'_> {
     pub fn segment_pointer(&mut self, offset: u32) -> Value {
         let segment = self.edit.input(Input::KernargPtr, Special::KernargPtr.ty());
-        self.edit.offset(segment, offset)
+        self.edit.offset(segment, offset.into())
     }
 
     pub fn kernel_argument(&mut self, kernargs: &Kernargs, index: usize) -> Value {
@@ -113,8 +113,9 @@ impl Body<'_> {
             let segment = self.segment_pointer(0);
             return self.read_constant(ty, segment, offset, SEGMENT_ALIGN);
         }
-        let dwords: Vec<Value> =
-            dwords.map(|it| self.edit.emit(Inst::new(Op::Param, Type::I32).with_imm(it.into()), &[])).collect();
+        let dwords: Vec<Value> = dwords
+            .map(|it| self.edit.emit(Inst::new(Op::Param, Type::I32).with_param_index(it as usize), &[]))
+            .collect();
         let whole = self.edit.vector(&dwords);
         self.cut(ty, whole, offset % 4)
     }
@@ -122,10 +123,10 @@ impl Body<'_> {
     /// Reads whole dwords, which the scalar unit can load.
     fn read_constant(&mut self, ty: Type, base: Value, offset: u32, base_align: u32) -> Value {
         let dwords = (offset % 4 + ty.bytes()).div_ceil(4);
-        if ty.bits() == 32 * dwords || dwords > MOST_SHIFTED_DWORDS {
-            return self.edit.load(ty, base, offset, invariant(base_align));
+        if ty.bits() == 32 * dwords || dwords > MAX_SHIFTED_DWORDS {
+            return self.edit.load_at(ty, base, offset, invariant(base_align));
         }
-        let whole = self.edit.load(Type::I32.vector(dwords), base, offset & !3, invariant(base_align));
+        let whole = self.edit.load_at(Type::I32.vector(dwords), base, offset & !3, invariant(base_align));
         self.cut(ty, whole, offset % 4)
     }
 

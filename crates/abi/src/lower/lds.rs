@@ -66,7 +66,9 @@ impl LdsLayout {
                 !lds_of(node).is_empty() || graph.callees(node).iter().any(|&callee| leads_to_lds.contains(callee))
             };
             if members.iter().any(leads) {
-                members.iter().for_each(|&node| _ = leads_to_lds.insert(node));
+                for &node in members.iter() {
+                    _ = leads_to_lds.insert(node);
+                }
             }
         }
         for node in leads_to_lds.iter() {
@@ -118,7 +120,9 @@ impl LdsLayout {
                 Reverse(data.bytes.is_multiple_of(WIDEST_ACCESS)),
             )
         });
-        groups.into_iter().for_each(|group| layout.place(module, group, shared.contains(group[0].0.index())));
+        for group in groups {
+            layout.place(module, group, shared.contains(group[0].0.index()));
+        }
         Ok(layout)
     }
 

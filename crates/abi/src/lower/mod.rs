@@ -63,7 +63,9 @@ pub fn lower_module(module: &mut Module, platform: Platform, targets: &Targets, 
     let scratch_symbols = needs_resource.then(|| [0, 1].map(|dword| module.add_symbol(scratch_symbol(dword))));
     let mut bodies = std::mem::take(&mut module.bodies);
     let mut defined = BitSet::new(bodies.len());
-    bodies.pairs().filter(|(_, body)| body.is_some()).for_each(|(symbol, _)| _ = defined.insert(symbol.index()));
+    for (symbol, _) in bodies.pairs().filter(|(_, body)| body.is_some()) {
+        _ = defined.insert(symbol.index());
+    }
 
     let surveys = share_out(&mut vec![BitSet::default(); threads], bodies.iter(), |used, body| {
         let Some(func) = body else { return Ok(None) };
@@ -195,7 +197,7 @@ impl<'a> Plan<'a> {
             }
             Convention::Shader(stage) => {
                 let params = survey.floating.iter().filter(|&&value| func.op(value) == Op::Param);
-                let used: Vec<u32> = params.map(|&value| signature.parts[func[value].imm as usize].param).collect();
+                let used: Vec<u32> = params.map(|&value| signature.parts[func[value].param_index()].param).collect();
                 let is_used = |param: usize| used.contains(&(param as u32));
                 let (shader, inputs, passing) = ShaderInputs::new(
                     target,

@@ -1,6 +1,6 @@
 //! Cuts values into the pieces that a convention passes, and joins them again.
 
-use wavec_ir::{Op, ParamFlags, Space, Type, Value};
+use wavec_ir::{Build, Op, ParamFlags, Space, Type, Value};
 
 use super::edit::Editor;
 use crate::convention::travels_in_pairs;
@@ -9,7 +9,7 @@ use crate::convention::travels_in_pairs;
 pub(super) fn stored_types(ty: Type) -> impl Iterator<Item = Type> {
     let (count, bits) = match travels_in_pairs(ty) {
         true => (1, ty.bits()),
-        false => (ty.lanes(), ty.element_bits()),
+        false => (ty.element_count(), ty.element_bits()),
     };
     let of_piece = move |piece: u32| Type::int((bits - 32 * piece).clamp(8, 32).next_power_of_two());
     (0..count).flat_map(move |_| (0..bits.div_ceil(32)).map(of_piece))
@@ -23,7 +23,7 @@ fn leads_with_offset(ty: Type) -> bool {
 /// The lanes that go together: the first, and how many.
 fn groups(ty: Type) -> impl Iterator<Item = (u32, u32)> {
     let step = if travels_in_pairs(ty) { 2 } else { 1 };
-    (0..ty.lanes()).step_by(step as usize).map(move |first| (first, step.min(ty.lanes() - first)))
+    (0..ty.element_count()).step_by(step as usize).map(move |first| (first, step.min(ty.element_count() - first)))
 }
 
 impl Editor<'_> {

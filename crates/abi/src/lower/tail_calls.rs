@@ -12,7 +12,7 @@ use std::collections::BTreeSet;
 use rustc_hash::FxHashMap;
 use wavec_base::{Result, bail};
 use wavec_ir::{
-    Access, Block, Flags, Function, Input, Inst, IntPredicate, Intrinsic, Op, ParamFlags, Space, Type, Value,
+    Access, Block, Build, Flags, Function, Input, Inst, IntPredicate, Intrinsic, Op, ParamFlags, Space, Type, Value,
 };
 use wavec_isa::Reg;
 
@@ -24,9 +24,9 @@ use crate::convention::{STACK_ALIGN, STACK_SLOT_BYTES};
 use crate::{Location, Role, preserved_registers};
 
 /// How many blocks with nothing but phis may lie between a tail call and its `Return`.
-const MOST_JOINS: usize = 8;
+const MAX_JOINS: usize = 8;
 /// How many instructions may lie between a callee's address and what makes it uniform.
-const MOST_ADDRESS_DEPTH: u32 = 4;
+const MAX_ADDRESS_DEPTH: u32 = 4;
 
 /// What each `Return` that stands for a tail call jumps with.
 pub(super) type Jumps = FxHashMap<Value, Operands>;
@@ -37,19 +37,19 @@ fn call_in_tail_position(func: &Function, mut block: Block) -> Option<Value> {
     let call = *body.iter().rfind(|&&value| func.op(value) != Op::Result).filter(|&&it| func.op(it) == Op::Call)?;
     let mut edges = Vec::new();
     while let [next] = func[block].succs[..] {
-        if func[next].insts.len() > 1 || edges.len() == MOST_JOINS {
+        if func[next].insts.len() > 1 || edges.len() == MAX_JOINS {
             return None;
         }
         edges.push((next, func.pred_index(next, block)));
         block = next;
     }
-    let is_result = |(&returned, index): (&Value, u64)| {
+    let is_result = |(&returned, index): (&Value, usize)| {
         let through = |value, &(join, edge): &(Block, usize)| {
             if func[join].phis.contains(&value) { func.arg(value, edge) } else { value }
         };
         let value = edges.iter().rev().fold(returned, through);
         func.op(value) == Op::Undef
-            || ((func.op(value), func.args(value)) == (Op::Result, &[call]) && func[value].imm == index)
+            || ((func.op(value), func.args(value)) == (Op::Result, &[call]) && func[value].result_index() == index)
     };
     let exit = func.terminator(block);
     (func.op(exit) == Op::Return && func.args(exit).iter().zip(0..).all(is_result)).then_some(call)
@@ -83,7 +83,7 @@ impl<'a> Body<'a> {
                         let name = &self.plan.module.symbols[self.symbol].name;
                         bail!(inst.pos, "a `musttail` call in '{name}' cannot be a tail call: {reason}");
                     }
-                } else if exits == [block] && self.is_uniform(self.edit.func.arg(call, 0), MOST_ADDRESS_DEPTH) {
+                } else if exits == [block] && self.is_uniform(self.edit.func.arg(call, 0), MAX_ADDRESS_DEPTH) {
                     self.edit.func[call].flags = Flags::TAIL;
                 } else if is_required || self.may_call_back(call) {
                     self.edit.pos = inst.pos;
@@ -141,7 +141,7 @@ impl<'a> Body<'a> {
     fn is_passed_on(&self, own_arguments: &[Argument], argument: Argument, value: Value) -> bool {
         let inst = &self.edit.func[value];
         inst.op == Op::Param
-            && own_arguments[inst.imm as usize] == argument
+            && own_arguments[inst.param_index()] == argument
             && argument.copied.is_none_or(|(_, align)| align <= STACK_ALIGN)
     }
 
@@ -159,7 +159,7 @@ impl<'a> Body<'a> {
             Op::Symbol | Op::Const => true,
             Op::Param => {
                 let is_scalar = |location: &Location| matches!(location, Location::Reg(reg) if reg.is_scalar());
-                self.own_arguments()[inst.imm as usize].locations.iter().all(is_scalar)
+                self.own_arguments()[inst.param_index()].locations.iter().all(is_scalar)
             }
             // Lanes may leave a loop with different values.
             _ if depth == 0 || func.blocks.len() > 1 => false,
@@ -174,11 +174,11 @@ impl<'a> Body<'a> {
 
     fn ballot(&mut self, condition: Value) -> Value {
         let mask = Type::int(self.function.target.wave_size());
-        self.edit.emit(Inst::new(Op::Intrinsic, mask).with_imm(Intrinsic::Ballot as u64), &[condition])
+        self.edit.emit(Inst::new(Op::Intrinsic, mask).with_intrinsic(Intrinsic::Ballot), &[condition])
     }
 
     fn equal(&mut self, left: Value, right: Value) -> Value {
-        self.edit.emit(Inst::new(Op::ICmp, Type::I1).with_imm(IntPredicate::Eq as u64), &[left, right])
+        self.edit.emit(Inst::new(Op::ICmp, Type::I1).with_int_predicate(IntPredicate::Eq), &[left, right])
     }
 
     /// Ends `block` before `call` with a branch to two new blocks: one that jumps, and one with the call and the rest.
@@ -188,7 +188,7 @@ impl<'a> Body<'a> {
             self.edit.constant(Type::I1, 1)
         } else {
             let own = self.edit.bits_of(args[0]);
-            let first = Inst::new(Op::Intrinsic, Type::I64).with_imm(Intrinsic::ReadFirstLane as u64);
+            let first = Inst::new(Op::Intrinsic, Type::I64).with_intrinsic(Intrinsic::ReadFirstLane);
             let first = self.edit.emit(first, &[own]);
             args[0] = self.edit.cast(Op::Bitcast, self.edit.func.ty(args[0]), first);
             self.equal(first, own)
@@ -233,7 +233,7 @@ impl<'a> Body<'a> {
                 let source_align = align.min(STACK_ALIGN);
                 let own_align = source_align.max(STACK_SLOT_BYTES);
                 let copy = self.edit.stack_object(bytes, own_align);
-                self.edit.copy(copy, value, bytes, Access { source_align, ..Access::plain(own_align) });
+                self.edit.memcpy(copy, value, bytes, Access { source_align, ..Access::plain(own_align) });
                 value = copy;
             }
             moved.push((argument, value));
@@ -248,7 +248,9 @@ impl<'a> Body<'a> {
         let (kept, mut pieces) = (preserved_registers(signature.convention), Vec::new());
         for (reg, value) in std::mem::take(&mut operands.held).into_iter().filter(|&(reg, _)| !kept.contains(reg)) {
             self.edit.split(value, ParamFlags::empty(), &mut pieces);
-            pieces.drain(..).zip(0..).for_each(|(piece, dword)| operands.push(piece, reg.plus(dword)));
+            for (piece, dword) in pieces.drain(..).zip(0..) {
+                operands.push(piece, reg.plus(dword));
+            }
         }
         operands.address = self.edit.bits_of(operands.address);
         Ok(operands)

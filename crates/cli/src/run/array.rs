@@ -10,7 +10,7 @@ const IMPOSSIBLE_SIZE: &str = "the .npy header gives an impossible size";
 /// The most bytes of a buffer of zeros.
 const LARGEST: usize = 1 << 32;
 /// Bounds on a header, whose parser recurses and backtracks. NumPy's own bound on the length is the same.
-const LONGEST_HEADER: usize = 10_000;
+const MAX_HEADER_LENGTH: usize = 10_000;
 const DEEPEST_HEADER: i32 = 8;
 /// How many elements are shown at each end of a long array.
 const SHOWN: usize = 8;
@@ -107,7 +107,7 @@ fn check_header(file: &[u8]) -> Result<(), &'static str> {
         _ => None,
     };
     let text = text
-        .filter(|text| text.len() <= LONGEST_HEADER)
+        .filter(|text| text.len() <= MAX_HEADER_LENGTH)
         .ok_or("the .npy header is cut off, too long or of an unknown version")?;
     let mut depth = 0;
     for byte in text {

@@ -76,7 +76,9 @@ pub fn run(matches: &ArgMatches) -> Result<(), Failure> {
     };
     let report = report.map_err(Failure::error)?;
     for (label, findings) in [("warning", &report.warnings), ("note", &report.notes)] {
-        findings.iter().for_each(|found| drop(writeln!(io::stderr(), "{label}: {found}")));
+        for found in findings.iter() {
+            drop(writeln!(io::stderr(), "{label}: {found}"));
+        }
     }
     #[cfg(feature = "interp")]
     if let Some(expected) = expected {

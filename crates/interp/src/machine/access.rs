@@ -30,7 +30,7 @@ impl Machine<'_> {
     ) -> Result<Datum, Unsupported> {
         let [a, b] = compared.map(|it| Datum::repack(Type::int(it.ty.bits()), it.ty.element_bits(), &it.elements));
         let condition =
-            self.evaluator.evaluate(&Inst::new(Op::ICmp, Type::I1).with_imm(predicate as u64), &[&a, &b])?;
+            self.evaluator.evaluate(&Inst::new(Op::ICmp, Type::I1).with_int_predicate(predicate), &[&a, &b])?;
         self.compute(Op::Select, &[&condition, if_true, if_false])
     }
 

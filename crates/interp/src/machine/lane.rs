@@ -9,7 +9,7 @@ use super::{Body, Machine, Stop};
 use crate::pure::pointer::PRIVATE_APERTURE;
 use crate::{Datum, Unsupported};
 
-const MOST_FRAMES: usize = 10_000;
+const MAX_FRAMES: usize = 10_000;
 const STACK_ALIGN: u64 = 16;
 /// Stands for the place in the caller, wherever that is.
 const RETURN_ADDRESS: u64 = 0x100;
@@ -162,7 +162,7 @@ impl<'a> Lane<'a> {
         let inst = &frame.body.func[value];
         Ok(match inst.op {
             Op::Const | Op::Undef => machine.evaluator.evaluate(inst, &[])?,
-            Op::Param => match frame.params.get(inst.imm as usize) {
+            Op::Param => match frame.params.get(inst.param_index()) {
                 Some(Some(given)) => Datum::repack(inst.ty, given.ty.element_bits(), &given.elements),
                 _ => machine.evaluator.undefined(inst.ty),
             },
@@ -206,15 +206,15 @@ impl<'a> Lane<'a> {
             Op::Unreachable => return Err(Stop::Undefined("it is unreachable".into())),
             Op::Call => return self.call(machine, &inst, args),
             Op::Return => return self.exit(machine, args),
-            Op::Result => match self.frame().results.get(inst.imm as usize) {
+            Op::Result => match self.frame().results.get(inst.result_index()) {
                 Some(result) => Some(result.clone()),
                 None => Some(machine.evaluator.undefined(inst.ty)),
             },
             // It got its address with the frame.
-            Op::Alloca | Op::Fence => None,
+            Op::Alloca | Op::Fence | Op::Nop => None,
             Op::DynamicAlloca => {
                 let bytes = machine.decide(&args[0], "the size of a stack object")?;
-                Some(Datum::splat(inst.ty, self.allocate(bytes, inst.imm)?))
+                Some(Datum::splat(inst.ty, self.allocate(bytes, inst.alignment().into())?))
             }
             Op::StackSave => Some(Datum::splat(inst.ty, self.stack_pointer)),
             Op::StackRestore => {
@@ -226,7 +226,7 @@ impl<'a> Lane<'a> {
             }
             Op::Intrinsic => self.intrinsic(machine, &inst, &args)?,
             Op::Asm => {
-                let results = tied_operands(&machine.program.module.assembly[inst.imm as usize], &args);
+                let results = tied_operands(&machine.program.module.assembly[inst.assembly()], &args);
                 self.frame().results = results.ok_or_else(|| Unsupported::operation(&inst))?;
                 None
             }
@@ -289,12 +289,12 @@ impl<'a> Lane<'a> {
     }
 
     fn enter(&mut self, body: &'a Body<'a>, params: Vec<Option<Datum>>, stack_base: u64) -> Result<(), Stop> {
-        if self.frames.len() == MOST_FRAMES {
-            return Err(Stop::unsupported(format!("calls more than {MOST_FRAMES} deep")));
+        if self.frames.len() == MAX_FRAMES {
+            return Err(Stop::unsupported(format!("calls more than {MAX_FRAMES} deep")));
         }
         let (mut values, stack_start) = (IdVec::filled(body.func.insts.len(), None), self.stack_pointer);
         for &value in body.func[Block::ENTRY].insts.iter().filter(|&&value| body.func.op(value) == Op::Alloca) {
-            let (bytes, align) = body.func[value].stack_object();
+            let wavec_ir::StackObject { bytes, align } = body.func[value].stack_object();
             values[value] = Some(Datum::splat(body.func.ty(value), self.allocate(bytes.max(1).into(), align.into())?));
         }
         let (results, iterations, block) = (Vec::new(), Vec::new(), Block::ENTRY);

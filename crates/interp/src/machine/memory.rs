@@ -9,7 +9,7 @@ use crate::datum::{Bits, Datum, Element, ones};
 /// LDS and each lane's scratch end here.
 const SEGMENT_BYTES: usize = 1 << 24;
 /// With more objects, their addresses would reach the apertures.
-const MOST_OBJECTS: usize = 30_000;
+const MAX_OBJECTS: usize = 30_000;
 
 /// The fields mean what those of [`Bits`] do.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -135,8 +135,8 @@ impl Global {
 
     /// Returns its address.
     pub fn add(&mut self, name: String, bytes: &[u8]) -> Result<u64, Stop> {
-        if self.objects.len() == MOST_OBJECTS {
-            return Err(Stop::unsupported(format!("more than {MOST_OBJECTS} symbols and buffers")));
+        if self.objects.len() == MAX_OBJECTS {
+            return Err(Stop::unsupported(format!("more than {MAX_OBJECTS} symbols and buffers")));
         }
         self.objects.push(Object { name, size: bytes.len(), bytes: bytes.iter().copied().map(Byte::exact).collect() });
         Ok(Global::address(self.objects.len() - 1))

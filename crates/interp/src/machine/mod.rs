@@ -230,7 +230,9 @@ impl<'a> Machine<'a> {
             }
             waves.retain(|wave| !wave.has_ended());
             if waves.iter().all(|wave| wave.is_at_barrier) {
-                waves.iter_mut().for_each(|wave| wave.is_at_barrier = false);
+                for wave in waves.iter_mut() {
+                    wave.is_at_barrier = false;
+                }
             }
         }
         Ok(())

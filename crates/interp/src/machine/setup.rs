@@ -12,7 +12,7 @@ use crate::pure::pointer::{LOCAL_APERTURE, PRIVATE_APERTURE};
 /// Calls may pass it on, but what lies there has no model.
 pub(super) const QUEUE_ADDRESS: u64 = 0x1000_0000;
 const HIDDEN_BYTES: usize = 256;
-const MOST_VARIABLE_BYTES: u64 = 1 << 28;
+const MAX_VARIABLE_BYTES: u64 = 1 << 28;
 
 /// Where things lie. The first global objects are the arguments' buffers, in their order.
 pub(super) struct Layout {
@@ -133,10 +133,10 @@ fn place_symbols(module: &Module, schedule: Schedule, global: &mut Global) -> Re
         match data.variable() {
             Some(variable) if variable.space == Space::LOCAL => {
                 address = lds_end.next_multiple_of(variable.align.max(16).into());
-                lds_end = address + variable.bytes.min(MOST_VARIABLE_BYTES);
+                lds_end = address + variable.bytes.min(MAX_VARIABLE_BYTES);
                 dynamic.extend((variable.bytes == 0).then_some(symbol));
             }
-            Some(variable) if variable.bytes > MOST_VARIABLE_BYTES => {
+            Some(variable) if variable.bytes > MAX_VARIABLE_BYTES => {
                 return Err(Stop::unsupported(format!("a variable as large as '{}'", data.name)));
             }
             Some(variable) if let Some(init) = &variable.init => {
@@ -155,7 +155,9 @@ fn place_symbols(module: &Module, schedule: Schedule, global: &mut Global) -> Re
         addresses.push(if is_null { 0 } else { address });
     }
     let lds_end = lds_end.next_multiple_of(1024);
-    dynamic.into_iter().for_each(|symbol| addresses[symbol] = lds_end);
+    for symbol in dynamic {
+        addresses[symbol] = lds_end;
+    }
     Ok((addresses, lds_end))
 }
 

@@ -1,6 +1,6 @@
 //! What the lanes of a wave do together. Moves between lanes follow AMD's RDNA 3 and CDNA 3 ISA manuals.
 
-use wavec_ir::{Inst, Intrinsic, Op, Traits, Type};
+use wavec_ir::{FloatPredicate, Inst, IntPredicate, Intrinsic, Op, Traits, Type};
 
 use super::lane::Lane;
 use super::{Machine, Stop};
@@ -55,7 +55,9 @@ impl<'a> Wave<'a> {
             // Signalling only once the wave waits is one of the schedules that a split barrier allows.
             Barrier | BarrierWait => self.is_at_barrier = true,
             EndProgram => {
-                self.lanes.iter_mut().for_each(Lane::end);
+                for item in self.lanes.iter_mut() {
+                    item.end();
+                }
                 return Ok(());
             }
             BarrierSignal | WaveBarrier | SchedBarrier | SchedGroupBarrier | IglpOpt | Nop | Sleep | SetPriority => {}
@@ -120,16 +122,15 @@ impl Exchange {
             bits.push(match args.as_deref() {
                 None => Element::exact(0u8),
                 Some([left, right, predicate]) => {
-                    let (op, imm) = match (self.inst.intrinsic(), machine.decide(predicate, "a predicate")?) {
-                        (Intrinsic::BallotInt, number @ 32..=41) => (Op::ICmp, number - FIRST_INT_PREDICATE),
-                        (Intrinsic::BallotFloat, number @ 0..=15) => (Op::FCmp, number),
+                    let comparison = match (self.inst.intrinsic(), machine.decide(predicate, "a predicate")?) {
+                        (Intrinsic::BallotInt, number @ 32..=41) => Inst::new(Op::ICmp, Type::I1)
+                            .with_int_predicate(IntPredicate::ALL[(number - FIRST_INT_PREDICATE) as usize]),
+                        (Intrinsic::BallotFloat, number @ 0..=15) => {
+                            Inst::new(Op::FCmp, Type::I1).with_float_predicate(FloatPredicate::ALL[number as usize])
+                        }
                         _ => return Ok(machine.evaluator.undefined(self.inst.ty)),
                     };
-                    machine
-                        .evaluator
-                        .evaluate(&Inst::new(op, Type::I1).with_imm(imm), &[left, right])?
-                        .elements
-                        .remove(0)
+                    machine.evaluator.evaluate(&comparison, &[left, right])?.elements.remove(0)
                 }
                 Some(args) => args[0].elements[0].clone(),
             });

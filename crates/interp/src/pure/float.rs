@@ -305,7 +305,9 @@ pub(super) fn evaluate(evaluator: &mut Evaluator, inst: &Inst, args: &[Operand])
         Op::FNeg => args[0].to_u64() ^ sign_mask(ty),
         Op::FAbs => magnitude(),
         Op::CopySign => magnitude() | args[1].to_u64() & sign_mask(ty),
-        Op::IsClass => return Some(Element::exact(inst.imm >> class_bit(args[0].ty, args[0].to_u64()) & 1)),
+        Op::IsClass => {
+            return Some(Element::exact(inst.classes().bits() >> class_bit(args[0].ty, args[0].to_u64()) & 1));
+        }
         _ if ty.is_float() => return arithmetic(evaluator, inst, args),
         _ => return with_integer_result(evaluator, inst, args),
     };
@@ -364,8 +366,8 @@ fn arithmetic(evaluator: &Evaluator, inst: &Inst, args: &[Operand]) -> Option<El
         FAdd | FSub | Fma => flags.contains(Flags::REASSOCIATE),
         FMul => flags.contains(Flags::REASSOCIATE) || flags.contains(Flags::CONTRACT) && is_rounded(result),
         FMulAdd => flags.contains(Flags::REASSOCIATE) || is_rounded(product(a, b)),
-        FDiv => is_loose || flags.contains(Flags::RECIPROCAL) || inst.imm != 0,
-        Sqrt => is_loose || inst.imm != 0,
+        FDiv => is_loose || flags.contains(Flags::RECIPROCAL) || inst.accuracy() != wavec_ir::Accuracy::EXACT,
+        Sqrt => is_loose || inst.accuracy() != wavec_ir::Accuracy::EXACT,
         FRem | FloatCast => flags.contains(Flags::APPROXIMATE),
         _ => false,
     };

@@ -2,7 +2,7 @@
 
 use num_bigint::{BigInt, BigUint};
 use num_traits::{Signed, ToPrimitive, Zero};
-use wavec_ir::{Flags, Inst, IntPredicate, Op};
+use wavec_ir::{CountOfZero, Flags, Inst, IntPredicate, Op};
 
 use super::{Evaluator, Operand};
 use crate::datum::{Bits, Element, ones, signed, wrap};
@@ -89,10 +89,10 @@ pub(super) fn evaluate(evaluator: &mut Evaluator, inst: &Inst, args: &[Operand])
         UAddOverflow | SAddOverflow => (!reading.fits(&(a + b), width)).into(),
         USubOverflow | SSubOverflow => (!reading.fits(&(a - b), width)).into(),
         UMulOverflow | SMulOverflow => (!reading.fits(&(a * b), width)).into(),
-        LeadingZeros | TrailingZeros if bits.is_zero() => match inst.imm {
-            0 => width.into(),
-            1 => return Some(Element::Poison),
-            _ => (-1).into(),
+        LeadingZeros | TrailingZeros if bits.is_zero() => match inst.count_of_zero() {
+            CountOfZero::Width => width.into(),
+            CountOfZero::Unspecified => return Some(Element::Poison),
+            CountOfZero::AllOnes => (-1).into(),
         },
         LeadingZeros => (u64::from(width) - bits.bits()).into(),
         TrailingZeros => bits.trailing_zeros()?.into(),

@@ -86,9 +86,10 @@ impl Evaluator {
 
     /// The result of one well-typed instruction.
     pub fn evaluate(&mut self, inst: &Inst, args: &[&Datum]) -> Result<Datum, Unsupported> {
-        let (ty, lanes) = (inst.ty, inst.ty.lanes() as usize);
+        let (ty, lanes) = (inst.ty, inst.ty.element_count() as usize);
         let elements = match (inst.op, args) {
-            (Op::Const, _) => return Ok(Datum::splat(ty, inst.imm)),
+            (Op::Const, _) => return Ok(Datum::splat(ty, inst.bits())),
+            (Op::Copy, [from]) => return Ok((*from).clone()),
             (Op::Undef, _) => return Ok(self.undefined(ty)),
             (Op::Freeze, [from]) => {
                 let arbitrary = self.undefined(ty).elements.into_iter();
@@ -96,18 +97,19 @@ impl Evaluator {
             }
             (Op::Bitcast, [from]) => return Ok(Datum::repack(ty, from.ty.element_bits(), &from.elements)),
             (Op::Vector, _) => args.iter().flat_map(|part| part.elements.clone()).collect(),
-            (Op::Extract, [from]) => from.elements[inst.imm as usize..][..lanes].to_vec(),
+            (Op::Extract, [from]) => from.elements[inst.element_index() as usize..][..lanes].to_vec(),
             (Op::Insert, [into, new]) => {
                 let mut elements = into.elements.clone();
-                elements[inst.imm as usize] = new.elements[0].clone();
+                elements[inst.element_index() as usize] = new.elements[0].clone();
                 elements
             }
             (Op::ExtractAt | Op::InsertAt, [vector, rest @ .., index]) => {
-                let Some(lane) = index.to_u64().filter(|&lane| lane < vector.ty.lanes().into()) else {
+                let Some(lane) = index.to_u64().filter(|&lane| lane < vector.ty.element_count().into()) else {
                     return Ok(Datum::poison(ty));
                 };
                 let op = if rest.is_empty() { Op::Extract } else { Op::Insert };
-                let mut result = self.evaluate(&Inst::new(op, ty).with_imm(lane), &args[..args.len() - 1])?;
+                let mut result =
+                    self.evaluate(&Inst::new(op, ty).with_element_index(lane as u32), &args[..args.len() - 1])?;
                 for element in &mut result.elements {
                     depend_on(element, ty, &index.elements[0]);
                 }
@@ -120,7 +122,7 @@ impl Evaluator {
                 })
                 .collect(),
             (Op::Intrinsic, _) => return self.intrinsic(inst, args),
-            _ if inst.traits().contains(Traits::LANEWISE) => {
+            _ if inst.traits().contains(Traits::ELEMENTWISE) => {
                 let scalar = inst.with_type(ty.element());
                 let mut elements = Vec::with_capacity(lanes);
                 for lane in 0..lanes {
@@ -149,7 +151,7 @@ impl Evaluator {
             };
             Element::Bits(Bits { value, undefined: ones(width), ..Bits::default() })
         };
-        Datum { ty, elements: (0..ty.lanes()).map(|_| element()).collect() }
+        Datum { ty, elements: (0..ty.element_count()).map(|_| element()).collect() }
     }
 
     /// An intrinsic takes and gives each vector as one integer.

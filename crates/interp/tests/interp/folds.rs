@@ -7,17 +7,17 @@ use std::collections::{HashMap, HashSet};
 
 use fastrand::Rng;
 use wavec_interp::{Datum, Element, Evaluator};
-use wavec_ir::{Attributes, Builder, Flags, Inst, Known, Op, Space, Traits, Type, Value, is_well_typed};
+use wavec_ir::{Attributes, Build, Builder, Flags, Inst, Known, Op, Space, Traits, Type, Value, is_well_typed};
 
 use crate::forms::{Form, edge_value, forms, is_exhaustive, product};
 
 /// Parameters with at most this many combinations of values are tried on all of them.
-const MOST_INPUTS: usize = 100;
+const MAX_INPUTS: usize = 100;
 const SAMPLED_INPUTS: usize = 12;
 /// How often an expression is evaluated in search of the undefined values that explain a result.
 const CHOICES: usize = 20_000;
 /// How far apart two approximate results may be, in units of the last place.
-const MOST_ULPS: u64 = 4;
+const MAX_ULPS: u64 = 4;
 
 /// An expression that folds in a new way is made again this often, with other constants, flags and immediates.
 const VARIATIONS: usize = 10;
@@ -52,7 +52,7 @@ impl Checker {
     }
 
     fn param(&mut self, ty: Type, values: Vec<u64>) -> Value {
-        let value = self.builder.number(Inst::new(Op::Param, ty).with_imm(self.params.len() as u64), &[]);
+        let value = self.builder.number(Inst::new(Op::Param, ty).with_param_index(self.params.len()), &[]);
         if let Some(known) = values.iter().map(|&bits| Known::exactly(ty, bits)).reduce(Known::either) {
             self.builder.assume(value, known);
         }
@@ -68,7 +68,7 @@ impl Checker {
             && new_args.len() == args.len()
             && [new_args[1], new_args[0]] == args[..2]
             && new_args[2..] == args[2..];
-        let is_same = (new.op, new.ty, new.imm, new.flags) == (inst.op, inst.ty, inst.imm, inst.flags)
+        let is_same = (new.op, new.ty, new.payload(), new.flags) == (inst.op, inst.ty, inst.payload(), inst.flags)
             && (new_args == args || is_swapped);
         Rewrite { before: func.create(inst, args), after, has_folded: !is_same }
     }
@@ -84,7 +84,7 @@ impl Checker {
             }
             None => Element::exact(edge_value(&mut self.rng, ty)),
         };
-        Datum { ty, elements: (0..ty.lanes()).map(|_| element()).collect() }
+        Datum { ty, elements: (0..ty.element_count()).map(|_| element()).collect() }
     }
 
     fn inputs(&mut self) -> Vec<Vec<Datum>> {
@@ -94,7 +94,7 @@ impl Checker {
             Some(allowed.map(|bits| Datum::splat(ty, bits)).chain([Datum::poison(ty)]).collect::<Vec<_>>())
         };
         match self.params.iter().map(every_value).collect::<Option<Vec<_>>>() {
-            Some(lists) if lists.iter().map(Vec::len).product::<usize>() <= MOST_INPUTS => product(&lists),
+            Some(lists) if lists.iter().map(Vec::len).product::<usize>() <= MAX_INPUTS => product(&lists),
             _ => {
                 (0..SAMPLED_INPUTS).map(|_| (0..self.params.len()).map(|it| self.random_input(it)).collect()).collect()
             }
@@ -103,7 +103,7 @@ impl Checker {
 
     fn evaluate(&mut self, value: Value, inputs: &[Datum]) -> Datum {
         let func = &self.builder.func;
-        let mut leaf = |value: Value| (func.op(value) == Op::Param).then(|| inputs[func[value].imm as usize].clone());
+        let mut leaf = |value: Value| (func.op(value) == Op::Param).then(|| inputs[func[value].param_index()].clone());
         self.evaluator.expression(func, value, &mut leaf).unwrap()
     }
 
@@ -111,7 +111,7 @@ impl Checker {
         let inst = self.builder.func[value];
         let args: String = self.builder.func.args(value).iter().map(|&arg| format!(" {}", self.show(arg))).collect();
         let flags: String = inst.flags.iter_names().map(|(name, _)| format!(" {}", name.to_lowercase())).collect();
-        let imm = if inst.imm != 0 || args.is_empty() { format!(" {:#x}", inst.imm) } else { String::new() };
+        let imm = inst.attribute().map(|attribute| format!(" {attribute:x?}")).unwrap_or_default();
         format!("({}{flags} {}{imm}{args})", inst.op.name(), inst.ty)
     }
 
@@ -121,7 +121,7 @@ impl Checker {
         let operands = self.builder.func.args(before).to_vec();
         !expected.ty.is_float()
             || expected.has_undefined_bits()
-            || actual.to_u64().is_none_or(|theirs| ours.abs_diff(theirs) <= MOST_ULPS)
+            || actual.to_u64().is_none_or(|theirs| ours.abs_diff(theirs) <= MAX_ULPS)
             || is_extreme(expected)
             || is_extreme(actual)
             || operands.iter().map(|&it| self.evaluate(it, inputs)).any(|it| it.is_approximate() && is_extreme(&it))
@@ -170,7 +170,7 @@ impl Checker {
 
 /// Whether it is a float that is zero, denormal or infinite.
 fn is_extreme(datum: &Datum) -> bool {
-    let class = Inst::new(Op::IsClass, Type::I1).with_imm(0x2f4);
+    let class = Inst::new(Op::IsClass, Type::I1).with_classes(wavec_ir::FloatClasses::from_bits_retain(0x2f4));
     datum.ty.is_float() && Evaluator::default().evaluate(&class, &[datum]).unwrap().to_u64() == Some(1)
 }
 
@@ -235,7 +235,8 @@ impl Search {
             if let Some(twin) = builder.func.insts.ids().rfind(is_twin).filter(|_| rng.u8(..4) == 0) {
                 return twin;
             }
-            let lanes: Vec<_> = (0..ty.lanes()).map(|_| builder.constant(ty.element(), edge_value(rng, ty))).collect();
+            let lanes: Vec<_> =
+                (0..ty.element_count()).map(|_| builder.constant(ty.element(), edge_value(rng, ty))).collect();
             return builder.vector(&lanes);
         }
         if dice < reused {
@@ -433,7 +434,7 @@ fn every_pair_of_narrow_operations() {
 
 #[track_caller]
 fn assert_caught(types: &[Type], op: Op, folder: Folder) {
-    let fault = search(types, folder, 50_000).unwrap_err();
+    let fault = search(types, folder, 500_000).unwrap_err();
     assert!(fault.starts_with(&format!("({}", op.name())), "{fault}");
 }
 

@@ -1,7 +1,10 @@
 //! Every pure operation in every form that the verifier accepts, and the values to try it on.
 
 use fastrand::Rng;
-use wavec_ir::{Flags, FloatPredicate, Function, Inst, IntPredicate, Op, Traits, Type, is_well_typed};
+use wavec_ir::{
+    CountOfZero, Flags, FloatClasses, FloatPredicate, Function, Inst, IntPredicate, Offsets, Op, Traits, Type,
+    is_well_typed,
+};
 
 /// Whether `WAVEC_EXHAUSTIVE` asks for the whole search rather than a sample.
 pub fn is_exhaustive() -> bool {
@@ -22,15 +25,19 @@ pub fn product<T: Clone>(lists: &[Vec<T>]) -> Vec<Vec<T>> {
     })
 }
 
-fn immediates(op: Op) -> Vec<u64> {
-    match op {
-        Op::ICmp => (0..IntPredicate::ALL.len() as u64).collect(),
-        Op::FCmp => (0..FloatPredicate::ALL.len() as u64).collect(),
-        Op::LeadingZeros | Op::TrailingZeros => vec![0, 1, 2],
-        Op::Extract | Op::Insert => vec![0, 1, 2, 3],
-        Op::IsClass => vec![0, 0x3, 0x60, 0x90, 0x204, 0x3ff],
-        Op::PtrAdd => vec![0, 1],
-        _ => vec![0],
+/// The instruction with each attribute that is worth trying.
+fn variants(inst: Inst) -> Vec<Inst> {
+    let classes = [0, 0x3, 0x60, 0x90, 0x204, 0x3ff].map(FloatClasses::from_bits_retain);
+    match inst.op {
+        Op::ICmp => IntPredicate::ALL.iter().map(|&each| inst.with_int_predicate(each)).collect(),
+        Op::FCmp => FloatPredicate::ALL.iter().map(|&each| inst.with_float_predicate(each)).collect(),
+        Op::LeadingZeros | Op::TrailingZeros => {
+            CountOfZero::ALL.iter().map(|&each| inst.with_count_of_zero(each)).collect()
+        }
+        Op::Extract | Op::Insert => (0..4).map(|index| inst.with_element_index(index)).collect(),
+        Op::IsClass => classes.map(|each| inst.with_classes(each)).to_vec(),
+        Op::PtrAdd => Offsets::ALL.iter().map(|&each| inst.with_offsets(each)).collect(),
+        _ => vec![inst],
     }
 }
 
@@ -40,7 +47,11 @@ pub fn forms(types: &[Type]) -> Vec<Form> {
     let leaves: Vec<_> = types.iter().map(|&ty| func.create(Inst::new(Op::Undef, ty), &[])).collect();
     let operand_lists = [1, 2, 3].map(|count| product(&vec![leaves.clone(); count]));
     let probe = func.create(Inst::new(Op::Undef, Type::I1), &[]);
-    let is_pure = |op: &Op| op.traits().is_pure() && !op.traits().contains(Traits::FLOATING) && *op != Op::Intrinsic;
+    let is_pure = |op: &Op| {
+        op.traits().is_pure()
+            && !op.traits().contains(Traits::FLOATING)
+            && !matches!(op, Op::Intrinsic | Op::PlannedAddress)
+    };
     let mut forms = Vec::new();
     for op in Op::ALL.iter().copied().filter(is_pure) {
         let before = forms.len();
@@ -53,8 +64,8 @@ pub fn forms(types: &[Type]) -> Vec<Form> {
                 if !is_well_typed(&func, probe) || op == Op::ByteSwap && !ty.element_bits().is_multiple_of(16) {
                     continue;
                 }
-                for imm in immediates(op) {
-                    func[probe].imm = imm;
+                for inst in variants(func[probe]) {
+                    func[probe] = inst;
                     if is_well_typed(&func, probe) {
                         forms.push(Form { inst: func[probe], operands: args.iter().map(|&it| func.ty(it)).collect() });
                     }
@@ -77,7 +88,7 @@ impl Form {
             Op::SpaceCast => Flags::NON_NULL,
             Op::FCmp => Flags::FAST,
             Op::SIntToFloat => Flags::empty(),
-            op if self.inst.ty.is_float() && op.traits().contains(Traits::LANEWISE) => Flags::FAST,
+            op if self.inst.ty.is_float() && op.traits().contains(Traits::ELEMENTWISE) => Flags::FAST,
             _ => Flags::empty(),
         }
     }

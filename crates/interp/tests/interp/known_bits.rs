@@ -64,7 +64,7 @@ fn contradiction(form: &Form, facts: &[&[Fact]], rule: impl Fn(&mut Builder, &[&
 fn derive(builder: &mut Builder, form: &Form, facts: &[&Fact]) -> Known {
     builder.begin(&Attributes::default(), 0);
     let param = |(index, (&ty, fact)): (usize, (&Type, &&Fact))| {
-        let value = builder.number(Inst::new(Op::Param, ty).with_imm(index as u64), &[]);
+        let value = builder.number(Inst::new(Op::Param, ty).with_param_index(index), &[]);
         builder.assume(value, fact.0);
         value
     };
@@ -96,7 +96,7 @@ fn what_follows_from_a_fact_holds() {
     let ty = Type::int(if is_exhaustive() { 4 } else { 3 });
     let facts = facts(ty);
     for (known, values) in &facts {
-        let as_phi = Known::of_phi(&Inst::new(Op::Phi, ty).with_imm(known.phi_immediate()));
+        let as_phi = Known::of_phi(&Inst::new(Op::Phi, ty).with_phi_bounds(known.phi_bounds()));
         for &bits in values {
             let (signed, (least, most)) = (ty.sign_extend(bits), known.signed_range());
             assert!(as_phi.admits(bits) && (least..=most).contains(&signed), "{known:?} {bits}");

@@ -180,7 +180,11 @@ fn blamed(pass: &str, spoil: fn(&mut Function)) -> Failure {
     for (_, change) in history.changes.iter_mut().skip_while(|(name, _)| *name != pass) {
         match change {
             Change::Function(_, func) => spoil(func),
-            Change::Abi(lowered) => lowered.0.bodies.iter_mut().flatten().for_each(spoil),
+            Change::Abi(lowered) => {
+                for item in lowered.0.bodies.iter_mut().flatten() {
+                    spoil(item);
+                }
+            }
         }
     }
     history.check(&launch()).unwrap_err()
@@ -188,7 +192,7 @@ fn blamed(pass: &str, spoil: fn(&mut Function)) -> Failure {
 
 #[test]
 fn the_first_wrong_pass_is_named() {
-    for pass in ["marks", "abi", "addresses", "legalize"] {
+    for pass in ["alias", "abi", "addresses", "legalize"] {
         let failure =
             blamed(pass, |func| func.insts.iter_mut().filter(|it| it.op == Op::And).for_each(|it| it.op = Op::UMin));
         assert!(matches!(failure, Failure::Changed { pass: found, .. } if found == pass), "{pass}: {failure}");

@@ -90,7 +90,7 @@ fn a_mask_removes_undefined_bits() {
 
 #[test]
 fn an_intrinsic_without_a_model_is_named() {
-    let inst = Inst::new(Op::Intrinsic, Type::I32).with_imm(Intrinsic::Prng as u64);
+    let inst = Inst::new(Op::Intrinsic, Type::I32).with_intrinsic(Intrinsic::Prng);
     let error = Evaluator::default().evaluate(&inst, &[&Datum::splat(Type::I32, 1)]).unwrap_err();
     assert!(error.to_string().contains("amdgcn.prng.b32"));
 }

@@ -1,11 +1,11 @@
 //! What is known of each integer's or pointer's bits, in one step from what is known of its operands.
 //!
 //! Flags play no part: merging twins drops them, which would leave a recorded fact without its ground. A loop's phi
-//! carries its own bounds in its immediate. Nothing is known of vectors, floats, or values of more than 64 bits.
+//! carries its own bounds as its attribute. Nothing is known of vectors, floats, or values of more than 64 bits.
 
 use wavec_base::IdVec;
 
-use crate::{Attributes, Function, Inst, IntPredicate, Intrinsic, Op, Traits, Type, Value};
+use crate::{Attributes, CountOfZero, Function, Inst, IntPredicate, Intrinsic, Op, PhiBounds, Traits, Type, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Known {
@@ -187,18 +187,19 @@ impl Known {
         }
     }
 
-    /// The immediate of a phi of which this is known. It names the width, so a copy of another width ignores it.
-    pub fn phi_immediate(self) -> u64 {
-        self.max.min(PHI_UNBOUNDED) << 16 | u64::from(self.trailing_zeros()) << 8 | u64::from(self.width)
+    /// As much of this as a phi can record.
+    pub fn phi_bounds(self) -> Option<PhiBounds> {
+        Some(PhiBounds { width: self.width, trailing_zeros: self.trailing_zeros() as u8, max: self.max })
     }
 
-    /// What a phi's immediate says.
+    /// What a phi's bounds say.
     pub fn of_phi(inst: &Inst) -> Known {
-        let max = inst.imm >> 16;
-        if inst.imm & 0xff != inst.ty.bits().into() {
-            return Known::any(inst.ty);
+        match inst.phi_bounds() {
+            Some(bounds) if u32::from(bounds.width) == inst.ty.bits() => {
+                Known::bounded(inst.ty, bounds.max, bounds.trailing_zeros.into())
+            }
+            _ => Known::any(inst.ty),
         }
-        Known::bounded(inst.ty, if max == PHI_UNBOUNDED { u64::MAX } else { max }, (inst.imm >> 8 & 0xff) as u32)
     }
 
     /// The sum with `other` and a carry: a bit is known where both operands and the carry into it are.
@@ -294,8 +295,6 @@ impl Known {
     }
 }
 
-const PHI_UNBOUNDED: u64 = u64::MAX >> 16;
-
 /// Not derived yet.
 const PENDING: Known = Known { width: 0, ..Known::NOTHING };
 
@@ -369,7 +368,7 @@ impl KnownBits {
     pub(crate) fn of_operation(&self, func: &Function, inst: &Inst, args: &[Value]) -> Known {
         match inst.op {
             _ if !Known::tracks(inst.ty) => Known::NOTHING,
-            Op::Const => Known::exactly(inst.ty, inst.imm),
+            Op::Const => Known::exactly(inst.ty, inst.bits()),
             _ => self.of_tracked(func, inst, args),
         }
     }
@@ -392,21 +391,24 @@ impl KnownBits {
                 Some(axis) => any.at_most(self.max_work_item_ids[axis].into()),
                 None => any,
             },
-            (Op::Alloca, _) => any.with_bits(u64::from(inst.stack_object().1.max(1)) - 1, 0),
+            (Op::Alloca, _) => any.with_bits(u64::from(inst.stack_object().align.max(1)) - 1, 0),
             (Op::Load, _) => any.at_most(any.max.checked_shr(inst.access().leading_zeros.into()).unwrap_or(0)),
             (Op::Intrinsic, _) => match (inst.intrinsic(), args) {
                 (Intrinsic::MbcntLo | Intrinsic::MbcntHi, &[_, start]) => any.at_most(of(start).max + 32),
                 _ => any,
             },
+            (Op::Copy, &[from]) => of(from),
             (Op::Select, &[_, a, b]) => of(a).either(of(b)),
             (Op::Trunc | Op::ZExt | Op::SExt | Op::AnyExt | Op::Bitcast, &[from]) if Known::tracks(func.ty(from)) => {
                 Known::of_resize(inst.op, any, of(from))
             }
             (Op::SpaceCast, &[from]) if inst.ty.bits() == 64 && func.ty(from).bits() == 64 => of(from),
-            (Op::LeadingZeros | Op::TrailingZeros, _) if inst.imm == 0 => any.at_most(any.width.into()),
+            (Op::LeadingZeros | Op::TrailingZeros, _) if inst.count_of_zero() == CountOfZero::Width => {
+                any.at_most(any.width.into())
+            }
             (Op::PopCount, &[from]) => any.at_most(of(from).possible().count_ones().into()),
             (Op::ICmp | Op::FCmp, _) => return any,
-            (op, &[a, b]) if op.traits().contains(Traits::LANEWISE) && func.ty(a) == inst.ty => {
+            (op, &[a, b]) if op.traits().contains(Traits::ELEMENTWISE) && func.ty(a) == inst.ty => {
                 Known::of_binary(op, any, of(a), of(b))
             }
             _ => return any,

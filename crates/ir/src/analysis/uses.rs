@@ -10,16 +10,30 @@ impl Function {
         counts.reset(self.insts.len(), 0);
         for data in self.blocks.iter() {
             for &value in data.phis.iter().chain(&data.insts) {
-                self.args(value).iter().for_each(|&arg| counts[arg] += 1);
+                for &arg in self.args(value).iter() {
+                    counts[arg] += 1;
+                }
+            }
+        }
+    }
+
+    /// For each block and each of its successors, finds which operand of that successor's phis the block gives.
+    pub fn find_phi_operands(&self, operands: &mut IdVec<Block, [u32; 2]>) {
+        operands.reset(self.blocks.len(), [0; 2]);
+        for (block, data) in self.blocks.pairs() {
+            for (index, &pred) in data.preds.iter().enumerate() {
+                operands[pred][usize::from(self[pred].succs[0] != block)] = index as u32;
             }
         }
     }
 
     /// Finds the block of each placed instruction. The others get the entry block.
-    pub fn find_homes(&self, homes: &mut IdVec<Value, Block>) {
-        homes.reset(self.insts.len(), Block::ENTRY);
+    pub fn find_def_blocks(&self, def_blocks: &mut IdVec<Value, Block>) {
+        def_blocks.reset(self.insts.len(), Block::ENTRY);
         for block in self.blocks.ids().skip(1) {
-            self.values_in(block).for_each(|value| homes[value] = block);
+            for value in self.values_in(block) {
+                def_blocks[value] = block;
+            }
         }
     }
 }

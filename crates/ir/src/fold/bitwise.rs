@@ -1,6 +1,6 @@
 //! Logic and shifts of scalar integers.
 
-use crate::{Builder, Flags, Inst, Op, Type, Value};
+use crate::{Build, Builder, Flags, Inst, Op, Type, Value};
 
 pub(super) fn fold(builder: &mut Builder, inst: &Inst, left: Value, right: Value) -> Option<Value> {
     if builder.func.op(right) == Op::Undef {
@@ -116,15 +116,15 @@ fn xor(builder: &mut Builder, ty: Type, left: Value, right: Value) -> Option<Val
     let source = builder.func[left];
     let inverse = match source.op {
         _ if second == 0 => return Some(left),
-        Op::ICmp => source.int_predicate().inverse() as u64,
-        Op::FCmp => source.float_predicate().inverse() as u64,
+        Op::ICmp => source.with_int_predicate(source.int_predicate().inverse()),
+        Op::FCmp => source.with_float_predicate(source.float_predicate().inverse()),
         _ => {
             let (inner, first) = builder.func.with_constant(left, Op::Xor)?;
             return Some(builder.binary_imm(Op::Xor, inner, first ^ second));
         }
     };
     let operands: [Value; 2] = builder.func.matches(left, source.op)?;
-    Some(builder.emit(source.with_imm(inverse), &operands))
+    Some(builder.emit(inverse, &operands))
 }
 
 fn shift(builder: &mut Builder, inst: &Inst, left: Value, right: Value) -> Option<Value> {

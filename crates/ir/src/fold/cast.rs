@@ -1,7 +1,7 @@
 //! Conversions between scalars.
 
 use super::{bitwise, float, vector};
-use crate::{Builder, Inst, Known, Op, Type, Value};
+use crate::{Build, Builder, Inst, Known, Op, Type, Value};
 
 pub(super) fn resize(builder: &mut Builder, inst: &Inst, from: Value) -> Option<Value> {
     let (op, ty, source) = (inst.op, inst.ty, builder.func[from]);
@@ -9,7 +9,8 @@ pub(super) fn resize(builder: &mut Builder, inst: &Inst, from: Value) -> Option<
         _ if source.ty == ty => Some(from),
         Op::Undef if matches!(op, Op::Trunc | Op::AnyExt) => Some(builder.undef(ty)),
         Op::Const | Op::Undef if Known::tracks(ty) => {
-            let bits = if op == Op::SExt { source.ty.sign_extend(source.imm) as u64 } else { source.imm };
+            let bits = builder.func.constant(from).unwrap_or(0);
+            let bits = if op == Op::SExt { source.ty.sign_extend(bits) as u64 } else { bits };
             Some(builder.constant(ty, bits))
         }
         _ if op == Op::Trunc => truncate(builder, ty, from),
@@ -73,7 +74,7 @@ pub(super) fn convert(builder: &mut Builder, inst: &Inst, from: Value) -> Option
         (Op::FloatCast, _) => float::rounded(builder, ty, float::number(builder, from)?),
         (Op::UIntToFloat | Op::SIntToFloat, Op::Const) => {
             let signed = inst.op == Op::SIntToFloat;
-            let exact = if signed { i128::from(source.ty.sign_extend(source.imm)) } else { source.imm.into() };
+            let exact = if signed { i128::from(source.ty.sign_extend(source.bits())) } else { source.bits().into() };
             let number = exact as f64;
             (number as i128 == exact).then(|| float::rounded(builder, ty, number))?
         }

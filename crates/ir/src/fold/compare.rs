@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 
 use super::float;
-use crate::{Builder, FloatPredicate, Inst, IntPredicate, Known, Op, Type, Value};
+use crate::{Build, Builder, FloatPredicate, Inst, IntPredicate, Known, Op, Type, Value};
 
 impl IntPredicate {
     /// The outcome on two constants of a type.
@@ -86,7 +86,7 @@ pub(super) fn floats(builder: &mut Builder, inst: &Inst, left: Value, right: Val
         return Some(builder.constant(Type::I1, (predicate == FloatPredicate::True).into()));
     }
     if builder.func.op(left) == Op::Const && builder.func.op(right) != Op::Const {
-        return Some(builder.emit(inst.with_imm(predicate.swapped() as u64), &[right, left]));
+        return Some(builder.emit(inst.with_float_predicate(predicate.swapped()), &[right, left]));
     }
     let relation = match float::number(builder, left)?.partial_cmp(&float::number(builder, right)?)? {
         Ordering::Equal => FloatPredicate::Oeq,

@@ -1,15 +1,22 @@
 //! Evaluates integer operations on constants.
 
-use crate::{Builder, Inst, Op, Type, Value};
+use crate::{Build, Builder, Inst, Op, Type, Value};
 
 /// An undefined operand counts as zero.
 pub(super) fn integers(builder: &mut Builder, inst: &Inst, args: &[Value]) -> Option<Value> {
     let mut operands = [0; 3];
     for (operand, &arg) in operands.iter_mut().zip(args) {
         let source = &builder.func[arg];
-        *operand = matches!(source.op, Op::Const | Op::Undef).then_some(source.imm)?;
+        *operand = match source.op {
+            Op::Const => source.bits(),
+            Op::Undef => 0,
+            _ => return None,
+        };
     }
-    if matches!(inst.op, Op::LeadingZeros | Op::TrailingZeros) && inst.imm == 2 && operands[0] == 0 {
+    if matches!(inst.op, Op::LeadingZeros | Op::TrailingZeros)
+        && inst.count_of_zero() == crate::CountOfZero::AllOnes
+        && operands[0] == 0
+    {
         return Some(builder.constant(inst.ty, u64::MAX));
     }
     let bits = inst.op.evaluate(builder.ty(args[0]), operands)?;

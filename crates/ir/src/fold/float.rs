@@ -2,7 +2,7 @@
 
 use half::{bf16, f16};
 
-use crate::{Builder, Flags, Inst, Op, Type, Value};
+use crate::{Build, Builder, Flags, Inst, Op, Type, Value};
 
 fn decode(ty: Type, bits: u64) -> Option<f64> {
     let (number, least_normal) = match ty {
@@ -127,8 +127,8 @@ fn sign(builder: &mut Builder, inst: &Inst, value: Value) -> Option<Value> {
     let source = builder.func[value];
     match (inst.op, source.op) {
         (_, Op::Undef) if inst.op == Op::FNeg => Some(value),
-        (Op::FNeg, Op::Const) => Some(builder.constant(inst.ty, source.imm ^ sign_bit(inst.ty))),
-        (Op::FAbs, Op::Const) => Some(builder.constant(inst.ty, source.imm & !sign_bit(inst.ty))),
+        (Op::FNeg, Op::Const) => Some(builder.constant(inst.ty, source.bits() ^ sign_bit(inst.ty))),
+        (Op::FAbs, Op::Const) => Some(builder.constant(inst.ty, source.bits() & !sign_bit(inst.ty))),
         (Op::FNeg, Op::FNeg) => Some(builder.func.arg(value, 0)),
         (Op::FAbs, Op::FAbs) => Some(value),
         (Op::FAbs, Op::FNeg) => Some(builder.unary(Op::FAbs, builder.func.arg(value, 0))),

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use crate::{Builder, Op, Value};
+use crate::{Build, Builder, Op, Value};
 
 pub(super) fn fold(builder: &mut Builder, operand: Value) -> Option<Value> {
     let ty = builder.ty(operand);

@@ -1,6 +1,6 @@
 //! Sums, products, quotients and bounds of scalar integers.
 
-use crate::{Builder, Flags, Inst, IntPredicate, Op, Type, Value};
+use crate::{Build, Builder, Flags, Inst, IntPredicate, Op, Type, Value};
 
 pub(super) fn fold(builder: &mut Builder, inst: &Inst, args: &[Value]) -> Option<Value> {
     match (inst.op, args) {

@@ -15,7 +15,7 @@ mod pointer;
 mod select;
 mod vector;
 
-use crate::{Builder, Inst, Known, Op, Value};
+use crate::{Build, Builder, Inst, Known, Op, Value};
 
 /// A value equal to the instruction, if there is a simpler one than the instruction itself.
 ///
@@ -23,9 +23,10 @@ use crate::{Builder, Inst, Known, Op, Value};
 pub(crate) fn fold(builder: &mut Builder, inst: &Inst, args: &[Value]) -> Option<Value> {
     use Op::*;
     match (inst.op, args) {
+        (Copy, &[source]) => Some(source),
         (Vector, _) => vector::join(builder, inst, args),
-        (Extract, &[from]) => vector::extract(builder, inst.ty, from, inst.imm as u32),
-        (Insert, &[into, element]) => vector::insert(builder, into, element, inst.imm as u32),
+        (Extract, &[from]) => vector::extract(builder, inst.ty, from, inst.element_index()),
+        (Insert, &[into, element]) => vector::insert(builder, into, element, inst.element_index()),
         (ExtractAt | InsertAt, _) => vector::indexed(builder, inst, args),
         (Bitcast, &[from]) => vector::bitcast(builder, inst.ty, from),
         (Select, &[condition, if_true, if_false]) => select::fold(builder, condition, if_true, if_false),

@@ -1,7 +1,7 @@
 //! Pointer arithmetic and casts between address spaces.
 
 use super::integer::merged_wrap_flags;
-use crate::{Builder, Inst, Op, Space, Type, Value};
+use crate::{Build, Builder, Inst, Offsets, Op, Space, Type, Value};
 
 pub(super) fn add(builder: &mut Builder, inst: &Inst, base: Value, offset: Value) -> Option<Value> {
     let func = &builder.func;
@@ -14,8 +14,11 @@ pub(super) fn add(builder: &mut Builder, inst: &Inst, base: Value, offset: Value
             let (base, offset) = (builder.cast(Op::Bitcast, inst.ty, offset), builder.constant(offset_type, address));
             Some(builder.binary(Op::PtrAdd, base, offset))
         }
-        (None, Some(second)) if inst.imm == 0 && func[base].imm == 0 => {
+        (None, Some(second)) => {
             let (inner, first) = func.with_constant(base, Op::PtrAdd)?;
+            if inst.offsets() == Offsets::KeepApart || func[base].offsets() == Offsets::KeepApart {
+                return None;
+            }
             let flags = merged_wrap_flags(offset_type, inst.flags & func[base].flags, first, second);
             let sum = builder.constant(offset_type, first.wrapping_add(second));
             Some(builder.binary_flagged(Op::PtrAdd, flags, inner, sum))

@@ -1,6 +1,6 @@
 //! Choices between two values.
 
-use crate::{Builder, IntPredicate, Op, Type, Value};
+use crate::{Build, Builder, IntPredicate, Op, Type, Value};
 
 pub(super) fn fold(builder: &mut Builder, condition: Value, if_true: Value, if_false: Value) -> Option<Value> {
     let func = &builder.func;

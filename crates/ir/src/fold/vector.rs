@@ -2,12 +2,12 @@
 
 use smallvec::SmallVec;
 
-use crate::{Builder, Function, Inst, Op, Type, Value};
+use crate::{Build, Builder, Function, Inst, Op, Type, Value};
 
 /// How many joins, splits and casts a search looks through.
 const DEPTH: usize = 8;
 /// An insertion into a longer vector stays one, because each new join costs time in its length.
-const MOST_LANES: u32 = 64;
+const MAX_ELEMENTS: u32 = 64;
 
 type Parts = SmallVec<[Value; 32]>;
 
@@ -19,7 +19,7 @@ fn is_packed(ty: Type) -> bool {
 /// The operand of a `Vector` that holds a bit, and the bit where that operand starts.
 fn part_at(func: &Function, vector: Value, bit: u32) -> Option<(usize, u32)> {
     let (ty, parts) = (func.ty(vector), func.args(vector));
-    if parts.len() == ty.lanes() as usize {
+    if parts.len() == ty.element_count() as usize {
         let lane = bit / ty.element_bits();
         return Some((lane as usize, lane * ty.element_bits()));
     }
@@ -40,13 +40,13 @@ pub(super) fn bits_at(builder: &mut Builder, mut value: Value, mut offset: u32, 
         }
         let mut next = match (source.op, builder.func.args(value)) {
             (Op::Undef, _) => return Some(builder.undef(ty)),
-            (Op::Const, _) => return Some(constant(builder, ty, source.imm >> offset)),
+            (Op::Const, _) => return Some(constant(builder, ty, source.bits() >> offset)),
             (Op::Bitcast | Op::Extract | Op::Vector, args) => args[0],
             (Op::ZExt | Op::SExt | Op::AnyExt, args) if !source.ty.is_vector() => args[0],
             _ => return None,
         };
         match source.op {
-            Op::Extract => offset += source.imm as u32 * source.ty.element_bits(),
+            Op::Extract => offset += source.element_index() * source.ty.element_bits(),
             Op::Vector => {
                 let (index, start) = part_at(&builder.func, value, offset)?;
                 (next, offset) = (builder.func.arg(value, index), offset - start);
@@ -64,8 +64,9 @@ pub(super) fn bits_at(builder: &mut Builder, mut value: Value, mut offset: u32, 
 
 /// A scalar or vector of at most 64 bits.
 fn constant(builder: &mut Builder, ty: Type, bits: u64) -> Value {
-    let lanes: Parts =
-        (0..ty.lanes()).map(|lane| builder.constant(ty.element(), bits >> (lane * ty.element_bits()))).collect();
+    let lanes: Parts = (0..ty.element_count())
+        .map(|lane| builder.constant(ty.element(), bits >> (lane * ty.element_bits())))
+        .collect();
     builder.vector(&lanes)
 }
 
@@ -73,14 +74,16 @@ pub(super) fn extract(builder: &mut Builder, ty: Type, from: Value, first: u32) 
     let (source, offset) = (builder.func[from], first * ty.element_bits());
     match source.op {
         _ if source.ty == ty => Some(from),
-        Op::Extract => Some(builder.extract(builder.func.arg(from, 0), source.imm as u32 + first, ty.lanes())),
-        Op::Insert if !ty.is_vector() && source.imm == first.into() => Some(builder.func.arg(from, 1)),
+        Op::Extract => {
+            Some(builder.extract(builder.func.arg(from, 0), source.element_index() + first, ty.element_count()))
+        }
+        Op::Insert if !ty.is_vector() && source.element_index() == first => Some(builder.func.arg(from, 1)),
         Op::Vector => {
             let (low, start) = part_at(&builder.func, from, offset)?;
             let (high, last_start) = part_at(&builder.func, from, offset + ty.bits() - 1)?;
             let parts = &builder.func.args(from)[low..=high];
             if let [only] = *parts {
-                return Some(builder.extract(only, (offset - start) / ty.element_bits(), ty.lanes()));
+                return Some(builder.extract(only, (offset - start) / ty.element_bits(), ty.element_count()));
             }
             let is_whole = start == offset && last_start + builder.ty(parts[high - low]).bits() == offset + ty.bits();
             let parts = is_whole.then(|| Parts::from_slice(parts))?;
@@ -93,15 +96,17 @@ pub(super) fn extract(builder: &mut Builder, ty: Type, from: Value, first: u32) 
 
 pub(super) fn insert(builder: &mut Builder, into: Value, element: Value, lane: u32) -> Option<Value> {
     let ty = builder.ty(into);
-    if ty.lanes() > MOST_LANES {
+    if ty.element_count() > MAX_ELEMENTS {
         return None;
     }
     let mut lanes: Parts = match builder.func.op(into) {
-        Op::Vector if builder.func.args(into).len() == ty.lanes() as usize => {
+        Op::Vector if builder.func.args(into).len() == ty.element_count() as usize => {
             Parts::from_slice(builder.func.args(into))
         }
-        Op::Undef => Parts::from_elem(builder.undef(ty.element()), ty.lanes() as usize),
-        _ => (0..ty.lanes()).map(|each| if each == lane { element } else { builder.extract(into, each, 1) }).collect(),
+        Op::Undef => Parts::from_elem(builder.undef(ty.element()), ty.element_count() as usize),
+        _ => (0..ty.element_count())
+            .map(|each| if each == lane { element } else { builder.extract(into, each, 1) })
+            .collect(),
     };
     *lanes.get_mut(lane as usize)? = element;
     Some(builder.vector(&lanes))
@@ -110,11 +115,11 @@ pub(super) fn insert(builder: &mut Builder, into: Value, element: Value, lane: u
 pub(super) fn indexed(builder: &mut Builder, inst: &Inst, args: &[Value]) -> Option<Value> {
     let (&index, operands) = args.split_last()?;
     let lane = builder.func.constant(index)?;
-    if lane >= builder.ty(args[0]).lanes().into() {
+    if lane >= builder.ty(args[0]).element_count().into() {
         return Some(builder.undef(inst.ty));
     }
     let op = if inst.op == Op::ExtractAt { Op::Extract } else { Op::Insert };
-    Some(builder.emit(Inst::new(op, inst.ty).with_imm(lane), operands))
+    Some(builder.emit(Inst::new(op, inst.ty).with_element_index(lane as u32), operands))
 }
 
 /// The widest value that `value` is a run of bits of, and where the run starts.
@@ -123,7 +128,7 @@ fn origin(func: &Function, mut value: Value) -> (Value, u32) {
     for _ in 0..DEPTH {
         let inst = &func[value];
         match inst.op {
-            Op::Extract => offset += inst.imm as u32 * inst.ty.element_bits(),
+            Op::Extract => offset += inst.element_index() * inst.ty.element_bits(),
             Op::Bitcast if is_packed(inst.ty) && is_packed(func.ty(func.arg(value, 0))) => {}
             _ => break,
         }
@@ -139,7 +144,7 @@ pub(super) fn join(builder: &mut Builder, inst: &Inst, parts: &[Value]) -> Optio
     }
     // A join that ends within a dword is opened, so that the lanes of each dword meet in one instruction.
     let is_ragged = |part: Value| func.op(part) == Op::Vector && !func.ty(part).bits().is_multiple_of(32);
-    if ty.lanes() <= MOST_LANES && is_packed(ty) && parts.iter().any(|&part| is_ragged(part)) {
+    if ty.element_count() <= MAX_ELEMENTS && is_packed(ty) && parts.iter().any(|&part| is_ragged(part)) {
         let pieces =
             parts.iter().map(|part| if is_ragged(*part) { func.args(*part) } else { std::slice::from_ref(part) });
         let opened: Parts = pieces.flatten().copied().collect();
@@ -167,7 +172,8 @@ pub(super) fn join(builder: &mut Builder, inst: &Inst, parts: &[Value]) -> Optio
     }
     let in_dwords = (offset | ty.bits()).is_multiple_of(32) && offset.is_multiple_of(ty.element_bits());
     (in_dwords && !has_holes && whole.element() == ty.element()).then(|| {
-        builder.number(Inst::new(Op::Extract, ty).with_imm((offset / ty.element_bits()).into()).at(inst.pos), &[source])
+        builder
+            .number(Inst::new(Op::Extract, ty).with_element_index(offset / ty.element_bits()).at(inst.pos), &[source])
     })
 }
 
@@ -176,7 +182,7 @@ pub(super) fn bitcast(builder: &mut Builder, ty: Type, from: Value) -> Option<Va
     match source.op {
         _ if source.ty == ty => Some(from),
         Op::Undef => Some(builder.undef(ty)),
-        Op::Const => Some(constant(builder, ty, source.imm)),
+        Op::Const => Some(constant(builder, ty, source.bits())),
         Op::Bitcast => {
             let inner = builder.func.arg(from, 0);
             let inner_type = builder.ty(inner);

@@ -5,11 +5,131 @@ mod table;
 
 pub use table::Intrinsic;
 
+use crate::{Op, Rmw};
+
+/// Positions among the operands of a buffer intrinsic.
+pub struct BufferOperands {
+    pub resource: usize,
+    /// Only the `struct` forms have one.
+    pub index: Option<usize>,
+    pub offset: usize,
+    pub scalar_offset: usize,
+}
+
+/// Intrinsics that passes and instruction selection treat alike.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum IntrinsicGroup {
+    /// The sizes of the grid and of static LDS, which the ABI's pass replaces.
+    Launch,
+    /// Float math whose instruction depends on the type. It takes no care for denormals or range.
+    OverloadedFloat,
+    /// Other arithmetic within one lane.
+    Arithmetic,
+    DotProduct,
+    /// From an 8-bit float, with no scale.
+    UnscaledWidening,
+    /// To an 8-bit float, with no scale. The dword's old value is the last operand before the immediates.
+    UnscaledNarrowing,
+    /// The conversions that gfx950 added. Where a dword's old value is an operand, it is the first.
+    ScaledConversion,
+    Mfma,
+    /// An MFMA whose factors have formats and scales of their own.
+    ScaledMfma,
+    SparseMfma,
+    /// Dense or sparse.
+    Wmma,
+    /// Votes, lane numbers and moves between lanes.
+    CrossLane,
+    Dpp,
+    WaveReduction,
+    /// Barriers, waits, messages, traps, clocks, exports and hints for the scheduler.
+    Control,
+    ApertureTest,
+    /// Makes a buffer resource, or loads through one with the scalar unit.
+    ScalarBuffer,
+    TransposingLoad,
+    /// A load from a pointer straight into LDS.
+    LoadToLds,
+    LdsCounter,
+    BufferLoad,
+    BufferStore,
+    BufferAtomic,
+    BufferToLds,
+}
+
+impl IntrinsicGroup {
+    /// Whether the vector unit accesses memory through a buffer resource.
+    pub fn is_buffer_access(self) -> bool {
+        use IntrinsicGroup::*;
+        matches!(self, BufferLoad | BufferStore | BufferAtomic | BufferToLds)
+    }
+}
+
 impl Intrinsic {
     /// Whether it changes memory that a load could read. Others with [`crate::Traits::WRITES`] only keep their order.
     pub fn stores(self) -> bool {
+        use IntrinsicGroup::*;
+        matches!(self.group(), LoadToLds | LdsCounter | BufferStore | BufferAtomic | BufferToLds)
+    }
+
+    /// The operation of a buffer atomic other than compare-and-swap.
+    pub fn buffer_rmw(self) -> Option<Rmw> {
         use Intrinsic::*;
-        (GlobalToLds..=DsConsume).contains(&self) || (BufferStore..=BufferToLds).contains(&self)
+        Some(match self {
+            BufferAtomicSwap => Rmw::Xchg,
+            BufferAtomicAdd => Rmw::Add,
+            BufferAtomicSub => Rmw::Sub,
+            BufferAtomicSMin => Rmw::SMin,
+            BufferAtomicUMin => Rmw::UMin,
+            BufferAtomicSMax => Rmw::SMax,
+            BufferAtomicUMax => Rmw::UMax,
+            BufferAtomicAnd => Rmw::And,
+            BufferAtomicOr => Rmw::Or,
+            BufferAtomicXor => Rmw::Xor,
+            BufferAtomicInc => Rmw::UIncWrap,
+            BufferAtomicDec => Rmw::UDecWrap,
+            BufferAtomicFAdd => Rmw::FAdd,
+            BufferAtomicFMin => Rmw::FMin,
+            BufferAtomicFMax => Rmw::FMax,
+            BufferAtomicSubCond => Rmw::USubCond,
+            BufferAtomicSubSat => Rmw::USubSat,
+            _ => return None,
+        })
+    }
+
+    /// The operation with which a wave reduction combines its lanes.
+    pub fn reduction_op(self) -> Option<Op> {
+        use Intrinsic::*;
+        Some(match self {
+            ReduceAdd => Op::Add,
+            ReduceSub => Op::Sub,
+            ReduceAnd => Op::And,
+            ReduceOr => Op::Or,
+            ReduceXor => Op::Xor,
+            ReduceSMin => Op::SMin,
+            ReduceSMax => Op::SMax,
+            ReduceUMin => Op::UMin,
+            ReduceUMax => Op::UMax,
+            ReduceFAdd => Op::FAdd,
+            ReduceFSub => Op::FSub,
+            ReduceFMin => Op::FMin,
+            ReduceFMax => Op::FMax,
+            _ => return None,
+        })
+    }
+
+    /// Where a buffer access with `count` operands has those of its address.
+    pub fn buffer_operands(self, count: usize) -> Option<BufferOperands> {
+        let (resource, before_index, after_offsets) = match self.group() {
+            IntrinsicGroup::BufferLoad => (0, 1, 1),
+            IntrinsicGroup::BufferAtomic if self == Intrinsic::BufferCompareSwap => (2, 3, 1),
+            IntrinsicGroup::BufferStore | IntrinsicGroup::BufferAtomic => (1, 2, 1),
+            IntrinsicGroup::BufferToLds => (0, 3, 2),
+            _ => return None,
+        };
+        let offset = count - after_offsets - 2;
+        let index = (offset > before_index).then_some(before_index);
+        Some(BufferOperands { resource, index, offset, scalar_offset: offset + 1 })
     }
 
     /// The inverse of [`Intrinsic::name`]. A buffer intrinsic has one row for its `raw` and `struct` forms, with or

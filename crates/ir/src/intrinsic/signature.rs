@@ -5,7 +5,7 @@ use wavec_base::{Error, Result};
 use crate::{Intrinsic, Kind, Space, Type};
 
 /// The widest value that fits a register tuple.
-const MOST_BITS: u32 = 1024;
+const MAX_BITS: u32 = 1024;
 
 /// What may stand as one result or operand.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -43,7 +43,7 @@ impl Slot {
             Slot::Wide => matches!(ty, Type::I32 | Type::I64),
             Slot::AnyPointer => ty.is_pointer() && !ty.is_vector(),
             Slot::Resource => ty == Type::pointer(Space::BUFFER_RESOURCE) || ty == Type::I32.vector(4),
-            Slot::Any => (1..=MOST_BITS).contains(&ty.bits()),
+            Slot::Any => (1..=MAX_BITS).contains(&ty.bits()),
             Slot::Index => ty == Type::I32,
             Slot::Same | Slot::Again => unreachable!("a reference to another slot is resolved first"),
         }
@@ -59,7 +59,7 @@ impl Slot {
             Slot::AnyPointer => "a pointer".into(),
             Slot::Resource => "a buffer resource".into(),
             Slot::Index => "i32".into(),
-            Slot::Any | Slot::Same | Slot::Again => format!("at most {MOST_BITS} bits wide"),
+            Slot::Any | Slot::Same | Slot::Again => format!("at most {MAX_BITS} bits wide"),
         }
     }
 }

@@ -44,9 +44,13 @@ impl Lowering<'_> {
             && let Some(footprint) = self.abi.module.footprint(self.abi.function, callee.symbol())
         {
             footprint.add_untouched(&mut preserved);
-            kind.arguments.iter().filter(|reg| reg.is_vector()).for_each(|&reg| preserved.remove(reg));
+            for &reg in kind.arguments.iter().filter(|reg| reg.is_vector()) {
+                preserved.remove(reg);
+            }
         }
-        kind.results.iter().for_each(|&reg| preserved.remove(reg));
+        for &reg in kind.results.iter() {
+            preserved.remove(reg);
+        }
         let mut defs = Operands::new();
         for (index, result) in self.results(value) {
             let piece = self.new_value(Bank::Vgpr, 1);

@@ -27,8 +27,8 @@ impl Lowering<'_> {
         let mut arriving: SmallVec<[(Value, InputPlace); 16]> = SmallVec::new();
         for (value, inst) in func.insts.pairs().filter(|(_, inst)| matches!(inst.op, IrOp::Param | IrOp::Input)) {
             match inst.op {
-                _ if self.tables.uses[value] == 0 => {}
-                IrOp::Param => arriving.push((value, InputPlace::whole(function.params[inst.imm as usize], 1))),
+                _ if self.uses[value] == 0 => {}
+                IrOp::Param => arriving.push((value, InputPlace::whole(function.params[inst.param_index()], 1))),
                 _ if inst.input() == Input::ReturnAddress => {
                     self.define(value, self.abi.return_address.expect("an entry point's return address is a constant"))
                 }

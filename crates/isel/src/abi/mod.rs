@@ -5,7 +5,6 @@ mod entry;
 mod stack;
 
 use wavec_abi::{FunctionAbi, ModuleAbi};
-use wavec_ir::{Inst, Op};
 use wavec_mir::Operand;
 
 use crate::Subject;
@@ -20,14 +19,6 @@ pub(crate) struct State<'a> {
 impl<'a> State<'a> {
     pub fn new(subject: Subject<'a>) -> State<'a> {
         State { module: subject.abi, function: subject.abi.function(subject.symbol), return_address: None }
-    }
-
-    /// Of a `Param` or an `Input`, which may be one that nothing uses any more.
-    pub fn is_divergent(&self, inst: &Inst) -> bool {
-        match inst.op {
-            Op::Param => self.function.params.get(inst.imm as usize).is_some_and(|reg| reg.is_vector()),
-            _ => inst.input().is_divergent(),
-        }
     }
 
     /// The high half of pointers in address space 6.

@@ -11,18 +11,18 @@ use crate::lower::Lowering;
 use crate::lower::integer::imm;
 
 /// More than any processor has for a lane.
-const MOST_FRAME_BYTES: u64 = 1 << 22;
+const MAX_FRAME_BYTES: u64 = 1 << 22;
 const SP: Operand = Operand::Reg(Frame::SP, 1);
 
 impl Lowering<'_> {
     /// Places the objects that are in use. Returns the register that the incoming arguments lie at.
     pub(super) fn lay_out_frame(&mut self) -> Result<Option<Reg>> {
         let (func, function) = (self.func, self.abi.function);
-        let is_object = |value: &Value| func.op(*value) == IrOp::Alloca && self.tables.uses[*value] != 0;
+        let is_object = |value: &Value| func.op(*value) == IrOp::Alloca && self.uses[*value] != 0;
         let mut objects: SmallVec<[Value; 8]> = func[Block::ENTRY].insts.iter().copied().filter(is_object).collect();
         // Small objects first, so that most are within reach of an immediate offset.
-        objects.sort_by_key(|&object| func[object].stack_object().0);
-        let align = objects.iter().map(|&object| func[object].stack_object().1).fold(4, u32::max);
+        objects.sort_by_key(|&object| func[object].stack_object().bytes);
+        let align = objects.iter().map(|&object| func[object].stack_object().align).fold(4, u32::max);
 
         let is_callable = !function.convention.is_entry();
         let is_realigned = is_callable && align > STACK_ALIGN;
@@ -35,11 +35,11 @@ impl Lowering<'_> {
 
         let mut end = if is_realigned { 0 } else { u64::from(frame.incoming_bytes) };
         for object in objects {
-            let (bytes, align) = func[object].stack_object();
+            let wavec_ir::StackObject { bytes, align } = func[object].stack_object();
             let start = end.next_multiple_of(align.max(bytes.min(4).next_power_of_two()).into());
             end = start + u64::from(bytes.max(1));
-            if end > MOST_FRAME_BYTES {
-                bail!(func[object].pos, "the stack objects take more than {MOST_FRAME_BYTES} bytes for each lane");
+            if end > MAX_FRAME_BYTES {
+                bail!(func[object].pos, "the stack objects take more than {MAX_FRAME_BYTES} bytes for each lane");
             }
             self.define_stack_address(object, base, start as i32);
         }
@@ -83,8 +83,8 @@ impl Lowering<'_> {
         match inst.op {
             IrOp::DynamicAlloca => {
                 let (bytes, mut start) = (self.word(self.func.arg(value, 0)), self.read_stack_pointer());
-                if inst.imm > STACK_ALIGN.into() {
-                    start = self.round_up(start, inst.imm as u32);
+                if inst.alignment() > STACK_ALIGN {
+                    start = self.round_up(start, inst.alignment());
                 }
                 let bytes = self.as_scalar(bytes);
                 let bytes = self.round_up(bytes, STACK_ALIGN);

@@ -10,7 +10,7 @@ use super::wide::pair_of;
 use super::{Lowering, Place, Types};
 
 /// The largest access that may start at an immediate offset: its pieces' offsets must fit too.
-const LONGEST_ACCESS: i32 = 64;
+const MAX_ACCESS_BYTES: i32 = 64;
 
 /// The address operands of a memory instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -53,6 +53,7 @@ impl Lowering<'_> {
             let adds = matches!(inst.op, IrOp::PtrAdd | IrOp::Add)
                 || (inst.op == IrOp::Or && inst.flags.contains(Flags::DISJOINT));
             match *func.args(value) {
+                [base] if inst.op == IrOp::Copy => value = base,
                 [base] if inst.op == IrOp::Bitcast && !func.ty(base).is_vector() && !func.ty(base).is_float() => {
                     value = base;
                 }
@@ -68,13 +69,13 @@ impl Lowering<'_> {
     /// Cuts an offset into what the immediate field holds and a round rest, which neighbours are likely to share.
     pub fn split_offset(&self, memory: Memory, offset: i64, bytes: u32) -> (i32, i64) {
         let range = self.target.offset_range(memory);
-        let room = (bytes as i32 - 1).min(LONGEST_ACCESS);
+        let room = (bytes as i32 - 1).min(MAX_ACCESS_BYTES);
         if (i64::from(*range.start())..=i64::from(*range.end() - room)).contains(&offset) {
             return (offset as i32, 0);
         }
         let mut kept = (offset & i64::from(*range.end())) as i32;
         if kept > *range.end() - room {
-            kept &= LONGEST_ACCESS - 1;
+            kept &= MAX_ACCESS_BYTES - 1;
         }
         (kept, offset.wrapping_sub(kept.into()))
     }

@@ -11,8 +11,8 @@ use wavec_mir::{self as mir, Bank, BlockData, BlockKind, Inst, Opcode, Operand};
 
 use super::places::Dwords;
 use super::{Lowering, Place};
-use crate::structure::loop_entries;
-use crate::uniformity::Spread;
+use wavec_prepare::Spread;
+use wavec_prepare::loop_entries;
 
 /// How many dwords of phis are set before a branch. The wave usually runs both sides of a divergent one anyway.
 const EARLY_DIVERGENT: u32 = 32;
@@ -158,7 +158,7 @@ impl Lowering<'_> {
     fn set_before(&mut self, branch: mir::Block, value: Value, bank: Bank, dwords: u32) -> Option<Operand> {
         let inst = &self.func[value];
         let sources: Dwords = match (inst.op, self.tables.places[value]) {
-            (IrOp::Const, _) if inst.ty == Type::I1 && bank == Bank::Vgpr => smallvec![Operand::Const(inst.imm)],
+            (IrOp::Const, _) if inst.ty == Type::I1 && bank == Bank::Vgpr => smallvec![Operand::Const(inst.bits())],
             (IrOp::Const, _) => self.dwords(value),
             (_, Place::Whole(_) | Place::Pieces(_)) if inst.ty != Type::I1 && bank == Bank::Vgpr => self.dwords(value),
             _ => return None,

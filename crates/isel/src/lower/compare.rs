@@ -10,7 +10,7 @@ use super::fuse::inverted_logic;
 use super::integer::{ZERO, imm};
 use super::places::{Dwords, part};
 use super::{Lowering, Types};
-use crate::uniformity::Spread;
+use wavec_prepare::Spread;
 
 const MASK: Types = Types::Only(Type::I1);
 
@@ -62,7 +62,8 @@ impl Lowering<'_> {
             (op @ (IrOp::And | IrOp::Or | IrOp::Xor), &[left, right]) => self.mask_logic(value, op, left, right),
             (IrOp::IsClass, &[source]) => {
                 let ops = [Op::v_cmp_class_f16, Op::v_cmp_class_f32, Op::v_cmp_class_f64];
-                let (op, classes) = (super::float::by_width(func.ty(source), ops)?, imm(func[value].imm as u32));
+                let (op, classes) =
+                    (super::float::by_width(func.ty(source), ops)?, imm(func[value].classes().bits().into()));
                 self.float_valu(op, &[source], &[classes])
             }
             (IrOp::UAddOverflow, &[left, right]) => {
@@ -170,7 +171,7 @@ impl Lowering<'_> {
         let sources: [Value; 2] = self.matches(left, IrOp::And, Types::Only(Type::I32))?;
         let applies = predicate.is_equality()
             && self.func.constant(right) == Some(0)
-            && self.tables.uses[left] == 1
+            && self.uses[left] == 1
             && sources.iter().all(|&source| self.is_scalar(source));
         applies.then(|| {
             let srcs = sources.map(|source| self.word(source));

@@ -7,7 +7,7 @@ use wavec_mir::{Bank, Operand};
 use super::integer::{ONES, ZERO, imm};
 use super::places::part;
 use super::{Extension, Field, Lowering, Place, Types};
-use crate::uniformity::Spread;
+use wavec_prepare::Spread;
 
 impl Lowering<'_> {
     pub(super) fn resize(&mut self, value: Value) -> Option<()> {
@@ -50,7 +50,7 @@ impl Lowering<'_> {
                 let dword = self.dword(whole, index);
                 return Place::Field(Field { dword, shift: shift as u8, above: Extension::Junk });
             }
-            if index == 0 && func.ty(source) == Type::I64 && self.tables.uses[source] == 1 && !self.is_scalar(whole) {
+            if index == 0 && func.ty(source) == Type::I64 && self.uses[source] == 1 && !self.is_scalar(whole) {
                 let [low, high] = self.halves(whole);
                 return Place::Whole(self.funnel_right(high, low, imm(shift)));
             }

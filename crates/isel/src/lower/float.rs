@@ -182,7 +182,7 @@ impl Lowering<'_> {
         // Two-operand forms are shorter, so they give way only if a conversion goes away.
         let saves = |&arg: &Value| {
             let widened = self.strip_signs(arg, 0, &mut Mods::default());
-            self.widened_half(widened).is_some() && (args.len() == 3 || self.tables.uses[widened] == 1)
+            self.widened_half(widened).is_some() && (args.len() == 3 || self.uses[widened] == 1)
         };
         if !args.iter().any(saves) {
             return None;

@@ -156,7 +156,7 @@ impl Lowering<'_> {
         let srcs = sources.map(|source| self.word(source));
         // A constant that must go in an SGPR costs a move, which its other users share.
         let vector_or_common = |source: Value| match self.func.op(source) {
-            IrOp::Const => self.tables.uses[source] > 2,
+            IrOp::Const => self.uses[source] > 2,
             _ => !self.is_scalar(source),
         };
         let constants = sources.iter().filter(|&&source| self.func.op(source) == IrOp::Const).count();

@@ -60,8 +60,9 @@ impl Lowering<'_> {
         while let Some([source]) = self.fusable(value, IrOp::Bitcast, Types::Any) {
             value = source;
         }
-        let rearranges = matches!(self.func.op(value), IrOp::Bitcast | IrOp::Trunc | IrOp::Extract | IrOp::Phi);
-        if rearranges || self.tables.uses[value] != 1 || self.tables.homes[value] != self.block {
+        let rearranges =
+            matches!(self.func.op(value), IrOp::Copy | IrOp::Bitcast | IrOp::Trunc | IrOp::Extract | IrOp::Phi);
+        if rearranges || self.uses[value] != 1 || self.def_blocks[value] != self.block {
             return None;
         }
         let field = self.field(value);

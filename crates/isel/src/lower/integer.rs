@@ -177,7 +177,11 @@ impl Lowering<'_> {
                     _ => self.either(Op::s_ctz_i32_b32, Op::v_ctz_i32_b32, &[word]),
                 };
                 // The hardware counts -1 in a zero.
-                if inst.imm == 0 { self.binary(IrOp::UMin, count, imm(32)) } else { count }
+                if inst.count_of_zero() == wavec_ir::CountOfZero::Width {
+                    self.binary(IrOp::UMin, count, imm(32))
+                } else {
+                    count
+                }
             }
             IrOp::PopCount if scalar => self.salu(Op::s_bcnt1_i32_b32, &[word]),
             IrOp::PopCount => self.valu(Op::v_bcnt_u32_b32, &[word, ZERO]),

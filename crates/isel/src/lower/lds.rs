@@ -12,8 +12,8 @@ use super::memory::Transfer;
 use super::places::part;
 
 /// How many single accesses wait for a partner, and how many instructions may lie between partners.
-const MOST_UNPAIRED: usize = 16;
-const MOST_APART: usize = 96;
+const MAX_UNPAIRED: usize = 16;
+const MAX_APART: usize = 96;
 
 /// A 4-byte or 8-byte access in the current block.
 #[derive(Clone, Copy)]
@@ -77,10 +77,10 @@ impl Lowering<'_> {
         let index = self.mir.insts.len();
         let found = self.tables.unpaired.iter().enumerate().rev().find_map(|(slot, other)| {
             let near =
-                (other.op, other.base) == (op, base) && other.offset != offset && index - other.index <= MOST_APART;
+                (other.op, other.base) == (op, base) && other.offset != offset && index - other.index <= MAX_APART;
             let (op, mods) = near.then(|| two_address(store, size, [other.offset, offset]))??;
             let mut joint = Inst::isa(op).with_mods(mods);
-            joint.object = other.access.merge(transfer.access).object.into();
+            joint.object = other.access.merge(transfer.access).object.map_or(0, wavec_ir::ObjectId::number);
             Some((slot, other.index, joint))
         });
         if let Some((slot, index, joint)) = found
@@ -89,7 +89,7 @@ impl Lowering<'_> {
             self.tables.unpaired.remove(slot);
             return Some((index, joint));
         }
-        if self.tables.unpaired.len() == MOST_UNPAIRED {
+        if self.tables.unpaired.len() == MAX_UNPAIRED {
             self.tables.unpaired.remove(0);
         }
         self.tables.unpaired.push(Unpaired { index, op, base, offset, access: transfer.access });

@@ -6,10 +6,10 @@ use wavec_ir::{Access, Hints, Os, Space, Value};
 use wavec_isa::{Feature, Memory, Op};
 use wavec_mir::{Bank, Inst, InstFlags, Operand};
 
-use super::banks::may_load_as_scalar;
 use super::places::{Dwords, part};
 use super::vector::Byte;
 use super::{Address, Extension, Field, Lowering, Place};
+use wavec_prepare::may_load_as_scalar;
 
 /// Opcodes for 1, 2, 4, 8, 12 and 16 bytes.
 type BySize = [Op; 6];
@@ -91,7 +91,7 @@ impl Lowering<'_> {
         let address =
             address.ok_or_else(|| Error::at(self.pos, format!("address space {} is not supported", space.0)))?;
         let mut template = Inst::isa(Op::s_nop);
-        template.object = access.object.into();
+        template.object = access.object.map_or(0, wavec_ir::ObjectId::number);
         template.flags.set(InstFlags::ORDERED, !access.is_simple());
         let constant = matches!(space, Space::CONSTANT | Space::CONSTANT_32) || access.hints.contains(Hints::INVARIANT);
         template.flags.set(InstFlags::INVARIANT, access.is_simple() && (constant || scalar));

@@ -4,7 +4,6 @@
 //! A user that fuses an operand reads through it, and [`crate::finish`] sweeps away what that leaves unused.
 
 mod address;
-mod banks;
 mod blocks;
 mod compare;
 mod convert;
@@ -28,18 +27,15 @@ use wavec_isa::Target;
 use wavec_mir::{self as mir, Operand};
 
 pub(crate) use address::Address;
-pub(crate) use banks::least_spread;
 pub(crate) use pattern::Types;
 pub(crate) use places::{Extension, Field, Place};
 
-use crate::structure::Structure;
-use crate::uniformity::Uniformity;
+use wavec_prepare::Structure;
+use wavec_prepare::Uniformity;
 
 /// What a [`Lowering`] keeps between functions.
 #[derive(Default)]
 pub(crate) struct Tables {
-    pub uses: IdVec<Value, u32>,
-    pub homes: IdVec<Value, ir::Block>,
     /// The values whose only user extends their sign.
     sign_extended: BitSet,
     places: IdVec<Value, Place>,
@@ -78,6 +74,8 @@ pub(crate) struct Lowering<'a> {
     pub structure: &'a Structure,
     pub uniformity: &'a Uniformity,
     pub known: &'a KnownBits,
+    pub uses: &'a IdVec<Value, u32>,
+    pub def_blocks: &'a IdVec<Value, ir::Block>,
     pub abi: crate::abi::State<'a>,
     pub mir: &'a mut mir::Function,
     pub tables: &'a mut Tables,
@@ -87,12 +85,10 @@ pub(crate) struct Lowering<'a> {
 }
 
 impl Tables {
-    pub fn reset(&mut self, func: &Function) {
-        func.count_uses(&mut self.uses);
-        func.find_homes(&mut self.homes);
+    pub fn reset(&mut self, func: &Function, uses: &IdVec<Value, u32>) {
         self.sign_extended.reset(func.insts.len());
         for value in func.placed_values() {
-            if func.op(value) == Op::SExt && self.uses[func.arg(value, 0)] == 1 {
+            if func.op(value) == Op::SExt && uses[func.arg(value, 0)] == 1 {
                 self.sign_extended.insert(func.arg(value, 0).index());
             }
         }
@@ -103,7 +99,9 @@ impl Tables {
         self.phis.clear();
         self.pred_slots.reset(func.blocks.len(), 0);
         for data in func.blocks.iter().filter(|data| data.preds.len() > 1) {
-            data.preds.iter().zip(0..).for_each(|(&pred, slot)| self.pred_slots[pred] = slot);
+            for (&pred, slot) in data.preds.iter().zip(0..) {
+                self.pred_slots[pred] = slot;
+            }
         }
         self.edges_lowered.reset(func.blocks.len(), 0);
         self.bodies.clear();
@@ -133,7 +131,7 @@ impl Lowering<'_> {
             Op::Store => self.store(value),
             // Its producer has defined it.
             Op::Result => Ok(()),
-            _ if self.tables.uses[value] == 0 => Ok(()),
+            _ if self.uses[value] == 0 => Ok(()),
             _ => {
                 let start = self.mir.insts.len();
                 self.pure(value).ok_or_else(|| self.unsupported(value))?;
@@ -148,7 +146,7 @@ impl Lowering<'_> {
     fn pure(&mut self, value: Value) -> Option<()> {
         let inst = &self.func[value];
         match inst.op {
-            Op::Bitcast | Op::Vector | Op::Extract => self.rearrange(value),
+            Op::Copy | Op::Bitcast | Op::Vector | Op::Extract => self.rearrange(value),
             // The legalizer has seen to it that the operand's registers are defined.
             Op::Freeze => {
                 let mut place = self.place(self.func.arg(value, 0));
@@ -187,7 +185,7 @@ impl Lowering<'_> {
         let func = self.func;
         let following = func[self.block].insts[self.tables.cursor + 1..].iter().copied();
         let results = following.take_while(|&value| self.matches(value, Op::Result, Types::Any) == Some([producer]));
-        results.map(|value| (func[value].imm as usize, value)).collect()
+        results.map(|value| (func[value].result_index(), value)).collect()
     }
 
     /// Whether an integer is known to fit in `bits` bits, read as unsigned.

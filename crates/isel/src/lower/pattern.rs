@@ -55,6 +55,6 @@ impl Lowering<'_> {
     #[inline]
     pub fn fusable<const N: usize>(&self, value: Value, op: Op, types: Types) -> Option<[Value; N]> {
         let args = self.matches(value, op, types)?;
-        (self.tables.uses[value] == 1 && self.tables.homes[value] == self.block).then_some(args)
+        (self.uses[value] == 1 && self.def_blocks[value] == self.block).then_some(args)
     }
 }

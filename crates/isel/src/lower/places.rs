@@ -110,8 +110,8 @@ impl Lowering<'_> {
     fn floating_place(&mut self, value: Value) -> Place {
         let inst = &self.func[value];
         Place::Whole(match inst.op {
-            IrOp::Const if inst.ty == Type::I1 => self.constant_mask(inst.imm != 0),
-            IrOp::Const => Operand::Const(inst.imm),
+            IrOp::Const if inst.ty == Type::I1 => self.constant_mask(inst.bits() != 0),
+            IrOp::Const => Operand::Const(inst.bits()),
             IrOp::Undef => Operand::None,
             IrOp::Symbol => self.share(Recipe::Symbol(inst.symbol()), |lower| lower.symbol_address(value)),
             op => unreachable!("{value}, a {}, is used before it is defined", op.name()),
@@ -180,7 +180,7 @@ impl Lowering<'_> {
                 let tuple = lower.collect(&pieces, bank);
                 // Later users read the tuple, so that the pieces end here and can be made in its registers.
                 let in_bank = |piece: &Operand| piece.value().is_some_and(|each| lower.mir.classes[each].bank == bank);
-                if lower.tables.homes[value] == lower.block && pieces.iter().all(in_bank) {
+                if lower.def_blocks[value] == lower.block && pieces.iter().all(in_bank) {
                     lower.define(value, tuple);
                 }
                 tuple

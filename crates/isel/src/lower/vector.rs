@@ -24,11 +24,11 @@ impl Lowering<'_> {
             return None;
         }
         match inst.op {
-            IrOp::Bitcast => {
+            IrOp::Copy | IrOp::Bitcast => {
                 let place = self.place(args[0]);
                 self.set_place(value, place);
             }
-            IrOp::Extract => self.extract(value, args[0], inst.imm as u32 * element_bits),
+            IrOp::Extract => self.extract(value, args[0], inst.element_index() * element_bits),
             _ if args.iter().all(|&arg| func.ty(arg).bits().is_multiple_of(32)) => {
                 let mut dwords = Dwords::new();
                 for &arg in args {
@@ -138,7 +138,9 @@ impl Lowering<'_> {
                 let is_merged = |source| source == first || source == second;
                 let merged = self.permute(bytes, first, second);
                 let mut rest = bytes;
-                (0..).zip(&mut rest).filter(|(_, byte)| is_merged(byte.0)).for_each(|(at, byte)| *byte = (merged, at));
+                for (at, byte) in (0..).zip(&mut rest).filter(|(_, byte)| is_merged(byte.0)) {
+                    *byte = (merged, at);
+                }
                 self.gather_four(rest)
             }
         }

@@ -17,7 +17,7 @@ pub(crate) fn pair_of(whole: Operand) -> Pair {
 }
 
 /// The largest shift that `v_lshl_add_u64` takes.
-const MOST_FUSED_SHIFT: u64 = 4;
+const MAX_FUSED_SHIFT: u64 = 4;
 
 impl Lowering<'_> {
     pub(super) fn wide(&mut self, value: Value) -> Option<()> {
@@ -134,10 +134,10 @@ impl Lowering<'_> {
         if self.fits_unsigned(scaled, 32) || amount > 30 {
             return None;
         }
-        let (op, srcs) = if let Some(signed) = self.dword_factor(index).filter(|_| self.tables.uses[scaled] <= 3) {
+        let (op, srcs) = if let Some(signed) = self.dword_factor(index).filter(|_| self.uses[scaled] <= 3) {
             let op = if signed { Op::v_mad_i64_i32 } else { Op::v_mad_u64_u32 };
             (op, [self.word(index), imm(1 << amount), self.operand(addend)])
-        } else if amount <= MOST_FUSED_SHIFT && self.target.supports(Op::v_lshl_add_u64) {
+        } else if amount <= MAX_FUSED_SHIFT && self.target.supports(Op::v_lshl_add_u64) {
             (Op::v_lshl_add_u64, [self.operand(index), Operand::Const(amount), self.operand(addend)])
         } else {
             return None;
@@ -207,7 +207,7 @@ impl Lowering<'_> {
         if let Operand::Const(bits @ 1..) = count {
             // Two full-rate instructions beat the 64-bit shift when its operand would have to be put together first.
             let rest = imm(32 - bits as u32);
-            let made_for_this = self.tables.uses[source] == 1
+            let made_for_this = self.uses[source] == 1
                 && matches!(self.func.op(source), IrOp::Add | IrOp::Sub)
                 && [low, high].iter().all(|&half| self.is_vector(half));
             match (op, self.dword_factor(source)) {

@@ -1,7 +1,7 @@
 //! Intrinsics that compute within one lane: float math, bit fields, packing and dot products.
 
 use wavec_base::Result;
-use wavec_ir::{Intrinsic, Op as IrOp, Space, Type, Value};
+use wavec_ir::{Intrinsic, IntrinsicGroup, Op as IrOp, Space, Type, Value};
 use wavec_isa::{Class, Feature, Format, Mods, Op, Reg};
 use wavec_mir::{Bank, Inst, InstFlags, Operand};
 
@@ -71,8 +71,8 @@ impl Lowering<'_> {
             FDivFast => self.fast_quotient(args[0], args[1]),
             Ubfe | Sbfe => self.extract_bits(value, intrinsic == Sbfe)?,
             BitOp3 => self.truth_table(value)?,
-            _ if intrinsic >= FDot2 => self.dot_product(value)?,
-            _ if intrinsic <= FMadFtz => {
+            _ if intrinsic.group() == IntrinsicGroup::DotProduct => self.dot_product(value)?,
+            _ if intrinsic.group() == IntrinsicGroup::OverloadedFloat => {
                 let op = self.overloaded_opcode(value)?;
                 let scalar = scalar_twin(op).filter(|&twin| self.target.supports(twin) && self.is_scalar(args[0]));
                 self.apply(Inst::isa(scalar.unwrap_or(op)), args)

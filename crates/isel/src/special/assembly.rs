@@ -10,7 +10,7 @@ use super::constraint::{Constraint, Constraints, bank_of, fixed_registers};
 use crate::lower::Lowering;
 
 /// The most operands that a statement may have.
-const MOST_OPERANDS: usize = 1024;
+const MAX_OPERANDS: usize = 1024;
 /// The distance between the stand-in registers of one instruction's holes, which aligns any tuple.
 const STAND_IN_STEP: u16 = 4;
 
@@ -107,15 +107,14 @@ impl Lowering<'_> {
         }
         for value in self.func.placed_values().filter(|&value| self.func.op(value) == IrOp::Asm) {
             // A fault is reported where the statement is lowered.
-            let text = &self.module.assembly[self.func[value].imm as usize].constraints;
+            let text = &self.module.assembly[self.func[value].assembly()].constraints;
             let Ok(Constraints { outputs, inputs, clobbers, .. }) = Constraints::parse(self.target, text) else {
                 continue;
             };
             let clobbered = (0..Reg::VCC.0).map(Reg).filter(|&reg| clobbers.contains(reg));
-            clobbered
-                .chain(fixed_registers(&outputs))
-                .chain(fixed_registers(&inputs))
-                .for_each(|reg| named.insert(reg, 1));
+            for reg in clobbered.chain(fixed_registers(&outputs)).chain(fixed_registers(&inputs)) {
+                named.insert(reg, 1);
+            }
         }
         named
     }
@@ -148,9 +147,9 @@ impl Lowering<'_> {
     }
 
     fn statement(&mut self, value: Value) -> Result<()> {
-        let (source, args) = (&self.module.assembly[self.func[value].imm as usize], self.func.args(value));
-        if source.results.len() + args.len() > MOST_OPERANDS {
-            return Err(Error::new(format!("it has more than {MOST_OPERANDS} operands")));
+        let (source, args) = (&self.module.assembly[self.func[value].assembly()], self.func.args(value));
+        if source.results.len() + args.len() > MAX_OPERANDS {
+            return Err(Error::new(format!("it has more than {MAX_OPERANDS} operands")));
         }
         let constraints = Constraints::parse(self.target, &source.constraints)?;
         if constraints.outputs.len() != source.results.len() || constraints.inputs.len() != args.len() {
@@ -177,7 +176,11 @@ impl Lowering<'_> {
             };
             meanings.push(match (constraint, self.func.signed_constant(arg).filter(|_| tie.is_none())) {
                 (Constraint::Constant | Constraint::Bank { or_constant: true, .. }, Some(constant)) => {
-                    Meaning::Constant(if ty.is_int() && ty != Type::I1 { constant } else { self.func[arg].imm as i64 })
+                    Meaning::Constant(if ty.is_int() && ty != Type::I1 {
+                        constant
+                    } else {
+                        self.func[arg].bits() as i64
+                    })
                 }
                 (Constraint::Fixed(Reg::M0, _), _) if ty.dwords() == 1 => {
                     m0 = Some(self.word(arg));

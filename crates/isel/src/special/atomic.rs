@@ -75,7 +75,7 @@ impl Lowering<'_> {
 
     /// Whether the instruction must give the old value: it is used, or the operation has no other form.
     fn returns_old(&self, value: Value, rmw: Option<Rmw>, memory: Memory) -> bool {
-        self.tables.uses[value] > 0
+        self.uses[value] > 0
             || (rmw == Some(Rmw::Xchg) && memory == Memory::Ds)
             || (matches!(rmw, Some(Rmw::USubSat | Rmw::USubCond)) && memory != Memory::Ds)
     }

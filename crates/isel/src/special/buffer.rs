@@ -1,7 +1,7 @@
 //! Buffer resources, and the loads, stores and atomics that go through them.
 
 use wavec_base::Result;
-use wavec_ir::{Access, Hints, Intrinsic, Op as IrOp, Rmw, Value};
+use wavec_ir::{Access, Hints, Intrinsic, IntrinsicGroup, Op as IrOp, Value};
 use wavec_isa::{Cache, Feature, Format, Generation, Memory, Op, is_inline_constant};
 use wavec_mir::{Bank, Inst, InstFlags, Operand};
 
@@ -14,34 +14,6 @@ use crate::lower::{Address, Lowering};
 
 /// In the last operand of a buffer intrinsic.
 const VOLATILE: u32 = 1 << 31;
-
-/// By [`Intrinsic`], from `BufferAtomicSwap`.
-const OPERATIONS: [Rmw; 17] = {
-    use Rmw::*;
-    [Xchg, Add, Sub, SMin, UMin, SMax, UMax, And, Or, Xor, UIncWrap, UDecWrap, FAdd, FMin, FMax, USubCond, USubSat]
-};
-
-/// Where a buffer intrinsic has its operands.
-pub(super) struct Layout {
-    pub resource: usize,
-    index: Option<usize>,
-    offset: usize,
-    pub scalar_offset: usize,
-}
-
-impl Layout {
-    /// For an intrinsic from `BufferLoad` to `BufferToLds`, with `count` operands.
-    pub fn of(intrinsic: Intrinsic, count: usize) -> Layout {
-        let (resource, before_index, after_offsets) = match intrinsic {
-            Intrinsic::BufferToLds => (0, 3, 2),
-            Intrinsic::BufferCompareSwap => (2, 3, 1),
-            _ if intrinsic >= Intrinsic::BufferStore => (1, 2, 1),
-            _ => (0, 1, 1),
-        };
-        let offset = count - after_offsets - 2;
-        Layout { resource, index: (offset > before_index).then_some(before_index), offset, scalar_offset: offset + 1 }
-    }
-}
 
 impl Lowering<'_> {
     pub(super) fn buffer(&mut self, value: Value) -> Result<()> {
@@ -59,7 +31,7 @@ impl Lowering<'_> {
             return Err(self.refusal(value, &format!("is not supported on {ty}")));
         }
         let mut transfer = self.buffer_transfer(value, ty.bytes());
-        let modifies = intrinsic >= BufferAtomicSwap;
+        let modifies = intrinsic.group() == IntrinsicGroup::BufferAtomic;
         let volatile = !modifies && self.immediate(args[args.len() - 1]) & VOLATILE != 0;
         if volatile {
             transfer.template.mods.cache = transfer.template.mods.cache | self.hint_bits(Hints::VOLATILE, stores);
@@ -132,7 +104,7 @@ impl Lowering<'_> {
     /// The address and cache bits of an access of `bytes`. Where that is 0, the immediate field is left free.
     pub(super) fn buffer_transfer(&mut self, value: Value, bytes: u32) -> Transfer {
         let args = self.func.args(value);
-        let layout = Layout::of(self.func[value].intrinsic(), args.len());
+        let layout = self.func[value].intrinsic().buffer_operands(args.len()).expect("it is a buffer access");
         let (lane_offset, offset) = match bytes {
             0 => (self.word(args[layout.offset]), 0),
             _ => self.split_buffer_offset(Memory::Buffer, args[layout.offset], bytes),
@@ -165,19 +137,19 @@ impl Lowering<'_> {
         use Op::*;
         let data = if stores { self.func.arg(value, 0) } else { value };
         let ty = self.func.ty(data);
-        if ty.element_bits() != 32 || ty.lanes() > 4 {
+        if ty.element_bits() != 32 || ty.element_count() > 4 {
             return Err(self.refusal(value, &format!("is not supported on {ty}")));
         }
         let ops = match stores {
             true => [buffer_store_format_x, buffer_store_format_xy, buffer_store_format_xyz, buffer_store_format_xyzw],
             false => [buffer_load_format_x, buffer_load_format_xy, buffer_load_format_xyz, buffer_load_format_xyzw],
         };
-        let (inst, mut srcs) = transfer.instruction(ops[ty.lanes() as usize - 1], 0);
+        let (inst, mut srcs) = transfer.instruction(ops[ty.element_count() as usize - 1], 0);
         if stores {
             srcs.push(self.operand_in(data, Bank::Vgpr));
             self.push(inst, &[], &srcs);
         } else {
-            let loaded = self.new_value(Bank::Vgpr, ty.lanes());
+            let loaded = self.new_value(Bank::Vgpr, ty.element_count());
             self.push(inst, &[loaded], &srcs);
             self.define(value, loaded);
         }
@@ -186,7 +158,7 @@ impl Lowering<'_> {
 
     fn buffer_atomic(&mut self, value: Value, transfer: &Transfer) -> Result<()> {
         let (intrinsic, args) = (self.func[value].intrinsic(), self.func.args(value));
-        let rmw = OPERATIONS.get(intrinsic as usize - Intrinsic::BufferAtomicSwap as usize).copied();
+        let rmw = intrinsic.buffer_rmw();
         let atomic = Atomic { rmw, data: args[0], expected: rmw.is_none().then_some(args[1]) };
         let (op, data) = self.prepare_atomic(value, &atomic, &transfer.address).ok_or_else(|| {
             self.refusal(value, &format!("on {} is not supported on {}", self.func.ty(value), self.target.name()))

@@ -1,7 +1,7 @@
 //! DPP moves, and their folding into the instruction that uses them.
 
 use wavec_base::Result;
-use wavec_ir::{Intrinsic, Op as IrOp, Value};
+use wavec_ir::{IntrinsicGroup, Op as IrOp, Value};
 use wavec_isa::{self as isa, Class, Dpp8, Dpp16, Feature, Files, Form, Format, Mods, Op, Reg, Target};
 use wavec_mir::{Inst, InstFlags, Opcode, Operand};
 
@@ -131,9 +131,8 @@ impl Lowering<'_> {
             value = source;
         }
         let inst = &self.func[value];
-        let is_move = inst.op == IrOp::Intrinsic
-            && super::is_among(inst.intrinsic(), Intrinsic::UpdateDpp, Intrinsic::MovDpp8)
-            && inst.ty.bits() == 32;
-        (is_move && self.tables.uses[value] == 1).then(|| self.func.constant(self.func.arg(value, 0)))
+        let is_move =
+            inst.op == IrOp::Intrinsic && inst.intrinsic().group() == IntrinsicGroup::Dpp && inst.ty.bits() == 32;
+        (is_move && self.uses[value] == 1).then(|| self.func.constant(self.func.arg(value, 0)))
     }
 }

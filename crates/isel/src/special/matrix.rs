@@ -3,15 +3,12 @@
 //! Everything is asked for in VGPRs; the allocator moves accumulators to AGPRs if it must.
 
 use wavec_base::Result;
-use wavec_ir::{Intrinsic, Value};
+use wavec_ir::{Intrinsic, IntrinsicGroup, Value};
 use wavec_isa::{Abilities, Files, Format, MatrixCtrl, Op, OperandType, is_inline_constant};
 use wavec_mir::{Bank, Inst, InstFlags, Operand};
 
-use super::is_among;
 use crate::lower::Lowering;
 use crate::lower::places::part;
-
-const FIRST_WMMA: Intrinsic = Intrinsic::Swmmac_bf16_16x16x32_bf16;
 
 /// The `op_sel` bit with which a 16-bit accumulator lies in the high halves of its registers.
 const ACCUMULATOR_HIGH: u8 = 4;
@@ -33,11 +30,11 @@ impl Lowering<'_> {
                 inst.mods.set_matrix(MatrixCtrl { cbsz, abid: 0, blgp });
                 ([a, b, sum], None)
             }
-            [a, b, sum, index, cbsz, abid] if intrinsic >= Smfmac_f32_16x16x128_bf8_bf8 && intrinsic < FIRST_WMMA => {
+            [a, b, sum, index, cbsz, abid] if intrinsic.group() == IntrinsicGroup::SparseMfma => {
                 inst.mods.set_matrix(self.matrix_controls(value, cbsz, abid, 0)?);
                 ([a, b, sum], Some(index))
             }
-            [a, b, sum, cbsz, abid, blgp] if intrinsic < FIRST_WMMA => {
+            [a, b, sum, cbsz, abid, blgp] if intrinsic.group() == IntrinsicGroup::Mfma => {
                 inst.mods.set_matrix(self.matrix_controls(value, cbsz, abid, self.bounded(value, blgp, 7)?)?);
                 ([a, b, sum], None)
             }
@@ -59,7 +56,7 @@ impl Lowering<'_> {
             }
             ref args => ([args[0], args[1], args[2]], None),
         };
-        let mixed_formats = is_among(intrinsic, Mfma_scale_f32_16x16x128_f8f6f4, Mfma_scale_f32_32x32x64_f8f6f4);
+        let mixed_formats = intrinsic.group() == IntrinsicGroup::ScaledMfma;
         self.push_matrix(value, op, inst, [a, b, sum], index, mixed_formats)
     }
 

@@ -179,7 +179,7 @@ impl Lowering<'_> {
             return;
         }
         let space = self.accessed_space(value);
-        let returns = op == IrOp::Load || (op != IrOp::Store && self.tables.uses[value] > 0);
+        let returns = op == IrOp::Load || (op != IrOp::Store && self.uses[value] > 0);
         let own = if returns { Waits::LOADS } else { Waits::STORES };
         match Synchronization::of(access, space) {
             Some(sync) if op != IrOp::Store && sync.ordering.acquires() => {
@@ -286,7 +286,9 @@ impl Lowering<'_> {
             }
             let ops = [Op::s_wait_loadcnt, Op::s_wait_storecnt, Op::s_wait_dscnt, Op::s_wait_kmcnt];
             let kinds = [Waits::LOADS, Waits::STORES, Waits::LDS, Waits::SCALAR];
-            kinds.into_iter().zip(ops).filter(|&(kind, _)| waits.contains(kind)).for_each(|(_, op)| wait(op, 0, &[]));
+            for (_, op) in kinds.into_iter().zip(ops).filter(|&(kind, _)| waits.contains(kind)) {
+                wait(op, 0, &[]);
+            }
             return;
         }
         if target.has(Feature::StoreCounter) && waits.contains(Waits::STORES) {

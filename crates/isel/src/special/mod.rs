@@ -11,7 +11,6 @@ mod lanes;
 mod matrix;
 mod memory_model;
 mod narrow_floats;
-mod rewrite;
 mod transfers;
 
 use wavec_base::{Error, Result};
@@ -19,15 +18,7 @@ use wavec_ir::{Function, Intrinsic, Op as IrOp, Traits, Value};
 use wavec_isa::{Op, Reg};
 use wavec_mir::{Inst, InstFlags, Operand};
 
-pub(crate) use rewrite::rewrite_divergent;
-
 use crate::lower::Lowering;
-
-/// Whether the scalar unit computes an intrinsic whose operands are scalar.
-pub(crate) fn stays_scalar(intrinsic: Intrinsic) -> bool {
-    use Intrinsic::*;
-    matches!(intrinsic, MakeResource | ScalarBufferLoad | WaveId | WavefrontSize | IsShared | IsPrivate | Ubfe | Sbfe)
-}
 
 fn loads_into_lds(func: &Function) -> bool {
     use Intrinsic::*;
@@ -35,32 +26,28 @@ fn loads_into_lds(func: &Function) -> bool {
     intrinsics.any(|inst| matches!(inst.intrinsic(), GlobalToLds | PointerToLds | BufferToLds))
 }
 
-/// Whether an intrinsic lies between two others in the table, which keeps families together.
-fn is_among(intrinsic: Intrinsic, first: Intrinsic, last: Intrinsic) -> bool {
-    (first..=last).contains(&intrinsic)
-}
-
 impl Lowering<'_> {
     pub fn intrinsic(&mut self, value: Value) -> Result<()> {
-        use Intrinsic::*;
+        use wavec_ir::IntrinsicGroup::*;
         let intrinsic = self.func[value].intrinsic();
-        if self.tables.uses[value] == 0 && !intrinsic.traits().contains(Traits::WRITES) {
+        if self.uses[value] == 0 && !intrinsic.traits().contains(Traits::WRITES) {
             return Ok(());
         }
-        let among = |first, last| is_among(intrinsic, first, last);
-        match intrinsic {
-            _ if among(BufferLoad, BufferToLds) || among(MakeResource, ScalarBufferLoad) => self.buffer(value),
-            _ if among(Rcp, CvtOffF32I4) || among(FDot2, Dot4F32Fp8Fp8) => self.arithmetic(value),
-            _ if among(CvtF32Fp8, CvtScaleSrPkFp4F32) => self.narrow_float_conversion(value),
-            _ if among(Mfma_f32_16x16x16bf16_1k, Wmma_i32_16x16x32_iu4) => self.matrix(value),
-            _ if among(UpdateDpp, MovDpp8) => self.dpp(value),
-            _ if among(Ballot, WaveShuffle) => self.across_lanes(value),
-            _ if among(GlobalLoadTrB64, DsConsume) => self.special_transfer(value),
-            IsShared | IsPrivate => {
+        match intrinsic.group() {
+            BufferLoad | BufferStore | BufferAtomic | BufferToLds | ScalarBuffer => self.buffer(value),
+            OverloadedFloat | Arithmetic | DotProduct => self.arithmetic(value),
+            UnscaledWidening | UnscaledNarrowing | ScaledConversion => self.narrow_float_conversion(value),
+            Mfma | ScaledMfma | SparseMfma | Wmma => self.matrix(value),
+            Dpp => self.dpp(value),
+            CrossLane => self.across_lanes(value),
+            TransposingLoad | LoadToLds | LdsCounter => self.special_transfer(value),
+            // An earlier pass replaces these wherever they are supported.
+            Launch | WaveReduction => Err(self.lacking(value)),
+            ApertureTest => {
                 self.aperture_test(value);
                 Ok(())
             }
-            _ => self.control(value),
+            Control => self.control(value),
         }
     }
 

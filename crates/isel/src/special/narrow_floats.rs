@@ -4,11 +4,10 @@
 //! dword's old value as an operand.
 
 use wavec_base::Result;
-use wavec_ir::{Intrinsic, Type, Value};
+use wavec_ir::{IntrinsicGroup, Type, Value};
 use wavec_isa::{Feature, Form, Mods, Op, Sdwa, SdwaSel};
 use wavec_mir::{Inst, InstFlags, Operand};
 
-use super::is_among;
 use crate::lower::Lowering;
 
 impl Lowering<'_> {
@@ -17,7 +16,7 @@ impl Lowering<'_> {
         let info = op.info();
         let (args, selectors) = self.func.args(value).split_at(info.srcs.iter().filter(|ty| ty.exists()).count());
         let mut srcs: smallvec::SmallVec<[Operand; 4]> = args.iter().map(|&arg| self.exact_operand(arg)).collect();
-        if let (Some(slot), true) = (info.tied, intrinsic >= Intrinsic::CvtSrF16F32) {
+        if let (Some(slot), true) = (info.tied, intrinsic.group() == IntrinsicGroup::ScaledConversion) {
             let mut old = srcs.remove(0);
             if srcs.contains(&old) {
                 old = self.valu(Op::v_mov_b32, &[old]);
@@ -27,7 +26,7 @@ impl Lowering<'_> {
         }
 
         let mut inst = Inst::isa(op);
-        if is_among(intrinsic, Intrinsic::CvtF32Fp8, Intrinsic::CvtPkF32Bf8) {
+        if intrinsic.group() == IntrinsicGroup::UnscaledWidening {
             self.select_unscaled_source(value, selectors[0], &mut inst)?;
         } else {
             let reads_part = info.tied.is_none() || selectors.len() == 2;

@@ -6,7 +6,7 @@ use wavec_ir::{FunctionFlags, ParamFlags};
 
 use super::stream::{Record, malformed, string_of};
 use super::types::TypeTable;
-use crate::lower::{FunctionAttributes, HIDDEN_ARGUMENT, Lowering, ParamAttributes, checked_align};
+use crate::translate::{FunctionAttributes, HIDDEN_ARGUMENT, Lowering, ParamAttributes, checked_align};
 
 const OF_FUNCTION: u64 = u32::MAX as u64;
 

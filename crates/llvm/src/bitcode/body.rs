@@ -6,7 +6,7 @@ use wavec_ir::Block;
 
 use super::stream::{Next, Record, Span, malformed, string_of};
 use super::{Bitcode, block_id};
-use crate::lower::{Incoming, Lowering, Operand, Ty};
+use crate::translate::{Incoming, Lowering, Operand, Ty};
 use crate::unit::{DeclaredFunction, Node};
 
 const DECLARE_BLOCKS: u32 = 1;
@@ -73,7 +73,9 @@ impl Body<'_, '_> {
                                 record.field(2)?,
                             ));
                         }
-                        location.into_iter().for_each(|location| self.lower.note_line(location));
+                        if let Some(location) = location {
+                            self.lower.note_line(location);
+                        }
                     }
                     OPERAND_BUNDLE => self.bundles.push(record.field(0)?),
                     code if code == BLOCK_ADDRESS_USERS || DEBUG_RECORDS.contains(&code) => {}

@@ -8,7 +8,7 @@ use super::attributes::after_range;
 use super::instructions::{Comparison, binary_op, cast, comparison, gep_flags};
 use super::stream::{self, Record, Stream, malformed, signed, string_of};
 use super::types::TypeTable;
-use crate::lower::{Callee, Cast, ConstId, ConstKind, Expr, Lowering, Ty};
+use crate::translate::{Callee, Cast, ConstId, ConstKind, Expr, Lowering, Ty};
 
 const SET_TYPE: u32 = 1;
 const NULL: u32 = 2;

@@ -7,7 +7,7 @@ use wavec_ir::{Access, Flags, FloatPredicate, Hints, IntPredicate, Op, Ordering,
 use super::alignment;
 use super::body::Body;
 use super::stream::{Record, malformed, signed};
-use crate::lower::{
+use crate::translate::{
     Argument, Call, Callee, Cast, ConstKind, GepFlags, Operand, ParamAttributes, Ty, convention, scope, space,
 };
 
@@ -376,7 +376,11 @@ impl Body<'_, '_> {
         let mut result_attributes = ParamAttributes::default();
         self.unit.attributes.for_each_param(list, self.lower, |index, attributes| match index {
             None => result_attributes = attributes,
-            Some(index) => args.get_mut(index).into_iter().for_each(|arg| arg.attributes = attributes),
+            Some(index) => {
+                if let Some(arg) = args.get_mut(index) {
+                    arg.attributes = attributes;
+                }
+            }
         })?;
         for tag in self.bundles.drain(..) {
             self.lower.check_bundle(&callee, self.unit.bundle_tags.get(tag as usize).map_or(&[], Vec::as_slice))?;

@@ -7,7 +7,7 @@ use wavec_ir::Type;
 
 use super::constants::ConstantTable;
 use super::stream::{self, Bits, Record, Stream, bytes_of, malformed};
-use crate::lower::{ConstId, ConstKind, Lowering, Ty};
+use crate::translate::{ConstId, ConstKind, Lowering, Ty};
 use crate::unit::{DebugNode, Item, Metadata, Node};
 
 const VALUE: u32 = 2;

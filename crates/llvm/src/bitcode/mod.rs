@@ -15,7 +15,7 @@ use rustc_hash::FxHashMap;
 use wavec_base::{Pos, Result, bail};
 use wavec_ir::Space;
 
-use crate::lower::{ConstId, Lowering, Prototype, Slot, checked_align, convention};
+use crate::translate::{ConstId, Lowering, Prototype, Slot, checked_align, convention};
 use crate::unit::{DeclaredFunction, DeclaredVariable, Metadata, Node, Unit};
 use stream::{Span, Stream, malformed};
 
@@ -133,7 +133,11 @@ impl<'a> Unit<'a> for Bitcode<'a> {
             (slot(function.result), function.params.iter().copied().map(slot).collect::<Vec<_>>());
         self.attributes.for_each_param(attributes, lower, |index, attributes| match index {
             None => result.attributes = attributes,
-            Some(index) => params.get_mut(index).into_iter().for_each(|param| param.attributes = attributes),
+            Some(index) => {
+                if let Some(param) = params.get_mut(index) {
+                    param.attributes = attributes;
+                }
+            }
         })?;
         let prototype = Prototype { convention: convention(number, pos)?, result, params, variadic: function.variadic };
         let mut attributes = self.attributes.of_function(attributes, lower)?;

@@ -7,9 +7,9 @@ use wavec_ir::{Linkage, Space, Type, Visibility};
 
 use super::stream::{Next, Record, Span, Stream, bytes_of, malformed, string_of};
 use super::{Bitcode, Declaration, MAGIC, WRAPPER_MAGIC, block_id};
-use crate::lower::{ConstKind, Lowering, Ty, convention, space};
 use crate::symbols::{Entry, Role};
 use crate::target;
+use crate::translate::{ConstKind, Lowering, Ty, convention, space};
 
 const VERSIONS: std::ops::RangeInclusive<u32> = 15..=22;
 

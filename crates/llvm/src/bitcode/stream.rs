@@ -10,7 +10,7 @@ const DEFINE_ABBREVIATION: u64 = 2;
 const UNABBREVIATED: u64 = 3;
 const SET_BLOCK_ID: u32 = 1;
 /// LLVM's longest has about 30. Literal fields take no bits, so without a bound a few bytes could ask for any time.
-const MOST_ABBREVIATION_FIELDS: u64 = 64;
+const MAX_ABBREVIATION_FIELDS: u64 = 64;
 /// Abbreviations for blocks with higher numbers are for blocks that are never entered.
 const BLOCK_IDS: usize = 32;
 
@@ -211,7 +211,9 @@ impl<'a> Stream<'a> {
                 END_BLOCK => break,
                 DEFINE_ABBREVIATION => {
                     let abbreviation = block.abbreviation()?;
-                    lists.get_mut(subject).into_iter().for_each(|list| list.push(abbreviation.clone()));
+                    if let Some(list) = lists.get_mut(subject) {
+                        list.push(abbreviation.clone());
+                    }
                 }
                 id => {
                     block.record(id, &mut record)?;
@@ -291,7 +293,7 @@ impl<'a> Block<'a> {
             },
         };
         let fields: Option<Abbreviation> =
-            (1..=MOST_ABBREVIATION_FIELDS).contains(&count).then(|| (0..count).map(|_| field()).collect()).flatten();
+            (1..=MAX_ABBREVIATION_FIELDS).contains(&count).then(|| (0..count).map(|_| field()).collect()).flatten();
         let is_sound = |fields: &Abbreviation| {
             let scalars = match &fields[..] {
                 [scalars @ .., Field::Blob] => scalars,

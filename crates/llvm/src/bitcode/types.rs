@@ -4,7 +4,7 @@ use wavec_base::{Pos, Result};
 use wavec_ir::Type;
 
 use super::stream::{Record, malformed};
-use crate::lower::{FunctionType, Lowering, Ty, Unsupported};
+use crate::translate::{FunctionType, Lowering, Ty, Unsupported};
 
 const COUNT: u32 = 1;
 const VOID: u32 = 2;

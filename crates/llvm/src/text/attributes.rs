@@ -5,7 +5,7 @@ use wavec_ir::{Convention, FunctionFlags, ParamFlags};
 
 use super::Parser;
 use super::cursor::Cursor;
-use crate::lower::{FunctionAttributes, HIDDEN_ARGUMENT, ParamAttributes, checked_align, convention};
+use crate::translate::{FunctionAttributes, HIDDEN_ARGUMENT, ParamAttributes, checked_align, convention};
 
 /// Passes a calling convention, if one is here, and gives LLVM's number for it.
 pub(super) fn convention_number(cur: &mut Cursor) -> Result<Option<u64>> {

@@ -8,7 +8,7 @@ use super::globals::ParamNames;
 use super::instructions::opcode;
 use super::names::Names;
 use super::{Extent, Parser};
-use crate::lower::{Incoming, Operand, Prototype, Ty};
+use crate::translate::{Incoming, Operand, Prototype, Ty};
 
 /// Of text, for each instruction that it becomes. It only sizes an array.
 const BYTES_PER_INSTRUCTION: usize = 32;

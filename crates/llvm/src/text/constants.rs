@@ -7,8 +7,8 @@ use wavec_ir::Type;
 use super::Parser;
 use super::cursor::{Name, unescape};
 use super::instructions::{Opcode, opcode};
-use crate::lower::{ConstId, ConstKind, Expr, Ty, UNDEFINED_ELEMENT, float_bits};
 use crate::symbols::{Entry, Global, Role};
+use crate::translate::{ConstId, ConstKind, Expr, Ty, UNDEFINED_ELEMENT, float_bits};
 
 /// Whether a word starts a value, and so is not an attribute.
 pub(super) fn starts_value(word: &[u8]) -> bool {
@@ -45,7 +45,9 @@ fn parse_words(token: &[u8], count: usize) -> Option<Vec<u64>> {
     if negative {
         words.resize(count, 0);
         let mut carry = true;
-        words.iter_mut().for_each(|word| (*word, carry) = (!*word).overflowing_add(carry.into()));
+        for word in words.iter_mut() {
+            (*word, carry) = (!*word).overflowing_add(carry.into());
+        }
     }
     Some(words)
 }

@@ -7,8 +7,8 @@ use super::index::qualify;
 use super::instructions::opcode;
 use super::types::starts_type;
 use super::{Extent, Parser};
-use crate::lower::{ConstId, FunctionAttributes, Prototype, Slot, checked_align};
 use crate::symbols::{Entry, Role};
+use crate::translate::{ConstId, FunctionAttributes, Prototype, Slot, checked_align};
 use crate::unit::{DeclaredFunction, DeclaredVariable};
 
 pub(super) type ParamNames<'a> = Vec<(Option<Name<'a>>, Pos)>;

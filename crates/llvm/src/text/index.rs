@@ -12,8 +12,8 @@ use super::metadata::Nodes;
 use super::names::Names;
 use super::types::address_space;
 use super::{Extent, NamedType, Text};
-use crate::lower::{convention, space};
 use crate::symbols::{Entry, Role, Symbols};
+use crate::translate::{convention, space};
 
 const ENTITY: &str = "`define`, `declare` or another top-level entity of LLVM IR";
 

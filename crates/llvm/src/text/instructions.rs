@@ -8,7 +8,7 @@ use super::Parser;
 use super::constants::starts_value;
 use super::cursor::unescape;
 use super::types::{address_space, starts_type};
-use crate::lower::{
+use crate::translate::{
     Argument, Call, Callee, Cast, FunctionAttributes, GepFlags, Operand, Ty, checked_align, scope, space,
 };
 

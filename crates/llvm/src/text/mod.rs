@@ -14,8 +14,8 @@ mod types;
 use rustc_hash::FxHashMap;
 use wavec_base::{Pos, Result};
 
-use crate::lower::{ConstId, FunctionAttributes, Lowering, Ty};
 use crate::symbols::Global;
+use crate::translate::{ConstId, FunctionAttributes, Lowering, Ty};
 use crate::unit::{DeclaredFunction, DeclaredVariable, Metadata, Node, Unit};
 use cursor::Cursor;
 use names::Names;

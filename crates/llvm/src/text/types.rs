@@ -6,7 +6,7 @@ use wavec_ir::{Space, Type};
 
 use super::cursor::{Cursor, Window, is_gap};
 use super::{NamedType, Parser};
-use crate::lower::{FunctionType, Ty, Unsupported};
+use crate::translate::{FunctionType, Ty, Unsupported};
 
 /// What follows the word `addrspace`.
 #[inline]

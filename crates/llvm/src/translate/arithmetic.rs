@@ -88,7 +88,7 @@ impl Lowering<'_> {
 
     pub(super) fn compare(&mut self, predicate: IntPredicate, left: Value, right: Value) -> Value {
         let ty = self.func.ty(left).with_element(Type::I1);
-        self.emit(Inst::new(Op::ICmp, ty).with_imm(predicate as u64), &[left, right])
+        self.emit(Inst::new(Op::ICmp, ty).with_int_predicate(predicate), &[left, right])
     }
 
     pub fn icmp(&mut self, predicate: IntPredicate, left: Operand, right: Operand) -> Result<Operand> {
@@ -105,7 +105,7 @@ impl Lowering<'_> {
             FloatPredicate::False => self.number(ty, 0)?,
             FloatPredicate::True => self.number(ty, 1)?,
             _ => {
-                let inst = Inst::new(Op::FCmp, ty).with_imm(predicate as u64).with_flags(flags & Flags::FAST);
+                let inst = Inst::new(Op::FCmp, ty).with_float_predicate(predicate).with_flags(flags & Flags::FAST);
                 self.emit(inst, &[value, right.value()])
             }
         };

@@ -75,7 +75,9 @@ impl FunctionAttributes {
             self.strings = other.strings.clone();
             return 0;
         }
-        other.strings.iter().for_each(|(key, value)| self.add_string(key.clone(), value.clone()));
+        for (key, value) in other.strings.iter() {
+            self.add_string(key.clone(), value.clone());
+        }
         self.strings.iter().map(|(key, value)| 1 + (key.len() + value.len()) as u64 / 32).sum()
     }
 

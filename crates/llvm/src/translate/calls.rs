@@ -65,7 +65,7 @@ impl Lowering<'_> {
             Callee::Value(pointer) => self.one_pointer(pointer)?,
             Callee::Assembly { text, constraints, side_effects } => {
                 let results = self.leaves(call.result)?.into_iter().map(|(ty, _)| ty).collect();
-                let inst = Inst::new(Op::Asm, Type::VOID).with_imm(self.module.assembly.len() as u64);
+                let inst = Inst::new(Op::Asm, Type::VOID).with_assembly(self.module.assembly.next_id());
                 self.module.assembly.push(Assembly { text, constraints, side_effects, results });
                 let inputs = self.flatten(call.args)?;
                 let producer = self.emit(inst, &inputs);
@@ -97,7 +97,7 @@ impl Lowering<'_> {
             flags = Flags::empty();
             operands.push(self.variadic_buffer(&call.args[fixed..])?);
         }
-        let inst = Inst::new(Op::Call, Type::VOID).with_imm(signature.index() as u64).with_flags(flags);
+        let inst = Inst::new(Op::Call, Type::VOID).with_signature(signature).with_flags(flags);
         let producer = self.emit(inst, &operands);
         self.body.calls.push((self.block, producer));
         self.results(producer, call.result)
@@ -127,7 +127,7 @@ impl Lowering<'_> {
     pub(super) fn results(&mut self, producer: Value, ty: Ty) -> Result<Operand> {
         let mut index = 0..;
         self.of_leaves(ty, |lower, leaf, _| {
-            Ok(lower.emit(Inst::new(Op::Result, leaf).with_imm(index.next().unwrap_or_default()), &[producer]))
+            Ok(lower.emit(Inst::new(Op::Result, leaf).with_result_index(index.next().unwrap_or_default()), &[producer]))
         })
     }
 
@@ -151,7 +151,7 @@ impl Lowering<'_> {
             if in_memory(arg).is_some() {
                 let access = Access { source_align: arg.attributes.align.unwrap_or(1), ..access };
                 let operands = [address, self.one_pointer(arg.operand)?, self.small_constant(Type::I32, bytes.into())];
-                self.emit(Inst::new(Op::MemCopy, Type::VOID).with_imm(access.pack()), &operands);
+                self.emit(Inst::new(Op::MemCopy, Type::VOID).with_access(access), &operands);
             } else {
                 self.store_parts(arg.operand, address, access)?;
             }

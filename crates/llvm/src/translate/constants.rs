@@ -4,7 +4,7 @@
 
 use smallvec::SmallVec;
 use wavec_base::{Error, IdVec, Pos, Result, Span, bail, define_id};
-use wavec_ir::{Flags, FloatPredicate, IntPredicate, Op, Space, Type, Value};
+use wavec_ir::{Flags, FloatPredicate, Inst, IntPredicate, Op, Space, Type, Value};
 
 use super::values::Values;
 use super::{Cast, GepFlags, Incoming, Lowering, Operand, Ty};
@@ -136,7 +136,7 @@ impl Lowering<'_> {
             ConstKind::Elements(words) | ConstKind::Dwords(words) => {
                 let element = self.plain_element(ty, words.len())?;
                 let part = |index| match (kind, self.constants.words[index]) {
-                    (ConstKind::Dwords(_), UNDEFINED_ELEMENT) => self.floating(Op::Undef, element, 0),
+                    (ConstKind::Dwords(_), UNDEFINED_ELEMENT) => self.floating(Inst::new(Op::Undef, element)),
                     (_, bits) => self.small_constant(element, bits),
                 };
                 let parts: Values = words.range().map(part).collect();
@@ -154,7 +154,7 @@ impl Lowering<'_> {
             ConstKind::Splat(element) => {
                 let (vector, element) = (leaf(self)?, self.constant(element)?);
                 self.expect_type(Ty::Leaf(vector.element()), element.ty)?;
-                Operand::leaf(ty, self.splat(element.value(), vector.lanes())?)
+                Operand::leaf(ty, self.splat(element.value(), vector.element_count())?)
             }
             ConstKind::Global(global) => self.address_of(global, ty)?,
             ConstKind::Expr(expr, operands) => self.expression(ty, expr, operands)?,
@@ -207,7 +207,7 @@ impl Lowering<'_> {
         let joined = self.join(Type::I64.vector(count), &pieces);
         let bits = self.convert(Op::Bitcast, Type::int(64 * count), joined);
         let scalar = self.resize(Op::ZExt, ty.element(), bits);
-        self.splat(scalar, ty.lanes())
+        self.splat(scalar, ty.element_count())
     }
 
     /// What a global stands for, once it is checked that a pointer of type `ty` can name it.
@@ -229,7 +229,8 @@ impl Lowering<'_> {
     pub fn address_of(&mut self, global: Global, ty: Ty) -> Result<Operand> {
         let (meant, offset) = self.addressed(global, ty)?;
         let space: Space = self.symbols.entries[meant].space;
-        let symbol = self.floating(Op::Symbol, Type::pointer(space), meant.index() as u64);
+        let symbol =
+            self.floating(wavec_ir::Inst::new(Op::Symbol, Type::pointer(space)).with_symbol(meant.as_placeholder()));
         self.body.symbol_uses.push((self.block, symbol));
         let address = self.offset(symbol, offset as u64, Flags::empty())?;
         let used = ty.leaf().expect("checked to be a pointer");

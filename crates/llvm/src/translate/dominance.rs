@@ -29,7 +29,7 @@ pub(super) struct Checker {
     postorder: Vec<Block>,
     stack: Vec<(u32, u32)>,
     /// The vertex of each value that lies in a reachable block.
-    homes: IdVec<Value, u32>,
+    def_blocks: IdVec<Value, u32>,
 }
 
 impl Checker {
@@ -70,7 +70,9 @@ impl Checker {
     /// True for every block in a cycle, and for some others: those that a backward edge spans in postorder.
     pub fn blocks_in_cycles(&self, func: &Function) -> IdVec<Block, bool> {
         let mut ranks = IdVec::filled(func.blocks.len(), 0);
-        self.postorder.iter().enumerate().for_each(|(rank, &block)| ranks[block] = rank + 1);
+        for (rank, &block) in self.postorder.iter().enumerate() {
+            ranks[block] = rank + 1;
+        }
         let (mut in_cycle, mut open_until) = (IdVec::filled(func.blocks.len(), false), 0);
         for &block in &self.postorder {
             open_until = func[block].succs.iter().fold(open_until, |until, &succ| until.max(ranks[succ]));
@@ -136,10 +138,10 @@ impl Checker {
 
     /// Needs [`Checker::find_dominators`]. Uses in unreachable blocks are not checked.
     pub fn check(&mut self, func: &Function, name_at: &dyn Fn(Pos) -> Option<String>) -> Result<()> {
-        self.homes.clear();
+        self.def_blocks.clear();
         // Variadic buffers are not yet listed in the entry block, which is where they will be.
         let is_everywhere = |op: Op| op.traits().contains(Traits::FLOATING) || op == Op::Alloca;
-        self.homes.extend(func.insts.iter().map(|inst| if is_everywhere(inst.op) { 0 } else { UNREACHED }));
+        self.def_blocks.extend(func.insts.iter().map(|inst| if is_everywhere(inst.op) { 0 } else { UNREACHED }));
         let fail = |user: Value, definition: Value| {
             let name = name_at(func[definition].pos).map_or("a value".into(), |name| format!("`{name}`"));
             bail!(func[user].pos, "{name} is used here, but its definition does not dominate this use")
@@ -147,22 +149,24 @@ impl Checker {
         // In preorder a dominator comes first, so a value with no home yet is defined too late.
         for (own, vertex) in (0..).zip(&self.vertices) {
             let data = &func[vertex.block];
-            data.phis.iter().for_each(|&phi| self.homes[phi] = own);
+            for &phi in data.phis.iter() {
+                self.def_blocks[phi] = own;
+            }
             for &value in &data.insts {
                 for &arg in func.args(value) {
-                    let home = self.homes[arg];
+                    let home = self.def_blocks[arg];
                     if home != own && home != 0 && !self.dominates(home, own) {
                         return fail(value, arg);
                     }
                 }
-                self.homes[value] = own;
+                self.def_blocks[value] = own;
             }
         }
         for vertex in &self.vertices {
             let data = &func[vertex.block];
             for &phi in &data.phis {
                 for (&arg, &pred) in func.args(phi).iter().zip(&data.preds) {
-                    if self.reaches(pred) && !self.dominates(self.homes[arg], self.numbers[pred]) {
+                    if self.reaches(pred) && !self.dominates(self.def_blocks[arg], self.numbers[pred]) {
                         return fail(phi, arg);
                     }
                 }

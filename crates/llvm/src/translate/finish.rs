@@ -87,8 +87,8 @@ impl Lowering<'_> {
     fn plainly_differ(&self, first: Incoming, second: Incoming) -> bool {
         let (Incoming::Value(first), Incoming::Value(second)) = (first, second) else { return false };
         // Each use of a constant may have an instruction of its own.
-        let identity = |value: Value| match self.func[value] {
-            Inst { op: op @ (Op::Const | Op::Undef), imm, .. } => (op, imm),
+        let identity = |value: Value| match self.func.op(value) {
+            op @ (Op::Const | Op::Undef) => (op, self.func.constant(value).unwrap_or(0)),
             _ => (Op::Phi, value.index() as u64),
         };
         first.ty.leaf().and(second.ty.leaf()).is_some() && identity(first.value()) != identity(second.value())
@@ -127,7 +127,11 @@ impl Lowering<'_> {
 
     fn replace_stand_ins(&mut self, users: impl Iterator<Item = Value>, meanings: &IdVec<Value, Value>) {
         if !meanings.is_empty() {
-            users.for_each(|user| self.func.args_mut(user).iter_mut().for_each(|arg| *arg = meanings[*arg]));
+            for user in users {
+                for arg in self.func.args_mut(user).iter_mut() {
+                    *arg = meanings[*arg];
+                }
+            }
         }
     }
 
@@ -144,7 +148,8 @@ impl Lowering<'_> {
             }
             if let Some([bytes]) = self.func.matches(object, Op::DynamicAlloca) {
                 let old = self.func[object];
-                let fixed = Inst::new(Op::Alloca, old.ty).with_imm(old.imm << 32 | self.func[bytes].imm).at(old.pos);
+                let size = wavec_ir::StackObject { bytes: self.func[bytes].bits() as u32, align: old.alignment() };
+                let fixed = Inst::new(Op::Alloca, old.ty).with_stack_object(size).at(old.pos);
                 self.func.replace(object, fixed, &[]);
             }
             hoisted.push(object);
@@ -161,14 +166,16 @@ impl Lowering<'_> {
         if self.body.reads_control {
             // The control variables whose loads were folded need not be emitted.
             used.resize(self.func.insts.len(), false);
-            self.func.placed_values().flat_map(|value| self.func.args(value)).for_each(|arg| used[arg.index()] = true);
+            for arg in self.func.placed_values().flat_map(|value| self.func.args(value)) {
+                used[arg.index()] = true;
+            }
         }
         for &(block, value) in &self.body.symbol_uses {
             let inst = &mut self.func[value];
             if self.checker.reaches(block) && used.get(value.index()) != Some(&false) {
-                inst.imm = self.symbols.reach(Global::new(inst.imm as usize), Some((owner, inst.pos))).index() as u64;
+                inst.set_symbol(self.symbols.reach(Global::of_placeholder(inst.symbol()), Some((owner, inst.pos))));
             } else {
-                (inst.op, inst.imm) = (Op::Undef, 0);
+                *inst = Inst::new(Op::Undef, inst.ty).at(inst.pos);
             }
         }
         for &(block, call) in &self.body.calls {

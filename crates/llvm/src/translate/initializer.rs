@@ -62,15 +62,15 @@ impl Lowering<'_> {
                 }
             }
             (ConstKind::Splat(element), Some(vector)) if ty.is_vector() => {
-                for lane in 0..vector.lanes() as usize {
+                for lane in 0..vector.element_count() as usize {
                     self.write_constant(image, start_of(self, lane), Ty::Leaf(vector.element()), element)?;
                 }
             }
             (ConstKind::Bits(_) | ConstKind::Wide(_), Some(leaf)) => {
                 let bits = leaf.element_bits();
                 self.spend(u64::from(leaf.bits()) / 64)?;
-                for (lane, low) in
-                    (0..leaf.lanes() as usize).flat_map(|lane| (0..bits).step_by(64).map(move |low| (lane, low)))
+                for (lane, low) in (0..leaf.element_count() as usize)
+                    .flat_map(|lane| (0..bits).step_by(64).map(move |low| (lane, low)))
                 {
                     let word = match kind {
                         ConstKind::Wide(words) => self.constants.words[words.range()].get(low as usize / 64).copied(),
@@ -118,7 +118,9 @@ impl Lowering<'_> {
             self.spend(start.saturating_sub(data.len()) as u64 / ZEROS_PER_VALUE)?;
             data.resize(start + bytes.len(), 0);
         }
-        data[start..].iter_mut().zip(bytes).for_each(|(old, new)| *old |= new);
+        for (old, new) in data[start..].iter_mut().zip(bytes) {
+            *old |= new;
+        }
         Ok(())
     }
 

@@ -75,8 +75,8 @@ fn is_type_suffix(part: &str) -> bool {
 
 /// `name` lacks `llvm.`, and may have type suffixes.
 pub(super) fn look_up(mut name: &str) -> Option<Known> {
-    const MOST_SUFFIXES: usize = 8;
-    for _ in 0..=MOST_SUFFIXES {
+    const MAX_SUFFIXES: usize = 8;
+    for _ in 0..=MAX_SUFFIXES {
         if let Some(known) = exact(name).or_else(|| Intrinsic::from_name(name).map(Known::Target)) {
             return Some(known);
         }

@@ -3,7 +3,8 @@
 use smallvec::SmallVec;
 use wavec_base::{Error, Result, bail};
 use wavec_ir::{
-    Access, Flags, Hints, Input, Inst, IntPredicate, Intrinsic, Op, Ordering, Rmw, Scope, Space, Type, Value,
+    Access, CountOfZero, Flags, FloatClasses, Hints, Input, Inst, IntPredicate, Intrinsic, Op, Ordering, Rmw, Scope,
+    Space, Type, Value,
 };
 
 use super::intrinsic_names::{Known, look_up};
@@ -11,9 +12,6 @@ use super::memory::PRIVATE_POINTER;
 use super::values::Values;
 use super::{Argument, Call, Cast, Lowering, Operand, Ty};
 use crate::symbols::Global;
-
-/// The class bits of both infinities.
-const INFINITE: u64 = 0x204;
 
 impl Lowering<'_> {
     pub(super) fn intrinsic(&mut self, global: Global, call: &Call) -> Result<Operand> {
@@ -42,7 +40,7 @@ impl Lowering<'_> {
             (Known::Target(intrinsic), _) => self.target_intrinsic(intrinsic, flags, result, args),
             (Known::TrapWithCode, [_]) => self.target_intrinsic(Intrinsic::Trap, flags, result, &[]),
             (Known::Special(input, ty), []) => {
-                Ok(Operand::leaf(Ty::Leaf(ty), self.floating(Op::Input, ty, input as u64)))
+                Ok(Operand::leaf(Ty::Leaf(ty), self.floating(Inst::new(Op::Input, ty).with_input(input))))
             }
             (Known::Float(op, count), [first, ..]) if operands.len() == count => {
                 self.floats(*first)?;
@@ -65,7 +63,10 @@ impl Lowering<'_> {
             }
             (Known::IntWithEdge(op), &[operand, edge]) => {
                 let ((value, ty), edge) = (self.integers(operand)?, self.immediate(edge)?);
-                let inst = Inst::new(op, ty).with_imm(u64::from(edge != 0 && op != Op::Abs));
+                let mut inst = Inst::new(op, ty);
+                if edge != 0 && op != Op::Abs {
+                    inst.set_count_of_zero(CountOfZero::Unspecified);
+                }
                 Ok(Operand::leaf(operand.ty, self.emit(inst, &[value])))
             }
             (Known::WithOverflow(op, test), &[left, right]) => {
@@ -116,7 +117,8 @@ impl Lowering<'_> {
             (Known::PowInt, &[base, exponent]) => self.integer_power(flags, base, exponent),
             (Known::IsClass, &[operand, classes]) => {
                 let ((value, ty), classes) = (self.floats(operand)?, self.immediate(classes)?);
-                let inst = Inst::new(Op::IsClass, ty.with_element(Type::I1)).with_imm(classes & 0x3ff);
+                let inst = Inst::new(Op::IsClass, ty.with_element(Type::I1))
+                    .with_classes(FloatClasses::from_bits_truncate(classes as u16));
                 Ok(Operand::leaf(operand.ty.with_element(Type::I1), self.emit(inst, &[value])))
             }
             (Known::ReduceInt(op), &[vector]) => {
@@ -177,7 +179,7 @@ impl Lowering<'_> {
                 if self.immediate(level)? != 0 {
                     return self.zero(result);
                 }
-                Ok(Operand::leaf(result, self.floating(Op::Input, ty, Input::ReturnAddress as u64)))
+                Ok(Operand::leaf(result, self.floating(Inst::new(Op::Input, ty).with_input(Input::ReturnAddress))))
             }
             (Known::Identity, &[first, ..]) => Ok(first),
             (Known::Ignored, _) => self.undefined(result),
@@ -194,7 +196,7 @@ impl Lowering<'_> {
     ) -> Result<Operand> {
         let operands = self.flatten(args)?;
         let inst =
-            Inst::new(Op::Intrinsic, result.leaf().unwrap_or(Type::VOID)).with_imm(intrinsic as u64).with_flags(flags);
+            Inst::new(Op::Intrinsic, result.leaf().unwrap_or(Type::VOID)).with_intrinsic(intrinsic).with_flags(flags);
         let results: SmallVec<[Type; 2]> = match result {
             Ty::Leaf(Type::VOID) => SmallVec::new(),
             Ty::Leaf(ty) | Ty::Single(ty) => SmallVec::from_slice(&[ty]),
@@ -219,7 +221,7 @@ impl Lowering<'_> {
             name => bail!(self.pos, "reading the register `{}` is not supported", name.unwrap_or_default()),
         };
         let [all, shift] = [(Type::I1, 1), (Type::I64, shift)].map(|(ty, bits)| self.small_constant(ty, bits));
-        let lanes = self.emit(Inst::new(Op::Intrinsic, Type::I64).with_imm(Intrinsic::Ballot as u64), &[all]);
+        let lanes = self.emit(Inst::new(Op::Intrinsic, Type::I64).with_intrinsic(Intrinsic::Ballot), &[all]);
         let shifted = self.op(Op::LShr, Type::I64, &[lanes, shift]);
         Ok(Operand::leaf(Ty::Leaf(ty), self.resize(Op::ZExt, ty, shifted)))
     }
@@ -272,7 +274,8 @@ impl Lowering<'_> {
         let (value, ty) = self.floats(operand)?;
         let whole = self.op(Op::FTrunc, ty, &[value]);
         let difference = self.op(Op::FSub, ty, &[value, whole]);
-        let infinite = self.emit(Inst::new(Op::IsClass, ty.with_element(Type::I1)).with_imm(INFINITE), &[value]);
+        let infinite = self
+            .emit(Inst::new(Op::IsClass, ty.with_element(Type::I1)).with_classes(FloatClasses::INFINITIES), &[value]);
         let zero = self.number(ty, 0)?;
         let magnitude = self.op(Op::Select, ty, &[infinite, zero, difference]);
         let fraction = self.op(Op::CopySign, ty, &[magnitude, value]);
@@ -326,7 +329,7 @@ impl Lowering<'_> {
         let [align, source_align] = [0, 1].map(|index| args[index].attributes.align.unwrap_or(1));
         let mut access = Access { source_align, ..Access::plain(align) };
         access.hints.set(Hints::VOLATILE, self.immediate(args[3].operand)? != 0);
-        self.emit(Inst::new(op, Type::VOID).with_imm(access.pack()), &operands);
+        self.emit(Inst::new(op, Type::VOID).with_access(access), &operands);
         Ok(())
     }
 

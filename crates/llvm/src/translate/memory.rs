@@ -104,7 +104,7 @@ impl Lowering<'_> {
             && !base.ty.is_vector()
         {
             result = vector.ty.with_element(base_type);
-            pointer = self.splat(pointer, result.leaf().map_or(1, Type::lanes))?;
+            pointer = self.splat(pointer, result.leaf().map_or(1, Type::element_count))?;
         }
         let ty = self.func.ty(pointer);
         let offset_type = base_type.space().expect("checked to be a pointer").offset_type();
@@ -135,7 +135,7 @@ impl Lowering<'_> {
                         let factor = self.number(term_type, factor)?;
                         term = self.flagged(op, term_type, scale_flags, &[term, factor]);
                     }
-                    let term = self.splat(term, ty.lanes() / term_type.lanes())?;
+                    let term = self.splat(term, ty.element_count() / term_type.element_count())?;
                     pointer = self.flagged(Op::PtrAdd, ty, add_flags, &[pointer, term]);
                 }
             }
@@ -145,7 +145,7 @@ impl Lowering<'_> {
 
     /// An object that lives as long as the function.
     pub(super) fn stack_object(&mut self, bytes: u32, align: u32) -> Value {
-        let inst = Inst::new(Op::Alloca, PRIVATE_POINTER).with_imm(u64::from(align) << 32 | u64::from(bytes));
+        let inst = Inst::new(Op::Alloca, PRIVATE_POINTER).with_stack_object(wavec_ir::StackObject { bytes, align });
         let object = self.func.create(inst.at(self.pos), &[]);
         if self.block == Block::ENTRY {
             self.func[Block::ENTRY].insts.push(object);
@@ -172,7 +172,7 @@ impl Lowering<'_> {
                 let count = self.resize(Op::ZExt, Type::I32, count);
                 let each = self.small_constant(Type::I32, layout.bytes.into());
                 let bytes = self.op(Op::Mul, Type::I32, &[count, each]);
-                self.emit(Inst::new(Op::DynamicAlloca, PRIVATE_POINTER).with_imm(align.into()), &[bytes])
+                self.emit(Inst::new(Op::DynamicAlloca, PRIVATE_POINTER).with_alignment(align), &[bytes])
             }
             (_, count) => {
                 let Ok(bytes) = u32::try_from(count.unwrap_or(1).saturating_mul(layout.bytes.into())) else {
@@ -183,7 +183,7 @@ impl Lowering<'_> {
                 } else {
                     let bytes = self.small_constant(Type::I32, bytes.into());
                     let object =
-                        self.emit(Inst::new(Op::DynamicAlloca, PRIVATE_POINTER).with_imm(align.into()), &[bytes]);
+                        self.emit(Inst::new(Op::DynamicAlloca, PRIVATE_POINTER).with_alignment(align), &[bytes]);
                     self.body.late_allocas.push((self.block, object));
                     object
                 }
@@ -213,7 +213,8 @@ impl Lowering<'_> {
     /// The value of a device library's control variable, if that is what `pointer` names.
     fn control_at(&self, pointer: Value, ty: Ty) -> Option<(Type, u64)> {
         let pointer = self.func.matches(pointer, Op::SpaceCast).map_or(pointer, |[uncast]| uncast);
-        let global = (self.func.op(pointer) == Op::Symbol).then(|| Global::new(self.func[pointer].imm as usize))?;
+        let global =
+            (self.func.op(pointer) == Op::Symbol).then(|| Global::of_placeholder(self.func[pointer].symbol()))?;
         self.controls.get(&global).copied().filter(|&(own, _)| ty == Ty::Leaf(own))
     }
 
@@ -230,7 +231,7 @@ impl Lowering<'_> {
         }
         self.of_leaves(ty, |lower, leaf, offset| {
             let address = lower.offset(pointer, offset.into(), Flags::IN_BOUNDS)?;
-            Ok(lower.emit(Inst::new(Op::Load, leaf).with_imm(access.at_offset(offset.into()).pack()), &[address]))
+            Ok(lower.emit(Inst::new(Op::Load, leaf).with_access(access.at_offset(offset.into())), &[address]))
         })
     }
 
@@ -243,7 +244,7 @@ impl Lowering<'_> {
     }
 
     pub(super) fn store_parts(&mut self, value: Operand, pointer: Value, access: Access) -> Result<()> {
-        let store = |access: Access| Inst::new(Op::Store, Type::VOID).with_imm(access.pack());
+        let store = |access: Access| Inst::new(Op::Store, Type::VOID).with_access(access);
         if value.ty.leaf().is_some() {
             self.emit(store(access), &[pointer, value.value()]);
             return Ok(());
@@ -263,7 +264,7 @@ impl Lowering<'_> {
             Rmw::FAdd | Rmw::FSub | Rmw::FMax | Rmw::FMin | Rmw::FMaximum | Rmw::FMinimum => self.floats(operand)?.0,
             _ => self.one_integer(operand)?,
         };
-        let inst = Inst::new(Op::AtomicRmw, self.func.ty(value)).with_imm(access.pack());
+        let inst = Inst::new(Op::AtomicRmw, self.func.ty(value)).with_access(access);
         Ok(Operand::leaf(operand.ty, self.emit(inst, &[pointer, value])))
     }
 
@@ -286,7 +287,7 @@ impl Lowering<'_> {
             (success, Ordering::Monotonic | Ordering::Acquire) => success,
             _ => bail!(self.pos, "a failed `cmpxchg` cannot have the ordering {failure:?}"),
         };
-        let old = self.emit(Inst::new(Op::CmpXchg, ty).with_imm(access.pack()), &[pointer, value, new.value()]);
+        let old = self.emit(Inst::new(Op::CmpXchg, ty).with_access(access), &[pointer, value, new.value()]);
         let swapped = self.compare(IntPredicate::Eq, old, value);
         let pair = self.types.structure(&[expected.ty, Ty::I1], false);
         Ok(self.of_parts(pair, &[old, swapped]))
@@ -296,7 +297,7 @@ impl Lowering<'_> {
         if access.ordering < Ordering::Acquire {
             bail!(self.pos, "a fence cannot have the ordering {:?}", access.ordering);
         }
-        self.emit(Inst::new(Op::Fence, Type::VOID).with_imm(access.pack()), &[]);
+        self.emit(Inst::new(Op::Fence, Type::VOID).with_access(access), &[]);
         Ok(())
     }
 }

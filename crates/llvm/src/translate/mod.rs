@@ -142,7 +142,9 @@ impl Lowering<'_> {
         self.enter(entry);
 
         let mut count = 0..;
-        let mut param = |lower: &mut Self, ty| lower.floating(Op::Param, ty, count.next().unwrap_or_default());
+        let mut param = |lower: &mut Self, ty| {
+            lower.floating(Inst::new(Op::Param, ty).with_param_index(count.next().unwrap_or_default()))
+        };
         let params = prototype.params.iter().map(|slot| self.of_leaves(slot.ty, |lower, ty, _| Ok(param(lower, ty))));
         let params = params.collect::<Result<_>>()?;
         if prototype.variadic {
@@ -172,8 +174,14 @@ impl Lowering<'_> {
     }
 
     #[inline]
-    fn floating(&mut self, op: Op, ty: Type, imm: u64) -> Value {
-        self.func.create(Inst::new(op, ty).with_imm(imm).at(self.pos), &[])
+    fn floating(&mut self, inst: Inst) -> Value {
+        self.func.create(inst.at(self.pos), &[])
+    }
+
+    /// For instructions whose operands need no checking.
+    #[inline]
+    fn cursor(&mut self) -> wavec_ir::Cursor<'_> {
+        wavec_ir::Cursor { func: &mut self.func, block: self.block, pos: self.pos }
     }
 
     /// Accounts for values that the input does not spell out one by one.

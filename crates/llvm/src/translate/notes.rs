@@ -10,7 +10,7 @@ use super::Lowering;
 use crate::unit::{Item, Metadata, Node};
 
 /// How many members of a list are looked into.
-const MOST_TAGS: usize = 16;
+const MAX_TAGS: usize = 16;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum NoteKind {
@@ -90,7 +90,7 @@ fn intervals<'a>(items: &'a [Item]) -> impl Iterator<Item = Option<(i64, i64)>> 
 
 /// The node lists itself and then the loop's properties.
 fn unrolling(node: Node, metadata: &dyn Metadata) -> Result<Option<Unrolling>> {
-    for property in metadata.items(node)?.iter().filter_map(Item::node).filter(|&each| each != node).take(MOST_TAGS) {
+    for property in metadata.items(node)?.iter().filter_map(Item::node).filter(|&each| each != node).take(MAX_TAGS) {
         let items = metadata.items(property)?;
         let [Item::Text(name), values @ ..] = &items[..] else { continue };
         match (name.strip_prefix(b"llvm.loop.unroll."), values) {
@@ -106,7 +106,7 @@ fn unrolling(node: Node, metadata: &dyn Metadata) -> Result<Option<Unrolling>> {
 fn skipped_spaces(node: Node, metadata: &dyn Metadata) -> Result<Hints> {
     let all = Hints::SKIPS_LOCAL | Hints::SKIPS_GLOBAL;
     let mut tags = vec![metadata.items(node)?];
-    if tags[0].len() > MOST_TAGS {
+    if tags[0].len() > MAX_TAGS {
         return Ok(Hints::empty());
     }
     for item in tags[0].clone() {
@@ -149,19 +149,21 @@ impl Lowering<'_> {
                     let mut access = inst.access();
                     let for_loads = Hints::INVARIANT | Hints::UNCLOBBERED;
                     access.hints |= if inst.op == Op::Load { hints } else { hints - for_loads };
-                    inst.imm = access.pack();
+                    inst.set_access(access);
                 }
                 (Note::FenceHints(hints), Op::Fence) => {
                     let mut access = inst.access();
                     access.hints |= hints;
-                    inst.imm = access.pack();
+                    inst.set_access(access);
                 }
-                (Note::Unrolling(unrolling), Op::Jump | Op::Branch) => inst.imm = unrolling as u64,
-                (Note::Accuracy(half_ulps), Op::FDiv | Op::Sqrt) => inst.imm = half_ulps.into(),
+                (Note::Unrolling(unrolling), Op::Jump | Op::Branch) => inst.set_unrolling(unrolling),
+                (Note::Accuracy(half_ulps), Op::FDiv | Op::Sqrt) => {
+                    inst.set_accuracy(wavec_ir::Accuracy { half_ulps: half_ulps.into() })
+                }
                 (Note::Width(bits), Op::Load) if inst.ty.is_int() && !inst.ty.is_vector() && inst.ty.bits() <= 64 => {
                     let mut access = inst.access();
                     access.leading_zeros = inst.ty.bits().saturating_sub(bits) as u8;
-                    inst.imm = access.pack();
+                    inst.set_access(access);
                 }
                 _ => {}
             }

@@ -43,7 +43,7 @@ impl Unsupported {
             Unsupported::Scalable => "a scalable vector".into(),
             Unsupported::TargetExtension => "a target extension type".into(),
             Unsupported::WideInteger => format!("an integer outside the limit of 1 to {} bits", Type::MAX_INT_BITS),
-            Unsupported::LongVector => format!("a vector outside the limit of 1 to {} elements", Type::MAX_LANES),
+            Unsupported::LongVector => format!("a vector outside the limit of 1 to {} elements", Type::MAX_ELEMENTS),
             Unsupported::BadVector => "a vector of other than integers, floats or pointers".into(),
             Unsupported::BadMember => "an aggregate with a member that has no size".into(),
             Unsupported::AddressSpace => format!("a pointer to an address space past {}", u16::MAX),
@@ -104,7 +104,7 @@ impl Ty {
         match self {
             Ty::Leaf(element) if element != Type::VOID && !element.is_vector() => match lanes {
                 1 => Ty::Single(element),
-                _ if lanes == 0 || lanes > Type::MAX_LANES.into() => Ty::Unsupported(Unsupported::LongVector),
+                _ if lanes == 0 || lanes > Type::MAX_ELEMENTS.into() => Ty::Unsupported(Unsupported::LongVector),
                 _ => Ty::Leaf(element.vector(lanes as u32)),
             },
             Ty::Unsupported(_) => self,
@@ -291,7 +291,7 @@ impl Types {
                 Shape::Array(_, count) => *count,
                 Shape::Struct { fields, .. } => fields.len() as u64,
             }),
-            _ => ty.leaf().filter(|_| ty.is_vector()).map(|ty| ty.lanes().into()),
+            _ => ty.leaf().filter(|_| ty.is_vector()).map(|ty| ty.element_count().into()),
         }
     }
 
@@ -351,7 +351,9 @@ impl Types {
             for member in (1..count).filter_map(|index| self.member(ty, index)) {
                 leaves.extend_from_within(each.clone());
                 let copied = leaves.len() - each.len();
-                leaves[copied..].iter_mut().for_each(|leaf| leaf.1 += member.offset as u32);
+                for leaf in leaves[copied..].iter_mut() {
+                    leaf.1 += member.offset as u32;
+                }
                 *visited += each.len() as u64;
             }
         } else if self.leaf_count(ty) != 0 {

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 use wavec_base::{Result, bail};
-use wavec_ir::{Flags, Op, Type, Value};
+use wavec_ir::{Build, Flags, Inst, Op, Type, Value};
 
 use super::{CONSTANT_CACHE, Lowering, Ty};
 
@@ -118,7 +118,7 @@ impl Lowering<'_> {
     /// A stand-in for a value that is used before its definition.
     pub fn forward(&mut self, ty: Ty) -> Result<Operand> {
         // It lies in no block, so its opcode only has to be one that nothing here looks through.
-        self.of_leaves(ty, |lower, leaf, _| Ok(lower.floating(Op::Phi, leaf, 0)))
+        self.of_leaves(ty, |lower, leaf, _| Ok(lower.floating(Inst::new(Op::Phi, leaf))))
     }
 
     /// Says what a stand-in stands for. Their types must be the same.
@@ -136,11 +136,11 @@ impl Lowering<'_> {
         let mixed = (bits ^ u64::from(ty.element_bits()) << 32).wrapping_mul(0x9e37_79b9_7f4a_7c15);
         let slot = (mixed >> 58) as usize % CONSTANT_CACHE;
         if let Some(recent) = self.recent_constants[slot]
-            && (self.func[recent].imm, self.func[recent].ty) == (bits, ty)
+            && (self.func.constant(recent), self.func.ty(recent)) == (Some(bits), ty)
         {
             return recent;
         }
-        let value = self.floating(Op::Const, ty, bits);
+        let value = self.floating(Inst::new(Op::Const, ty).with_bits(bits));
         self.recent_constants[slot] = Some(value);
         value
     }
@@ -156,7 +156,7 @@ impl Lowering<'_> {
             let wide = self.op(Op::SExt, Type::int(element.bits()), &[low]);
             self.convert(Op::Bitcast, element, wide)
         };
-        self.splat(scalar, ty.lanes())
+        self.splat(scalar, ty.element_count())
     }
 
     /// A scalar constant of at most 64 bits, as an operand.
@@ -175,7 +175,7 @@ impl Lowering<'_> {
     }
 
     pub fn undefined(&mut self, ty: Ty) -> Result<Operand> {
-        self.of_leaves(ty, |lower, leaf, _| Ok(lower.floating(Op::Undef, leaf, 0)))
+        self.of_leaves(ty, |lower, leaf, _| Ok(lower.floating(Inst::new(Op::Undef, leaf))))
     }
 
     pub(super) fn zero(&mut self, ty: Ty) -> Result<Operand> {
@@ -185,13 +185,12 @@ impl Lowering<'_> {
     /// A conversion, or the value itself if it has the type already.
     #[inline]
     pub(super) fn convert(&mut self, op: Op, ty: Type, value: Value) -> Value {
-        if self.func.ty(value) == ty { value } else { self.op(op, ty, &[value]) }
+        self.cursor().cast(op, ty, value)
     }
 
     /// Truncates an integer, or widens it with `extend`.
     pub(super) fn resize(&mut self, extend: Op, ty: Type, value: Value) -> Value {
-        let narrows = ty.element_bits() < self.func.ty(value).element_bits();
-        self.convert(if narrows { Op::Trunc } else { extend }, ty, value)
+        self.cursor().resize(extend, ty, value)
     }
 
     /// The type at a path of indices into an aggregate, and the first of its leaves.

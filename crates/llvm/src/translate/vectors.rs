@@ -25,7 +25,7 @@ impl Lowering<'_> {
     fn lane(&mut self, vector: Type, index: Operand) -> Result<Lane> {
         let index = self.one_integer(index)?;
         Ok(match self.func.constant(index) {
-            Some(lane) if lane < vector.lanes().into() => Lane::Fixed(lane as u32),
+            Some(lane) if lane < vector.element_count().into() => Lane::Fixed(lane as u32),
             Some(_) => Lane::OutOfRange,
             None if !vector.is_vector() => Lane::Fixed(0),
             None => Lane::Variable(self.resize(Op::ZExt, Type::I32, index)),
@@ -36,10 +36,10 @@ impl Lowering<'_> {
     #[inline]
     pub(super) fn lanes(&mut self, vector: Value, first: u32, count: u32) -> Value {
         let ty = self.func.ty(vector);
-        if count == ty.lanes() {
+        if count == ty.element_count() {
             return vector;
         }
-        self.emit(Inst::new(Op::Extract, ty.vector(count)).with_imm(first.into()), &[vector])
+        self.emit(Inst::new(Op::Extract, ty.vector(count)).with_element_index(first), &[vector])
     }
 
     pub(super) fn join(&mut self, ty: Type, pieces: &[Value]) -> Value {
@@ -50,7 +50,7 @@ impl Lowering<'_> {
         let (value, ty) = self.vector(vector)?;
         let result = match self.lane(ty, index)? {
             Lane::Fixed(lane) => self.lanes(value, lane, 1),
-            Lane::OutOfRange => self.floating(Op::Undef, ty.element(), 0),
+            Lane::OutOfRange => self.floating(Inst::new(Op::Undef, ty.element())),
             Lane::Variable(lane) => self.op(Op::ExtractAt, ty.element(), &[value, lane]),
         };
         Ok(Operand::leaf(Ty::Leaf(ty.element()), result))
@@ -62,8 +62,8 @@ impl Lowering<'_> {
         let element = element.value();
         let result = match self.lane(ty, index)? {
             Lane::Fixed(_) if !ty.is_vector() => element,
-            Lane::Fixed(lane) => self.emit(Inst::new(Op::Insert, ty).with_imm(lane.into()), &[value, element]),
-            Lane::OutOfRange => self.floating(Op::Undef, ty, 0),
+            Lane::Fixed(lane) => self.emit(Inst::new(Op::Insert, ty).with_element_index(lane), &[value, element]),
+            Lane::OutOfRange => self.floating(Inst::new(Op::Undef, ty)),
             Lane::Variable(lane) => self.op(Op::InsertAt, ty, &[value, element, lane]),
         };
         Ok(Operand::leaf(vector.ty, result))
@@ -76,13 +76,13 @@ impl Lowering<'_> {
         let Some(count) = mask_type.leaf().filter(|mask| mask.element() == Type::I32 && mask_type.is_vector()) else {
             return Err(self.wrong_type("a mask that is a vector of `i32`", mask_type));
         };
-        self.spend(count.lanes().into())?;
+        self.spend(count.element_count().into())?;
 
         // Runs of neighbouring lanes: their source, if they are defined, their first lane and their length.
         let mut runs: SmallVec<[(Option<Value>, u32, u32); 16]> = SmallVec::new();
         let [low, high] = [left, right].map(|half| Some(half.value()).filter(|&half| self.func.op(half) != Op::Undef));
-        let width = u64::from(ty.lanes());
-        for &lane in self.constants.mask(mask, count.lanes() as usize, self.pos)?.as_slice() {
+        let width = u64::from(ty.element_count());
+        for &lane in self.constants.mask(mask, count.element_count() as usize, self.pos)?.as_slice() {
             let (source, lane) = match lane {
                 _ if lane < width => (low, lane as u32),
                 _ if lane < 2 * width => (high, (lane - width) as u32),
@@ -99,23 +99,23 @@ impl Lowering<'_> {
             pieces.push(match source {
                 _ if index > 0 && runs[index - 1] == runs[index] => pieces[index - 1],
                 Some(source) => self.lanes(source, first, length),
-                None => self.floating(Op::Undef, ty.vector(length), 0),
+                None => self.floating(Inst::new(Op::Undef, ty.vector(length))),
             });
         }
-        Ok(Operand::leaf(mask_type.with_element(ty.element()), self.join(ty.vector(count.lanes()), &pieces)))
+        Ok(Operand::leaf(mask_type.with_element(ty.element()), self.join(ty.vector(count.element_count()), &pieces)))
     }
 
     /// Combines all lanes: in order if there is a `start` and the flags forbid regrouping, else as a tree.
     pub(super) fn reduce(&mut self, op: Op, flags: Flags, start: Option<Operand>, vector: Operand) -> Result<Operand> {
         let (value, ty) = self.vector(vector)?;
         let element = ty.element();
-        self.spend(2 * u64::from(ty.lanes()))?;
+        self.spend(2 * u64::from(ty.element_count()))?;
         let mut terms = Values::new();
         if let Some(start) = start {
             self.expect_type(Ty::Leaf(element), start.ty)?;
             terms.push(start.value());
         }
-        terms.extend((0..ty.lanes()).map(|lane| self.lanes(value, lane, 1)));
+        terms.extend((0..ty.element_count()).map(|lane| self.lanes(value, lane, 1)));
         let mut combine = |left, right| self.flagged(op, element, flags, &[left, right]);
         if start.is_some() && !flags.contains(Flags::REASSOCIATE) {
             terms[0] = terms[1..].iter().fold(terms[0], |sum, &term| combine(sum, term));
@@ -129,8 +129,8 @@ impl Lowering<'_> {
 
     pub(super) fn reverse(&mut self, vector: Operand) -> Result<Operand> {
         let (value, ty) = self.vector(vector)?;
-        self.spend(ty.lanes().into())?;
-        let lanes: Values = (0..ty.lanes()).rev().map(|lane| self.lanes(value, lane, 1)).collect();
+        self.spend(ty.element_count().into())?;
+        let lanes: Values = (0..ty.element_count()).rev().map(|lane| self.lanes(value, lane, 1)).collect();
         Ok(Operand::leaf(vector.ty, self.join(ty, &lanes)))
     }
 
@@ -140,9 +140,9 @@ impl Lowering<'_> {
         match part.leaf() {
             Some(ty)
                 if ty.element() == whole.element()
-                    && first.saturating_add(ty.lanes().into()) <= whole.lanes().into() =>
+                    && first.saturating_add(ty.element_count().into()) <= whole.element_count().into() =>
             {
-                Ok((first as u32, ty.lanes()))
+                Ok((first as u32, ty.element_count()))
             }
             _ => bail!(self.pos, "`{whole}` holds no `{}` at lane {first}", self.types.show(part)),
         }
@@ -162,8 +162,8 @@ impl Lowering<'_> {
             pieces.push(self.lanes(value, 0, first));
         }
         pieces.push(part.value());
-        if first + count < ty.lanes() {
-            pieces.push(self.lanes(value, first + count, ty.lanes() - first - count));
+        if first + count < ty.element_count() {
+            pieces.push(self.lanes(value, first + count, ty.element_count() - first - count));
         }
         Ok(Operand::leaf(vector.ty, self.join(ty, &pieces)))
     }

@@ -21,7 +21,9 @@ fn assemble(version: u32, flags: &[&str], text: &str) -> Option<Vec<u8>> {
 #[track_caller]
 fn assert_same(bitcode: &[u8], text: &str) {
     let (ours, expected) = (read(bitcode).unwrap(), read(text).unwrap());
-    ours.lines().zip(expected.lines()).for_each(|(ours, expected)| assert_eq!(ours, expected));
+    for (ours, expected) in ours.lines().zip(expected.lines()) {
+        assert_eq!(ours, expected);
+    }
     assert_eq!(ours.len(), expected.len());
 }
 

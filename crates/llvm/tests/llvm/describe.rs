@@ -23,8 +23,10 @@ fn details(body: &Function, module: &Module, reader: &mut Reader, text: &mut Str
         let inst = body[value];
         match inst.op {
             Op::Call => writeln!(text, "call {:?}", module.signatures[inst.signature()]).unwrap(),
-            Op::Asm => writeln!(text, "{:?}", module.assembly[inst.imm as usize]).unwrap(),
-            Op::Jump | Op::Branch if inst.imm != 0 => writeln!(text, "unrolling {}", inst.imm).unwrap(),
+            Op::Asm => writeln!(text, "{:?}", module.assembly[inst.assembly()]).unwrap(),
+            Op::Jump | Op::Branch if inst.unrolling() != wavec_ir::Unrolling::Free => {
+                writeln!(text, "unrolling {}", inst.unrolling() as u8).unwrap()
+            }
             _ => {}
         }
         if let Some(at) = reader.source_line(inst.pos) {
@@ -41,7 +43,9 @@ pub fn module(module: Module, reader: &mut Reader) -> String {
             "@{} {:?} {:?} local={} keep={}\n",
             data.name, data.linkage, data.visibility, data.dso_local, data.keep
         );
-        data.aliases.iter().for_each(|alias| writeln!(text, "alias @{} {:?}", alias.name, alias.linkage).unwrap());
+        for alias in data.aliases.iter() {
+            writeln!(text, "alias @{} {:?}", alias.name, alias.linkage).unwrap();
+        }
         match &data.kind {
             SymbolKind::Function(info) => {
                 writeln!(text, "{:?}\n{:?}", module.signatures[info.signature], info.attributes).unwrap()

@@ -5,7 +5,9 @@ use crate::{TOUR, assert_holds, read};
 #[track_caller]
 fn gives(text: &str, wanted: &[&str]) {
     let module = read(text).unwrap();
-    wanted.iter().for_each(|wanted| assert_holds(&module, wanted));
+    for wanted in wanted.iter() {
+        assert_holds(&module, wanted);
+    }
 }
 
 #[test]

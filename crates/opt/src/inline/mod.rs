@@ -1,5 +1,15 @@
-//! Passes over the whole module.
+//! Inlining, and the removal of the functions that it leaves unused.
 
-pub mod inline;
-pub mod reach;
+mod policy;
+mod reach;
 mod splice;
+
+use wavec_ir::{Function, Module, Symbol};
+
+use crate::Settings;
+
+/// `simplify` is given each function that has had calls inlined, or may be inlined itself, callees first.
+pub fn inline_module(module: &mut Module, settings: Settings, simplify: impl FnMut(&mut Function, &Module, Symbol)) {
+    policy::run(module, settings, simplify);
+    reach::drop_unreached(module);
+}

@@ -13,9 +13,9 @@ use crate::cost::cost;
 /// A callee of at most this cost is about as large as a call.
 const TINY: u32 = 30;
 /// A call spills, moves arguments and hides what the callee needs, so a callee that calls nothing itself is inlined
-/// up to this cost, as long as all its copies come to no more than `MOST_GROWTH`.
+/// up to this cost, as long as all its copies come to no more than `MAX_GROWTH`.
 const SMALL: u32 = 300;
-const MOST_GROWTH: u32 = 1500;
+const MAX_GROWTH: u32 = 1500;
 /// The budget is this many times the module's instructions, and `BUDGET_FLOOR` more.
 const BUDGET_FACTOR: usize = 8;
 const BUDGET_FLOOR: usize = 50_000;
@@ -37,9 +37,13 @@ pub fn run(module: &mut Module, settings: Settings, mut simplify: impl FnMut(&mu
     let mut callees: IdVec<Symbol, Callee> = IdVec::filled(module.symbols.len(), Callee::default());
     let named: IdVec<Symbol, Vec<Symbol>> =
         module.bodies.iter().map(|body| body.iter().flat_map(references).collect()).collect();
-    named.iter().flatten().for_each(|&symbol| callees[symbol].uses += 1);
+    for &symbol in named.iter().flatten() {
+        callees[symbol].uses += 1;
+    }
     let is_named: IdVec<Symbol, bool> = callees.iter().map(|callee| callee.uses > 0).collect();
-    roots(module).for_each(|symbol| callees[symbol].uses += 1);
+    for symbol in roots(module) {
+        callees[symbol].uses += 1;
+    }
     let size: usize = module.bodies.iter().flatten().map(|body| body.insts.len()).sum();
     let mut budget = BUDGET_FACTOR * size + BUDGET_FLOOR;
 
@@ -58,7 +62,9 @@ pub fn run(module: &mut Module, settings: Settings, mut simplify: impl FnMut(&mu
                         return None;
                     }
                     budget = budget.checked_sub(body.insts.len())?;
-                    references(body).for_each(|symbol| callees[symbol].uses += u32::from(uses > 1));
+                    for symbol in references(body) {
+                        callees[symbol].uses += u32::from(uses > 1);
+                    }
                     Some(callee)
                 });
             }
@@ -84,7 +90,7 @@ pub fn run(module: &mut Module, settings: Settings, mut simplify: impl FnMut(&mu
 fn is_cheap(func: &Function, uses: u32) -> bool {
     let cost = func.placed_values().fold(0, |sum, value| cost(func, value).saturating_add(sum));
     let is_leaf = || func.placed_values().all(|value| func.op(value) != Op::Call);
-    cost <= TINY || (cost <= SMALL && cost.saturating_mul(uses) <= MOST_GROWTH && is_leaf())
+    cost <= TINY || (cost <= SMALL && cost.saturating_mul(uses) <= MAX_GROWTH && is_leaf())
 }
 
 fn info(module: &Module, symbol: Symbol) -> &FunctionInfo {

@@ -3,11 +3,11 @@
 use smallvec::SmallVec;
 use wavec_base::IdVec;
 use wavec_ir::{
-    Access, Block, Flags, Function, Inst, Module, Op, ParamFlags, Signature, Space, Symbol, Traits, Type, Value,
+    Access, Block, Build, Cursor, Flags, Function, Inst, Module, Op, ParamFlags, Signature, Space, StackObject, Symbol,
+    Traits, Type, Value,
 };
 
-use crate::edit::{Cursor, make_copy, undef};
-use crate::rewrite::Values;
+use crate::rebuild::Values;
 
 /// `choose` is asked about each call, and answers with its callee if that is to be inlined.
 pub fn inline_calls(func: &mut Function, module: &Module, mut choose: impl FnMut(&Function, Value) -> Option<Symbol>) {
@@ -33,7 +33,7 @@ pub fn inline_calls(func: &mut Function, module: &Module, mut choose: impl FnMut
             if let Some((call, results)) = &inlined
                 && cursor.func.matches(value, Op::Result) == Some([*call])
             {
-                make_copy(cursor.func, value, results[inst.imm as usize]);
+                cursor.func.replace_with_copy(value, results[inst.result_index()]);
             }
             cursor.keep(value);
         }
@@ -42,7 +42,9 @@ pub fn inline_calls(func: &mut Function, module: &Module, mut choose: impl FnMut
         tails.push(tail);
     }
     for block in tails.ids() {
-        func[block].preds.iter_mut().for_each(|pred| *pred = tails[*pred]);
+        for pred in func[block].preds.iter_mut() {
+            *pred = tails[*pred];
+        }
     }
     if !splicer.allocas.is_empty() {
         func[Block::ENTRY].insts.insert_from_slice(0, &splicer.allocas);
@@ -68,7 +70,7 @@ impl Splicer {
         let func = &mut *cursor.func;
         self.copies.reset(callee.insts.len(), call);
         for (value, inst) in callee.insts.pairs().filter(|(_, inst)| inst.op.traits().contains(Traits::FLOATING)) {
-            self.copies[value] = if inst.op == Op::Param { args[inst.imm as usize] } else { func.create(*inst, &[]) };
+            self.copies[value] = if inst.op == Op::Param { args[inst.param_index()] } else { func.create(*inst, &[]) };
         }
         // The callee's tail calls may touch the caller's stack objects, unless it was promised not to.
         let broken = Flags::TAIL - func[call].flags;
@@ -87,7 +89,9 @@ impl Splicer {
             func[place(block)].succs = data.succs.iter().map(|&succ| place(succ)).collect();
             for value in callee.values_in(block) {
                 let copy = self.copies[value];
-                func.args_mut(copy).iter_mut().for_each(|arg| *arg = self.copies[*arg]);
+                for arg in func.args_mut(copy).iter_mut() {
+                    *arg = self.copies[*arg];
+                }
                 match callee.op(value) {
                     Op::Phi => func[place(block)].phis.push(copy),
                     Op::Alloca => self.allocas.push(copy),
@@ -109,7 +113,7 @@ impl Splicer {
         cursor.block = join;
         let results = signature.result_parts.iter().enumerate().map(|(index, part)| {
             let args: Values = returns.iter().map(|&block| returned(block, index)).collect();
-            if args.is_empty() { undef(cursor.func, part.ty) } else { cursor.op(Op::Phi, part.ty, &args) }
+            if args.is_empty() { cursor.undef(part.ty) } else { cursor.op(Op::Phi, part.ty, &args) }
         });
         let results = results.collect();
         self.order.push(join);
@@ -123,13 +127,11 @@ impl Splicer {
             let (Some(layout), arg) = (param.pointee, &mut args[param.parts.start as usize]) else { continue };
             let align = param.align.unwrap_or(1).max(layout.align);
             let object = Inst::new(Op::Alloca, Type::pointer(Space::PRIVATE)).at(cursor.pos);
-            let object = cursor.func.create(object.with_imm(u64::from(align) << 32 | u64::from(layout.bytes)), &[]);
+            let object = cursor.func.create(object.with_stack_object(StackObject { bytes: layout.bytes, align }), &[]);
             self.allocas.push(object);
             let access = Access { source_align: param.align.unwrap_or(layout.align), ..Access::plain(align) };
-            let length = cursor.constant(Type::I32, layout.bytes.into());
-            cursor.emit(Inst::new(Op::MemCopy, Type::VOID).with_imm(access.pack()), &[object, *arg, length]);
-            let ty = cursor.func.ty(*arg);
-            *arg = if ty == cursor.func.ty(object) { object } else { cursor.op(Op::SpaceCast, ty, &[object]) };
+            cursor.memcpy(object, *arg, layout.bytes, access);
+            *arg = cursor.cast(Op::SpaceCast, cursor.ty(*arg), object);
         }
         args
     }

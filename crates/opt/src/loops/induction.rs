@@ -4,7 +4,7 @@
 use wavec_ir::{Block, Flags, Function, IntPredicate, Known, Op, Type, Value};
 
 /// A counter that is shifted or multiplied ends within this many iterations, or never.
-const MOST_SIMULATED: u64 = 64;
+const MAX_SIMULATED: u64 = 64;
 
 #[derive(Clone, Copy)]
 pub struct Counter {
@@ -55,7 +55,7 @@ pub fn trip_count(func: &Function, header: Block) -> Option<u64> {
     let (phi, amount) = func.with_constant(left, func.op(left)).filter(|&(phi, _)| is_own(phi))?;
     let [start, _] = func.matches(phi, Op::Phi).filter(|&[_, next]| next == left)?;
     let mut value = func.constant(start)?;
-    for trips in 1..=MOST_SIMULATED {
+    for trips in 1..=MAX_SIMULATED {
         value = func.op(left).evaluate(ty, [value, amount, 0])? & ty.mask();
         if !predicate.holds(ty, value, bound) {
             return Some(trips);
@@ -110,7 +110,8 @@ pub fn bound_counters(
         let max = if stays_positive { max.min(ty.mask() >> 1) } else { max };
         let zeros = start.trailing_zeros().min(stride.wrapping_mul(counter.step as u64).trailing_zeros());
         let before = Known::of_phi(&func[phi]);
-        func[phi].imm = Known::bounded(ty, max.min(before.max), zeros.max(before.trailing_zeros())).phi_immediate();
+        let bounds = Known::bounded(ty, max.min(before.max), zeros.max(before.trailing_zeros())).phi_bounds();
+        func[phi].set_phi_bounds(bounds);
     }
 }
 

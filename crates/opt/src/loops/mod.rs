@@ -1,10 +1,8 @@
-//! Passes over loops. Hoisting needs each header to have a preheader and one latch, as a rewrite leaves it.
+//! Passes over loops. After a rebuild, each header has a preheader and one latch, in that order.
 
-pub mod counters;
-pub mod hoist;
-pub mod reduce;
-pub mod rotate;
-pub mod unroll;
+pub mod induction;
+pub(crate) mod rotate;
+pub(crate) mod unroll;
 
 use wavec_ir::Function;
 

@@ -2,13 +2,13 @@
 //! iteration, and makes the body a place that always runs. O(n log n).
 
 use wavec_base::IdVec;
-use wavec_ir::{Block, Dominators, Function, Inst, Loop, Loops, Op, Traits, Value};
+use wavec_ir::{Analyses, Block, Function, Inst, Loop, Loops, Op, Traits, Value};
 
 use crate::cost::cost;
-use crate::rewrite::Values;
+use crate::rebuild::Values;
 
 /// A dearer header is not copied.
-const MOST_COST: u32 = 24;
+const MAX_COST: u32 = 24;
 
 /// An operand that is a value of a header, and lies beyond one of its two successors.
 struct LateUse {
@@ -19,10 +19,7 @@ struct LateUse {
 }
 
 #[derive(Default)]
-pub struct Rotation {
-    loops: Loops,
-    dominators: Dominators,
-    homes: IdVec<Value, Block>,
+pub struct LoopRotation {
     /// By header.
     chosen: IdVec<Block, bool>,
     uses: Vec<LateUse>,
@@ -31,21 +28,21 @@ pub struct Rotation {
     copies: IdVec<Value, Option<Value>>,
 }
 
-impl Rotation {
+impl LoopRotation {
     /// Returns whether anything changed.
-    pub fn run(&mut self, func: &mut Function) -> bool {
+    pub fn run(&mut self, func: &mut Function, analyses: &Analyses) -> bool {
         let tests_first = |(block, data): (Block, &wavec_ir::BlockData)| {
             data.succs.len() == 2 && data.preds.iter().any(|&pred| pred > block && func[pred].succs.len() == 1)
         };
         if !func.blocks.pairs().any(tests_first) {
             return false;
         }
-        self.loops.compute(func);
+        let (loops, def_blocks) = (analyses.loops(func), analyses.def_blocks(func));
         self.chosen.reset(func.blocks.len(), false);
-        for id in self.loops.ids() {
-            self.chosen[self.loops[id].header] = self.suits(func, id);
+        for id in loops.ids() {
+            self.chosen[loops[id].header] = Self::suits(func, loops, id);
         }
-        self.find_uses(func);
+        self.find_uses(func, analyses);
         if !self.chosen.contains(&true) {
             return false;
         }
@@ -53,49 +50,47 @@ impl Rotation {
         for index in 0..self.uses.len() {
             let LateUse { user, operand, header, slot } = self.uses[index];
             if self.chosen[header] {
-                func.args_mut(user)[operand] = self.carrier(func, func.arg(user, operand), header, slot);
+                func.args_mut(user)[operand] = self.carrier(func, def_blocks, func.arg(user, operand), header, slot);
             }
         }
         self.copies.reset(func.insts.len(), None);
         let mut order = Vec::with_capacity(2 * func.blocks.len());
-        for index in 0..self.loops.nested_order().len() {
-            let block = self.loops.nested_order()[index];
+        for index in 0..loops.nested_order().len() {
+            let block = loops.nested_order()[index];
             order.push(if self.chosen[block] { self.add_guard(func, block) } else { block });
-            let around = std::iter::successors(self.loops.innermost(block), |&id| self.loops[id].parent);
-            let ended = around.take_while(|&id| self.loops.blocks(id).last() == Some(&block));
-            order.extend(ended.map(|id| self.loops[id].header).filter(|&header| self.chosen[header]));
+            let around = std::iter::successors(loops.innermost(block), |&id| loops[id].parent);
+            let ended = around.take_while(|&id| loops.blocks(id).last() == Some(&block));
+            order.extend(ended.map(|id| loops[id].header).filter(|&header| self.chosen[header]));
         }
         func.reorder_blocks(&order);
         true
     }
 
-    fn suits(&self, func: &Function, id: Loop) -> bool {
-        let data = &func[self.loops[id].header];
+    fn suits(func: &Function, loops: &Loops, id: Loop) -> bool {
+        let data = &func[loops[id].header];
         let (&[first, second], &[left, right]) = (&data.preds[..], &data.succs[..]) else { return false };
-        let (body, exit) = if self.loops.contains(id, left) { (left, right) } else { (right, left) };
+        let (body, exit) = if loops.contains(id, left) { (left, right) } else { (right, left) };
         let price = |&value: &Value| (!func[value].traits().contains(Traits::CONVERGENT)).then(|| cost(func, value));
         func[first.max(second)].succs.len() == 1
             && func[body].preds.len() == 1
-            && !self.loops.contains(id, exit)
-            && self.loops.headed_by(exit).is_none()
-            && data.insts.iter().map(price).sum::<Option<u32>>().is_some_and(|total| total <= MOST_COST)
+            && !loops.contains(id, exit)
+            && loops.headed_by(exit).is_none()
+            && data.insts.iter().map(price).sum::<Option<u32>>().is_some_and(|total| total <= MAX_COST)
     }
 
     /// Gives up a loop if a value of its header is used where both successors lead.
-    fn find_uses(&mut self, func: &Function) {
-        self.dominators.compute(func);
-        func.find_homes(&mut self.homes);
+    fn find_uses(&mut self, func: &Function, analyses: &Analyses) {
+        let (dominators, def_blocks) = (analyses.dominators(func), analyses.def_blocks(func));
         self.uses.clear();
         for (block, data) in func.blocks.pairs() {
             for user in func.values_in(block) {
                 for (operand, &arg) in func.args(user).iter().enumerate() {
-                    let header = self.homes[arg];
+                    let header = def_blocks[arg];
                     if !self.chosen[header] {
                         continue;
                     }
                     let place = if func.op(user) == Op::Phi { data.preds[operand] } else { block };
-                    let leads_there =
-                        |&succ: &Block| func[succ].preds.len() == 1 && self.dominators.dominates(succ, place);
+                    let leads_there = |&succ: &Block| func[succ].preds.len() == 1 && dominators.dominates(succ, place);
                     match func[header].succs.iter().position(leads_there) {
                         Some(slot) => self.uses.push(LateUse { user, operand, header, slot }),
                         None => self.chosen[header] = place == header,
@@ -106,7 +101,14 @@ impl Rotation {
     }
 
     /// A phi in the successor. A counter's next value is computed anew there instead, so it stays one counter.
-    fn carrier(&mut self, func: &mut Function, value: Value, header: Block, slot: usize) -> Value {
+    fn carrier(
+        &mut self,
+        func: &mut Function,
+        def_blocks: &[Block],
+        value: Value,
+        header: Block,
+        slot: usize,
+    ) -> Value {
         if let Some(carrier) = self.carriers[value][slot] {
             return carrier;
         }
@@ -114,10 +116,10 @@ impl Rotation {
         let carrier = match func.matches(value, Op::Add) {
             Some([phi, step])
                 if func.op(phi) == Op::Phi
-                    && self.homes.get(phi.index()) == Some(&header)
+                    && def_blocks.get(phi.index()) == Some(&header)
                     && func.op(step) == Op::Const =>
             {
-                let phi = self.carrier(func, phi, header, slot);
+                let phi = self.carrier(func, def_blocks, phi, header, slot);
                 let sum = func.create(inst, &[phi, step]);
                 func[succ].insts.insert(0, sum);
                 sum
@@ -156,9 +158,11 @@ impl Rotation {
             func[succ].preds.insert(0, guard);
             func[guard].succs.push(succ);
         }
-        copied.iter().for_each(|&value| self.copies[value] = None);
+        for &value in copied.iter() {
+            self.copies[value] = None;
+        }
         let [latch, test] = [func[header].preds[0], header].map(|block| func.terminator(block));
-        func[test].imm = func[latch].imm;
+        func[test] = func[test].with_unrolling(func[latch].unrolling());
         guard
     }
 

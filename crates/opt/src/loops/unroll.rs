@@ -5,11 +5,12 @@
 //! first. The growth of the whole function has a linear budget.
 
 use wavec_base::IdVec;
-use wavec_ir::{Attributes, Block, Function, Known, KnownBits, Loop, Loops, Op, Space, Unrolling, Value};
+use wavec_ir::{Analyses, Attributes, Block, Function, Known, Loop, Loops, Op, Space, Unrolling, Value};
 
-use super::counters::{bound_counters, trip_count};
+use super::induction::{bound_counters, trip_count};
+use crate::Body;
 use crate::cost::cost;
-use crate::rewrite::Step;
+use crate::rebuild::Step;
 
 /// The size of all the copies of a loop that is removed.
 const FULL_SIZE: u64 = 300;
@@ -20,7 +21,7 @@ const FEW_TRIPS: u64 = 8;
 /// The same for a loop that indexes a stack object, which can then live in registers, or that asks for it.
 const FULL_SIZE_WANTED: u64 = 4000;
 /// A larger stack object would not fit in registers.
-const MOST_OBJECT_BYTES: u32 = 960;
+const MAX_OBJECT_BYTES: u32 = 960;
 const OBJECT_SEARCH_DEPTH: usize = 6;
 /// The size of the body of a loop that stays.
 const PARTIAL_SIZE: u64 = 160;
@@ -47,31 +48,29 @@ struct Plan {
 
 #[derive(Default)]
 pub struct Unroller {
-    loops: Loops,
     plans: IdVec<Loop, Plan>,
-    homes: IdVec<Value, Block>,
-    known: KnownBits,
 }
 
 /// What is left to do after planning.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Outcome {
     Nothing,
-    Rewrite,
+    Rebuild,
     /// A loop that stays is copied with a counter turned constant, so it may have a trip count afterwards.
-    RewriteAndRetry,
+    RebuildAndRetry,
 }
 
 impl Unroller {
-    pub fn plan(&mut self, func: &mut Function, attributes: &Attributes, steps: &mut Vec<Step>) -> Outcome {
-        self.loops.compute(func);
-        self.measure(func);
+    pub fn plan(&mut self, body: &mut Body, attributes: &Attributes, steps: &mut Vec<Step>) -> Outcome {
+        let (func, analyses) = (&mut body.func, &body.analyses);
+        let loops = analyses.loops(func);
+        self.measure(func, analyses);
         let mut budget = GROWTH_FACTOR * func.insts.len() as u64 + GROWTH_FLOOR;
         let mut outcome = Outcome::Nothing;
-        for id in self.loops.ids().rev() {
-            let header = self.loops[id].header;
+        for id in loops.ids().rev() {
+            let header = loops[id].header;
             // A latch that lies in an inner loop runs more than once in an iteration.
-            let is_own_latch = func[header].preds.get(1).is_some_and(|&it| self.loops.innermost(it) == Some(id));
+            let is_own_latch = func[header].preds.get(1).is_some_and(|&it| loops.innermost(it) == Some(id));
             let trips = trip_count(func, header).filter(|_| is_own_latch);
             let plan = &mut self.plans[id];
             plan.copies = trips.map_or(1, |trips| copies(func, header, plan, trips, budget));
@@ -80,11 +79,11 @@ impl Unroller {
             budget -= (plan.copies - 1) * plan.length;
             let plan = *plan;
             if plan.is_removed && plan.holds_loop {
-                outcome = Outcome::RewriteAndRetry;
+                outcome = Outcome::RebuildAndRetry;
             } else if (plan.is_removed || plan.copies > 1) && outcome == Outcome::Nothing {
-                outcome = Outcome::Rewrite;
+                outcome = Outcome::Rebuild;
             }
-            if let Some(parent) = self.loops[id].parent {
+            if let Some(parent) = loops[id].parent {
                 let outer = &mut self.plans[parent];
                 outer.size += plan.size * plan.copies + if plan.is_removed { 0 } else { 4 };
                 outer.length += plan.length * plan.copies;
@@ -94,40 +93,38 @@ impl Unroller {
                 }
             }
         }
-        self.bound(func, attributes);
+        self.bound(func, analyses, attributes);
         if outcome != Outcome::Nothing {
-            self.list_steps(func, steps);
+            self.list_steps(func, loops, steps);
         }
         outcome
     }
 
-    fn bound(&mut self, func: &mut Function, attributes: &Attributes) {
-        let mut has_known = false;
+    fn bound(&mut self, func: &mut Function, analyses: &Analyses, attributes: &Attributes) {
+        let loops = analyses.loops(func);
         let mut known = |func: &Function, value| match func.constant(value) {
             Some(bits) => Known::exactly(func.ty(value), bits),
-            None => {
-                if !std::mem::replace(&mut has_known, true) {
-                    self.known.compute(func, attributes);
-                }
-                self.known.of(value)
-            }
+            None => analyses.known_bits(func, attributes).of(value),
         };
         let staying = || self.plans.pairs().filter(|(_, plan)| !plan.is_removed);
-        staying().for_each(|(id, plan)| bound_counters(func, self.loops[id].header, plan.trips, 1, &mut known));
+        for (id, plan) in staying() {
+            bound_counters(func, loops[id].header, plan.trips, 1, &mut known);
+        }
         // These bounds hold only once the loop is unrolled, so nothing may be derived from them before.
         for (id, plan) in staying().filter(|(_, plan)| plan.copies > 1) {
-            let header = self.loops[id].header;
+            let header = loops[id].header;
             bound_counters(func, header, plan.trips, plan.copies, &mut known);
             let latch = func.terminator(func[header].preds[1]);
-            func[latch].imm = Unrolling::Never as u64;
+            func[latch].set_unrolling(Unrolling::Never);
         }
     }
 
     /// Fills in what each loop's own blocks show.
-    fn measure(&mut self, func: &Function) {
-        self.plans.reset(self.loops.len(), Plan { full_size: FULL_SIZE, ..Plan::default() });
+    fn measure(&mut self, func: &Function, analyses: &Analyses) {
+        let loops = analyses.loops(func);
+        self.plans.reset(loops.len(), Plan { full_size: FULL_SIZE, ..Plan::default() });
         for (block, data) in func.blocks.pairs() {
-            let Some(id) = self.loops.innermost(block) else { continue };
+            let Some(id) = loops.innermost(block) else { continue };
             let plan = &mut self.plans[id];
             plan.length += (data.insts.len() + data.phis.len()) as u64;
             for &value in &data.insts {
@@ -141,36 +138,38 @@ impl Unroller {
                 }
             }
             for &succ in &data.succs {
-                for left in left_behind(&self.loops, block, succ) {
-                    self.plans[left].has_side_exit |= func[self.loops[left].header].preds.last() != Some(&block);
+                for left in left_behind(loops, block, succ) {
+                    self.plans[left].has_side_exit |= func[loops[left].header].preds.last() != Some(&block);
                 }
             }
         }
         if !self.plans.iter().any(|plan| plan.has_side_exit) {
             return;
         }
-        func.find_homes(&mut self.homes);
+        let def_blocks = analyses.def_blocks(func);
         for (block, data) in func.blocks.pairs() {
             for user in func.values_in(block) {
                 for (operand, &arg) in func.args(user).iter().enumerate() {
                     let place = if func.op(user) == Op::Phi { data.preds[operand] } else { block };
-                    left_behind(&self.loops, self.homes[arg], place).for_each(|left| self.plans[left].is_open = true);
+                    for left in left_behind(loops, def_blocks[arg], place) {
+                        self.plans[left].is_open = true;
+                    }
                 }
             }
         }
     }
 
-    fn list_steps(&self, func: &Function, steps: &mut Vec<Step>) {
+    fn list_steps(&self, func: &Function, loops: &Loops, steps: &mut Vec<Step>) {
         steps.clear();
         // Where each open loop's steps begin.
         let mut starts = Vec::new();
-        for &block in self.loops.nested_order() {
-            let headed = self.loops.headed_by(block);
+        for &block in loops.nested_order() {
+            let headed = loops.headed_by(block);
             starts.extend(headed.map(|_| steps.len()));
             steps.push(Step::Copy { block, opens_loop: headed.is_some(), taken: None });
-            let around = std::iter::successors(self.loops.innermost(block), |&id| self.loops[id].parent);
-            for id in around.take_while(|&id| self.loops.blocks(id).last() == Some(&block)) {
-                let (header, plan) = (self.loops[id].header, self.plans[id]);
+            let around = std::iter::successors(loops.innermost(block), |&id| loops[id].parent);
+            for id in around.take_while(|&id| loops.blocks(id).last() == Some(&block)) {
+                let (header, plan) = (loops[id].header, self.plans[id]);
                 let start = starts.pop().expect("a loop begins before it ends");
                 if plan.copies > 1 || plan.is_removed {
                     repeat(func, steps, start, header, plan);
@@ -196,7 +195,7 @@ fn is_indexed(func: &Function, pointer: Value) -> bool {
 fn is_in_small_object(func: &Function, pointer: Value) -> bool {
     let bases = std::iter::successors(Some(pointer), |&sum| func.matches(sum, Op::PtrAdd).map(|[base, _]| base));
     let object = bases.take(OBJECT_SEARCH_DEPTH).find(|&base| func.op(base) == Op::Alloca);
-    object.is_some_and(|object| func[object].stack_object().0 <= MOST_OBJECT_BYTES)
+    object.is_some_and(|object| func[object].stack_object().bytes <= MAX_OBJECT_BYTES)
 }
 
 /// Sums and scalings of counters mostly turn into the offsets of accesses.
@@ -215,13 +214,13 @@ fn unrolled_cost(func: &Function, value: Value) -> u32 {
 
 fn copies(func: &Function, header: Block, plan: &Plan, trips: u64, budget: u64) -> u64 {
     let latch = func[header].preds[1];
-    let hint = func[func.terminator(latch)].imm;
+    let hint = func[func.terminator(latch)].unrolling();
     // The test and its branch go.
     let size = plan.size.saturating_sub(5).max(1);
     let most = budget / plan.length + 1;
-    let full_size = if hint == Unrolling::Wanted as u64 { FULL_SIZE_WANTED } else { plan.full_size };
+    let full_size = if hint == Unrolling::Wanted { FULL_SIZE_WANTED } else { plan.full_size };
     let full_size = if trips <= FEW_TRIPS { full_size.max(FULL_SIZE_GAINFUL) } else { full_size };
-    if (plan.has_side_exit && plan.is_open) || (hint == Unrolling::Never as u64 && trips > 1) {
+    if (plan.has_side_exit && plan.is_open) || (hint == Unrolling::Never && trips > 1) {
         1
     } else if trips == 1 || (trips <= most && trips.saturating_mul(size) <= full_size) {
         trips

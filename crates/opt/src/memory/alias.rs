@@ -1,6 +1,6 @@
 //! What memory an instruction touches, and whether two instructions may touch the same. Each answer takes O(1).
 
-use wavec_ir::{Function, Hints, Op, Ordering, Space, Traits, Type, Value};
+use wavec_ir::{Function, Hints, ObjectId, Op, Ordering, Space, Traits, Type, Value};
 
 /// How many additions of constants to look through.
 const DEPTH: usize = 4;
@@ -74,13 +74,13 @@ impl Extent {
 pub struct Footprint {
     pub regions: Regions,
     /// See [`wavec_ir::Access::object`].
-    pub object: u8,
+    pub object: Option<ObjectId>,
     pub extent: Option<Extent>,
 }
 
 impl Footprint {
     pub const fn anywhere_in(regions: Regions) -> Footprint {
-        Footprint { regions, object: 0, extent: None }
+        Footprint { regions, object: None, extent: None }
     }
 
     /// Of a load, a store or an atomic, leaving its ordering aside. A load of memory that never changes has no regions.
@@ -119,7 +119,7 @@ impl Footprint {
     }
 
     pub fn may_overlap(self, func: &Function, other: Footprint) -> bool {
-        if !self.regions.meets(other.regions) || (self.object != other.object && self.object.min(other.object) != 0) {
+        if !self.regions.meets(other.regions) || self.object.zip(other.object).is_some_and(|(a, b)| a != b) {
             return false;
         }
         let (Some(a), Some(b)) = (self.extent, other.extent) else { return true };

@@ -8,10 +8,13 @@
 
 use smallvec::SmallVec;
 use wavec_base::IdVec;
-use wavec_ir::{Access, Block, Function, Hints, Loop, Loops, Op, ParamFlags, Scope, Space, Traits, Value, Variable};
+use wavec_ir::{
+    Access, Analyses, Block, Function, Hints, Loop, ObjectId, Op, ParamFlags, Payload, Scope, Space, Traits, Value,
+    Variable,
+};
 
 use super::alias::Regions;
-use crate::Subject;
+use crate::Context;
 use crate::loops::has_loops;
 
 /// The object of all memory that has none of its own.
@@ -19,10 +22,10 @@ const REST: u8 = 1;
 /// A set of objects, one bit each.
 type Objects = u64;
 /// Besides 0, which says nothing, and the rest.
-const MOST_OBJECTS: usize = Objects::BITS as usize - 2;
+const MAX_OBJECTS: usize = Objects::BITS as usize - 2;
 
 #[derive(Default)]
-pub struct Marks {
+pub struct AliasAnnotator {
     /// What each pointer is based on.
     origins: IdVec<Value, u8>,
     /// The objects that are merged into the rest, since not every pointer into them is known.
@@ -33,57 +36,57 @@ pub struct Marks {
     effects: Vec<(Block, Value)>,
     /// The objects that may have changed by the end of each block.
     changed: IdVec<Block, Objects>,
-    loops: Loops,
 }
 
 fn is_access(op: Op) -> bool {
     matches!(op, Op::Load | Op::Store | Op::AtomicRmw | Op::CmpXchg)
 }
 
-impl Marks {
-    pub fn run(&mut self, func: &mut Function, subject: &Subject) {
-        let read_only = self.number_objects(func, subject);
+impl AliasAnnotator {
+    pub fn run(&mut self, func: &mut Function, analyses: &Analyses, context: &Context) {
+        let read_only = self.number_objects(func, context);
         self.follow_pointers(func, read_only);
         let mut written = 0;
         for &(_, value) in &self.effects {
             if is_access(func.op(value)) {
-                func[value].imm = Access { object: self.object(func, value), ..func[value].access() }.pack();
+                let object = ObjectId::new(self.object(func, value).into());
+                func[value] = func[value].with_access(Access { object, ..func[value].access() });
             }
             written |= self.stored_by(func, value);
         }
-        if subject.signature.convention.is_entry() {
-            self.mark_loads(func, written);
+        if context.signature.convention.is_entry() {
+            self.mark_loads(func, analyses, written);
         }
     }
 
     /// Returns the objects that are promised not to change.
-    fn number_objects(&mut self, func: &Function, subject: &Subject) -> Objects {
-        let is_alone = subject.signature.convention.is_entry()
+    fn number_objects(&mut self, func: &Function, context: &Context) -> Objects {
+        let is_alone = context.signature.convention.is_entry()
             && !func.insts.iter().any(|inst| matches!(inst.op, Op::Call | Op::Asm));
         // LDS variables that are only declared all start at one address.
         let is_own_lds = |it: &Variable| is_alone && it.space == Space::LOCAL && it.init.is_some() && it.bytes > 0;
-        let (mut names, mut read_only) = (SmallVec::<[(Op, u64); 16]>::new(), 0);
+        let (mut names, mut read_only) = (SmallVec::<[(Op, Payload); 16]>::new(), 0);
         self.origins.clear();
         self.origins.extend(func.insts.iter().map(|inst| {
             let is_distinct = match inst.op {
                 Op::Alloca => true,
-                Op::Param => inst.ty.is_pointer() && subject.param(inst).flags.contains(ParamFlags::NO_ALIAS),
-                Op::Symbol => subject.variable(inst).is_some_and(is_own_lds),
+                Op::Param => inst.ty.is_pointer() && context.param(inst).flags.contains(ParamFlags::NO_ALIAS),
+                Op::Symbol => context.variable(inst).is_some_and(is_own_lds),
                 _ => false,
             };
             if !is_distinct {
                 return REST;
             }
-            let name = (inst.op, inst.imm);
+            let name = (inst.op, inst.payload());
             if let Some(index) = names.iter().position(|&other| other == name && inst.op != Op::Alloca) {
                 return REST + 1 + index as u8;
             }
-            if names.len() == MOST_OBJECTS {
+            if names.len() == MAX_OBJECTS {
                 return REST;
             }
             names.push(name);
             let count = REST + names.len() as u8;
-            if inst.op == Op::Param && subject.param(inst).flags.contains(ParamFlags::READ_ONLY) {
+            if inst.op == Op::Param && context.param(inst).flags.contains(ParamFlags::READ_ONLY) {
                 read_only |= 1 << count;
             }
             count
@@ -108,14 +111,17 @@ impl Marks {
                 }
                 let args = func.args(value);
                 match func.op(value) {
-                    Op::PtrAdd | Op::SpaceCast => origins[value] = origins[args[0]],
-                    Op::Bitcast if func.ty(value) == func.ty(args[0]) => origins[value] = origins[args[0]],
+                    Op::PtrAdd | Op::SpaceCast | Op::Copy => origins[value] = origins[args[0]],
                     Op::Select if func.ty(value).is_pointer() => {
                         origins[value] = origins[args[1]];
                         self.mixers.push(value);
                     }
                     Op::ICmp | Op::MemCopy | Op::MemMove | Op::MemSet => {}
-                    op => args[usize::from(is_access(op))..].iter().for_each(|&arg| escaped |= 1 << origins[arg]),
+                    op => {
+                        for &arg in args[usize::from(is_access(op))..].iter() {
+                            escaped |= 1 << origins[arg];
+                        }
+                    }
                 }
             }
         }
@@ -165,18 +171,18 @@ impl Marks {
         others | self.stored_by(func, value)
     }
 
-    fn mark_loads(&mut self, func: &mut Function, written: Objects) {
+    fn mark_loads(&mut self, func: &mut Function, analyses: &Analyses, written: Objects) {
         self.changed.reset(func.blocks.len(), 0);
         if has_loops(func) {
-            self.loops.compute(func);
+            let loops = analyses.loops(func);
             // Whatever changes in a loop may have changed at the header of the outermost loop around it.
             let mut outermost: IdVec<Loop, Block> = IdVec::new();
-            for id in self.loops.ids() {
-                let header = self.loops[id].parent.map_or(self.loops[id].header, |parent| outermost[parent]);
+            for id in loops.ids() {
+                let header = loops[id].parent.map_or(loops[id].header, |parent| outermost[parent]);
                 outermost.push(header);
             }
             for &(block, value) in &self.effects {
-                if let Some(id) = self.loops.innermost(block) {
+                if let Some(id) = loops.innermost(block) {
                     self.changed[outermost[id]] |= self.changed_by(func, value, written);
                 }
             }
@@ -186,20 +192,21 @@ impl Marks {
             let mut changed = func[block].preds.iter().fold(self.changed[block], |all, &pred| all | self.changed[pred]);
             while let Some(&(_, value)) = effects.next_if(|&&(home, _)| home == block) {
                 // For the load that starts a compare-and-swap loop, should it become one.
-                if func.op(value) == Op::AtomicRmw && changed >> func[value].access().object & 1 == 0 {
+                if func.op(value) == Op::AtomicRmw && changed >> self.object(func, value) & 1 == 0 {
                     let mut access = func[value].access();
                     access.hints |= Hints::UNCLOBBERED;
-                    func[value].imm = access.pack();
+                    func[value].set_access(access);
                 }
                 changed |= self.changed_by(func, value, written);
                 if func.op(value) == Op::Load && func.ty(func.arg(value, 0)).space() == Some(Space::GLOBAL) {
                     let mut access = func[value].access();
-                    if access.is_simple() && access.object != REST && written >> access.object & 1 == 0 {
+                    let object = self.object(func, value);
+                    if access.is_simple() && object != REST && written >> object & 1 == 0 {
                         access.hints |= Hints::INVARIANT;
-                    } else if access.is_simple() && changed >> access.object & 1 == 0 {
+                    } else if access.is_simple() && changed >> object & 1 == 0 {
                         access.hints |= Hints::UNCLOBBERED;
                     }
-                    func[value].imm = access.pack();
+                    func[value].set_access(access);
                 }
             }
             self.changed[block] = changed;

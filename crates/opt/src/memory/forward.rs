@@ -4,13 +4,13 @@
 //! or lies in a loop whose header is. One log of writes therefore serves all paths. Looking back in it is bounded.
 
 use rustc_hash::FxHashMap;
-use wavec_ir::{Access, Block, Builder, Inst, Op, Value};
+use wavec_ir::{Access, Block, Build, Builder, Inst, Op, Type, Value};
 
 use super::alias::{Footprint, Regions};
-use crate::edit::is_plain_bytes;
+use crate::bytes::is_plain_bytes;
 
 /// How many writes a remembered value is checked against before it is given up.
-const MOST_WRITES: usize = 24;
+const MAX_WRITES: usize = 24;
 
 #[derive(Clone, Copy)]
 struct Content {
@@ -55,7 +55,7 @@ impl Forwarding {
         let extent = footprint.extent?;
         let content = *self.contents.get(&(extent.base, extent.offset))?;
         let since = if footprint.regions == Regions::NONE { &[] } else { &self.writes[content.time as usize..] };
-        let is_intact = since.len() <= MOST_WRITES && !since.iter().any(|it| it.may_overlap(&builder.func, footprint));
+        let is_intact = since.len() <= MAX_WRITES && !since.iter().any(|it| it.may_overlap(&builder.func, footprint));
         (is_intact && builder.dominates(content.block, builder.current())).then_some(content)
     }
 
@@ -75,12 +75,14 @@ impl Forwarding {
         {
             let (held, ty) = (builder.ty(value), inst.ty);
             let same_bytes = held == ty || (held.bits() == ty.bits() && is_plain_bytes(held) && is_plain_bytes(ty));
-            if same_bytes || (held.element() == ty.element() && held.lanes() > ty.lanes() && is_plain_bytes(ty)) {
+            if same_bytes
+                || (held.element() == ty.element() && held.element_count() > ty.element_count() && is_plain_bytes(ty))
+            {
                 retract(builder, load);
                 return if same_bytes {
                     builder.cast(Op::Bitcast, ty, value)
                 } else {
-                    builder.extract(value, 0, ty.lanes())
+                    builder.extract(value, 0, ty.element_count())
                 };
             }
         }
@@ -105,8 +107,7 @@ impl Forwarding {
                 && content.block == builder.current()
                 && builder.ty(content.value).bytes() <= builder.ty(value).bytes()
             {
-                // As a copy that nothing uses, it goes with the rest of the dead code.
-                crate::edit::make_copy(&mut builder.func, earlier, content.value);
+                builder.func.replace(earlier, Inst::new(Op::Nop, Type::VOID), &[]);
             }
         }
         self.writes.push(footprint);

@@ -1,10 +1,6 @@
 //! Passes over loads and stores.
 
-pub mod address;
 pub mod alias;
-pub mod forward;
-pub mod gates;
-pub mod marks;
-pub mod merge;
-pub mod promote;
-pub mod spaces;
+pub(crate) mod annotate;
+pub(crate) mod forward;
+pub(crate) mod spaces;

@@ -5,16 +5,14 @@
 //! Optimistic over loops, for a bounded number of linear rounds.
 
 use wavec_base::IdVec;
-use wavec_ir::{Block, Flags, Function, Inst, Intrinsic, Op, Space, Type, Value};
-
-use crate::edit::{Cursor, at_end, each_inst, make_copy};
+use wavec_ir::{Block, Build, Cursor, Flags, Function, Inst, Intrinsic, Op, Space, Type, Value};
 
 const FLAT: Type = Type::pointer(Space::FLAT);
 /// After these, the phis of loops stay flat.
 const OPTIMISTIC_ROUNDS: usize = 6;
 
 #[derive(Default)]
-pub struct Spaces {
+pub struct SpaceInference {
     /// `None` for what suits any space: null, undefined, or not reached yet. Other types than flat pointers have FLAT.
     spaces: IdVec<Value, Option<Space>>,
     /// The same pointer in its own space. It is the value itself if that changed its type.
@@ -29,7 +27,7 @@ fn either(a: Option<Space>, b: Option<Space>) -> Option<Space> {
     }
 }
 
-impl Spaces {
+impl SpaceInference {
     /// Returns whether anything changed.
     pub fn infer(&mut self, func: &mut Function, is_kernel: bool) -> bool {
         if !func.insts.iter().any(|inst| inst.ty == FLAT) {
@@ -39,8 +37,8 @@ impl Spaces {
         self.spaces.extend(func.insts.iter().map(|inst| match inst.op {
             _ if inst.ty != FLAT => Some(Space::FLAT),
             Op::Param if is_kernel => Some(Space::GLOBAL),
-            Op::Const if inst.imm == 0 => None,
-            Op::Undef | Op::Phi | Op::PtrAdd | Op::Select | Op::Bitcast | Op::Freeze | Op::SpaceCast | Op::Load => None,
+            Op::Const if inst.bits() == 0 => None,
+            Op::Undef | Op::Phi | Op::PtrAdd | Op::Select | Op::Copy | Op::Freeze | Op::SpaceCast | Op::Load => None,
             _ => Some(Space::FLAT),
         }));
         let mut round = 0;
@@ -63,7 +61,7 @@ impl Spaces {
                 let found = match (func.op(value), func.args(value)) {
                     (Op::Phi, _) if gives_up && is_header() => None,
                     (Op::Phi, _) => of_phi(&self.spaces, value),
-                    (Op::PtrAdd | Op::Bitcast | Op::Freeze, &[from, ..]) => self.spaces[from],
+                    (Op::PtrAdd | Op::Copy | Op::Freeze, &[from, ..]) => self.spaces[from],
                     (Op::Select, &[_, a, b]) => either(self.spaces[a], self.spaces[b]),
                     (Op::SpaceCast, &[from]) => func.ty(from).space().filter(|space| matches!(space.0, 1 | 3..=5)),
                     (Op::Load, &[from]) if is_kernel && func.ty(from).space() == Some(Space::CONSTANT) => {
@@ -102,7 +100,7 @@ impl Spaces {
         }
         let casts = std::mem::replace(&mut func[Block::ENTRY].insts, body);
         for block in func.blocks.ids() {
-            each_inst(func, block, |cursor, value| self.rewrite(cursor, value));
+            func.edit_each(block, |cursor, value| self.rewrite(cursor, value));
         }
         func[Block::ENTRY].insts.insert_from_slice(0, &casts);
         for block in func.blocks.ids() {
@@ -113,7 +111,7 @@ impl Spaces {
                 }
                 for operand in 0..func[block].preds.len() {
                     let (arg, space) = (func.arg(phi, operand), self.space(phi));
-                    func.args_mut(phi)[operand] = at_end(func, func[block].preds[operand], |cursor| match space {
+                    func.args_mut(phi)[operand] = func.edit_end(func[block].preds[operand], |cursor| match space {
                         Some(space) => self.in_space(cursor, arg, space),
                         None => self.as_before(cursor, arg),
                     });
@@ -145,7 +143,7 @@ impl Spaces {
         if inst.op == Op::SpaceCast && own_space.is_some() {
             let from = cursor.func.arg(value, 0);
             self.never_null[value] = inst.flags.contains(Flags::NON_NULL);
-            make_copy(cursor.func, value, from);
+            cursor.func.replace_with_copy(value, from);
             return cursor.keep(value);
         }
         if inst.op == Op::Intrinsic
@@ -156,7 +154,7 @@ impl Spaces {
             && (!answer || self.never_null[pointer])
         {
             let answer = cursor.constant(Type::I1, answer.into());
-            make_copy(cursor.func, value, answer);
+            cursor.func.replace_with_copy(value, answer);
             return cursor.keep(value);
         }
         let compared = match *cursor.func.args(value) {
@@ -169,7 +167,7 @@ impl Spaces {
                 continue;
             }
             let space = match (inst.op, operand) {
-                (Op::PtrAdd | Op::Bitcast | Op::Freeze, 0) | (Op::Select, 1 | 2) => own_space,
+                (Op::PtrAdd | Op::Copy | Op::Freeze, 0) | (Op::Select, 1 | 2) => own_space,
                 (Op::Load, 0) | (Op::MemCopy | Op::MemMove, 1) => self.space(arg),
                 (Op::Store | Op::AtomicRmw | Op::CmpXchg | Op::MemCopy | Op::MemMove | Op::MemSet, 0) => {
                     self.space(arg).filter(|&space| space != Space::CONSTANT)

@@ -2,16 +2,16 @@
 //! tests that share a target become one.
 
 use wavec_base::Span;
-use wavec_ir::{Block, Op, Value};
+use wavec_ir::{Block, Build, Op, Value};
 
-use super::{Edge, Edges, Rewriter};
+use super::{Edge, Edges, Rebuilder};
 use crate::cost::cost;
 
 /// A divergent branch costs about this much in changes to `exec`, and a uniform one in lost cycles.
-const MOST_COST: u32 = 6;
-const MOST_SELECTED_DWORDS: u32 = 8;
+const MAX_COST: u32 = 6;
+const MAX_SELECTED_DWORDS: u32 = 8;
 /// Free instructions included.
-const LONGEST_ARM: usize = 24;
+const MAX_ARM_LENGTH: usize = 24;
 
 /// The way from a branch to a join: one of its edges, with at most one block on it.
 #[derive(Clone, Copy)]
@@ -21,7 +21,7 @@ struct Arm {
     block: Option<Block>,
 }
 
-impl Rewriter {
+impl Rebuilder {
     /// Replaces each two neighbouring edges that close a short diamond by one. The result may close another.
     pub(super) fn flatten(&mut self, edges: &mut Edges) {
         let mut kept = 0;
@@ -56,14 +56,14 @@ impl Rewriter {
     fn speculation_cost(&self, arm: Arm) -> Option<u32> {
         let func = &self.builder.func;
         let Some(block) = arm.block else { return Some(0) };
-        let insts = Some(&func[block].insts).filter(|insts| self.flattens && insts.len() <= LONGEST_ARM)?;
+        let insts = Some(&func[block].insts).filter(|insts| self.flattens && insts.len() <= MAX_ARM_LENGTH)?;
         insts.iter().map(|&value| func[value].traits().is_pure().then(|| cost(func, value))).sum()
     }
 
     fn selects_are_few(&self, [first, second]: [Span; 2]) -> bool {
         let pairs = self.edge_args[first.range()].iter().zip(&self.edge_args[second.range()]);
         let dwords: u32 = pairs.filter(|(a, b)| a != b).map(|(&arg, _)| self.builder.ty(arg).dwords()).sum();
-        dwords <= MOST_SELECTED_DWORDS
+        dwords <= MAX_SELECTED_DWORDS
     }
 
     /// Takes the branch out of `head` and goes on there. Returns the condition.
@@ -86,7 +86,7 @@ impl Rewriter {
 
     fn flatten_pair(&mut self, first: Edge, second: Edge) -> Option<Edge> {
         let (one, other) = (self.arm_of(first)?, self.arm_of(second)?);
-        if one.head != other.head || self.speculation_cost(one)? + self.speculation_cost(other)? > MOST_COST {
+        if one.head != other.head || self.speculation_cost(one)? + self.speculation_cost(other)? > MAX_COST {
             return None;
         }
         let args = if one.slot == 0 { [first.args, second.args] } else { [second.args, first.args] };
@@ -95,7 +95,9 @@ impl Rewriter {
             return None;
         }
         let condition = self.reopen(one.head);
-        one.block.into_iter().chain(other.block).for_each(|block| self.builder.absorb(block));
+        for block in one.block.into_iter().chain(other.block) {
+            self.builder.absorb(block);
+        }
         self.builder.pos = first.pos;
         Some(Edge { from: one.head, slot: None, args: self.select_args(condition, args), pos: first.pos })
     }
@@ -113,7 +115,7 @@ impl Rewriter {
             let [.., early, late] = self.incoming[target][..] else { return None };
             (early.from == arm.head).then_some((slot, early, late))
         })?;
-        if self.speculation_cost(arm)? > MOST_COST || !self.selects_are_few([early.args, late.args]) {
+        if self.speculation_cost(arm)? > MAX_COST || !self.selects_are_few([early.args, late.args]) {
             return None;
         }
         let first = self.reopen(arm.head);

@@ -6,14 +6,13 @@
 //!
 //! In the copy each loop header has two predecessors: a preheader that only leads there, then one latch. Linear.
 
-mod flatten;
+mod if_conversion;
 
 use smallvec::SmallVec;
 use wavec_base::{IdVec, Pos, Span};
-use wavec_ir::{Attributes, Block, Builder, Function, Inst, Known, Op, Type, Value};
+use wavec_ir::{Attributes, Block, Build, Builder, Function, Inst, Known, Op, Type, Unrolling, Value};
 
-use crate::edit::find_phi_operands;
-use crate::scalar::idioms::narrowed;
+use crate::idioms::narrowed;
 
 pub type Values = SmallVec<[Value; 8]>;
 
@@ -49,7 +48,7 @@ struct Edge {
 type Edges = SmallVec<[Edge; 2]>;
 
 #[derive(Default)]
-pub struct Rewriter {
+pub struct Rebuilder {
     pub builder: Builder,
     /// Whether short branches become selects.
     pub flattens: bool,
@@ -65,7 +64,7 @@ pub struct Rewriter {
     branched: IdVec<Value, Option<Block>>,
 }
 
-impl Rewriter {
+impl Rebuilder {
     pub fn begin(&mut self, old: &Function, attributes: &Attributes, expected: usize) {
         self.builder.begin(attributes, expected);
         self.unsettled = false;
@@ -75,7 +74,7 @@ impl Rewriter {
         self.edge_args.clear();
         self.headers.reset(old.blocks.len(), None);
         self.branched.clear();
-        find_phi_operands(old, &mut self.phi_operands);
+        old.find_phi_operands(&mut self.phi_operands);
     }
 
     /// The latest copy of an old value.
@@ -153,7 +152,7 @@ impl Rewriter {
             let known = self.builder.known(copy);
             let zeros = self.builder.known(first).trailing_zeros().min(step.trailing_zeros());
             let known = Known::bounded(old.ty(phi), known.max, zeros.max(known.trailing_zeros()));
-            self.builder.func[copy].imm = known.phi_immediate();
+            self.builder.func[copy].set_phi_bounds(known.phi_bounds());
             self.builder.assume(copy, known);
         }
         self.builder.func.set_args(copy, &[first]);
@@ -191,7 +190,9 @@ impl Rewriter {
             return only;
         }
         let join = self.builder.add_block();
-        edges.iter().for_each(|&edge| self.draw(edge, join));
+        for &edge in edges.iter() {
+            self.draw(edge, join);
+        }
         self.builder.enter(join);
         let start = self.edge_args.len();
         for index in 0..edges[0].args.len() {
@@ -270,7 +271,7 @@ impl Rewriter {
     fn outcome(&self, condition: Value) -> Option<bool> {
         let func = &self.builder.func;
         if matches!(func.op(condition), Op::Const | Op::Undef) {
-            return Some(func[condition].imm == 1);
+            return Some(func.constant(condition) == Some(1));
         }
         let tester = (*self.branched.get(condition.index())?)?;
         if func.matches(*func[tester].insts.last()?, Op::Branch) != Some([condition]) {
@@ -291,10 +292,11 @@ impl Rewriter {
         }
         let edge = self.gather(edges);
         self.draw(edge, header);
-        let hint = old[block].preds.iter().filter(|&&pred| pred >= block).map(|&pred| old[old.terminator(pred)].imm);
+        let hint =
+            old[block].preds.iter().filter(|&&pred| pred >= block).map(|&pred| old[old.terminator(pred)].unrolling());
         let func = &mut self.builder.func;
         let terminator = func.terminator(edge.from);
-        func[terminator].imm = hint.max().unwrap_or(0);
+        func[terminator].set_unrolling(hint.max().unwrap_or(Unrolling::Free));
 
         let args = old[block].phis.iter().zip(&self.edge_args[edge.args.range()]);
         for (index, (_, &next)) in args.filter(|&(&phi, _)| !is_carried_unchanged(old, block, phi)).enumerate() {

@@ -2,10 +2,10 @@
 
 use smallvec::SmallVec;
 use wavec_base::BitSet;
-use wavec_ir::{Access, Function, Op, Type, Value};
+use wavec_ir::{Access, Build, Cursor, Function, Op, Type, Value};
 
 use super::objects::Objects;
-use crate::edit::{Cursor, each_inst};
+use crate::bytes::concat_bytes;
 
 /// Returns whether there were any.
 pub fn expand(func: &mut Function, found: &Objects) -> bool {
@@ -18,7 +18,7 @@ pub fn expand(func: &mut Function, found: &Objects) -> bool {
         chosen.insert(copy.index());
     }
     for block in func.blocks.ids() {
-        each_inst(func, block, |cursor, value| match chosen.contains(value.index()) {
+        func.edit_each(block, |cursor, value| match chosen.contains(value.index()) {
             true => expand_one(cursor, value),
             false => cursor.keep(value),
         });
@@ -40,16 +40,14 @@ fn expand_one(cursor: &mut Cursor, value: Value) {
         let piece = if inst.op == Op::MemSet {
             let byte = if bytes == 1 { from } else { cursor.op(Op::ZExt, ty.element(), &[from]) };
             let lane = cursor.binary_imm(Op::Mul, byte, 0x0101_0101);
-            cursor.join(&[lane; 4][..ty.lanes() as usize], ty)
+            concat_bytes(cursor, &[lane; 4][..ty.element_count() as usize], ty)
         } else {
-            let source = cursor.offset(from, at.into());
-            cursor.load(ty, source, Access { align: inst.access().source_align, ..access }.at_offset(at.into()))
+            cursor.load_at(ty, from, at, Access { align: inst.access().source_align, ..access })
         };
         pieces.push((at, piece));
         at += bytes;
     }
     for (at, piece) in pieces {
-        let target = cursor.offset(to, at.into());
-        cursor.store(target, piece, access.at_offset(at.into()));
+        cursor.store_at(to, at, piece, access);
     }
 }

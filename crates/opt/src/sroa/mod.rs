@@ -9,16 +9,24 @@ mod ssa;
 
 use smallvec::SmallVec;
 use wavec_base::{IdVec, Span};
-use wavec_ir::{Block, Function, Inst, Op, Type, Value};
+use wavec_ir::{Analyses, Block, Build, Change, Cursor, Function, Inst, Op, Type, Value};
 
-use crate::edit::{Cursor, common_unit, copied, is_plain_bytes, make_copy};
+use crate::bytes::{common_unit, concat_bytes, extract_bytes, is_plain_bytes};
 use objects::{Object, Objects, Use};
 use ssa::{Contents, Ssa, Variable};
 
 /// The longest register tuple.
-const MOST_VECTOR_BYTES: u32 = 128;
+const MAX_VECTOR_BYTES: u32 = 128;
 /// For all the vectors of a function.
 const VECTOR_BUDGET_BYTES: u32 = 256;
+
+/// What becomes of small objects that are indexed at run time.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Arrays {
+    /// Unrolling may yet make the indices constant.
+    StayInMemory,
+    BecomeVectors,
+}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Fate {
@@ -38,7 +46,7 @@ struct Slice {
 }
 
 #[derive(Default)]
-pub struct Promotion {
+pub struct Sroa {
     found: Objects,
     fates: IdVec<Object, Fate>,
     cuts: Vec<u64>,
@@ -47,7 +55,6 @@ pub struct Promotion {
     object_slices: IdVec<Object, Span>,
     /// The variables that each promoted load or store covers.
     covered: IdVec<Value, Span>,
-    homes: IdVec<Value, Block>,
     ssa: Ssa,
 }
 
@@ -59,22 +66,23 @@ fn variables(span: Span) -> impl Iterator<Item = Variable> {
     span.range().map(Variable::new)
 }
 
-impl Promotion {
+impl Sroa {
     /// Returns whether anything changed. It leaves copies and dead code.
-    pub fn run(&mut self, func: &mut Function, makes_vectors: bool) -> bool {
+    pub fn run(&mut self, func: &mut Function, analyses: &mut Analyses, arrays: Arrays) -> bool {
         self.found.find(func);
         let expanded = copies::expand(func, &self.found);
         if expanded {
+            analyses.invalidate(Change::Instructions);
             self.found.find(func);
         }
-        self.decide(func, makes_vectors);
+        self.decide(func, arrays);
         if self.fates.iter().all(|&fate| fate == Fate::Memory) {
             return expanded;
         }
         self.cut(func);
-        self.cover(func);
-        let Promotion { found, fates, slices, covered, ssa, .. } = self;
-        ssa.rename(func, |cursor, contents, value| {
+        self.cover(func, analyses);
+        let Sroa { found, fates, slices, covered, ssa, .. } = self;
+        ssa.rename(func, analyses.dominators(func), |cursor, contents, value| {
             if covered[value].is_empty() {
                 return cursor.keep(value);
             }
@@ -84,21 +92,23 @@ impl Promotion {
                 _ => access_slices(cursor, contents, value, covered[value], slices),
             };
             if let Some(loaded) = loaded {
-                make_copy(cursor.func, value, loaded);
+                cursor.func.replace_with_copy(value, loaded);
                 cursor.keep(value);
             }
         });
         // With a vector's object at address 0, each pointer into it is its own offset.
         for (object, data) in found.objects.pairs().filter(|&(object, _)| matches!(fates[object], Fate::Vector(_))) {
             let zero = func.create(Inst::new(Op::Const, func.ty(found.objects[object].alloca)), &[]);
-            make_copy(func, data.alloca, zero);
+            func.replace_with_copy(data.alloca, zero);
         }
         true
     }
 
-    fn decide(&mut self, func: &Function, makes_vectors: bool) {
+    fn decide(&mut self, func: &Function, arrays: Arrays) {
         let found = &mut self.found;
-        found.copies.iter().for_each(|&(_, object)| found.objects[object].escapes = true);
+        for &(_, object) in found.copies.iter() {
+            found.objects[object].escapes = true;
+        }
         // For each object: the first type that it is accessed as, whether there are others, and their granularity.
         let mut summaries: IdVec<Object, (Option<Type>, bool, u32)> =
             IdVec::filled(found.objects.len(), (None, false, 0));
@@ -112,13 +122,13 @@ impl Promotion {
             let object = &mut found.objects[each.at.object];
             object.escapes |= summaries[each.at.object].1 || object.is_indexed;
         }
-        let mut budget = if makes_vectors { VECTOR_BUDGET_BYTES } else { 0 };
+        let mut budget = if arrays == Arrays::BecomeVectors { VECTOR_BUDGET_BYTES } else { 0 };
         self.fates.clear();
         for (data, &(first, _, sizes)) in found.objects.iter().zip(summaries.iter()) {
-            let (bytes, align) = func[data.alloca].stack_object();
+            let wavec_ir::StackObject { bytes, align } = func[data.alloca].stack_object();
             self.fates.push(match first {
                 Some(_) if !data.escapes && !data.is_indexed => Fate::Slices,
-                Some(ty) if !data.escapes && !data.is_cast && bytes <= budget.min(MOST_VECTOR_BYTES) => {
+                Some(ty) if !data.escapes && !data.is_cast && bytes <= budget.min(MAX_VECTOR_BYTES) => {
                     budget -= bytes;
                     Fate::Vector(common_unit(ty, sizes | bytes | align))
                 }
@@ -134,7 +144,7 @@ impl Promotion {
             let (start, bytes) = match self.fates[at.object] {
                 Fate::Memory => continue,
                 Fate::Slices => (at.offset.unwrap_or(0) as u32, ty.bytes()),
-                Fate::Vector(_) => (0, func[self.found.objects[at.object].alloca].stack_object().0),
+                Fate::Vector(_) => (0, func[self.found.objects[at.object].alloca].stack_object().bytes),
             };
             self.cuts.extend([key(at.object, start), key(at.object, start + bytes)]);
         }
@@ -149,7 +159,7 @@ impl Promotion {
     }
 
     /// Finds the slices of each access, and from those the slices' types.
-    fn cover(&mut self, func: &Function) {
+    fn cover(&mut self, func: &Function, analyses: &Analyses) {
         self.covered.reset(func.insts.len(), Span::default());
         for &Use { value, at, ty } in self.found.uses.iter().filter(|it| self.fates[it.at.object] != Fate::Memory) {
             let own = self.object_slices[at.object].range();
@@ -171,18 +181,18 @@ impl Promotion {
             }
             self.covered[value] = Span::new(own.start + first, own.start + first + count);
         }
-        self.ssa.begin(func);
+        self.ssa.clear();
         for slice in self.slices.iter() {
             self.ssa.add_variable(slice.ty.unwrap_or(Type::I32));
         }
-        func.find_homes(&mut self.homes);
+        let (dominators, def_blocks) = (analyses.dominators(func), analyses.def_blocks(func));
         for &Use { value, at, .. } in &self.found.uses {
             let writes = func.op(value) == Op::Store;
             for variable in variables(self.covered[value]) {
                 if writes && self.fates[at.object] != Fate::Slices {
-                    self.ssa.note(variable, self.homes[value], false);
+                    self.ssa.note(dominators, variable, def_blocks[value], false);
                 }
-                self.ssa.note(variable, self.homes[value], writes);
+                self.ssa.note(dominators, variable, def_blocks[value], writes);
             }
         }
     }
@@ -198,13 +208,14 @@ fn access_slices(
 ) -> Option<Value> {
     if cursor.func.op(access) == Op::Load {
         let parts: SmallVec<[Value; 16]> = variables(covered).map(|variable| contents.get(variable)).collect();
-        return Some(cursor.join(&parts, cursor.func.ty(access)));
+        return Some(concat_bytes(cursor, &parts, cursor.func.ty(access)));
     }
-    let stored = copied(cursor.func, cursor.func.arg(access, 1));
+    let stored = cursor.func.arg(access, 1);
+    let stored = cursor.func.matches(stored, Op::Copy).map_or(stored, |[source]| source);
     let start = slices[Variable::new(covered.start as usize)].offset;
     for variable in variables(covered) {
         let Slice { offset, ty, .. } = slices[variable];
-        contents.set(variable, cursor.piece(stored, offset - start, ty.expect("a covered slice has a type")));
+        contents.set(variable, extract_bytes(cursor, stored, offset - start, ty.expect("a covered slice has a type")));
     }
     None
 }
@@ -221,7 +232,7 @@ fn access_vector(cursor: &mut Cursor, contents: &mut Contents, access: Value, va
     let mut loaded: SmallVec<[Value; 16]> = SmallVec::new();
     for step in 0..ty.bytes() / lane.bytes() {
         let index = cursor.binary_imm(Op::Add, first, step.into());
-        match stored.map(|stored| cursor.piece(stored, step * lane.bytes(), lane)) {
+        match stored.map(|stored| extract_bytes(cursor, stored, step * lane.bytes(), lane)) {
             Some(piece) if whole.is_vector() => vector = cursor.op(Op::InsertAt, whole, &[vector, piece, index]),
             Some(piece) => vector = piece,
             None if whole.is_vector() => loaded.push(cursor.op(Op::ExtractAt, lane, &[vector, index])),
@@ -229,5 +240,5 @@ fn access_vector(cursor: &mut Cursor, contents: &mut Contents, access: Value, va
         }
     }
     contents.set(variable, vector);
-    stored.is_none().then(|| cursor.join(&loaded, ty))
+    stored.is_none().then(|| concat_bytes(cursor, &loaded, ty))
 }

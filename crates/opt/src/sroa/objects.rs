@@ -4,7 +4,7 @@ use wavec_base::{IdVec, define_id};
 use wavec_ir::{Function, Op, Type, Value};
 
 /// A longer copy or fill keeps its objects in memory.
-const LONGEST_COPY: u64 = 512;
+const MAX_COPY_BYTES: u64 = 512;
 
 define_id!(pub struct Object, "object");
 
@@ -56,7 +56,9 @@ impl Objects {
             for &phi in data.phis.iter().filter(|&&phi| func.ty(phi).is_pointer()) {
                 self.mix(func, phi);
             }
-            data.insts.iter().for_each(|&value| self.visit(func, value));
+            for &value in data.insts.iter() {
+                self.visit(func, value);
+            }
         }
         for &mixer in &self.mixers {
             let pointers = func.args(mixer).iter().filter(|&&arg| func.ty(arg).is_pointer());
@@ -64,7 +66,9 @@ impl Objects {
             let objects = objects.map(|pointer| pointer.map(|pointer| pointer.object));
             let own = self.pointers[mixer].map(|pointer| pointer.object);
             if objects.clone().any(|object| object != own) {
-                objects.flatten().for_each(|object| self.objects[object].escapes = true);
+                for object in objects.flatten() {
+                    self.objects[object].escapes = true;
+                }
             }
         }
     }
@@ -92,7 +96,7 @@ impl Objects {
                     let offset = at.offset.zip(step).and_then(|(offset, step)| offset.checked_add(step));
                     self.pointers[value] = Some(Pointer { offset, ..at });
                 }
-                (Op::Bitcast, _) if inst.ty == func.ty(arg) => self.pointers[value] = Some(at),
+                (Op::Copy, _) => self.pointers[value] = Some(at),
                 (Op::SpaceCast, _) => (self.pointers[value], object.is_cast) = (Some(at), true),
                 (Op::Select, 1 | 2) => return self.mix(func, value),
                 (Op::ICmp, _) => {
@@ -102,13 +106,13 @@ impl Objects {
                 }
                 (Op::Load | Op::Store, 0) if inst.access().is_simple() => {
                     let ty = if inst.op == Op::Load { inst.ty } else { func.ty(args[1]) };
-                    let room = i64::from(func[object.alloca].stack_object().0) - i64::from(ty.bytes());
+                    let room = i64::from(func[object.alloca].stack_object().bytes) - i64::from(ty.bytes());
                     object.escapes |= !(0..=room).contains(&at.offset.unwrap_or(0).into());
                     object.is_indexed |= at.offset.is_none();
                     self.uses.push(Use { value, at, ty });
                 }
                 (Op::MemCopy | Op::MemMove | Op::MemSet, _)
-                    if inst.access().is_simple() && func.constant(args[2]).is_some_and(|it| it <= LONGEST_COPY) =>
+                    if inst.access().is_simple() && func.constant(args[2]).is_some_and(|it| it <= MAX_COPY_BYTES) =>
                 {
                     self.copies.push((value, at.object));
                 }

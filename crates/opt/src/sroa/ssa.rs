@@ -6,9 +6,7 @@
 
 use smallvec::SmallVec;
 use wavec_base::{IdVec, define_id};
-use wavec_ir::{Block, Dominators, Function, Inst, Op, Type, Value};
-
-use crate::edit::{Cursor, each_inst, find_phi_operands, undef};
+use wavec_ir::{Block, Cursor, Dominators, Function, Inst, Op, Type, Value};
 
 define_id!(pub struct Variable, "variable");
 
@@ -51,7 +49,6 @@ pub struct Ssa {
     variables: IdVec<Variable, VariableData>,
     /// Linked lists of the blocks that write each variable.
     writes: Vec<Option<(Block, u32)>>,
-    dominators: Dominators,
     frontiers: IdVec<Block, SmallVec<[Block; 2]>>,
     /// The last variable that each block got a phi for.
     marks: IdVec<Block, Option<Variable>>,
@@ -63,10 +60,9 @@ pub struct Ssa {
 }
 
 impl Ssa {
-    pub fn begin(&mut self, func: &Function) {
+    pub fn clear(&mut self) {
         self.variables.clear();
         self.writes.clear();
-        self.dominators.compute(func);
     }
 
     pub fn add_variable(&mut self, ty: Type) -> Variable {
@@ -74,14 +70,14 @@ impl Ssa {
     }
 
     /// Accesses must be noted in block order. One that reads and writes is noted twice.
-    pub fn note(&mut self, variable: Variable, block: Block, writes: bool) {
+    pub fn note(&mut self, dominators: &Dominators, variable: Variable, block: Block, writes: bool) {
         let data = &mut self.variables[variable];
         if data.last_write.is_some_and(|(last, _)| last == block) {
             return;
         }
         data.scope = match data.scope {
             Scope::Untouched if writes => Scope::Below(block),
-            Scope::Below(top) if self.dominators.dominates(top, block) => Scope::Below(top),
+            Scope::Below(top) if dominators.dominates(top, block) => Scope::Below(top),
             _ => Scope::Everywhere,
         };
         data.crosses_blocks |= !writes;
@@ -90,21 +86,21 @@ impl Ssa {
         }
     }
 
-    fn find_frontiers(&mut self, func: &Function) {
+    fn find_frontiers(&mut self, func: &Function, dominators: &Dominators) {
         self.frontiers.clear();
         self.frontiers.resize_with(func.blocks.len(), SmallVec::new);
         for (join, data) in func.blocks.pairs().filter(|(_, data)| data.preds.len() > 1) {
             for mut above in data.preds.iter().copied() {
-                while Some(above) != self.dominators.parent(join) && self.frontiers[above].last() != Some(&join) {
+                while Some(above) != dominators.parent(join) && self.frontiers[above].last() != Some(&join) {
                     self.frontiers[above].push(join);
-                    above = self.dominators.parent(above).expect("the join's dominator lies above");
+                    above = dominators.parent(above).expect("the join's dominator lies above");
                 }
             }
         }
     }
 
-    fn place_phis(&mut self, func: &mut Function) {
-        self.find_frontiers(func);
+    fn place_phis(&mut self, func: &mut Function, dominators: &Dominators) {
+        self.find_frontiers(func, dominators);
         self.marks.reset(func.blocks.len(), None);
         self.phis.clear();
         self.phis.resize_with(func.blocks.len(), SmallVec::new);
@@ -114,7 +110,8 @@ impl Ssa {
             pending.extend(writes.map(|(block, _)| block));
             while let Some(block) = pending.pop() {
                 for &join in &self.frontiers[block] {
-                    let is_in_scope = !matches!(data.scope, Scope::Below(top) if top == join || !self.dominators.dominates(top, join));
+                    let is_in_scope =
+                        !matches!(data.scope, Scope::Below(top) if top == join || !dominators.dominates(top, join));
                     if is_in_scope && self.marks[join].replace(variable) != Some(variable) {
                         let args: SmallVec<[Value; 4]> = smallvec::smallvec![Value::new(0); func[join].preds.len()];
                         let phi = Inst::new(Op::Phi, data.ty).at(func[func[join].insts[0]].pos);
@@ -126,13 +123,18 @@ impl Ssa {
         }
     }
 
-    /// Lets `edit` replace each instruction, as [`each_inst`] does, knowing what the variables hold there.
-    pub fn rename(&mut self, func: &mut Function, mut edit: impl FnMut(&mut Cursor, &mut Contents, Value)) {
-        self.place_phis(func);
-        find_phi_operands(func, &mut self.phi_operands);
+    /// Lets `edit` replace each instruction, as [`Function::edit_each`] does, knowing what the variables hold there.
+    pub fn rename(
+        &mut self,
+        func: &mut Function,
+        dominators: &Dominators,
+        mut edit: impl FnMut(&mut Cursor, &mut Contents, Value),
+    ) {
+        self.place_phis(func, dominators);
+        func.find_phi_operands(&mut self.phi_operands);
         self.tree.reset(func.blocks.len(), [None; 2]);
         for block in func.blocks.ids().rev() {
-            if let Some(parent) = self.dominators.parent(block) {
+            if let Some(parent) = dominators.parent(block) {
                 self.tree[block][1] = self.tree[parent][0].replace(block);
             }
         }
@@ -141,15 +143,17 @@ impl Ssa {
         contents.values.clear();
         for data in self.variables.iter() {
             let shared = contents.values.last().copied().filter(|&last| func.ty(last) == data.ty);
-            contents.values.push(shared.unwrap_or_else(|| undef(func, data.ty)));
+            contents.values.push(shared.unwrap_or_else(|| func.create(Inst::new(Op::Undef, data.ty), &[])));
         }
         let mut pending: SmallVec<[(Block, usize); 16]> = smallvec::smallvec![(Block::ENTRY, 0)];
         while let Some((block, inherited)) = pending.pop() {
             for (variable, value) in contents.undo.drain(inherited..).rev() {
                 contents.values[variable] = value;
             }
-            self.phis[block].iter().for_each(|&(variable, phi)| contents.set(variable, phi));
-            each_inst(func, block, |cursor, value| edit(cursor, contents, value));
+            for &(variable, phi) in self.phis[block].iter() {
+                contents.set(variable, phi);
+            }
+            func.edit_each(block, |cursor, value| edit(cursor, contents, value));
             for slot in 0..func[block].succs.len() {
                 for &(variable, phi) in &self.phis[func[block].succs[slot]] {
                     func.args_mut(phi)[self.phi_operands[block][slot] as usize] = contents.get(variable);

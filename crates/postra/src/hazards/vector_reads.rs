@@ -17,7 +17,7 @@ const TRANS_TRANSES: u8 = 2;
 const BETWEEN_WRITES: u8 = 2;
 const BEFORE_READ: u8 = 4;
 /// Where more writes meet at a block's start, they count as unknown.
-const MOST_WRITES: usize = 32;
+const MAX_WRITES: usize = 32;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Origin {
@@ -62,7 +62,7 @@ impl VectorReads {
         let old = (self.writes.len(), self.is_unknown, self.has_overflowed);
         for write in &other.writes {
             if !self.writes.contains(write) {
-                match self.writes.len() < MOST_WRITES {
+                match self.writes.len() < MAX_WRITES {
                     true => self.writes.push(*write),
                     false => self.has_overflowed = true,
                 }

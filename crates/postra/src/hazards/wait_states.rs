@@ -17,7 +17,7 @@ use crate::kinds::{Kind, is_dot, is_permlane, is_trans, loads_into_lds};
 use crate::registers::Run;
 
 /// The most wait states of one `s_nop`.
-const LONGEST_NOP: i32 = 16;
+const MAX_NOP_STATES: i32 = 16;
 
 /// The first instruction of a hazard.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -174,7 +174,7 @@ impl Clock {
     #[inline]
     fn pad(&mut self, mut states: i32, index: usize, edits: &mut Edits) {
         while states > 0 {
-            let some = states.min(LONGEST_NOP);
+            let some = states.min(MAX_NOP_STATES);
             edits.insert(index, Inst::with_imm(Op::s_nop, some - 1));
             self.now += some;
             states -= some;
@@ -311,7 +311,7 @@ impl Clock {
     fn issue(&mut self, inst: &Inst) {
         let info = inst.op.info();
         self.now += match inst.op {
-            Op::s_nop => (inst.mods.offset & (LONGEST_NOP - 1)) + 1,
+            Op::s_nop => (inst.mods.offset & (MAX_NOP_STATES - 1)) + 1,
             Op::v_mfma_ld_scale_b32 => 0,
             _ => 1,
         };
@@ -330,7 +330,9 @@ impl Clock {
             Class::Matrix => self.issue_mfma(inst),
             Class::Salu if inst.defs[0].reg() == Some(Reg::M0) => self.note(Cause::M0Write, Run::NONE),
             Class::Salu if info.writes.has(Implicit::MODE) => {
-                hardware_register(inst).into_iter().for_each(|id| self.note(Cause::Setreg(id), Run::NONE));
+                if let Some(id) = hardware_register(inst) {
+                    self.note(Cause::Setreg(id), Run::NONE);
+                }
             }
             class if class.is_vmem() && info.flags.has(Flags::STORES) && !loads_into_lds(inst) => {
                 let data = inst.srcs[if class == Class::Buffer { 3 } else { 2 }];
@@ -398,7 +400,9 @@ impl Clock {
             self.note(Cause::FloatAtomic, Run::VECTORS);
         }
         if self.target.has(Feature::Agprs) {
-            Mfma::SLOWEST.into_iter().for_each(|mfma| self.note(Cause::MfmaResult(mfma), Run::VECTORS));
+            for mfma in Mfma::SLOWEST {
+                self.note(Cause::MfmaResult(mfma), Run::VECTORS);
+            }
         }
         self.now += 1;
     }

@@ -50,7 +50,9 @@ impl Replay {
         if self.unit != Some(unit) {
             *self = Replay { unit: Some(unit), ..Replay::default() };
         }
-        inst.srcs.iter().for_each(|&src| self.read.insert(src));
+        for &src in inst.srcs.iter() {
+            self.read.insert(src);
+        }
         self.written.insert(inst.defs[0]);
         self.has_result |= inst.defs[0].is_some();
         self.fills_lds |= loads_into_lds(inst);

@@ -16,7 +16,7 @@ use liveness::Scalars;
 /// Running this many instructions with no lanes costs about as much as a branch around them.
 const SHORT: u32 = 8;
 const MEMORY_COST: u32 = 3;
-const MOST_LATCH_MOVES: usize = 4;
+const MAX_LATCH_MOVES: usize = 4;
 
 #[derive(Default)]
 pub struct Tidier {
@@ -133,7 +133,7 @@ impl Tidier {
         };
         let (latch, out) = (taken.min(other), self.forward[taken.max(other)]);
         let CodeBlock { insts: moves, exit: Exit::Jump(header), .. } = code.blocks[latch] else { return };
-        if header > block || out <= block || moves.start != insts.end || moves.range().len() > MOST_LATCH_MOVES {
+        if header > block || out <= block || moves.start != insts.end || moves.range().len() > MAX_LATCH_MOVES {
             return;
         }
         let kept = self.live_in[out] | Scalars::read_by(exit);
@@ -172,7 +172,9 @@ impl Tidier {
             // A back edge may still lead to an empty header.
             code.blocks[block].exit = retargeted(code.blocks[block].exit, |to| self.forward[to]);
             if self.edge_counts[block] > 0 {
-                code.blocks[block].exit.targets().for_each(|to| self.edge_counts[to] += 1);
+                for to in code.blocks[block].exit.targets() {
+                    self.edge_counts[to] += 1;
+                }
             }
         }
 

@@ -61,7 +61,9 @@ impl Counts {
 
     pub fn zero(counters: &[Counter]) -> Counts {
         let mut counts = Counts::NONE;
-        counters.iter().for_each(|&counter| counts[counter] = 0);
+        for &counter in counters.iter() {
+            counts[counter] = 0;
+        }
         counts
     }
 

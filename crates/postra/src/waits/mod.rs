@@ -38,7 +38,9 @@ impl Waiter {
     pub fn run(&mut self, code: &mut Code, target: Target, edits: &mut Edits) {
         self.loop_ends.reset(code.blocks.len(), None);
         for (block, data) in code.blocks.pairs() {
-            data.exit.targets().filter(|&to| to <= block).for_each(|to| self.loop_ends[to] = Some(data.insts.end));
+            for to in data.exit.targets().filter(|&to| to <= block) {
+                self.loop_ends[to] = Some(data.insts.end);
+            }
         }
         self.board.set_target(target);
         let start = if code.kind == FrameKind::Callable { after_call(target) } else { Pending::default() };
@@ -259,7 +261,9 @@ impl Walk<'_> {
             _ => {}
         }
         if target.generation() == Generation::Gfx11 {
-            self.halves.iter_mut().flatten().for_each(|halves| halves.remove_all(inst.defs[0]));
+            for halves in self.halves.iter_mut().flatten() {
+                halves.remove_all(inst.defs[0]);
+            }
             if let Some(half) = filled_half(inst, target).filter(|_| info.class == Class::Ds) {
                 self.halves.get_or_insert_default()[half].insert(inst.defs[0]);
             }

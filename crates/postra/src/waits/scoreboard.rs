@@ -192,7 +192,9 @@ impl Scoreboard {
     pub fn wait(&mut self, counts: Counts) {
         for counter in Counter::ALL.into_iter().filter(|&counter| counts[counter] == 0) {
             let Activity { busy, unordered, scratch } = &mut self.activity;
-            [busy, unordered, scratch].into_iter().for_each(|set| *set &= !counter.bit());
+            for set in [busy, unordered, scratch] {
+                *set &= !counter.bit();
+            }
         }
         for (at, counter) in Counter::GUARDING.into_iter().enumerate() {
             if self.is_ordered(counter) && counts[counter] != Counts::ANY {

@@ -1,7 +1,7 @@
 use wavec_base::Pos;
-use wavec_postra::{Emitted, Emitter, Relocation, Request};
 use wavec_isa::{Inst, Op, Operand, Reg, Target, decode};
 use wavec_mir::{Code, InstFlags, Placed, Reloc, RelocKind};
+use wavec_postra::{Emitted, Emitter, Relocation, Request};
 
 use crate::harness::{assemble, target};
 

@@ -5,7 +5,19 @@
 //! that starts with `-` must go.
 
 use wavec_base::{Pos, Span};
-use wavec_postra::{Emitter, PASSES};
+use wavec_postra::Emitter;
+
+type Pass = fn(&mut Emitter, &mut wavec_mir::Code, wavec_isa::Target);
+
+const PASSES: &[(&str, Pass)] = &[
+    ("tidy", Emitter::tidy),
+    ("errata", Emitter::avoid_errata),
+    ("shorten", |_, code, target| wavec_postra::shorten(code, target)),
+    ("vopd", Emitter::pair),
+    ("waits", Emitter::insert_waits),
+    ("hazards", Emitter::fix_hazards),
+    ("hints", Emitter::insert_hints),
+];
 use wavec_isa::{Op, Target, check, parse};
 use wavec_mir::{Block, Code, CodeBlock, Exit, FrameKind, InstFlags, Placed};
 

@@ -4,21 +4,24 @@
 //! change can be hoisted. O(n log n).
 
 pub mod sums;
+pub mod variance;
 
 use smallvec::SmallVec;
 use wavec_base::{IdVec, Span};
-use wavec_ir::{Block, Builder, Flags, Function, Inst, Loops, Op, Space, Type, Value};
+use wavec_ir::{Block, Build, Builder, Flags, Function, Inst, Loops, Offsets, Op, Space, Type, Value};
 use wavec_isa::{Memory, Target};
 
-use crate::Subject;
-use crate::rewrite::{Rewriter, Values};
-use crate::variation::Variation;
+use crate::address::variance::Variation;
 use sums::{Reading, Sum, Sums, Term};
+use wavec_opt::Body;
+use wavec_opt::Context;
+use wavec_opt::rebuild::{Rebuilder, Values};
+use wavec_opt::simplify::Simplifier;
 
 /// Room that a window leaves for the length of its last access.
-const LONGEST_ACCESS: i64 = 64;
+const MAX_ACCESS_BYTES: i64 = 64;
 /// In a loop, this many bases of one family may each take two SGPRs. More share a base, and cost an addition each.
-const MOST_HOISTED_BASES: usize = 8;
+const MAX_HOISTED_BASES: usize = 8;
 
 #[derive(Clone, Copy)]
 struct Address {
@@ -40,7 +43,6 @@ struct Address {
 
 #[derive(Default)]
 pub struct Addresses {
-    pub sums: Sums,
     addresses: Vec<Address>,
     /// 1 more than an index into `addresses`.
     numbers: IdVec<Value, u32>,
@@ -54,15 +56,16 @@ pub fn is_linear(space: Space) -> bool {
 }
 
 impl Addresses {
-    pub fn analyze(&mut self, func: &Function, loops: &Loops, subject: &Subject) {
-        self.sums.clear();
-        self.sums.known.compute(func, subject.attributes);
-        self.sums.variations.compute(func, loops, subject);
+    pub fn run(&mut self, body: &mut Body, sums: &mut Sums, context: &Context, simplifier: &mut Simplifier) {
+        let loops = body.analyses.loops(&body.func);
+        self.plan(&mut body.func, loops, sums, context.settings.target);
+        // The old arithmetic goes first, so that it counts neither as a use nor towards the cost of a branch.
+        simplifier.dead_code.remove(&mut body.func);
+        simplifier.run(body, context, |rebuilder, old, value| self.build(rebuilder, old, sums, value));
     }
 
-    /// Gives each planned address the values of its terms as operands, so the function is fit only for finding dead
-    /// code, and then for a rewrite that calls [`Addresses::build`].
-    pub fn plan(&mut self, func: &mut Function, loops: &Loops, target: Target) {
+    /// Turns each address that is to be rebuilt into a `PlannedAddress` of its terms.
+    fn plan(&mut self, func: &mut Function, loops: &Loops, sums: &mut Sums, target: Target) {
         self.addresses.clear();
         self.numbers.reset(func.insts.len(), 0);
         for (block, data) in func.blocks.pairs() {
@@ -73,7 +76,7 @@ impl Addresses {
                 let pointer = func.arg(value, 0);
                 let is_new = func.op(pointer) == Op::PtrAdd && std::mem::replace(&mut self.numbers[pointer], 1) == 0;
                 if is_new && func.ty(pointer).space().is_some_and(is_linear) {
-                    let (sum, family) = self.sums.of_address(func, pointer);
+                    let (sum, family) = sums.of_address(func, pointer);
                     let is_in_loop = loops.depth(block) > 0;
                     let (narrow, extremes, in_base, in_offset) = (0, (0, 0), 0, 0);
                     self.addresses.push(Address {
@@ -92,34 +95,39 @@ impl Addresses {
         }
         self.addresses.sort_unstable_by_key(|address| (address.family, address.sum.constant, address.pointer));
         for family in self.addresses.chunk_by_mut(|a, b| a.family == b.family) {
-            let (narrow, extremes) = narrow_terms(&self.sums, func, family[0].sum.terms);
-            family.iter_mut().for_each(|address| (address.narrow, address.extremes) = (narrow, extremes));
+            let (narrow, extremes) = narrow_terms(sums, func, family[0].sum.terms);
+            for address in family.iter_mut() {
+                (address.narrow, address.extremes) = (narrow, extremes);
+            }
             if func.ty(family[0].pointer).bits() == 64 {
-                place_windows(&self.sums, family, target);
+                place_windows(sums, family, target);
             }
         }
         let mut window = 0;
         for run in
             self.addresses.chunk_by_mut(|a, b| (a.family, a.in_base, a.in_offset) == (b.family, b.in_base, b.in_offset))
         {
-            run.iter_mut().for_each(|address| address.window = window);
+            for address in run.iter_mut() {
+                address.window = window;
+            }
             window += 1;
         }
         self.bases.clear();
         self.bases.resize(window, None);
         self.numbers.fill(0);
         for (index, address) in self.addresses.iter().enumerate() {
-            if self.may_rebuild(func, address) {
+            if Self::may_rebuild(func, sums, address) {
                 self.numbers[address.pointer] = index as u32 + 1;
-                let leaves: Values = self.sums.terms(address.sum.terms).iter().map(|term| term.value).collect();
-                func.set_args(address.pointer, &leaves);
+                let leaves: Values = sums.terms(address.sum.terms).iter().map(|term| term.value).collect();
+                let Inst { ty, pos, .. } = func[address.pointer];
+                func.replace(address.pointer, Inst::new(Op::PlannedAddress, ty).at(pos), &leaves);
             }
         }
     }
 
-    fn may_rebuild(&self, func: &Function, address: &Address) -> bool {
+    fn may_rebuild(func: &Function, sums: &Sums, address: &Address) -> bool {
         let Address { sum, narrow, extremes: (least, greatest), .. } = *address;
-        let terms = self.sums.terms(sum.terms);
+        let terms = sums.terms(sum.terms);
         let root = terms.iter().map(|term| term.value).find(|&value| func.ty(value).is_pointer());
         match func.ty(address.pointer).space() {
             Some(Space::LOCAL) => true,
@@ -135,10 +143,10 @@ impl Addresses {
 
     /// The copy of an instruction, if it is an address with a plan.
     #[inline]
-    pub fn build(&mut self, rewriter: &mut Rewriter, old: &Function, value: Value) -> Option<Value> {
+    fn build(&mut self, rebuilder: &mut Rebuilder, old: &Function, sums: &Sums, value: Value) -> Option<Value> {
         let address = &self.addresses[self.numbers[value].checked_sub(1)? as usize];
-        let mut writer = Writer { rewriter, old, sums: &self.sums, address, ty: old.ty(value) };
-        let (builder, is_wide) = (&writer.rewriter.builder, writer.ty.bits() == 64);
+        let mut writer = Writer { rebuilder, old, sums, address, ty: old.ty(value) };
+        let (builder, is_wide) = (&writer.rebuilder.builder, writer.ty.bits() == 64);
         let current = builder.current();
         let base = match self.bases[address.window] {
             Some((base, home)) if builder.dominates(home, current) => base,
@@ -148,7 +156,7 @@ impl Addresses {
         self.bases[address.window] = Some((base, current));
         let in_base =
             if is_wide { address.in_base.wrapping_add(address.in_offset).wrapping_sub(address.extremes.0) } else { 0 };
-        Some(writer.plus_constant(base, address.sum.constant.wrapping_sub(in_base), writer.flags(), false))
+        Some(writer.plus_constant(base, address.sum.constant.wrapping_sub(in_base), writer.flags(), Offsets::MayMerge))
     }
 }
 
@@ -176,7 +184,7 @@ fn place_windows(sums: &Sums, family: &mut [Address], target: Target) {
     let is_divergent = sums.joint_variation(sum.terms).is_divergent;
     let range = target.offset_range(if is_divergent { Memory::Global } else { Memory::Scalar });
     let (lowest, highest) =
-        (if is_divergent { (*range.start()).into() } else { 0 }, i64::from(*range.end()) - LONGEST_ACCESS);
+        (if is_divergent { (*range.start()).into() } else { 0 }, i64::from(*range.end()) - MAX_ACCESS_BYTES);
     let (mut middle, mut windows) = (0i64, 0);
     for address in family.iter_mut() {
         let constant = address.sum.constant.wrapping_add(least);
@@ -192,7 +200,7 @@ fn place_windows(sums: &Sums, family: &mut [Address], target: Target) {
     let base = wide.fold(Variation::default(), Variation::with);
     let room = i64::from(u32::MAX) - (greatest - least);
     for address in family.iter_mut().filter(|_| is_divergent && !base.is_divergent) {
-        let is_hoisted = address.is_in_loop && base.level == 0 && windows <= MOST_HOISTED_BASES;
+        let is_hoisted = address.is_in_loop && base.level == 0 && windows <= MAX_HOISTED_BASES;
         if !is_hoisted && (0..=room).contains(&address.in_base) {
             address.in_offset = std::mem::take(&mut address.in_base);
         }
@@ -200,7 +208,7 @@ fn place_windows(sums: &Sums, family: &mut [Address], target: Target) {
 }
 
 struct Writer<'a> {
-    rewriter: &'a mut Rewriter,
+    rebuilder: &'a mut Rebuilder,
     old: &'a Function,
     sums: &'a Sums,
     address: &'a Address,
@@ -209,11 +217,8 @@ struct Writer<'a> {
 
 type Terms = SmallVec<[Term; 8]>;
 
-fn advance(builder: &mut Builder, pointer: Value, bytes: Value, flags: Flags, is_shared: bool) -> Value {
-    builder.emit(
-        Inst::new(Op::PtrAdd, builder.ty(pointer)).with_flags(flags).with_imm(is_shared.into()),
-        &[pointer, bytes],
-    )
+fn advance(builder: &mut Builder, pointer: Value, bytes: Value, flags: Flags, offsets: Offsets) -> Value {
+    builder.emit(Inst::new(Op::PtrAdd, builder.ty(pointer)).with_flags(flags).with_offsets(offsets), &[pointer, bytes])
 }
 
 impl Writer<'_> {
@@ -239,8 +244,8 @@ impl Writer<'_> {
         let shift = if ty == Type::I64 { factors.trailing_zeros() % 64 } else { 0 };
         let mut total = None;
         for term in terms {
-            let value = self.rewriter.get(self.old, term.value);
-            let builder = &mut self.rewriter.builder;
+            let value = self.rebuilder.get(self.old, term.value);
+            let builder = &mut self.rebuilder.builder;
             let value = builder.resize(if term.reading == Reading::Signed { Op::SExt } else { Op::ZExt }, ty, value);
             let (op, factor) = match term.factor >> shift {
                 factor @ ..0 if total.is_some() => (Op::Sub, factor.wrapping_neg()),
@@ -250,23 +255,23 @@ impl Writer<'_> {
             total = Some(total.map_or(scaled, |total| builder.binary(op, total, scaled)));
         }
         total.map(
-            |total| if shift == 0 { total } else { self.rewriter.builder.binary_imm(Op::Shl, total, shift.into()) },
+            |total| if shift == 0 { total } else { self.rebuilder.builder.binary_imm(Op::Shl, total, shift.into()) },
         )
     }
 
-    fn plus_constant(&mut self, pointer: Value, bytes: i64, flags: Flags, is_shared: bool) -> Value {
+    fn plus_constant(&mut self, pointer: Value, bytes: i64, flags: Flags, offsets: Offsets) -> Value {
         if bytes == 0 {
             return pointer;
         }
-        let builder = &mut self.rewriter.builder;
+        let builder = &mut self.rebuilder.builder;
         let bytes = builder.constant(Type::int(self.ty.bits()), bytes as u64);
-        advance(builder, pointer, bytes, flags, is_shared)
+        advance(builder, pointer, bytes, flags, offsets)
     }
 
     fn plus_wide(&mut self, mut pointer: Value, terms: &[Term]) -> Value {
         for run in terms.chunk_by(|a, b| self.sums.variation(a) == self.sums.variation(b)) {
             let bytes = self.total(run, Type::I64).expect("a run has a term");
-            pointer = advance(&mut self.rewriter.builder, pointer, bytes, Flags::empty(), false);
+            pointer = advance(&mut self.rebuilder.builder, pointer, bytes, Flags::empty(), Offsets::MayMerge);
         }
         pointer
     }
@@ -288,18 +293,20 @@ impl Writer<'_> {
         let root = root.expect("a wide address is only planned if it has a root");
         let mut offset = self.total(&narrow, Type::I32);
         offset = offset
-            .map(|offset| self.rewriter.builder.binary_imm(Op::Add, offset, in_offset.wrapping_sub(least) as u64));
-        let mut pointer = self.rewriter.get(self.old, root.value);
+            .map(|offset| self.rebuilder.builder.binary_imm(Op::Add, offset, in_offset.wrapping_sub(least) as u64));
+        let mut pointer = self.rebuilder.get(self.old, root.value);
         if let Some(lanes) = offset.filter(|_| self.leaves_room(root, &wide)) {
             // The offset can take the low dword too without a carry, and the base then needs one addition, not two.
             let whole = self.total(&wide, Type::I64).expect("there are wide terms");
-            let builder = &mut self.rewriter.builder;
+            let builder = &mut self.rebuilder.builder;
             let (low, high) = (builder.cast(Op::Trunc, Type::I32, whole), builder.binary_imm(Op::And, whole, !0 << 32));
-            (offset, pointer) =
-                (Some(builder.binary(Op::Add, lanes, low)), advance(builder, pointer, high, Flags::empty(), false));
+            (offset, pointer) = (
+                Some(builder.binary(Op::Add, lanes, low)),
+                advance(builder, pointer, high, Flags::empty(), Offsets::MayMerge),
+            );
             wide.clear();
         }
-        let offset = offset.map(|offset| self.rewriter.builder.cast(Op::ZExt, Type::I64, offset));
+        let offset = offset.map(|offset| self.rebuilder.builder.cast(Op::ZExt, Type::I64, offset));
         // The offset comes last if that leaves a uniform base, and otherwise where its variation puts it.
         let variation = |term: &Term| self.sums.variation(term);
         let before = match narrow.last().map(variation) {
@@ -310,10 +317,10 @@ impl Writer<'_> {
         };
         let fixed = wide[..before].partition_point(|term| variation(term) == Variation::default());
         pointer = self.plus_wide(pointer, &wide[..fixed]);
-        pointer = self.plus_constant(pointer, in_base, Flags::empty(), true);
+        pointer = self.plus_constant(pointer, in_base, Flags::empty(), Offsets::KeepApart);
         pointer = self.plus_wide(pointer, &wide[fixed..before]);
         if let Some(offset) = offset {
-            pointer = advance(&mut self.rewriter.builder, pointer, offset, Flags::empty(), false);
+            pointer = advance(&mut self.rebuilder.builder, pointer, offset, Flags::empty(), Offsets::MayMerge);
         }
         self.plus_wide(pointer, &wide[before..])
     }
@@ -324,10 +331,10 @@ impl Writer<'_> {
 
     fn segment_base(&mut self) -> Value {
         let ((root, terms, _), flags) = (self.sorted_terms(), self.flags());
-        let (root, offset) = (root.map(|root| self.rewriter.get(self.old, root.value)), self.total(&terms, Type::I32));
-        let builder = &mut self.rewriter.builder;
+        let (root, offset) = (root.map(|root| self.rebuilder.get(self.old, root.value)), self.total(&terms, Type::I32));
+        let builder = &mut self.rebuilder.builder;
         match (root, offset) {
-            (Some(root), Some(offset)) => advance(builder, root, offset, flags, false),
+            (Some(root), Some(offset)) => advance(builder, root, offset, flags, Offsets::MayMerge),
             (None, Some(offset)) => builder.cast(Op::Bitcast, self.ty, offset),
             (root, None) => root.unwrap_or_else(|| builder.constant(self.ty, 0)),
         }

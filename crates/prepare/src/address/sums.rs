@@ -6,12 +6,12 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use wavec_base::{IdVec, Span};
-use wavec_ir::{Flags, Function, Input, Known, KnownBits, Op, Value};
+use wavec_ir::{Flags, Function, Input, Known, KnownBits, Loops, Op, Value};
 
-use crate::variation::{Variation, Variations};
+use crate::address::variance::{Variation, Variations};
 
-const MOST_DEPTH: u32 = 16;
-const MOST_TERMS: usize = 10;
+const MAX_DEPTH: u32 = 16;
+const MAX_TERMS: usize = 10;
 /// A value with a wider range than this will not fit a 32-bit offset once it is scaled.
 const WIDEST_INDEX: u64 = 1 << 30;
 
@@ -40,7 +40,7 @@ pub struct Sum {
     pub constant: i64,
 }
 
-type Terms = SmallVec<[Term; 2 * MOST_TERMS]>;
+type Terms = SmallVec<[Term; 2 * MAX_TERMS]>;
 
 #[derive(Default)]
 pub struct Sums {
@@ -57,7 +57,9 @@ pub struct Sums {
 }
 
 impl Sums {
-    pub fn clear(&mut self) {
+    pub fn analyze(&mut self, func: &Function, loops: &Loops, context: &wavec_opt::Context) {
+        self.known.compute(func, context.attributes);
+        self.variations.compute(func, loops, context);
         self.inputs.fill(None);
         self.pool.clear();
         self.sums.clear();
@@ -109,14 +111,14 @@ impl Sums {
             return Sum { terms: Span::default(), constant };
         }
         let value = if func.op(value) == Op::Input {
-            *self.inputs[func[value].imm as usize].get_or_insert(value)
+            *self.inputs[func[value].input() as usize].get_or_insert(value)
         } else {
             value
         };
         if let Some(index) = self.memo[value][reading as usize].checked_sub(1) {
             return self.sums[index as usize];
         }
-        let opened = if depth < MOST_DEPTH { self.open(func, value, reading, depth + 1) } else { None };
+        let opened = if depth < MAX_DEPTH { self.open(func, value, reading, depth + 1) } else { None };
         let mut sum = opened.unwrap_or_else(|| self.leaf(value, reading));
         if reading == Reading::Low {
             sum.constant = (sum.constant as i32).into();
@@ -178,7 +180,7 @@ impl Sums {
             inst.flags.contains(Flags::NON_NEGATIVE) && source.flags & (Flags::NSW | Flags::NUW) == Flags::NSW;
         match (inst.op, reading) {
             _ if !Known::tracks(source.ty) => None,
-            (Op::Bitcast, _) if source.ty == inst.ty => Some(reading),
+            (Op::Copy, _) => Some(reading),
             (Op::Trunc | Op::ZExt | Op::SExt | Op::AnyExt, Reading::Low) => (source.ty.bits() >= 32).then_some(reading),
             (Op::Bitcast, Reading::Low) => source.ty.is_int().then_some(reading),
             // Narrower values are extended in their register first, whatever is done here.
@@ -241,7 +243,7 @@ impl Sums {
             }
         }
         let kept = terms.iter().copied().filter(|term| term.factor != 0);
-        (terms.len() <= MOST_TERMS).then(|| Sum { terms: Span::append(&mut self.pool, kept), constant })
+        (terms.len() <= MAX_TERMS).then(|| Sum { terms: Span::append(&mut self.pool, kept), constant })
     }
 
     fn order(&self, term: &Term) -> (Variation, Value, Reading) {

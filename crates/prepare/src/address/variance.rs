@@ -5,10 +5,10 @@
 use wavec_base::IdVec;
 use wavec_ir::{Block, Convention, Function, Loops, Op, Space, Traits, Value};
 
-use crate::Subject;
+use wavec_opt::Context;
 
 /// Divergence that takes more trips round the loops to arrive is missed.
-const MOST_ROUNDS: usize = 3;
+const MAX_ROUNDS: usize = 3;
 
 /// Ordered so that what changes least comes first.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -33,19 +33,21 @@ pub struct Variations {
 }
 
 impl Variations {
-    pub fn compute(&mut self, func: &Function, loops: &Loops, subject: &Subject) {
+    pub fn compute(&mut self, func: &Function, loops: &Loops, context: &Context) {
         self.values.clear();
         self.values.extend(func.insts.iter().map(|inst| {
             let is_divergent = match inst.op {
                 Op::Input => inst.input().is_divergent(),
-                Op::Param => subject.signature.convention != Convention::Kernel,
+                Op::Param => context.signature.convention != Convention::Kernel,
                 _ => false,
             };
             Variation { level: 0, is_divergent }
         }));
         self.parted.reset(func.blocks.len(), false);
-        for _ in 0..MOST_ROUNDS {
-            func.blocks.ids().for_each(|block| self.visit(func, block, loops.depth(block).min(255) as u8));
+        for _ in 0..MAX_ROUNDS {
+            for block in func.blocks.ids() {
+                self.visit(func, block, loops.depth(block).min(255) as u8);
+            }
             let is_stale = |&phi: &Value| !self.values[phi].is_divergent && self.of_operands(func, phi).is_divergent;
             if !loops.ids().any(|id| func[loops[id].header].phis.iter().any(is_stale)) {
                 break;

@@ -5,16 +5,16 @@
 
 use smallvec::SmallVec;
 use wavec_base::IdVec;
-use wavec_ir::{Access, Block, Function, Hints, Inst, Op, Os, Space, Traits, Type, Value};
+use wavec_ir::{Access, Block, Build, Cursor, Function, Hints, Inst, ObjectId, Op, Os, Space, Traits, Type, Value};
 
-use super::address::is_linear;
-use super::address::sums::Sums;
-use super::alias::{Footprint, Regions};
-use crate::Subject;
-use crate::edit::{Cursor, common_unit, each_inst, is_plain_bytes, make_copy};
+use crate::address::is_linear;
+use crate::address::sums::Sums;
+use wavec_opt::Context;
+use wavec_opt::bytes::{common_unit, concat_bytes, extract_bytes, is_plain_bytes};
+use wavec_opt::memory::alias::{Footprint, Regions};
 
-const MOST_SCALAR_BYTES: u32 = 64;
-const MOST_VECTOR_BYTES: u32 = 16;
+const MAX_SCALAR_BYTES: u32 = 64;
+const MAX_VECTOR_BYTES: u32 = 16;
 /// A scalar load may fetch this many bytes that nobody wants between two that are wanted.
 const WIDEST_GAP: i64 = 12;
 
@@ -23,7 +23,7 @@ const WIDEST_GAP: i64 = 12;
 struct Kind {
     family: Value,
     /// LDS variables lie side by side, but an access can name only one object.
-    object: u8,
+    object: Option<ObjectId>,
     is_store: bool,
     hints: u16,
     stamp: u32,
@@ -85,16 +85,16 @@ pub struct Merger {
 }
 
 impl Merger {
-    pub fn run(&mut self, func: &mut Function, sums: &mut Sums, subject: &Subject) {
+    pub fn run(&mut self, func: &mut Function, sums: &mut Sums, context: &Context) {
         self.roles.reset(func.insts.len(), Role::Stays);
         self.histories.clear();
         self.clock = 0;
         for block in func.blocks.ids() {
             self.collect(func, block, sums);
             self.members.sort_unstable_by_key(|member| (member.kind, member.offset, member.time));
-            self.choose(func, subject);
+            self.choose(func, context);
             if !self.chunks.is_empty() {
-                each_inst(func, block, |cursor, value| match self.roles[value] {
+                func.edit_each(block, |cursor, value| match self.roles[value] {
                     Role::Stays => cursor.keep(value),
                     Role::Goes => {}
                     Role::Leads(chunk) => self.merge(cursor, value, self.chunks[chunk as usize]),
@@ -122,20 +122,24 @@ impl Merger {
             let footprint = (matches!(inst.op, Op::Load | Op::Store) && inst.access().is_simple())
                 .then(|| (Footprint::of_access(func, value), func.arg(value, 0)))
                 .filter(|&(_, pointer)| func.ty(pointer).space().is_some_and(is_linear))
-                .filter(|(footprint, _)| footprint.object != 0 || footprint.regions == Regions::NONE);
+                .filter(|(footprint, _)| footprint.object.is_some() || footprint.regions == Regions::NONE);
             let Some((footprint, pointer)) = footprint else {
                 let changed = Footprint::changed_by(func, value).map_or(Regions::NONE, |write| write.regions);
-                changed.members().for_each(|region| barriers[region] = time);
+                for region in changed.members() {
+                    barriers[region] = time;
+                }
                 let is_access = matches!(inst.op, Op::Load | Op::Store | Op::AtomicRmw | Op::CmpXchg);
                 let read = if is_access { Regions::of(func, func.arg(value, 0)) } else { Regions::ALL };
-                read.union(changed).members().for_each(|region| readers[region] = time);
+                for region in read.union(changed).members() {
+                    readers[region] = time;
+                }
                 continue;
             };
             let (sum, family) = sums.of_address(func, pointer);
             let stamp = match footprint.regions.members().next() {
                 None => last_call,
                 Some(region) => {
-                    let object = usize::from(footprint.object);
+                    let object = usize::from(footprint.object.map_or(0, ObjectId::number));
                     self.histories.resize(self.histories.len().max(object + 1), Default::default());
                     let history = &mut self.histories[object][region];
                     let storing = (family, inst.access().hints);
@@ -155,7 +159,9 @@ impl Merger {
             let (access, ty) = (inst.access(), func.ty(if is_store { func.arg(value, 1) } else { value }));
             if !is_plain_bytes(ty) || sum.constant.unsigned_abs() >> 48 != 0 {
                 // It is not merged, so the stores around it must not be merged past it.
-                footprint.regions.members().for_each(|region| readers[region] = time);
+                for region in footprint.regions.members() {
+                    readers[region] = time;
+                }
                 continue;
             }
             self.members.push(Member {
@@ -170,7 +176,7 @@ impl Merger {
         }
     }
 
-    fn choose(&mut self, func: &Function, subject: &Subject) {
+    fn choose(&mut self, func: &Function, context: &Context) {
         self.chunks.clear();
         let mut start = 0;
         for run in self.members.chunk_by(|a, b| a.kind == b.kind) {
@@ -178,12 +184,14 @@ impl Merger {
             let mut done =
                 if is_store && run.windows(2).any(|pair| pair[0].end() > pair[1].offset) { run.len() } else { 0 };
             while done + 1 < run.len() {
-                let Some(chunk) = longest_chunk(func, subject, &run[done..]) else {
+                let Some(chunk) = longest_chunk(func, context, &run[done..]) else {
                     done += 1;
                     continue;
                 };
                 let members = &run[done..done + chunk.count];
-                members.iter().for_each(|member| self.roles[member.value] = Role::Goes);
+                for member in members.iter() {
+                    self.roles[member.value] = Role::Goes;
+                }
                 let by_time = members.iter().map(|member| (member.time, member.value));
                 let (_, leader) = if is_store { by_time.max() } else { by_time.min() }.expect("a chunk has members");
                 self.roles[leader] = Role::Leads(self.chunks.len() as u32);
@@ -208,7 +216,7 @@ impl Merger {
         let ty = unit.vector(chunk.bytes / unit.bytes());
         if own.kind.is_store {
             let parts: SmallVec<[Value; 16]> = members.iter().map(|member| cursor.func.arg(member.value, 1)).collect();
-            let whole = cursor.join(&parts, ty);
+            let whole = concat_bytes(cursor, &parts, ty);
             cursor.store(pointer, whole, access);
             return;
         }
@@ -216,11 +224,11 @@ impl Merger {
         for member in members {
             let at = (member.offset - start) as u32;
             if member.ty.element() == unit {
-                let extract = Inst::new(Op::Extract, member.ty).with_imm((at / unit.bytes()).into());
+                let extract = Inst::new(Op::Extract, member.ty).with_element_index(at / unit.bytes());
                 cursor.func.replace(member.value, extract.at(cursor.pos), &[whole]);
             } else {
-                let piece = cursor.piece(whole, at, member.ty);
-                make_copy(cursor.func, member.value, piece);
+                let piece = extract_bytes(cursor, whole, at, member.ty);
+                cursor.func.replace_with_copy(member.value, piece);
             }
             cursor.keep(member.value);
         }
@@ -228,17 +236,15 @@ impl Merger {
 }
 
 /// The most members from the first on that one instruction can serve, if that is more than one.
-fn longest_chunk(func: &Function, subject: &Subject, members: &[Member]) -> Option<Chunk> {
+fn longest_chunk(func: &Function, context: &Context, members: &[Member]) -> Option<Chunk> {
     let first = &members[0];
     let space = func.ty(first.kind.family).space().expect("an address is a pointer");
-    let hints = Hints::from_bits_retain(first.kind.hints);
-    let is_unchanging =
-        space == Space::CONSTANT || (space == Space::GLOBAL && hints.intersects(Hints::INVARIANT | Hints::UNCLOBBERED));
+    let is_unchanging = func[first.value].access().is_unclobbered(space);
     let is_scalar = !first.kind.is_store && first.is_uniform && is_unchanging && first.align >= 4;
-    let (most, widest_gap) = if is_scalar { (MOST_SCALAR_BYTES, WIDEST_GAP) } else { (MOST_VECTOR_BYTES, 0) };
-    let may_misalign = subject.module.os == Os::Hsa && subject.settings.target.has(wavec_isa::Feature::UnalignedAccess);
+    let (most, widest_gap) = if is_scalar { (MAX_SCALAR_BYTES, WIDEST_GAP) } else { (MAX_VECTOR_BYTES, 0) };
+    let may_misalign = context.module.os == Os::Hsa && context.settings.target.has(wavec_isa::Feature::UnalignedAccess);
     let (mut best, mut end, mut align) = (None, first.end(), first.align);
-    for (index, member) in members.iter().enumerate().skip(1).take(MOST_SCALAR_BYTES as usize) {
+    for (index, member) in members.iter().enumerate().skip(1).take(MAX_SCALAR_BYTES as usize) {
         if member.offset > end + widest_gap || member.end().max(end) - first.offset > most.into() {
             break;
         }
@@ -250,7 +256,7 @@ fn longest_chunk(func: &Function, subject: &Subject, members: &[Member]) -> Opti
                 // Reading on to the end of an aligned piece cannot reach another page.
                 let rounded = bytes.next_multiple_of(align.min(16)).min(bytes.next_power_of_two()).max(4);
                 bytes = if rounded.is_power_of_two() { rounded } else { bytes };
-                bytes.is_power_of_two() || (bytes == 12 && subject.settings.target.supports(wavec_isa::Op::s_load_b96))
+                bytes.is_power_of_two() || (bytes == 12 && context.settings.target.supports(wavec_isa::Op::s_load_b96))
             }
             _ if !bytes.is_power_of_two() && bytes != 12 => false,
             // Two addresses serve what is aligned to half its size.

@@ -1,14 +1,12 @@
 //! Fuses a multiplication into the additions that use it, where the flags allow. Linear.
 
 use wavec_base::IdVec;
-use wavec_ir::{Block, Flags, Function, Inst, Op, Value};
-
-use crate::edit::{Cursor, each_inst};
+use wavec_ir::{Analyses, Block, Build, Cursor, Flags, Function, Inst, Op, Value};
 
 /// Makes each `FMulAdd` a product and a sum, with its flags. So they fuse again only where those allow.
 pub fn split_multiply_adds(func: &mut Function) {
     for block in func.blocks.ids() {
-        each_inst(func, block, |cursor, value| {
+        func.edit_each(block, |cursor, value| {
             if let Some([left, right, addend]) = cursor.func.matches(value, Op::FMulAdd) {
                 let Inst { ty, flags, pos, .. } = cursor.func[value];
                 let product = cursor.emit(Inst::new(Op::FMul, ty).with_flags(flags), &[left, right]);
@@ -21,26 +19,25 @@ pub fn split_multiply_adds(func: &mut Function) {
 
 #[derive(Default)]
 pub struct Contraction {
-    uses: IdVec<Value, u32>,
     /// The block of each product that may fuse, and how many of its uses are not such additions.
     products: IdVec<Value, Option<(Block, u32)>>,
 }
 
 impl Contraction {
     /// `everywhere` stands in for the flag on every instruction. Returns whether any product may fuse.
-    pub fn run(&mut self, func: &mut Function, everywhere: bool) -> bool {
+    pub fn run(&mut self, func: &mut Function, analyses: &Analyses, everywhere: bool) -> bool {
         let may_fuse = |inst: &Inst| everywhere || inst.flags.contains(Flags::CONTRACT);
         if !func.insts.iter().any(|inst| inst.op == Op::FMul && may_fuse(inst)) {
             return false;
         }
-        func.count_uses(&mut self.uses);
+        let uses = analyses.use_counts(func);
         let is_sum = |inst: &Inst| matches!(inst.op, Op::FAdd | Op::FSub) && may_fuse(inst);
         self.products.reset(func.insts.len(), None);
         for block in func.blocks.ids() {
             let mut found = false;
             for &value in &func[block].insts {
                 if func.op(value) == Op::FMul && may_fuse(&func[value]) {
-                    self.products[value] = Some((block, self.uses[value]));
+                    self.products[value] = Some((block, uses[value]));
                 } else if is_sum(&func[value]) {
                     for &arg in func.args(value) {
                         if let Some((_, others)) = self.products[arg].as_mut().filter(|(home, _)| *home == block) {
@@ -50,9 +47,9 @@ impl Contraction {
                 }
             }
             if found {
-                each_inst(func, block, |cursor, value| {
+                func.edit_each(block, |cursor, value| {
                     if is_sum(&cursor.func[value]) {
-                        self.fuse(cursor, value);
+                        self.fuse(cursor, uses, value);
                     }
                     cursor.keep(value);
                 });
@@ -61,14 +58,13 @@ impl Contraction {
         true
     }
 
-    fn fuse(&self, cursor: &mut Cursor, sum: Value) {
+    fn fuse(&self, cursor: &mut Cursor, uses: &IdVec<Value, u32>, sum: Value) {
         let inst = cursor.func[sum];
         let args: [Value; 2] = cursor.func.matches(sum, inst.op).expect("a sum has two operands");
         // A product that stays for other users would only keep its operands alive longer.
         let goes = |&operand: &usize| self.products[args[operand]] == Some((cursor.block, 0));
         // Of two products the later one fuses, so that the earlier need not wait for it.
-        let Some(operand) = (0..2).filter(goes).min_by_key(|&it| (self.uses[args[it]], std::cmp::Reverse(args[it])))
-        else {
+        let Some(operand) = (0..2).filter(goes).min_by_key(|&it| (uses[args[it]], std::cmp::Reverse(args[it]))) else {
             return;
         };
         let [mut left, right] = cursor.func.matches(args[operand], Op::FMul).expect("it is a product");

@@ -7,12 +7,11 @@
 
 use rustc_hash::FxHashMap;
 use wavec_base::IdVec;
-use wavec_ir::{Block, Function, Inst, Op, Traits, Type, Value};
+use wavec_ir::{Block, Build, Cursor, Function, Inst, Op, Payload, Traits, Type, Value};
 use wavec_isa::Target;
 
-use super::phis::{join_phis, relist};
-use crate::edit::{Cursor, each_inst};
-use crate::rewrite::Values;
+use super::vector_phis::{join_phis, relist};
+use wavec_opt::rebuild::Values;
 
 /// An earlier twin is given up after this many instructions: its partner's result would live all that long.
 const FARTHEST: u32 = 2000;
@@ -20,7 +19,7 @@ const FARTHEST: u32 = 2000;
 /// Names a pack: by its first member, or by a vector and the number of a pair of its lanes, from 1.
 type Pack = (Value, u32);
 /// What twins have in common.
-type Likeness = (Op, Type, u64, [Pack; 3]);
+type Likeness = (Op, Type, Payload, [Pack; 3]);
 
 #[derive(Clone, Copy, Default)]
 struct Info {
@@ -57,11 +56,15 @@ impl Pairing {
         self.infos.reset(func.insts.len(), Info::default());
         self.clock = 0;
         self.find_wishes(func);
-        func.blocks.ids().for_each(|block| self.find_twins(func, block));
+        for block in func.blocks.ids() {
+            self.find_twins(func, block);
+        }
         if !self.mark_needed(func) {
             return false;
         }
-        func.blocks.ids().for_each(|block| self.rewrite(func, block));
+        for block in func.blocks.ids() {
+            self.rewrite(func, block);
+        }
         true
     }
 
@@ -93,8 +96,10 @@ impl Pairing {
     fn find_wishes(&mut self, func: &Function) {
         for value in func.placed_values().rev() {
             let args = func.args(value);
-            if func.op(value) == Op::Vector && args.len() == func.ty(value).lanes() as usize {
-                args.chunks_exact(2).for_each(|lanes| self.wish(func, lanes[0], lanes[1]));
+            if func.op(value) == Op::Vector && args.len() == func.ty(value).element_count() as usize {
+                for lanes in args.chunks_exact(2) {
+                    self.wish(func, lanes[0], lanes[1]);
+                }
             } else if let Some((high, false)) = self.infos[value].wanted.filter(|_| func.op(value) != Op::Extract) {
                 let others = func.args(high);
                 // The operands of a commutative operation are in no particular order.
@@ -109,7 +114,7 @@ impl Pairing {
 
     fn pack(&self, func: &Function, value: Value) -> Pack {
         match (self.infos[value], func.matches(value, Op::Extract)) {
-            (_, Some([vector])) if !func.ty(value).is_vector() => (vector, 1 + func[value].imm as u32 / 2),
+            (_, Some([vector])) if !func.ty(value).is_vector() => (vector, 1 + func[value].element_index() / 2),
             (Info { twin: Some(first), is_later: true, .. }, _) => (first, 0),
             (Info { wanted: Some((other, _)), .. }, _) if self.is_loose(func, value) => (value.min(other), 0),
             _ => (value, 0),
@@ -134,7 +139,7 @@ impl Pairing {
         self.waiting.shrink_to(2 * func[block].insts.len().max(64));
         for &phi in &func[block].phis {
             let Some((other, _)) = self.infos[phi].wanted else { continue };
-            let key = ((Op::Phi, func.ty(phi), 0, [(phi.min(other), 0); 3]), None);
+            let key = ((Op::Phi, func.ty(phi), Payload::NONE, [(phi.min(other), 0); 3]), None);
             if let Some(first) = self.waiting.insert(key, phi) {
                 self.marry(first, phi, is_header && matches!(func.ty(phi), Type::F16 | Type::I16 | Type::F32));
             }
@@ -143,13 +148,15 @@ impl Pairing {
             self.clock += 1;
             self.infos[value].time = self.clock;
             let inst = &func[value];
-            let is_lanewise = inst.op.traits().contains(Traits::LANEWISE) || inst.op == Op::Bitcast;
+            let is_lanewise =
+                inst.op.traits().contains(Traits::ELEMENTWISE) || matches!(inst.op, Op::Bitcast | Op::Copy);
             if !is_lanewise || inst.ty.is_vector() || !self.may_lead_to_pack(func, value) {
                 continue;
             }
             self.infos[value].is_swapped = inst.op.traits().contains(Traits::COMMUTATIVE)
                 && self.pack(func, func.arg(value, 0)) > self.pack(func, func.arg(value, 1));
-            let likeness = (inst.op, inst.ty, inst.imm, self.operands(func, value).map(|arg| self.pack(func, arg)));
+            let likeness =
+                (inst.op, inst.ty, inst.payload(), self.operands(func, value).map(|arg| self.pack(func, arg)));
             let key = (likeness, self.infos[value].wanted.map(|(other, _)| other.min(value)));
             let earlier = self.waiting.remove(&key);
             let is_near = |first: &Value| {
@@ -222,14 +229,16 @@ impl Pairing {
                 join_phis(func, block, &lanes);
             }
         }
-        each_inst(func, block, |cursor, value| match self.lanes(value) {
+        func.edit_each(block, |cursor, value| match self.lanes(value) {
             Some(lanes) if self.infos[value].is_packed => self.pack_lanes(cursor, lanes),
-            Some(lanes) => lanes.into_iter().for_each(|lane| {
-                for index in 0..cursor.func.args(lane).len() {
-                    cursor.func.args_mut(lane)[index] = at_hand(cursor, cursor.func.arg(lane, index));
+            Some(lanes) => {
+                for lane in lanes {
+                    for index in 0..cursor.func.args(lane).len() {
+                        cursor.func.args_mut(lane)[index] = at_hand(cursor, cursor.func.arg(lane, index));
+                    }
+                    cursor.keep(lane);
                 }
-                cursor.keep(lane);
-            }),
+            }
             None if self.infos.get(value.index()).is_some_and(|info| info.is_later && info.is_needed) => {}
             None => cursor.keep(value),
         });
@@ -247,7 +256,7 @@ impl Pairing {
         let sources: Values = sources.collect();
         let packed = cursor.emit(low.with_type(ty).with_flags(low.flags & high.flags), &sources);
         for (index, lane) in (0..).zip(lanes) {
-            cursor.func.replace(lane, Inst::new(Op::Extract, low.ty).with_imm(index).at(low.pos), &[packed]);
+            cursor.func.replace(lane, Inst::new(Op::Extract, low.ty).with_element_index(index).at(low.pos), &[packed]);
             cursor.keep(lane);
         }
     }

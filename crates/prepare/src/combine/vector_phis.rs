@@ -5,13 +5,12 @@
 
 use smallvec::SmallVec;
 use wavec_base::{BitSet, UnionFind};
-use wavec_ir::{Block, Function, Inst, Op, Type, Value};
+use wavec_ir::{Block, Build, Cursor, Function, Inst, Op, Type, Value};
 
-use crate::edit::{Cursor, at_end};
-use crate::rewrite::Values;
+use wavec_opt::rebuild::Values;
 
 /// Longer vectors stay whole.
-const MOST_PIECES: u32 = 64;
+const MAX_PIECES: u32 = 64;
 
 #[derive(Default)]
 pub struct Phis {
@@ -31,7 +30,7 @@ fn makes_whole(op: Op, ty: Type) -> bool {
 
 /// A wider vector is loaded and stored in parts, which need not lie together.
 fn is_one_access(ty: Type) -> bool {
-    ty.lanes() * ty.element_bits() <= 128
+    ty.element_count() * ty.element_bits() <= 128
 }
 
 /// The lanes of a vector that share one register, or that one element takes.
@@ -55,14 +54,18 @@ impl Phis {
     fn split(&mut self, func: &mut Function) -> bool {
         let is_wide = |func: &Function, value: Value| {
             let ty = func.ty(value);
-            func.op(value) == Op::Phi && ty.lanes() > piece_lanes(ty) && ty.lanes() <= MOST_PIECES * piece_lanes(ty)
+            func.op(value) == Op::Phi
+                && ty.element_count() > piece_lanes(ty)
+                && ty.element_count() <= MAX_PIECES * piece_lanes(ty)
         };
         if !func.blocks.iter().flat_map(|data| &data.phis).any(|&phi| is_wide(func, phi)) {
             return false;
         }
         self.webs.reset(func.insts.len());
         self.needed_whole.reset(func.insts.len());
-        let uncast = |value: Value| func.matches(value, Op::Bitcast).map_or(value, |[inner]| inner);
+        let uncast = |value: Value| {
+            func.matches(value, Op::Bitcast).or(func.matches(value, Op::Copy)).map_or(value, |[inner]| inner)
+        };
         for &phi in func.blocks.iter().flat_map(|data| &data.phis).filter(|&&phi| is_wide(func, phi)) {
             for &arg in func.args(phi).iter().filter(|&&arg| func.op(arg) == Op::Phi) {
                 self.webs.join(phi.index(), arg.index());
@@ -85,7 +88,9 @@ impl Phis {
             let (split, kept): (Values, Values) = func[block].phis.iter().copied().partition(|&phi| splits(func, phi));
             if !split.is_empty() {
                 func[block].phis = kept.into_iter().collect();
-                split.iter().for_each(|&phi| split_phi(func, block, phi));
+                for &phi in split.iter() {
+                    split_phi(func, block, phi);
+                }
                 func[block].insts.insert_from_slice(0, &split);
                 changed = true;
             }
@@ -102,7 +107,7 @@ pub fn phi_from(
     mut make: impl FnMut(&mut Cursor, usize) -> Value,
 ) -> Value {
     let args: Values = (0..func[block].preds.len())
-        .map(|index| at_end(func, func[block].preds[index], |cursor| make(cursor, index)))
+        .map(|index| func.edit_end(func[block].preds[index], |cursor| make(cursor, index)))
         .collect();
     func.append(block, Inst::new(Op::Phi, func.ty(args[0])).at(like.pos), &args)
 }
@@ -110,8 +115,8 @@ pub fn phi_from(
 /// Turns `phi` into a vector of new phis. The caller lists it.
 fn split_phi(func: &mut Function, block: Block, phi: Value) {
     let (inst, step) = (func[phi], piece_lanes(func.ty(phi)));
-    let pieces = (0..inst.ty.lanes()).step_by(step as usize).map(|first| {
-        let lanes = step.min(inst.ty.lanes() - first);
+    let pieces = (0..inst.ty.element_count()).step_by(step as usize).map(|first| {
+        let lanes = step.min(inst.ty.element_count() - first);
         phi_from(func, block, inst, |cursor, index| cursor.extract(cursor.func.arg(phi, index), first, lanes))
     });
     let pieces: Values = pieces.collect();
@@ -126,7 +131,7 @@ pub fn join_phis(func: &mut Function, block: Block, lanes: &[Value]) -> Value {
         cursor.op(Op::Vector, inst.ty.vector(lanes.len() as u32), &parts)
     });
     for (lane, &phi) in lanes.iter().enumerate() {
-        func.replace(phi, Inst::new(Op::Extract, inst.ty).with_imm(lane as u64).at(inst.pos), &[whole]);
+        func.replace(phi, Inst::new(Op::Extract, inst.ty).with_element_index(lane as u32).at(inst.pos), &[whole]);
     }
     whole
 }
@@ -143,14 +148,14 @@ fn join_lanes(func: &mut Function, block: Block) -> bool {
     let source = |&phi: &Value| {
         func.args(phi).iter().rev().find_map(|&arg| {
             let [whole] = func.matches(arg, Op::Extract).filter(|_| !func.ty(arg).is_vector())?;
-            matches!(func.op(whole), Op::Intrinsic | Op::Phi).then_some((whole, func[arg].imm, phi))
+            matches!(func.op(whole), Op::Intrinsic | Op::Phi).then_some((whole, func[arg].element_index(), phi))
         })
     };
-    let mut found: SmallVec<[(Value, u64, Value); 32]> = func[block].phis.iter().filter_map(source).collect();
+    let mut found: SmallVec<[(Value, u32, Value); 32]> = func[block].phis.iter().filter_map(source).collect();
     found.sort_unstable();
     let mut changed = false;
     for group in found.chunk_by(|a, b| a.0 == b.0) {
-        if group.iter().map(|&(_, lane, _)| lane).eq(0..func.ty(group[0].0).lanes().into()) {
+        if group.iter().map(|&(_, lane, _)| lane).eq(0..func.ty(group[0].0).element_count()) {
             join_phis(func, block, &group.iter().map(|&(.., phi)| phi).collect::<Values>());
             changed = true;
         }

@@ -3,21 +3,22 @@
 //! Lowering decides each instruction by where its operands lie. Only phis need their bank ahead of time, and these
 //! rules foresee it; where they are wrong, the cost is a copy.
 
-use wavec_ir::{Function, Hints, Inst, Op, Space, Traits, Type, Value};
+use wavec_ir::{Function, Inst, Intrinsic, Op, Space, Traits, Type, Value};
 use wavec_isa::{self as isa, Feature, Target};
 
-use crate::uniformity::Spread;
+use super::uniformity::Spread;
 
 /// Whether the scalar cache may serve a load, should its address be scalar.
-pub(super) fn may_load_as_scalar(target: Target, inst: &Inst, space: Space) -> bool {
+pub fn may_load_as_scalar(target: Target, inst: &Inst, space: Space) -> bool {
     let access = inst.access();
-    let unchanging = match space {
-        Space::CONSTANT | Space::CONSTANT_32 => true,
-        Space::GLOBAL => access.hints.intersects(Hints::INVARIANT | Hints::UNCLOBBERED),
-        _ => false,
-    };
     let narrow = inst.ty.bytes() < 4 && access.align >= inst.ty.bytes() && target.supports(isa::Op::s_load_u8);
-    unchanging && access.is_simple() && (access.align >= 4 || narrow)
+    access.is_unclobbered(space) && access.is_simple() && (access.align >= 4 || narrow)
+}
+
+/// Whether the scalar unit computes an intrinsic whose operands are scalar.
+fn stays_scalar(intrinsic: Intrinsic) -> bool {
+    use Intrinsic::*;
+    matches!(intrinsic, MakeResource | ScalarBufferLoad | WaveId | WavefrontSize | IsShared | IsPrivate | Ubfe | Sbfe)
 }
 
 /// The spread of an instruction whose operands are all scalar.
@@ -46,10 +47,12 @@ pub(crate) fn least_spread(target: Target, func: &Function, value: Value) -> Spr
             let single = inst.ty != Type::F64 && func.ty(func.arg(value, 0)) != Type::F64;
             scalar_if(single && target.has(Feature::ScalarFloat))
         }
-        Op::Intrinsic => scalar_if(crate::special::stays_scalar(inst.intrinsic())),
+        Op::Intrinsic => scalar_if(stays_scalar(inst.intrinsic())),
         Op::Canonicalize | Op::Ldexp | Op::IsClass => Spread::Uniform,
         Op::ByteSwap | Op::SAddSat | Op::SSubSat => Spread::Uniform,
-        Op::Bitcast | Op::Freeze | Op::Vector | Op::Extract | Op::Select | Op::And | Op::Or | Op::Xor => Spread::Scalar,
+        Op::Copy | Op::Bitcast | Op::Freeze | Op::Vector | Op::Extract | Op::Select | Op::And | Op::Or | Op::Xor => {
+            Spread::Scalar
+        }
         _ => scalar_if(!inst.ty.is_vector()),
     }
 }

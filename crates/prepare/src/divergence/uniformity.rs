@@ -13,7 +13,7 @@ use std::collections::BinaryHeap;
 use wavec_base::IdVec;
 use wavec_ir::{Block, Function, Op, Traits, Value};
 
-use crate::structure::{Structure, loop_entries};
+use super::reconvergence::{Structure, loop_entries};
 
 /// After this many times the function's size in repeated walks, the remaining loops' phis are taken as divergent.
 const REPEAT_BUDGET: usize = 12;

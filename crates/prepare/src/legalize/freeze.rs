@@ -35,7 +35,7 @@ fn zero(func: &mut Function, ty: Type, prologue: &mut Vec<Value>) -> Value {
     let (op, args) = if ty.element_bits() > 64 {
         (Op::Bitcast, vec![zero(func, Type::I32.vector(ty.dwords()), prologue)])
     } else if ty.is_vector() {
-        (Op::Vector, vec![zero(func, ty.element(), prologue); ty.lanes() as usize])
+        (Op::Vector, vec![zero(func, ty.element(), prologue); ty.element_count() as usize])
     } else {
         return func.create(Inst::new(Op::Const, ty), &[]);
     };

@@ -6,7 +6,7 @@
 use wavec_base::{Result, bail};
 use wavec_ir::{Function, Module, Op, Traits, Type, Value};
 
-use crate::legal::is_held;
+use crate::legalize::legal::is_held;
 
 const MAX_UNCOUNTED_BITS: u32 = 128;
 
@@ -43,12 +43,12 @@ fn widest_type(func: &Function, value: Value) -> Type {
 
 fn estimate(op: Op, ty: Type) -> u64 {
     use Op::*;
-    let (lanes, dwords) = (u64::from(ty.lanes()), u64::from(ty.element().dwords()));
+    let (lanes, dwords) = (u64::from(ty.element_count()), u64::from(ty.element().dwords()));
     let fills_registers = is_held(ty.element().vector(2));
     match op {
         // These touch one register tuple, and copy the list of the others.
         Insert => lanes / 8,
-        _ if !op.traits().contains(Traits::LANEWISE) && !matches!(op, ExtractAt | InsertAt) => {
+        _ if !op.traits().contains(Traits::ELEMENTWISE) && !matches!(op, ExtractAt | InsertAt) => {
             if fills_registers {
                 ty.dwords().into()
             } else {

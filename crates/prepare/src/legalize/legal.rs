@@ -7,11 +7,11 @@
 //! - Vectors are containers of up to 32 dwords, but for pairs that a packed instruction takes.
 //! - A load or store has at most 16 bytes, or 64 if the scalar cache may serve it. Selection honours its alignment.
 
-use wavec_ir::{Access, Function, Hints, Inst, Op, Ordering, Space, Type, Value};
+use wavec_ir::{Access, Function, Inst, Op, Ordering, Space, Type, Value};
 use wavec_isa::{self as isa, Target};
 
 /// The largest register tuple.
-pub(crate) const MOST_HELD_BITS: u32 = 1024;
+pub(crate) const MAX_HELD_BITS: u32 = 1024;
 pub(crate) const VECTOR_ACCESS_BYTES: u32 = 16;
 const SCALAR_ACCESS_BYTES: u32 = 64;
 
@@ -19,19 +19,14 @@ const SCALAR_ACCESS_BYTES: u32 = 64;
 #[inline]
 pub(crate) fn is_held(ty: Type) -> bool {
     match ty.element_bits() {
-        8 | 16 | 32 | 64 => ty.bits() <= MOST_HELD_BITS,
+        8 | 16 | 32 | 64 => ty.bits() <= MAX_HELD_BITS,
         _ => ty == Type::I1 || ty == Type::VOID || ty == Type::pointer(Space::BUFFER_RESOURCE),
     }
 }
 
 /// The most bytes that one load may have.
 pub(crate) fn longest_load(space: Space, access: Access) -> u32 {
-    let unchanging = match space {
-        Space::CONSTANT | Space::CONSTANT_32 => true,
-        Space::GLOBAL => access.hints.intersects(Hints::INVARIANT | Hints::UNCLOBBERED),
-        _ => false,
-    };
-    if unchanging && access.align >= 4 { SCALAR_ACCESS_BYTES } else { VECTOR_ACCESS_BYTES }
+    if access.is_unclobbered(space) && access.align >= 4 { SCALAR_ACCESS_BYTES } else { VECTOR_ACCESS_BYTES }
 }
 
 /// Whether the hardware reads or writes a value of this type in one indivisible step, if it is aligned to its size.
@@ -90,7 +85,7 @@ pub(crate) fn is_legal(target: Target, func: &Function, inst: &Inst, args: &[Val
         fits && is_word(source())
     };
     match inst.op {
-        Const | Undef | Param | Symbol | Input | Phi | Vector | Result | Freeze => is_held(ty),
+        Const | Undef | Param | Symbol | Input | Phi | Copy | Vector | Result | Freeze => is_held(ty),
         Extract | Bitcast => is_held(ty) && is_held(source()),
         Select => is_held(ty) && source() == Type::I1,
         Load => {
@@ -99,6 +94,7 @@ pub(crate) fn is_legal(target: Target, func: &Function, inst: &Inst, args: &[Val
         }
         Store => accessible(func.ty(args[1])) && func.ty(args[1]).bytes() <= VECTOR_ACCESS_BYTES,
         Call | Asm | Intrinsic | Return => is_held(ty) && args.iter().all(|&arg| is_held(func.ty(arg))),
+        Nop | PlannedAddress => unreachable!("a rebuild has removed `{}`", inst.op.name()),
         Alloca | DynamicAlloca | StackSave | StackRestore | Fence | Jump | Branch | Unreachable => true,
         _ if ty.is_vector() => is_packed(target, inst.op, ty),
 

@@ -1,12 +1,18 @@
 //! Replaces each instruction that selection does not take, in place. One walk, linear in its output.
 
+mod expand;
+mod freeze;
+mod growth;
+mod legal;
+
 use wavec_base::{IdVec, Result};
-use wavec_ir::{Attributes, Block, DeadCode, Function, Op, Value};
+use wavec_ir::{Attributes, Block, Build, DeadCode, Function, Op, Value};
 use wavec_isa::Target;
 
-use crate::freeze::define_frozen_undefs;
-use crate::legal::{is_held, is_legal};
-use crate::rewrite::{Buffers, Rewriter, Values};
+use expand::{Buffers, Rewriter, Values};
+use freeze::define_frozen_undefs;
+pub use growth::check_growth;
+use legal::{is_held, is_legal};
 
 /// Keeps its memory from one function to the next.
 #[derive(Default)]

@@ -6,15 +6,15 @@
 
 use smallvec::SmallVec;
 use wavec_base::IdVec;
-use wavec_ir::{Block, Function, Op, Traits, Value};
+use wavec_ir::{Analyses, Block, Function, Op, Traits, Value};
 
-use crate::rewrite::Values;
+use wavec_opt::rebuild::Values;
 
 /// What a run may load before its values are used.
-const MOST_DWORDS: u32 = 48;
-const LONGEST_ARM: usize = 48;
+const MAX_DWORDS: u32 = 48;
+const MAX_ARM_LENGTH: usize = 48;
 /// How deep a computation is followed to move it up with a load.
-const MOST_DEPTH: u32 = 8;
+const MAX_DEPTH: u32 = 8;
 
 /// A branch around a block that only loads and computes.
 #[derive(Clone, Copy)]
@@ -37,7 +37,7 @@ impl Gate {
             && func[arm].phis.is_empty()
             && func[arm].succs[..] == [join]
             && func[join].preds.len() == 2
-            && body.len() <= LONGEST_ARM
+            && body.len() <= MAX_ARM_LENGTH
             && body.iter().any(is_load)
             && body.iter().all(|value| is_load(value) || func[*value].traits().is_pure());
         fits.then(|| Gate { head, arm, join, test: (func.arg(func.terminator(head), 0), arm == second) })
@@ -56,7 +56,7 @@ enum State {
 #[derive(Default)]
 pub struct Gates {
     states: IdVec<Value, State>,
-    homes: IdVec<Value, Block>,
+    def_blocks: IdVec<Value, Block>,
     /// The values whose state is not `Ready`.
     marked: Vec<Value>,
     put_off: Vec<Value>,
@@ -66,13 +66,13 @@ pub struct Gates {
 
 impl Gates {
     /// Returns whether it found any. It leaves empty guards for a rewrite to remove.
-    pub fn run(&mut self, func: &mut Function) -> bool {
+    pub fn run(&mut self, func: &mut Function, analyses: &Analyses) -> bool {
         let gates: Vec<Gate> = func.blocks.ids().filter_map(|head| Gate::after(func, head)).collect();
         if gates.len() < 2 {
             return false;
         }
         self.states.reset(func.insts.len(), State::Ready);
-        func.find_homes(&mut self.homes);
+        self.def_blocks.clone_from(analyses.def_blocks(func));
         for chain in gates.chunk_by(|a, b| a.join == b.head) {
             for &gate in chain {
                 if self.run.is_empty() || !self.pass_through(func, gate) {
@@ -92,8 +92,12 @@ impl Gates {
 
     fn end_run(&mut self, func: &mut Function, block: Block) {
         func[block].insts.insert_from_slice(0, &self.put_off);
-        self.put_off.drain(..).for_each(|value| self.homes[value] = block);
-        self.marked.drain(..).for_each(|value| self.states[value] = State::Ready);
+        for value in self.put_off.drain(..) {
+            self.def_blocks[value] = block;
+        }
+        for value in self.marked.drain(..) {
+            self.states[value] = State::Ready;
+        }
         self.run.clear();
         self.dwords = 0;
     }
@@ -114,7 +118,7 @@ impl Gates {
         }
         let users = func[gate.head].insts.iter().chain(&func[gate.arm].insts).chain(&func[gate.join].phis);
         let mut needed = users.filter(|&&user| self.states[user] != State::PutOff).flat_map(|&user| func.args(user));
-        if self.dwords > MOST_DWORDS || needed.any(|&arg| self.states[arg] != State::Ready) {
+        if self.dwords > MAX_DWORDS || needed.any(|&arg| self.states[arg] != State::Ready) {
             return false;
         }
         self.put_off.extend(func[gate.head].insts.iter().filter(|&&value| self.states[value] == State::PutOff));
@@ -137,19 +141,21 @@ impl Gates {
     fn move_under(&mut self, func: &mut Function, gate: Gate, earlier: Gate) -> Option<()> {
         let mut lifted = Values::new();
         for &user in func[gate.arm].insts.iter().chain(&func[gate.join].phis) {
-            for &arg in func.args(user).iter().filter(|&&arg| self.homes[arg] != gate.arm) {
+            for &arg in func.args(user).iter().filter(|&&arg| self.def_blocks[arg] != gate.arm) {
                 self.lift(func, arg, earlier.head, &mut lifted, 0)?;
             }
         }
         for &value in &lifted {
-            func[self.homes[value]].insts.retain(|other| *other != value);
+            func[self.def_blocks[value]].insts.retain(|other| *other != value);
         }
         let last = func[gate.arm].insts.len() - 1;
         let body: Values = func[gate.arm].insts.drain(..last).collect();
         for (block, values) in [(earlier.head, &lifted), (earlier.arm, &body)] {
             let place = func[block].insts.len() - 1;
             func[block].insts.insert_from_slice(place, values);
-            values.iter().for_each(|&value| self.homes[value] = block);
+            for &value in values.iter() {
+                self.def_blocks[value] = block;
+            }
         }
         let is_mirrored = (func[gate.join].preds[0] == gate.arm) != (func[earlier.join].preds[0] == earlier.arm);
         for phi in std::mem::take(&mut func[gate.join].phis) {
@@ -157,7 +163,7 @@ impl Gates {
                 func.args_mut(phi).swap(0, 1);
             }
             func[earlier.join].phis.push(phi);
-            self.homes[phi] = earlier.join;
+            self.def_blocks[phi] = earlier.join;
         }
         Some(())
     }
@@ -165,10 +171,10 @@ impl Gates {
     /// Lists what must move to the end of `head`, operands first, for `value` to be at hand there.
     fn lift(&self, func: &Function, value: Value, head: Block, lifted: &mut Values, depth: u32) -> Option<()> {
         // Both blocks dominate the gate in hand, so the one with the lower number dominates the other.
-        if self.homes[value] <= head || lifted.contains(&value) {
+        if self.def_blocks[value] <= head || lifted.contains(&value) {
             return Some(());
         }
-        if depth == MOST_DEPTH || lifted.len() > LONGEST_ARM || !func[value].traits().is_pure() {
+        if depth == MAX_DEPTH || lifted.len() > MAX_ARM_LENGTH || !func[value].traits().is_pure() {
             return None;
         }
         func.args(value).iter().try_for_each(|&arg| self.lift(func, arg, head, lifted, depth + 1))?;

@@ -4,17 +4,16 @@
 //! One walk backwards, O(n log n).
 
 use wavec_base::IdVec;
-use wavec_ir::{Block, Dominators, Function, Loops, Op, Space, Traits, Value};
+use wavec_ir::{Analyses, Block, Dominators, Function, Op, Space, Traits, Value};
 
-use crate::memory::alias::{Footprint, Regions};
-use crate::rewrite::Values;
+use wavec_opt::memory::alias::{Footprint, Regions};
+use wavec_opt::rebuild::Values;
 
 /// An instruction stays if its uses lie more loops deep than this.
-const MOST_LEVELS: usize = 8;
+const MAX_LEVELS: usize = 8;
 
 #[derive(Default)]
 pub struct Sinking {
-    dominators: Dominators,
     /// The lowest block that dominates the uses of each value seen so far.
     needed_in: IdVec<Value, Option<Block>>,
     /// Twice the registers that stay alive if a value is computed later, with all that only it needs.
@@ -24,16 +23,17 @@ pub struct Sinking {
 }
 
 impl Sinking {
-    /// `uses` counts the operands that name a value.
-    pub fn run(&mut self, func: &mut Function, loops: &Loops, uses: impl Fn(Value) -> u32) {
-        self.dominators.compute(func);
+    pub fn run(&mut self, func: &mut Function, analyses: &Analyses) {
+        let (loops, dominators, uses) = (analyses.loops(func), analyses.dominators(func), analyses.use_counts(func));
         self.needed_in.reset(func.insts.len(), None);
         self.arrivals.clear();
         self.arrivals.resize_with(func.blocks.len(), Values::new);
         self.weigh(func, uses);
         for data in func.blocks.iter() {
             for &phi in &data.phis {
-                func.args(phi).iter().zip(&data.preds).for_each(|(&arg, &pred)| self.need(arg, pred));
+                for (&arg, &pred) in func.args(phi).iter().zip(&data.preds) {
+                    self.need(dominators, arg, pred);
+                }
             }
         }
         for block in func.blocks.ids().rev() {
@@ -42,7 +42,8 @@ impl Sinking {
             for index in (0..insts.len()).rev() {
                 let value = insts[index];
                 let needed = self.needed_in[value].filter(|&needed| needed != block);
-                let place = needed.and_then(|needed| self.destination(func, loops, value, [block, needed], changed));
+                let place = needed
+                    .and_then(|needed| self.destination(func, loops, dominators, value, [block, needed], changed));
                 if let Some(place) = place {
                     self.arrivals[place].push(value);
                 } else {
@@ -50,7 +51,9 @@ impl Sinking {
                     insts[kept] = value;
                     changed = Footprint::changed_by(func, value).map_or(changed, |write| changed.union(write.regions));
                 }
-                func.args(value).iter().for_each(|&arg| self.need(arg, place.unwrap_or(block)));
+                for &arg in func.args(value).iter() {
+                    self.need(dominators, arg, place.unwrap_or(block));
+                }
             }
             insts.drain(..kept);
             func[block].insts = insts;
@@ -61,14 +64,14 @@ impl Sinking {
         }
     }
 
-    fn weigh(&mut self, func: &Function, uses: impl Fn(Value) -> u32) {
+    fn weigh(&mut self, func: &Function, uses: &IdVec<Value, u32>) {
         self.burdens.reset(func.insts.len(), 0);
         for value in func.placed_values() {
             let own = |value: Value| (2 * func.ty(value).dwords()).min(1 << 10) as u16;
             let of_operand = |&arg: &Value| match func.op(arg) {
                 Op::Const | Op::Undef | Op::Symbol | Op::Input => 0,
                 // Others may well keep it alive anyway.
-                _ if uses(arg) > 1 => own(arg) / 2,
+                _ if uses[arg] > 1 => own(arg) / 2,
                 _ => self.burdens[arg].min(own(arg)),
             };
             self.burdens[value] = match func[value].traits().is_pure() {
@@ -79,10 +82,10 @@ impl Sinking {
     }
 
     #[inline]
-    fn need(&mut self, value: Value, block: Block) {
+    fn need(&mut self, dominators: &Dominators, value: Value, block: Block) {
         self.needed_in[value] = Some(match self.needed_in[value] {
             Some(other) if other == Block::ENTRY || other == block => other,
-            Some(other) => self.dominators.common(other, block),
+            Some(other) => dominators.common(other, block),
             None => block,
         });
     }
@@ -91,13 +94,14 @@ impl Sinking {
     fn destination(
         &self,
         func: &Function,
-        loops: &Loops,
+        loops: &wavec_ir::Loops,
+        dominators: &Dominators,
         value: Value,
         [home, mut place]: [Block; 2],
         changed: Regions,
     ) -> Option<Block> {
         let inst = &func[value];
-        for _ in 0..MOST_LEVELS {
+        for _ in 0..MAX_LEVELS {
             match loops.innermost(place).filter(|&id| !loops.contains(id, home)) {
                 Some(id) => place = func[loops[id].header].preds[0],
                 None => break,
@@ -107,7 +111,7 @@ impl Sinking {
             return None;
         }
         // The side of the branch in `home` that leads there.
-        let is_side = |&succ: &Block| func[succ].preds.len() == 1 && self.dominators.dominates(succ, place);
+        let is_side = |&succ: &Block| func[succ].preds.len() == 1 && dominators.dominates(succ, place);
         let side = func[home]
             .succs
             .iter()

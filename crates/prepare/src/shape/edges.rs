@@ -71,7 +71,7 @@ impl Edges {
             let header = *func[last].succs.iter().min().expect("a block without successors is an exit");
             let test = self.split(func, header, func.pred_index(header, last));
             let exit = self.add_after(func, &[test]);
-            let (always, jump) = (func.create(Inst::new(Op::Const, Type::I1).with_imm(1), &[]), func.terminator(test));
+            let (always, jump) = (func.create(Inst::new(Op::Const, Type::I1).with_bits(1), &[]), func.terminator(test));
             func.replace(jump, Inst::new(Op::Branch, Type::VOID).at(func[jump].pos), &[always]);
             func.add_edge(test, exit);
             func.append(exit, Inst::new(Op::Unreachable, Type::VOID), &[]);
@@ -119,7 +119,9 @@ impl Edges {
                 func.append(merged, Inst::new(Op::Jump, Type::VOID).at(func[func.terminator(sources[0])].pos), &[]);
                 func[merged].succs.push(header);
                 func[merged].preds.extend_from_slice(&sources);
-                sources.iter().for_each(|&source| func.retarget(source, header, merged));
+                for &source in sources.iter() {
+                    func.retarget(source, header, merged);
+                }
             }
             func[header].preds.push(merged);
             for (&phi, incoming) in phis.iter().zip(&mut incoming) {
@@ -127,7 +129,9 @@ impl Edges {
                 incoming[side] = join(func, merged, &args);
             }
         }
-        phis.iter().zip(&incoming).for_each(|(&phi, args)| func.set_args(phi, args));
+        for (&phi, args) in phis.iter().zip(&incoming) {
+            func.set_args(phi, args);
+        }
     }
 }
 

@@ -1,5 +1,6 @@
 //! Tests that need no more of the compiler than this crate.
 
+mod passes;
 mod shape;
 
 /// A seeded xorshift generator.

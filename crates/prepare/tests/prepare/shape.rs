@@ -35,7 +35,7 @@ fn random_function(random: &mut Random) -> Function {
             }
         }
     }
-    let constant = |func: &mut Function, ty, bits: u64| func.create(Inst::new(Op::Const, ty).with_imm(bits), &[]);
+    let constant = |func: &mut Function, ty, bits: u64| func.create(Inst::new(Op::Const, ty).with_bits(bits), &[]);
     let seed = func.create(Inst::new(Op::Param, Type::I32), &[]);
     let hashes: IdVec<Block, Value> = blocks.iter().map(|_| func.create(Inst::new(Op::Add, Type::I32), &[])).collect();
     for &block in &blocks {
@@ -55,7 +55,7 @@ fn random_function(random: &mut Random) -> Function {
             0 => (Op::Return, vec![hashes[block]]),
             1 => (Op::Jump, vec![]),
             _ => {
-                let compare = Inst::new(Op::ICmp, Type::I1).with_imm(IntPredicate::Uge as u64);
+                let compare = Inst::new(Op::ICmp, Type::I1).with_int_predicate(IntPredicate::Uge);
                 let half = constant(&mut func, Type::I32, 1 << 31);
                 (Op::Branch, vec![func.append(block, compare, &[hashes[block], half])])
             }
@@ -67,8 +67,11 @@ fn random_function(random: &mut Random) -> Function {
 
 /// The first stores, and the result if a return is reached.
 fn run(func: &Function, seed: u32) -> (Vec<u32>, Option<u32>) {
-    let mut values: IdVec<Value, u32> =
-        func.insts.iter().map(|inst| if inst.op == Op::Param { seed } else { inst.imm as u32 }).collect();
+    let mut values: IdVec<Value, u32> = func
+        .insts
+        .iter()
+        .map(|inst| if inst.op == Op::Param { seed } else { if inst.op == Op::Const { inst.bits() as u32 } else { 0 } })
+        .collect();
     let (mut stores, mut block) = (Vec::new(), Block::ENTRY);
     while stores.len() < 60 {
         let mut next = 0;
@@ -88,7 +91,9 @@ fn run(func: &Function, seed: u32) -> (Vec<u32>, Option<u32>) {
         let (pred, succ) = (block, func[block].succs[next]);
         let incoming: Vec<u32> =
             func[succ].phis.iter().map(|&phi| values[func.arg(phi, func.pred_index(succ, pred))]).collect();
-        func[succ].phis.iter().zip(incoming).for_each(|(&phi, bits)| values[phi] = bits);
+        for (&phi, bits) in func[succ].phis.iter().zip(incoming) {
+            values[phi] = bits;
+        }
         block = succ;
     }
     (stores, None)
@@ -96,8 +101,8 @@ fn run(func: &Function, seed: u32) -> (Vec<u32>, Option<u32>) {
 
 fn assert_shaped(func: &Function, shape: &Shape) {
     let (loops, dominators) = (&shape.loops, Dominators::new(func));
-    let mut homes = IdVec::new();
-    func.find_homes(&mut homes);
+    let mut def_blocks = IdVec::new();
+    func.find_def_blocks(&mut def_blocks);
     for (block, data) in func.blocks.pairs() {
         assert_eq!(data.succs.is_empty(), block.index() + 1 == func.blocks.len());
         assert!(data.succs.len() < 2 || data.succs.iter().all(|&succ| func[succ].preds.len() == 1));
@@ -109,7 +114,7 @@ fn assert_shaped(func: &Function, shape: &Shape) {
         for value in func.values_in(block) {
             for (index, &arg) in func.args(value).iter().enumerate() {
                 let used_in = if func.op(value) == Op::Phi { data.preds[index] } else { block };
-                assert!(loops.innermost(homes[arg]).is_none_or(|id| loops.contains(id, used_in)));
+                assert!(loops.innermost(def_blocks[arg]).is_none_or(|id| loops.contains(id, used_in)));
             }
         }
     }

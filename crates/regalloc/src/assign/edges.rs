@@ -30,7 +30,9 @@ pub struct Borders {
 
 impl Borders {
     pub fn reset(&mut self, func: &Function) {
-        self.strayed.0.iter_mut().for_each(Vec::clear);
+        for item in self.strayed.0.iter_mut() {
+            item.clear();
+        }
         self.strays.clear();
         self.borders.reset(func.blocks.len(), PerGraph::default());
     }
@@ -57,7 +59,9 @@ impl Scan<'_> {
     pub(super) fn enter(&mut self, block: Block) -> Result<Range<usize>, Crowded> {
         let (func, data) = (self.job.func, &self.job.func.blocks[block]);
         (self.block, self.now) = (block, time_of(data.insts.start as usize));
-        Graph::through(data).for_each(|graph| self.take_over(graph));
+        for graph in Graph::through(data) {
+            self.take_over(graph);
+        }
         self.state.tour.enter(self.job.live, func, block);
         let phis = func.phis_of(block).count();
         if phis > 0 {

@@ -238,9 +238,13 @@ impl Scan<'_> {
         if has_ties(inst) || clobbers_early(job.target, inst) {
             return self.place_beside_sources(index, inst);
         }
-        Self::ending(job, inst.src_range()).for_each(|value| self.release(value));
+        for value in Self::ending(job, inst.src_range()) {
+            self.release(value);
+        }
         if !self.place_defs(inst) {
-            Self::ending(job, inst.src_range()).for_each(|v| self.occupy(v, self.state.seats[v].now.into()));
+            for v in Self::ending(job, inst.src_range()) {
+                self.occupy(v, self.state.seats[v].now.into());
+            }
             return false;
         }
         self.release_unused_defs(inst);
@@ -266,7 +270,9 @@ impl Scan<'_> {
                 _ => self.choose(value, None),
             };
             let Some(place) = place else {
-                (inst.def_range().start..def).for_each(|def| self.release_def(def));
+                for def in inst.def_range().start..def {
+                    self.release_def(def);
+                }
                 return false;
             };
             self.define(value, place);
@@ -286,7 +292,9 @@ impl Scan<'_> {
     #[inline]
     fn release_unused_defs(&mut self, inst: &Inst) {
         let ends = self.job.ends;
-        inst.def_range().filter(|&def| ends[def]).for_each(|def| self.release_def(def));
+        for def in inst.def_range().filter(|&def| ends[def]) {
+            self.release_def(def);
+        }
     }
 
     fn is_mask_def(&self, inst: &Inst, def: usize) -> bool {
@@ -315,7 +323,9 @@ impl Scan<'_> {
         let Some(tie) = hard.first().copied().or(accumulator(inst)) else { return self.place_apart(inst) };
         let (&[Operand::Value(def)], None) = (func.defs(inst), hard.get(1)) else { return false };
         if let Some(place) = self.place_of_ending_tie(inst, tie) {
-            Self::ending(job, inst.src_range()).for_each(|value| self.release(value));
+            for value in Self::ending(job, inst.src_range()) {
+                self.release(value);
+            }
             self.define(def.value, place);
             self.state.assignment.regs[tie.def] = self.state.assignment.regs[tie.src];
             self.release_unused_defs(inst);
@@ -338,7 +348,9 @@ impl Scan<'_> {
     fn place_apart(&mut self, inst: &Inst) -> bool {
         let placed = self.place_defs(inst);
         if placed {
-            Self::ending(self.job, inst.src_range()).for_each(|value| self.release(value));
+            for value in Self::ending(self.job, inst.src_range()) {
+                self.release(value);
+            }
             self.release_unused_defs(inst);
         }
         placed
@@ -463,7 +475,9 @@ impl Scan<'_> {
     }
 
     fn move_operand(&mut self, to: Reg, source: Operand, dwords: u8) {
-        (0..dwords).for_each(|dword| self.add_move(to.plus(dword.into()), self.origin(source, dword)));
+        for dword in 0..dwords {
+            self.add_move(to.plus(dword.into()), self.origin(source, dword));
+        }
     }
 
     /// Closes the shuffle whose moves begin at `start`, with those of the values that were moved aside.
@@ -488,7 +502,9 @@ impl Scan<'_> {
                 self.state.origins.push(self.origin(source, dword));
             }
         }
-        Self::ending(self.job, inst.src_range()).for_each(|value| self.release(value));
+        for value in Self::ending(self.job, inst.src_range()) {
+            self.release(value);
+        }
         self.define_from_origins(index, Side::Before, inst.def_range())
     }
 
@@ -538,7 +554,9 @@ impl Scan<'_> {
             };
             let fixed = if let Operand::Fixed(_, reg) = func.operands[def] { Some(reg) } else { None };
             self.state.assignment.regs[def] = fixed.or(Some(to));
-            origins.zip(0..).for_each(|(origin, dword)| self.add_move(to.plus(dword), self.state.origins[origin]));
+            for (origin, dword) in origins.zip(0..) {
+                self.add_move(to.plus(dword), self.state.origins[origin]);
+            }
         }
         self.end_shuffle(index, side, start);
         Ok(())

@@ -27,7 +27,9 @@ impl Grid {
     fn reset(&mut self, end: Time) {
         self.starts.clear();
         self.starts.resize(end as usize / 64 + 1, (0, 0));
-        self.booked.iter_mut().for_each(Vec::clear);
+        for item in self.booked.iter_mut() {
+            item.clear();
+        }
         self.rows = 0;
     }
 
@@ -69,7 +71,9 @@ impl Grid {
             let (row, bits) = (&mut self.booked[word], regs.0[word]);
             self.rows = self.rows.max(word + 1);
             row.resize(self.count, 0);
-            row[range.clone()].iter_mut().for_each(|booked| *booked |= bits);
+            for booked in row[range.clone()].iter_mut() {
+                *booked |= bits;
+            }
         }
     }
 }
@@ -127,7 +131,9 @@ impl Plan {
     }
 
     fn lay_out_grids(&mut self, func: &Function, webs: &Webs, regs: &Registers) {
-        self.grids.0.iter_mut().for_each(|grid| grid.reset(time_of(func.insts.len())));
+        for grid in self.grids.0.iter_mut() {
+            grid.reset(time_of(func.insts.len()));
+        }
         for &web in &self.order {
             let class = webs.webs[web].class;
             for (start, _) in (0..class.dwords.into()).flat_map(|column| webs.uses_of(web, column)) {
@@ -138,7 +144,9 @@ impl Plan {
         let clobbering = insts.iter().enumerate().filter(|(_, inst)| matches!(inst.op, Opcode::Call | Opcode::Asm));
         for bank in Bank::ALL {
             let grid = &mut self.grids[bank];
-            clobbering.clone().for_each(|(index, _)| grid.add_start(time_of(index) + READ));
+            for (index, _) in clobbering.clone() {
+                grid.add_start(time_of(index) + READ);
+            }
             grid.number_starts();
             for (index, inst) in clobbering.clone() {
                 let time = time_of(index) + READ;
@@ -170,7 +178,9 @@ impl Plan {
             let uses = webs.uses_of(web, column);
             let alike = 1 + (column + 1..width).take_while(|&next| webs.uses_of(web, next).eq(uses.clone())).count();
             let regs = RegMask::run(first + column, alike as u32);
-            uses.for_each(|(start, end)| self.grids[class.bank].book(start, end, regs));
+            for (start, end) in uses {
+                self.grids[class.bank].book(start, end, regs);
+            }
             column += alike as u32;
         }
     }

@@ -92,11 +92,15 @@ impl Taken {
     }
 
     fn add(&mut self, item: &Item, first: u32) {
-        self.0[item.phase.halves()].iter_mut().for_each(|half| half.insert(first, item.dwords()));
+        for half in self.0[item.phase.halves()].iter_mut() {
+            half.insert(first, item.dwords());
+        }
     }
 
     fn remove(&mut self, item: &Item, first: u32) {
-        self.0[item.phase.halves()].iter_mut().for_each(|half| half.remove(first, item.dwords()));
+        for half in self.0[item.phase.halves()].iter_mut() {
+            half.remove(first, item.dwords());
+        }
     }
 }
 
@@ -187,7 +191,9 @@ impl Scan<'_> {
             self.state.assignment.used[Bank::of(to)].insert(to.index().into(), dwords.into());
         }
         let has_item = |value: Value| items.iter().any(|item| item.role == Role::Resident(value));
-        Self::ending(job, inst.src_range()).filter(|&value| !has_item(value)).for_each(|value| self.release(value));
+        for value in Self::ending(job, inst.src_range()).filter(|&value| !has_item(value)) {
+            self.release(value);
+        }
         self.move_residents(&items);
         for src in inst.src_range() {
             if let (None, Some(slice)) = (self.state.assignment.regs[src], func.operands[src].slice()) {
@@ -196,7 +202,9 @@ impl Scan<'_> {
         }
         self.end_shuffle(index, Side::Before, start);
 
-        Self::ending(job, inst.src_range()).filter(|&value| has_item(value)).for_each(|value| self.release(value));
+        for value in Self::ending(job, inst.src_range()).filter(|&value| has_item(value)) {
+            self.release(value);
+        }
         self.state.items = items;
         for def in inst.def_range() {
             if let (Operand::Value(slice), Some(reg)) = (func.operands[def], self.state.assignment.regs[def]) {
@@ -300,13 +308,17 @@ impl Scan<'_> {
         let mut settled = Taken::default();
         for item in items.iter_mut() {
             item.at = item.start.filter(|_| item.is_pinned);
-            item.at.into_iter().for_each(|at| settled.add(item, at));
+            if let Some(at) = item.at {
+                settled.add(item, at);
+            }
         }
         let mut taken = settled;
         for item in items.iter_mut().filter(|item| matches!(item.role, Role::Resident(_)) && !item.is_pinned) {
             let open = allowed(item) & !settled.during(item.phase);
             item.at = item.start.filter(|&at| effort != Effort::Afresh && open.has_all(at, item.dwords()));
-            item.at.into_iter().for_each(|at| taken.add(item, at));
+            if let Some(at) = item.at {
+                taken.add(item, at);
+            }
         }
         // When packing, what is read and what is written go first, so that they share their registers.
         let urgency = |item: &Item| (effort == Effort::Afresh && item.phase != Phase::Both, item.class.dwords);
@@ -321,7 +333,9 @@ impl Scan<'_> {
             };
             let Some(place) = place else { return false };
             for other in items.iter_mut().filter(|other| other.is_in_way(&item, place)) {
-                other.at.take().into_iter().for_each(|at| taken.remove(other, at));
+                if let Some(at) = other.at.take() {
+                    taken.remove(other, at);
+                }
             }
             items[next].at = Some(place);
             taken.add(&item, place);
@@ -353,7 +367,9 @@ impl Scan<'_> {
             let mut costs = [0u8; BANK_SIZE as usize];
             for other in items.iter().filter(|other| other.phase.meets(item.phase)) {
                 let Some(at) = other.at else { continue };
-                costs[at as usize..][..other.dwords() as usize].iter_mut().for_each(|cost| *cost += other.class.dwords);
+                for cost in costs[at as usize..][..other.dwords() as usize].iter_mut() {
+                    *cost += other.class.dwords;
+                }
             }
             let cost = |&first: &u32| -> u32 {
                 costs[first as usize..][..class.dwords.into()].iter().map(|&cost| u32::from(cost)).sum()

@@ -25,7 +25,7 @@ pub fn time_of(index: usize) -> Time {
 }
 
 /// How many segments of two columns are compared before they are taken to clash.
-const MOST_COMPARED: usize = 200;
+const MAX_COMPARED: usize = 200;
 
 define_id!(pub struct Web, "web");
 define_id!(struct SegmentId, "segment");
@@ -112,12 +112,16 @@ impl Webs {
         self.minor_pairs.clear();
         self.vcc_free_from = 0;
         for inst in func.insts.iter().filter(|inst| matches!(inst.op, Opcode::Phi | Opcode::Collect)) {
-            func.srcs(inst).iter().filter_map(|src| src.value()).for_each(|value| self.members[value].is_bound = true);
+            for value in func.srcs(inst).iter().filter_map(|src| src.value()) {
+                self.members[value].is_bound = true;
+            }
         }
         let mut tour = std::mem::take(&mut self.tour);
         tour.start(live);
         let mut walk = Walk { webs: self, target, func, live, ends };
-        func.blocks.ids().for_each(|block| walk.visit(&mut tour, block));
+        for block in func.blocks.ids() {
+            walk.visit(&mut tour, block);
+        }
         for index in 0..walk.webs.minor_pairs.len() {
             let (def, source) = walk.webs.minor_pairs[index];
             walk.join(def, 0, source);
@@ -164,7 +168,7 @@ impl Webs {
     }
 
     fn clash(&self, mut one: Option<SegmentId>, mut other: Option<SegmentId>) -> bool {
-        for _ in 0..MOST_COMPARED {
+        for _ in 0..MAX_COMPARED {
             let (Some(a), Some(b)) = (one.map(|id| self.segments[id]), other.map(|id| self.segments[id])) else {
                 return false;
             };
@@ -362,7 +366,9 @@ impl Walk<'_> {
     fn copy(&mut self, inst: &Inst, now: Time) {
         let func = self.func;
         for src in inst.src_range().filter(|&src| self.ends[src]) {
-            func.operands[src].value().into_iter().for_each(|value| self.close(value, now + READ));
+            if let Some(value) = func.operands[src].value() {
+                self.close(value, now + READ);
+            }
         }
         let mut first = 0;
         for def in inst.def_range() {

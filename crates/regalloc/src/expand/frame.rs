@@ -72,7 +72,9 @@ impl Layout {
             && (used[Bank::Agpr] | registers.clobbered[Bank::Agpr]).is_empty()
         {
             let first = saved[Bank::Vgpr].iter().take(func.budget.save_agprs as usize);
-            first.for_each(|index| saved_in_agprs.insert(index, 1));
+            for index in first {
+                saved_in_agprs.insert(index, 1);
+            }
             saved[Bank::Vgpr] &= !saved_in_agprs;
         }
 
@@ -118,7 +120,9 @@ impl Writer<'_> {
         let (sp, fp, size) = (one(Frame::SP), one(Frame::FP), self.stack_units(self.layout.bytes));
         if frame.kind != FrameKind::Callable {
             if self.layout.bytes > 0 || frame.has_frame_pointer {
-                frame.scratch_setup.iter().for_each(|&placed| self.push(placed));
+                for &placed in frame.scratch_setup.iter() {
+                    self.push(placed);
+                }
             }
             if frame.has_frame_pointer {
                 self.op(Op::s_mov_b32, &[sp], &[size]);

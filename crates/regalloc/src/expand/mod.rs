@@ -107,12 +107,16 @@ impl Writer<'_> {
     }
 
     fn push(&mut self, placed: Placed) {
-        placed.inst.defs.into_iter().chain(placed.inst.srcs).for_each(|operand| self.note(operand));
+        for operand in placed.inst.defs.into_iter().chain(placed.inst.srcs) {
+            self.note(operand);
+        }
         self.insts.push(placed);
     }
 
     fn op_with(&mut self, op: Op, mods: Mods, defs: &[Operand], srcs: &[Operand]) {
-        defs.iter().chain(srcs).for_each(|&operand| self.note(operand));
+        for &operand in defs.iter().chain(srcs) {
+            self.note(operand);
+        }
         self.insts.push(Placed::new(isa::Inst { mods, ..isa::Inst::new(op, defs, srcs) }, self.pos));
     }
 
@@ -176,8 +180,12 @@ impl Lowering<'_> {
     #[inline]
     fn real(&mut self, op: Op, inst: &Inst) {
         let mut real = isa::Inst { form: inst.form, mods: inst.mods, ..isa::Inst::with_imm(op, 0) };
-        real.defs.iter_mut().zip(inst.def_range()).for_each(|(slot, def)| *slot = self.operand(def));
-        real.srcs.iter_mut().zip(inst.src_range()).for_each(|(slot, src)| *slot = self.operand(src));
+        for (slot, def) in real.defs.iter_mut().zip(inst.def_range()) {
+            *slot = self.operand(def);
+        }
+        for (slot, src) in real.srcs.iter_mut().zip(inst.src_range()) {
+            *slot = self.operand(src);
+        }
         if inst.flags.contains(InstFlags::RELOCATED)
             && let Some(last) = real.srcs.iter_mut().rfind(|src| src.constant().is_some())
         {
@@ -230,9 +238,13 @@ impl Lowering<'_> {
         }
         for index in start..self.out.insts.len() {
             let real = self.out.insts[index].inst;
-            real.defs.into_iter().chain(real.srcs).for_each(|operand| self.out.note(operand));
+            for operand in real.defs.into_iter().chain(real.srcs) {
+                self.out.note(operand);
+            }
         }
-        Bank::ALL.into_iter().for_each(|bank| self.out.used[bank] |= RegMask::of(&assembly.clobbers, bank));
+        for bank in Bank::ALL {
+            self.out.used[bank] |= RegMask::of(&assembly.clobbers, bank);
+        }
     }
 
     fn transfer_slot(&mut self, direction: Direction, inst: &Inst) {

@@ -34,7 +34,9 @@ impl Sequencer {
                 self.readers[usize::from(from.0)] += 1;
             }
         }
-        moves.iter().for_each(|each| self.follow_chain(out, each.to));
+        for each in moves.iter() {
+            self.follow_chain(out, each.to);
+        }
         for each in moves {
             if self.pending[usize::from(each.to.0)].is_some() {
                 self.rotate_cycle(out, each.to);
@@ -86,7 +88,9 @@ impl Sequencer {
             None => Some(out.helpers.vector.expect("a function with AGPRs has a vector helper")),
         };
         let first = scalar.unwrap_or(start);
-        spare.into_iter().for_each(|spare| out.move_dword(spare, Source::Reg(first)));
+        if let Some(spare) = spare {
+            out.move_dword(spare, Source::Reg(first));
+        }
         let mut to = first;
         while let Some(from) = self.finish(to) {
             match (spare, from == first) {

@@ -267,7 +267,9 @@ impl Builder<'_> {
                     self.region(start..end, block);
                     start = end;
                 }
-                (start..all.end.min(end + 1)).for_each(|index| self.pass_over(&self.func.insts[index]));
+                for index in start..all.end.min(end + 1) {
+                    self.pass_over(&self.func.insts[index]);
+                }
                 start = end + 1;
             }
         }

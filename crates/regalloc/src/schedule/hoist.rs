@@ -9,7 +9,7 @@ use super::graph::{Count, Graph, Node, Region};
 use super::timing::Kind;
 
 /// How many nodes a load may take along.
-const MOST_CARRIED: usize = 48;
+const MAX_CARRIED: usize = 48;
 
 /// Where a node stands: before the one that first stood at `slot`, or as that one.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -124,7 +124,7 @@ impl Hoister {
             }
 
             let nearest = self.makers.peek().copied();
-            let has_room = self.carried.len() < MOST_CARRIED;
+            let has_room = self.carried.len() < MAX_CARRIED;
             let can_carry = |maker: Node| has_room && graph.nodes[maker].timing.kind == Kind::Alu;
             let stop = nearest.map_or(highest, |(standing, maker)| {
                 standing.slot + u32::from(standing.is_unmoved && !can_carry(maker))
@@ -151,6 +151,8 @@ fn grow_from_end(loads: &mut [Count], growth: Count, limit: Count) -> u32 {
     let has_room = |chunk: &&[Count; 16]| !chunk.iter().fold(false, |is_full, load| is_full | load.exceeds(most));
     let unchecked = loads.len() - 16 * loads.as_rchunks().1.iter().rev().take_while(has_room).count();
     let left = loads[..unchecked].iter().rposition(|load| load.exceeds(most)).map_or(0, |full| full + 1);
-    loads[left..].iter_mut().for_each(|load| *load += growth);
+    for load in loads[left..].iter_mut() {
+        *load += growth;
+    }
     left as u32
 }

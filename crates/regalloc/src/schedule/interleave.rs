@@ -8,7 +8,7 @@ use crate::mask::ones;
 
 const WINDOW: usize = 64;
 /// How many of the slots that wait for no other are tried in place of one that would stall.
-const MOST_TRIED: usize = 10;
+const MAX_TRIED: usize = 10;
 
 /// Of a slot in the window. Bit `i` of a mask is the slot whose number leaves `i` when divided by the window's size.
 #[derive(Clone, Copy, Default)]
@@ -133,7 +133,7 @@ impl Walk<'_> {
         }
         let (mut peak, mut measured) = (Count::default(), self.head);
         for slot in
-            ones(self.unblocked.rotate_right(self.head as u32) & !1).take(MOST_TRIED).map(|ahead| self.head + ahead)
+            ones(self.unblocked.rotate_right(self.head as u32) & !1).take(MAX_TRIED).map(|ahead| self.head + ahead)
         {
             if best_time <= self.now {
                 break;
@@ -151,7 +151,9 @@ impl Walk<'_> {
             }
         }
         if best_growth != Count::default() {
-            self.loads[self.head..best].iter_mut().for_each(|load| *load += best_growth);
+            for load in self.loads[self.head..best].iter_mut() {
+                *load += best_growth;
+            }
         }
         self.now = self.now.max(best_time);
         best

@@ -10,7 +10,7 @@ use super::graph::Node;
 use crate::mask::ones;
 
 /// How many stores a load may pass.
-const MOST_PASSED: usize = 16;
+const MAX_PASSED: usize = 16;
 
 /// Sets of spaces. An address space is divided by object, and the first part takes the objects that are not known.
 type Spaces = u16;
@@ -67,7 +67,9 @@ impl MemoryOrder {
         }
         let touched = if is_ordered { Spaces::MAX } else { touched_by(func, inst) };
         if inst.flags.contains(InstFlags::STORED_LATER) {
-            ones((GLOBAL & self.in_use).into()).for_each(|index| self.spaces[index].loads_since.push(node));
+            for index in ones((GLOBAL & self.in_use).into()) {
+                self.spaces[index].loads_since.push(node);
+            }
         }
         let mut last = None;
         let mut follows = |maker: Node| {
@@ -78,15 +80,19 @@ impl MemoryOrder {
         for space in ones((touched & self.in_use).into()) {
             let space = &mut self.spaces[space];
             if is_ordered || info.flags.has(Flags::STORES) {
-                space.loads_since.drain(..).chain(space.stores.last().map(|&(node, _)| node)).for_each(&mut follows);
+                for item in space.loads_since.drain(..).chain(space.stores.last().map(|&(node, _)| node)) {
+                    follows(item);
+                }
                 space.stores.push((node, (!is_ordered).then_some(index as u32)));
             } else {
                 let passes = |store: Option<u32>| {
                     store.is_some_and(|store| are_disjoint(target, func, inst, &func.insts[store as usize]))
                 };
                 let mut stores = space.stores.iter().rev().enumerate();
-                let blocker = stores.find(|&(passed, &(_, store))| passed == MOST_PASSED || !passes(store));
-                blocker.into_iter().for_each(|(_, &(node, _))| follows(node));
+                let blocker = stores.find(|&(passed, &(_, store))| passed == MAX_PASSED || !passes(store));
+                if let Some((_, &(node, _))) = blocker {
+                    follows(node);
+                }
                 space.loads_since.push(node);
             }
         }

@@ -13,7 +13,7 @@ use super::graph::{Count, Graph, Node, Region, Temp};
 const SHARES: i32 = 64;
 
 /// A temp with more readers than this does not tie them together.
-const MOST_SHARERS: u32 = 32;
+const MAX_SHARERS: u32 = 32;
 
 /// Which node to place when all would add to the live registers.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -76,7 +76,9 @@ impl Sinker {
         self.short_of_scalars.clear();
         let mut walk = Walk { state: self, graph, region, load: region.exit, limit, tactic };
         let nodes = region.nodes.range().map(Node::new);
-        nodes.clone().flat_map(|node| graph.makers_of(node)).for_each(|maker| walk.node(maker).dependents += 1);
+        for maker in nodes.clone().flat_map(|node| graph.makers_of(node)) {
+            walk.node(maker).dependents += 1;
+        }
         for node in nodes.clone() {
             let share = |walk: &mut Walk, temp: Temp| walk.price(temp) / graph.temps[temp].readers as i32;
             walk.node(node).price = graph.reads_of(node).map(|temp| share(&mut walk, temp)).sum();
@@ -173,7 +175,7 @@ impl Walk<'_> {
 
     fn is_held_for_few(&mut self, temp: Temp) -> bool {
         let data = &self.graph.temps[temp];
-        data.maker.is_some() && data.freed.vector > 0 && data.readers <= MOST_SHARERS && self.temp(temp).is_live
+        data.maker.is_some() && data.freed.vector > 0 && data.readers <= MAX_SHARERS && self.temp(temp).is_live
     }
 
     #[inline]

@@ -140,7 +140,9 @@ impl Spiller {
                 load: 0,
                 banished_more: false,
             };
-            old.blocks.ids().for_each(|block| walk.visit(block));
+            for block in old.blocks.ids() {
+                walk.visit(block);
+            }
             if !walk.banished_more {
                 return;
             }
@@ -177,7 +179,9 @@ impl Spiller {
             let phis = func.phis_of(header).map(|phi| (def_of(func, phi), func.srcs(phi)[1]));
             let phis: Vec<_> = phis.filter(|&(phi, _)| func.classes[phi].bank == bank).collect();
             // Until the pairs are made, each phi stands as its own partner, so that it is not taken for a next value.
-            phis.iter().for_each(|&(phi, _)| self.fates[phi].partner = self.fates[phi].partner.or(Some(phi)));
+            for &(phi, _) in phis.iter() {
+                self.fates[phi].partner = self.fates[phi].partner.or(Some(phi));
+            }
             for (phi, source) in phis {
                 let next = source.slice().filter(|&slice| slice == func.whole(slice.value)).map(|slice| slice.value);
                 let next = next.filter(|&next| {
@@ -207,7 +211,9 @@ impl Walk<'_> {
             let body = range.start + old.phis_of(block).count();
             self.find_next_uses(body..range.end);
             self.enter();
-            (body..range.end).for_each(|index| self.step(index));
+            for index in body..range.end {
+                self.step(index);
+            }
             self.leave(range.end as u32);
         } else {
             self.new.insts.extend_from_slice(&old.insts[range]);
@@ -255,7 +261,9 @@ impl Walk<'_> {
         residents.clear();
         let live_in = tour.live_in(self.live, Graph::of(self.bank), self.block);
         residents.extend(live_in.filter(|&value| self.old.classes[value].bank == self.bank && !fates[value].banished));
-        residents.iter().for_each(|&value| states[value].resident_as = Some(value));
+        for &value in residents.iter() {
+            states[value].resident_as = Some(value);
+        }
         self.load = self.spiller.residents.iter().map(|&value| self.weight(value)).sum();
         for phi in self.old.phis_of(self.block) {
             self.pos = phi.pos;
@@ -273,7 +281,9 @@ impl Walk<'_> {
                 self.new.insts.push(*phi);
             }
         }
-        self.old.phis_of(self.block).for_each(|phi| self.drop_dead_defs(phi));
+        for phi in self.old.phis_of(self.block) {
+            self.drop_dead_defs(phi);
+        }
     }
 
     fn evict_at_entry(&mut self) -> bool {

@@ -1,8 +1,8 @@
 //! Builds functions in the machine IR, and allocates them.
 
 use wavec_isa::{self as isa, Op, Reg, Target};
-use wavec_regalloc::{Allocator, Settings};
 use wavec_mir::{Bank, Block, BlockData, BlockKind, Budget, Code, Function, Inst, Opcode, Operand, Slice};
+use wavec_regalloc::{Allocator, Settings};
 
 pub struct Builder {
     pub target: Target,
@@ -76,8 +76,12 @@ impl Builder {
 
     pub fn edges(&mut self, linear: &[Block], logical: &[Block], to: Block) {
         let blocks = &mut self.func.blocks;
-        linear.iter().for_each(|&from| blocks[from].linear_succs.push(to));
-        logical.iter().for_each(|&from| blocks[from].logical_succs.push(to));
+        for &from in linear.iter() {
+            blocks[from].linear_succs.push(to);
+        }
+        for &from in logical.iter() {
+            blocks[from].logical_succs.push(to);
+        }
         blocks[to].linear_preds.extend_from_slice(linear);
         blocks[to].logical_preds.extend_from_slice(logical);
     }
@@ -134,11 +138,15 @@ impl Builder {
             phis.push(self.push(Inst::new(Opcode::Phi), &values[values.len() - 1..], &[source, Operand::None]));
         }
         let next = body(self, &values);
-        phis.iter().zip(&next).for_each(|(phi, &source)| self.func.srcs_mut(phi)[1] = source);
+        for (phi, &source) in phis.iter().zip(&next) {
+            self.func.srcs_mut(phi)[1] = source;
+        }
         let test = self.branch(on);
         let latch = self.after(&[test]);
         self.edges(&[latch], &[latch], header);
-        (header.index()..=latch.index()).for_each(|block| self.func.blocks[Block::new(block)].loop_depth += 1);
+        for block in header.index()..=latch.index() {
+            self.func.blocks[Block::new(block)].loop_depth += 1;
+        }
         self.after(&[test]);
         next
     }
@@ -146,7 +154,11 @@ impl Builder {
     pub fn try_allocate(mut self, results: &[Operand], optimize: bool) -> wavec_base::Result<Code> {
         self.push(Inst::new(Opcode::Return), &[], results);
         let (mut code, settings) = (Code::default(), Settings { target: self.target, optimize, verify: true });
-        Allocator::default().run(settings, &mut self.func, &mut code, &mut |_, _| {})?;
+        let mut allocator = Allocator::default();
+        for pass in [Allocator::find_liveness, Allocator::schedule, Allocator::spill, Allocator::assign] {
+            pass(&mut allocator, settings, &mut self.func)?;
+        }
+        allocator.expand(settings.target, &mut self.func, &mut code)?;
         for inst in code.insts.iter().map(|placed| placed.inst) {
             // Before RDNA only the short form, which is picked later, takes a literal.
             isa::check(self.target, &inst).or_else(|fault| {

@@ -78,7 +78,9 @@ fn a_spilled_sum_costs_one_load_and_one_store_an_iteration() {
     let sums = b.repeat(&initial, part(pointer, 0, 1), |b, sums| {
         sums.iter().map(|&sum| b.op(Op::v_add_f32, &[sum, offset])).collect()
     });
-    sums.into_iter().for_each(|sum| b.store(pointer, offset, sum));
+    for sum in sums {
+        b.store(pointer, offset, sum);
+    }
     let code = b.allocate();
     let in_loop =
         code.blocks.iter().filter(|block| block.loop_depth > 0).flat_map(|block| &code.insts[block.insts.range()]);

@@ -32,7 +32,11 @@ fn any_mapping_among_three_banks_is_carried_out() {
         let mut sources: Vec<usize> = (0..12).collect();
         match seed % 3 {
             0 => rng.shuffle(&mut sources),
-            1 => sources.chunks_mut(4).for_each(|bank| rng.shuffle(bank)),
+            1 => {
+                for bank in sources.chunks_mut(4) {
+                    rng.shuffle(bank);
+                }
+            }
             _ => sources.fill_with(|| rng.usize(..12)),
         }
         let results: Vec<_> = regs.iter().zip(&sources).map(|(&to, &from)| fixed(values[from], to)).collect();

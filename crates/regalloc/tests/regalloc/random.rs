@@ -16,8 +16,12 @@ struct Generator {
 
 fn callee_saved() -> RegSet {
     let mut saved = RegSet::default();
-    (48..100).step_by(16).for_each(|first| saved.insert(Reg::sgpr(first), 8));
-    (40..256).step_by(16).for_each(|first| saved.insert(Reg::vgpr(first), 8));
+    for first in (48..100).step_by(16) {
+        saved.insert(Reg::sgpr(first), 8);
+    }
+    for first in (40..256).step_by(16) {
+        saved.insert(Reg::vgpr(first), 8);
+    }
     saved
 }
 
@@ -183,7 +187,9 @@ fn allocate_random(seed: u64) {
     }
 
     let (mut generator, mut scope) = (Generator { rng, has_calls }, vec![pointer, offset]);
-    (0..2).for_each(|_| generator.statements(&mut b, &mut scope, 0));
+    for _ in 0..2 {
+        generator.statements(&mut b, &mut scope, 0);
+    }
     let result = generator.pick(&mut b, &scope, Bank::Vgpr, 1);
     let results = [fixed(link, Frame::RETURN_ADDRESS), fixed(result, Reg::V0)];
     let has_agprs = b.target.has(Feature::Agprs);
@@ -197,5 +203,7 @@ fn allocate_random(seed: u64) {
 #[test]
 fn random_functions_fit_their_budgets() {
     let seeds = std::env::var("WAVEC_SEEDS").map_or(60, |count| count.parse().unwrap());
-    (0..seeds).for_each(allocate_random);
+    for item in 0..seeds {
+        allocate_random(item);
+    }
 }

@@ -9,7 +9,9 @@ use crate::builder::{Builder, ops, part};
 fn order_after_store(load: Inst, between: Option<Inst>) -> Vec<Op> {
     let (mut b, pointer, offset) = Builder::kernel("gfx1100");
     b.push(Inst { object: 1, ..Inst::isa(Op::global_store_b32) }, &[], &[offset, pointer, offset]);
-    between.into_iter().for_each(|inst| _ = b.push(inst, &[], &[]));
+    if let Some(inst) = between {
+        _ = b.push(inst, &[], &[]);
+    }
     let loaded = b.define(load, Bank::Vgpr, 1, &[offset, pointer]);
     b.push(Inst::isa(Op::ds_store_b32), &[], &[offset, loaded]);
     ops(&b.allocate()).into_iter().filter(|op| op.name().starts_with("global_")).collect()

@@ -12,7 +12,9 @@ use crate::object::Finished;
 pub(crate) fn describe(finished: &Finished) -> Result<Description> {
     let Finished { module, abi, target, functions: compiled, usage } = *finished;
     let mut code_bytes = IdVec::<Symbol, u64>::filled(module.symbols.len(), 0);
-    compiled.iter().for_each(|each| code_bytes[each.symbol] = each.emitted.bytes.len() as u64);
+    for each in compiled.iter() {
+        code_bytes[each.symbol] = each.emitted.bytes.len() as u64;
+    }
     let (mut kernels, mut functions) = (Vec::new(), Vec::new());
     for (symbol, data) in module.symbols.pairs() {
         let Some(info) = data.function() else { continue };

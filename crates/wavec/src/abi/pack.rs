@@ -107,7 +107,9 @@ impl Kernel {
             if bytes.iter().skip(room.len()).any(|&byte| byte != 0) {
                 return Err(refuse(format!("the value of {} does not fit in {} bytes", argument.kind, room.len())));
             }
-            room.iter_mut().zip(bytes).for_each(|(to, &byte)| *to = byte);
+            for (to, &byte) in room.iter_mut().zip(bytes) {
+                *to = byte;
+            }
             Ok(())
         };
 

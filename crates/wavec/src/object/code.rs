@@ -63,7 +63,9 @@ impl<'a> Builder<'a> {
             if platform.os != Os::Hsa {
                 self.add_config(function, attributes, usage);
             } else if matches!(function.role, Role::Kernel { .. }) {
-                names.into_iter().for_each(|code| self.add_descriptor(code, &descriptor()));
+                for code in names {
+                    self.add_descriptor(code, &descriptor());
+                }
             }
         }
         if platform.os == Os::Hsa

@@ -7,9 +7,9 @@ use wavec_ir::{Space, Symbol};
 use super::Builder;
 
 /// Of a section that the file stores, and of one that it does not.
-const MOST_STORED_BYTES: u64 = 1 << 30;
-const MOST_ZEROED_BYTES: u64 = 1 << 40;
-const MOST_SECTIONS: usize = 1000;
+const MAX_STORED_BYTES: u64 = 1 << 30;
+const MAX_ZEROED_BYTES: u64 = 1 << 40;
+const MAX_SECTIONS: usize = 1000;
 
 impl Builder<'_> {
     pub(super) fn add_variables(&mut self) -> Result<()> {
@@ -48,11 +48,11 @@ impl Builder<'_> {
             false => (".data", SectionKind::Writable),
         };
         let index = self.section(variable.section.as_deref().unwrap_or(usual), kind);
-        if index > MOST_SECTIONS {
-            bail!(data.pos, "the variables name more than {MOST_SECTIONS} sections");
+        if index > MAX_SECTIONS {
+            bail!(data.pos, "the variables name more than {MAX_SECTIONS} sections");
         }
         let section = &mut self.object.sections[index];
-        let most = if kind == SectionKind::Zeroed { MOST_ZEROED_BYTES } else { MOST_STORED_BYTES };
+        let most = if kind == SectionKind::Zeroed { MAX_ZEROED_BYTES } else { MAX_STORED_BYTES };
         if (section.size() + u64::from(variable.align)).saturating_add(variable.bytes) > most {
             bail!(data.pos, "'{}' makes the section {} larger than {most} bytes", data.name, section.name);
         }

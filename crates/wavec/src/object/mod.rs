@@ -8,12 +8,12 @@ mod metadata;
 use wavec_abi::{ModuleAbi, Platform, Usage};
 use wavec_base::{IdVec, Result};
 use wavec_elf::{self as elf, Binding, Header, Object, Place, Section, SectionKind, SymbolKind};
-use wavec_postra::Emitted;
 use wavec_ir::{Linkage, Module, Os, Space, Symbol, Visibility};
 use wavec_isa::Target;
 use wavec_listing::{Style, listing};
 use wavec_llvm::Reader;
 use wavec_mir::Resources;
+use wavec_postra::Emitted;
 
 use crate::OutputKind;
 

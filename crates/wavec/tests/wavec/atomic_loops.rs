@@ -88,7 +88,9 @@ fn lanes_that_share_a_loop_see_the_values_of_a_serial_order() {
             }}"
         );
         let mut expected = vec![0];
-        (0..5).for_each(|lane| expected.push(apply(expected[lane], input[index.parse().unwrap_or(lane)])));
+        for lane in 0..5 {
+            expected.push(apply(expected[lane], input[index.parse().unwrap_or(lane)]));
+        }
         check(BOTH, &ir, 5, &input, &expected);
     }
 }

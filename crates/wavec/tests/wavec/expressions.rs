@@ -140,7 +140,9 @@ fn check_expressions(bits: u32) {
         let mut writer = Writer { rng: Rng::with_seed(seed), bits, ir: ir.into(), count: 0, inputs: Vec::new() };
         let rows: [[u64; LANES]; 2] =
             std::array::from_fn(|_| std::array::from_fn(|_| telling_number(&mut writer.rng, bits)));
-        rows.iter().enumerate().for_each(|(row, &lanes)| writer.load_inputs(row, lanes));
+        for (row, &lanes) in rows.iter().enumerate() {
+            writer.load_inputs(row, lanes);
+        }
         let mut expected = Vec::new();
         for row in 0..EXPRESSIONS {
             let term = writer.expression(3);

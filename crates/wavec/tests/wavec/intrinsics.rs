@@ -14,7 +14,7 @@ use crate::llc::{self, on_each_family};
 const LANES: usize = 64;
 /// The bytes that each lane has for its result, and for each of its operands.
 const SLOT: usize = 128;
-const MOST_OPERANDS: usize = 5;
+const MAX_OPERANDS: usize = 5;
 
 fn calls() -> impl Iterator<Item = &'static str> {
     include_str!("intrinsic_calls.txt").lines().filter(|line| !line.starts_with('#'))
@@ -37,7 +37,7 @@ fn kernel(name: &str, call: &str) -> String {
             arguments.push(operand.to_owned());
             continue;
         }
-        let slots = format!("[{MOST_OPERANDS} x [{SLOT} x i8]]");
+        let slots = format!("[{MAX_OPERANDS} x [{SLOT} x i8]]");
         writeln!(text, "%p{loaded} = getelementptr {slots}, ptr addrspace(1) %in, i32 %row, i32 {loaded}").unwrap();
         match operand {
             "i1" => writeln!(
@@ -67,7 +67,7 @@ fn data(tame: bool) -> Vec<u8> {
         state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
         (state >> 56) as u8
     };
-    (0..LANES * MOST_OPERANDS * SLOT).map(|_| if tame { next() & 0x87 | 0x38 } else { next() }).collect()
+    (0..LANES * MAX_OPERANDS * SLOT).map(|_| if tame { next() & 0x87 | 0x38 } else { next() }).collect()
 }
 
 fn results(code: &Code, kernel: &str, input: &[u8], strict: bool) -> Result<Vec<u8>, String> {

@@ -15,7 +15,7 @@ const ROW: u32 = 64;
 /// The input's length in dwords. Indices are relative to its middle.
 const INPUT: usize = 1 << 16;
 const VARIABLES: u32 = 4;
-const MOST_DEPTH: u32 = 3;
+const MAX_DEPTH: u32 = 3;
 
 const PROLOGUE: &str = "
 @lds = internal addrspace(3) global [512 x i32] undef, align 16
@@ -233,7 +233,9 @@ impl Program {
         for side in [then, otherwise] {
             self.line(format!("{side}:"));
             let count = self.below(3);
-            (0..count).for_each(|_| self.statement(depth + 1));
+            for _ in 0..count {
+                self.statement(depth + 1);
+            }
             let leaves = self.exits.last().cloned().filter(|_| self.below(5) == 0);
             let target = leaves.map_or(join.clone(), |exits| self.pick(&exits));
             self.line(format!("br label %{target}"));
@@ -264,7 +266,9 @@ impl Program {
         self.counters.push(variable.clone());
         self.exits.push([step.clone(), exit.clone()]);
         let count = 1 + self.below(3);
-        (0..count).for_each(|_| self.statement(depth + 1));
+        for _ in 0..count {
+            self.statement(depth + 1);
+        }
         self.counters.pop();
         self.exits.pop();
         self.line(format!("br label %{step}\n{step}:"));
@@ -275,7 +279,7 @@ impl Program {
 
     fn statement(&mut self, depth: u32) {
         let variable = format!("%v{}", self.below(VARIABLES));
-        match self.below(if depth < MOST_DEPTH { 13 } else { 8 }) {
+        match self.below(if depth < MAX_DEPTH { 13 } else { 8 }) {
             0..=2 => {
                 let (old, new) = (self.load(&variable), self.expression(2));
                 let sum = self.value(format!("add i32 {old}, {new}"));
@@ -313,11 +317,15 @@ fn program(seed: u64) -> String {
     let integers = (0..VARIABLES).map(|index| ("i32", format!("%v{index}"), "%tid"));
     let floats = ["float", "half"].into_iter().flat_map(|ty| [0, 1].map(|lane| (ty, format!("%{ty}{lane}"), "0.0")));
     let variables: Vec<_> = integers.chain(floats).collect();
-    (0..MOST_DEPTH).for_each(|depth| it.line(format!("%counter{depth} = alloca i32, addrspace(5)")));
+    for depth in 0..MAX_DEPTH {
+        it.line(format!("%counter{depth} = alloca i32, addrspace(5)"));
+    }
     for (ty, name, first) in &variables {
         it.line(format!("{name} = alloca {ty}, addrspace(5)\n  store {ty} {first}, ptr addrspace(5) {name}"));
     }
-    (0..4).for_each(|_| it.statement(0));
+    for _ in 0..4 {
+        it.statement(0);
+    }
     let mut offset = 8 * 4;
     for (ty, name, _) in &variables {
         let (last, at) = (

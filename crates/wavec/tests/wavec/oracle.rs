@@ -35,7 +35,9 @@ pub fn tool(name: &str, arguments: &[&str], input: &[u8]) -> Option<Vec<u8>> {
 pub fn link(mode: &str, objects: &[&[u8]]) -> Option<Vec<u8>> {
     let folder = tempfile::tempdir().unwrap();
     let paths: Vec<String> = (0..objects.len()).map(|index| format!("{}/{index}.o", folder.path().display())).collect();
-    paths.iter().zip(objects).for_each(|(path, object)| std::fs::write(path, object).unwrap());
+    for (path, object) in paths.iter().zip(objects) {
+        std::fs::write(path, object).unwrap();
+    }
     let arguments: Vec<&str> = [mode, "-o", "-"].into_iter().chain(paths.iter().map(String::as_str)).collect();
     tool("ld.lld-22", &arguments, &[])
 }

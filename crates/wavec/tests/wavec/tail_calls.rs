@@ -297,7 +297,9 @@ impl Chain {
 
     fn arguments(&self, steps: &str, scalar: &str, word: impl Fn(usize) -> String, objects: [usize; 2]) -> String {
         let mut text = format!("ptr addrspace(1) %seen, i32 {steps}, i32 inreg {scalar}");
-        (0..self.words).for_each(|index| text += &format!(", i32 {}", word(index)));
+        for index in 0..self.words {
+            text += &format!(", i32 {}", word(index));
+        }
         for object in objects.iter().filter(|_| self.has_objects) {
             text += &format!(", ptr addrspace(5) byval(i32) %o{object}");
         }
@@ -385,7 +387,9 @@ impl Chain {
                           ret i32 %r
                         }\n"
         .to_owned();
-        self.functions.iter().enumerate().for_each(|(index, link)| self.function(&mut text, index, link).unwrap());
+        for (index, link) in self.functions.iter().enumerate() {
+            self.function(&mut text, index, link).unwrap();
+        }
         text
     }
 

@@ -11,31 +11,30 @@ use wavec_ir::{Function, Hints, Intrinsic, Op, Value};
 
 use self::splice::Splicer;
 use self::waterfall::Positions;
-use super::is_among;
-use crate::Subject;
-use crate::uniformity::Uniformity;
+use super::Uniformity;
+use wavec_opt::Context;
 
 enum Rewrite {
     Waterfall(Positions),
     Reduction { uniform: bool },
     OneLaneAtomic { uniform: bool },
     ExchangeLoop,
-    Comparison(Op, u64),
+    Comparison(wavec_ir::Inst),
 }
 
 #[inline]
-fn rewrite_of(subject: Subject, func: &Function, uniformity: &Uniformity, value: Value) -> Option<Rewrite> {
+fn rewrite_of(context: &Context, func: &Function, uniformity: &Uniformity, value: Value) -> Option<Rewrite> {
     let inst = &func[value];
     match inst.op {
-        Op::AtomicRmw if wave_wide::suits_one_lane(subject, func, uniformity, value) => {
+        Op::AtomicRmw if wave_wide::suits_one_lane(context, func, uniformity, value) => {
             Some(Rewrite::OneLaneAtomic { uniform: uniformity.is_uniform(func.arg(value, 1)) })
         }
         Op::AtomicRmw => inst.access().hints.contains(Hints::BY_EXCHANGE).then_some(Rewrite::ExchangeLoop),
-        Op::Intrinsic if is_among(inst.intrinsic(), Intrinsic::ReduceAdd, Intrinsic::ReduceFMax) => {
+        Op::Intrinsic if inst.intrinsic().reduction_op().is_some() => {
             Some(Rewrite::Reduction { uniform: uniformity.is_uniform(func.arg(value, 0)) })
         }
-        Op::Intrinsic if is_among(inst.intrinsic(), Intrinsic::BallotInt, Intrinsic::BallotFloat) => {
-            wave_wide::comparison_of(func, value).map(|(op, predicate)| Rewrite::Comparison(op, predicate))
+        Op::Intrinsic if matches!(inst.intrinsic(), Intrinsic::BallotInt | Intrinsic::BallotFloat) => {
+            wave_wide::comparison_of(func, value).map(Rewrite::Comparison)
         }
         Op::Call | Op::Intrinsic => {
             let mut positions = waterfall::scalar_operands(func, value);
@@ -47,8 +46,13 @@ fn rewrite_of(subject: Subject, func: &Function, uniformity: &Uniformity, value:
 }
 
 /// Returns whether anything changed.
-pub(crate) fn rewrite_divergent(subject: Subject, func: &mut Function, uniformity: &Uniformity) -> bool {
-    let wanted = |value| Some((value, rewrite_of(subject, func, uniformity, value)?));
+pub(crate) fn rewrite_divergent(
+    context: &Context,
+    abi: &wavec_abi::ModuleAbi,
+    func: &mut Function,
+    uniformity: &Uniformity,
+) -> bool {
+    let wanted = |value| Some((value, rewrite_of(context, func, uniformity, value)?));
     let rewrites: Vec<_> = func.blocks.iter().flat_map(|data| data.insts.iter().copied()).filter_map(wanted).collect();
     if rewrites.is_empty() {
         return false;
@@ -57,7 +61,7 @@ pub(crate) fn rewrite_divergent(subject: Subject, func: &mut Function, uniformit
     func.count_uses(&mut uses);
     let mut rewrites = rewrites.into_iter().peekable();
     let blocks = func.blocks.ids();
-    let mut splicer = Splicer::new(func, subject.target.wave_size());
+    let mut splicer = Splicer::new(func, context.settings.target.wave_size());
     for block in blocks {
         let (insts, succs) = splicer.open(block);
         let mut rest = &insts[..];
@@ -74,8 +78,7 @@ pub(crate) fn rewrite_divergent(subject: Subject, func: &mut Function, uniformit
                     let results;
                     (results, rest) = rest.split_at(count);
                     let inst = &splicer.func[value];
-                    let stack_bytes =
-                        if inst.op == Op::Call { subject.abi.call(inst.signature()).stack_bytes } else { 0 };
+                    let stack_bytes = if inst.op == Op::Call { abi.call(inst.signature()).stack_bytes } else { 0 };
                     splicer.waterfall(value, &positions, results, uses[value] > 0, stack_bytes);
                 }
                 Rewrite::Reduction { uniform } => splicer.reduction(value, uniform),
@@ -85,7 +88,7 @@ pub(crate) fn rewrite_divergent(subject: Subject, func: &mut Function, uniformit
                     let old = splicer.atomic(splicer.func[value], pointer, operand);
                     splicer.redefine(value, old);
                 }
-                Rewrite::Comparison(op, predicate) => splicer.comparison(value, op, predicate),
+                Rewrite::Comparison(comparison) => splicer.comparison(value, comparison),
             }
         }
         splicer.close(succs);

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 use wavec_base::Pos;
-use wavec_ir::{Block, Function, Inst, IntPredicate, Intrinsic, Op, Type, Value};
+use wavec_ir::{Block, Build, Cursor, Function, Inst, Intrinsic, Op, Type, Value};
 
 pub(super) struct Splicer<'a> {
     pub func: &'a mut Function,
@@ -15,6 +15,16 @@ pub(super) struct Splicer<'a> {
 }
 
 type Edges = SmallVec<[Block; 4]>;
+
+impl Build for Splicer<'_> {
+    fn emit(&mut self, inst: Inst, args: &[Value]) -> Value {
+        Cursor { func: self.func, block: self.current, pos: self.pos }.emit(inst, args)
+    }
+
+    fn ty(&self, value: Value) -> Type {
+        self.func.ty(value)
+    }
+}
 
 impl<'a> Splicer<'a> {
     pub fn new(func: &'a mut Function, wave_size: u32) -> Self {
@@ -56,33 +66,8 @@ impl<'a> Splicer<'a> {
         }
     }
 
-    pub fn emit(&mut self, inst: Inst, args: &[Value]) -> Value {
-        self.func.append(self.current, inst.at(self.pos), args)
-    }
-
-    /// An operation whose result has the type of its last operand.
-    pub fn op(&mut self, op: Op, args: &[Value]) -> Value {
-        self.emit(Inst::new(op, self.func.ty(args[args.len() - 1])), args)
-    }
-
-    pub fn cast(&mut self, op: Op, ty: Type, value: Value) -> Value {
-        if self.func.ty(value) == ty { value } else { self.emit(Inst::new(op, ty), &[value]) }
-    }
-
-    pub fn compare(&mut self, predicate: IntPredicate, left: Value, right: Value) -> Value {
-        self.emit(Inst::new(Op::ICmp, Type::I1).with_imm(predicate as u64), &[left, right])
-    }
-
-    pub fn intrinsic(&mut self, intrinsic: Intrinsic, ty: Type, args: &[Value]) -> Value {
-        self.emit(Inst::new(Op::Intrinsic, ty).with_imm(intrinsic as u64), args)
-    }
-
     pub fn first_lane(&mut self, value: Value) -> Value {
         self.intrinsic(Intrinsic::ReadFirstLane, self.func.ty(value), &[value])
-    }
-
-    pub fn constant(&mut self, ty: Type, bits: u64) -> Value {
-        self.func.create(Inst::new(Op::Const, ty).with_imm(bits), &[])
     }
 
     /// The dwords of a value, each as an `i32`.
@@ -92,12 +77,12 @@ impl<'a> Splicer<'a> {
         if count == 1 {
             return smallvec::smallvec![vector];
         }
-        (0..count).map(|index| self.emit(Inst::new(Op::Extract, Type::I32).with_imm(index.into()), &[vector])).collect()
+        (0..count).map(|index| self.extract(vector, index, 1)).collect()
     }
 
     /// Makes `old`, which lies in no block, stand for `new` from here on.
     pub fn redefine(&mut self, old: Value, new: Value) {
-        self.func.replace(old, Inst::new(Op::Bitcast, self.func.ty(old)).at(self.pos), &[new]);
+        self.func.replace_with_copy(old, new);
         self.keep(old);
     }
 
@@ -117,7 +102,9 @@ impl<'a> Splicer<'a> {
 
     fn branch(&mut self, condition: Value, targets: [Block; 2], next: Block) {
         self.emit(Inst::new(Op::Branch, Type::VOID), &[condition]);
-        targets.into_iter().for_each(|target| self.func.add_edge(self.current, target));
+        for target in targets {
+            self.func.add_edge(self.current, target);
+        }
         self.enter(next);
     }
 

@@ -3,10 +3,9 @@
 //! Each round takes the first lane's operand, and runs the instruction for the lanes that agree with it.
 
 use smallvec::{SmallVec, smallvec};
-use wavec_ir::{Access, Block, Function, Inst, IntPredicate, Intrinsic, Op, Space, Type, Value};
+use wavec_ir::{Access, Block, Build, Function, Inst, IntPredicate, Intrinsic, Op, Space, Type, Value};
 
 use super::splice::Splicer;
-use crate::special::buffer::Layout;
 
 const PRIVATE_POINTER: Type = Type::pointer(Space::PRIVATE);
 
@@ -18,13 +17,10 @@ pub(super) fn scalar_operands(func: &Function, value: Value) -> Positions {
     if inst.op == Op::Call {
         return smallvec![0];
     }
-    match inst.intrinsic() {
-        Intrinsic::ScalarBufferLoad => smallvec![0],
-        intrinsic if intrinsic >= Intrinsic::BufferLoad => {
-            let layout = Layout::of(intrinsic, func.args(value).len());
-            smallvec![layout.resource, layout.scalar_offset]
-        }
-        _ => Positions::new(),
+    match inst.intrinsic().buffer_operands(func.args(value).len()) {
+        Some(operands) => smallvec![operands.resource, operands.scalar_offset],
+        None if inst.intrinsic() == Intrinsic::ScalarBufferLoad => smallvec![0],
+        None => Positions::new(),
     }
 }
 
@@ -35,7 +31,8 @@ impl Splicer<'_> {
         // After a tail call, a callee's frame may lie where the arguments did, and it saves inactive lanes there too.
         // So each round gets its stack arguments afresh.
         let spare = (stack_bytes != 0).then(|| {
-            let object = Inst::new(Op::Alloca, PRIVATE_POINTER).with_imm(4 << 32 | u64::from(stack_bytes));
+            let object = Inst::new(Op::Alloca, PRIVATE_POINTER)
+                .with_stack_object(wavec_ir::StackObject { bytes: stack_bytes, align: 4 });
             let spare = self.func.create(object.at(self.pos), &[]);
             self.func[Block::ENTRY].insts.insert(0, spare);
             let stack = self.emit(Inst::new(Op::StackSave, PRIVATE_POINTER), &[]);
@@ -47,10 +44,10 @@ impl Splicer<'_> {
             for &position in positions {
                 let first = splicer.first_lane(args[position]);
                 let dwords = splicer.dwords(first).into_iter().zip(splicer.dwords(args[position]));
-                agreements.extend(dwords.map(|(wanted, own)| splicer.compare(IntPredicate::Eq, wanted, own)));
+                agreements.extend(dwords.map(|(wanted, own)| splicer.icmp(IntPredicate::Eq, wanted, own)));
                 args[position] = first;
             }
-            let agrees = agreements.into_iter().reduce(|all, next| splicer.op(Op::And, &[all, next]));
+            let agrees = agreements.into_iter().reduce(|all, next| splicer.binary(Op::And, all, next));
             let agrees = agrees.expect("some operand is divergent");
             let outcomes = splicer.only_if(agrees, |splicer| {
                 if let Some((spare, stack)) = spare {
@@ -62,22 +59,24 @@ impl Splicer<'_> {
                 outcomes.extend((is_used && inst.ty != Type::VOID).then_some((value, inner)));
                 outcomes
             });
-            outcomes.into_iter().for_each(|(old, inner)| splicer.redefine_as_outcome(old, inner));
+            for (old, inner) in outcomes {
+                splicer.redefine_as_outcome(old, inner);
+            }
             agrees
         });
     }
 
     fn copy_dwords(&mut self, to: Value, from: Value, bytes: u32) {
         let [zero, step, end] = [0, 4, bytes].map(|number| self.constant(Type::I32, number.into()));
-        let access = Access::plain(4).pack();
+        let access = Access::plain(4);
         self.until(|splicer| {
             let offset = splicer.emit(Inst::new(Op::Phi, Type::I32), &[zero, zero]);
             let [to, from] = [to, from].map(|it| splicer.emit(Inst::new(Op::PtrAdd, PRIVATE_POINTER), &[it, offset]));
-            let dword = splicer.emit(Inst::new(Op::Load, Type::I32).with_imm(access), &[from]);
-            splicer.emit(Inst::new(Op::Store, Type::VOID).with_imm(access), &[to, dword]);
-            let next = splicer.op(Op::Add, &[offset, step]);
+            let dword = splicer.load(Type::I32, from, access);
+            splicer.store(to, dword, access);
+            let next = splicer.binary(Op::Add, offset, step);
             splicer.func.set_args(offset, &[zero, next]);
-            splicer.compare(IntPredicate::Eq, next, end)
+            splicer.icmp(IntPredicate::Eq, next, end)
         });
     }
 }

@@ -1,20 +1,21 @@
 //! Operations over all active lanes: reductions, comparisons into a mask, and atomics that one lane does for all.
 
-use wavec_ir::{Convention, Function, Hints, Inst, IntPredicate, Intrinsic, Op, Rmw, Space, Stage, Type, Value};
+use wavec_ir::{
+    Build, Convention, CountOfZero, FloatPredicate, Function, Hints, Inst, IntPredicate, Intrinsic, Op, Rmw, Space,
+    Stage, Type, Value,
+};
 
 use super::splice::Splicer;
-use crate::Subject;
-use crate::uniformity::Uniformity;
+use crate::Uniformity;
+use wavec_opt::Context;
 
 /// LLVM's number for the first integer predicate. Float predicates start at 0.
 const FIRST_INT_PREDICATE: u64 = 32;
 
 /// Whether all lanes apply one operation to one address, so that one access can stand for them. Operands that differ
 /// take a trip each to combine, which pays only if they would contend in a compare-and-swap loop.
-pub(super) fn suits_one_lane(subject: Subject, func: &Function, uniformity: &Uniformity, value: Value) -> bool {
+pub(super) fn suits_one_lane(context: &Context, func: &Function, uniformity: &Uniformity, value: Value) -> bool {
     let (inst, args) = (&func[value], func.args(value));
-    let module = subject.module;
-    let convention = module.symbols[subject.symbol].function().map(|info| module.signatures[info.signature].convention);
     matches!(inst.ty, Type::I32 | Type::I64)
         && atomic_operation(inst.access().rmw).is_some()
         && !inst.access().hints.contains(Hints::VOLATILE)
@@ -22,7 +23,7 @@ pub(super) fn suits_one_lane(subject: Subject, func: &Function, uniformity: &Uni
         && uniformity.is_uniform(args[0])
         && (uniformity.is_uniform(args[1]) || inst.access().hints.contains(Hints::BY_EXCHANGE))
         // Its helper lanes are active but must not count.
-        && convention != Some(Convention::Shader(Stage::Pixel))
+        && context.signature.convention != Convention::Shader(Stage::Pixel)
 }
 
 fn atomic_operation(rmw: Rmw) -> Option<Op> {
@@ -40,32 +41,26 @@ fn atomic_operation(rmw: Rmw) -> Option<Op> {
     })
 }
 
-/// By [`Intrinsic`], from `ReduceAdd`.
-const REDUCTIONS: [Op; 13] = {
-    use Op::*;
-    [Add, Sub, And, Or, Xor, SMin, SMax, UMin, UMax, FAdd, FSub, FMin, FMax]
-};
-
 /// Whether applying an operand twice is the same as applying it once.
 fn is_idempotent(op: Op) -> bool {
     !matches!(op, Op::Add | Op::Sub | Op::Xor | Op::FAdd | Op::FSub)
 }
 
 /// The comparison that `amdgcn.icmp` or `amdgcn.fcmp` makes, if it is valid.
-pub(super) fn comparison_of(func: &Function, value: Value) -> Option<(Op, u64)> {
+pub(super) fn comparison_of(func: &Function, value: Value) -> Option<Inst> {
     let (ty, number) = (func.ty(func.arg(value, 0)), func.constant(func.arg(value, 2))?);
     if func[value].intrinsic() == Intrinsic::BallotFloat {
-        return (number < 16).then_some((Op::FCmp, number));
+        return Some(Inst::new(Op::FCmp, Type::I1).with_float_predicate(*FloatPredicate::ALL.get(number as usize)?));
     }
-    let predicate = number.checked_sub(FIRST_INT_PREDICATE).filter(|&index| index < IntPredicate::ALL.len() as u64)?;
-    matches!(ty, Type::I1 | Type::I8 | Type::I16 | Type::I32 | Type::I64).then_some((Op::ICmp, predicate))
+    let predicate = *IntPredicate::ALL.get(number.checked_sub(FIRST_INT_PREDICATE)? as usize)?;
+    let comparison = Inst::new(Op::ICmp, Type::I1).with_int_predicate(predicate);
+    matches!(ty, Type::I1 | Type::I8 | Type::I16 | Type::I32 | Type::I64).then_some(comparison)
 }
 
 impl Splicer<'_> {
-    pub fn comparison(&mut self, value: Value, op: Op, predicate: u64) {
-        let inst = Inst::new(op, Type::I1).with_imm(predicate);
+    pub fn comparison(&mut self, value: Value, inst: Inst) {
         let mut sides = [0, 1].map(|index| self.func.arg(value, index));
-        if op == Op::ICmp && self.func.ty(sides[0]).bits() < 32 {
+        if inst.op == Op::ICmp && self.func.ty(sides[0]).bits() < 32 {
             let extension = if inst.int_predicate().is_signed() { Op::SExt } else { Op::ZExt };
             sides = sides.map(|side| self.cast(extension, Type::I32, side));
         }
@@ -81,21 +76,21 @@ impl Splicer<'_> {
 
     /// What applying `value` once for each lane in a mask amounts to.
     fn times_lanes(&mut self, op: Op, value: Value, mask: Value) -> Value {
-        let counts: Vec<_> = self.dwords(mask).into_iter().map(|dword| self.op(Op::PopCount, &[dword])).collect();
-        let count = counts.into_iter().reduce(|sum, count| self.op(Op::Add, &[sum, count]));
+        let counts: Vec<_> = self.dwords(mask).into_iter().map(|dword| self.unary(Op::PopCount, dword)).collect();
+        let count = counts.into_iter().reduce(|sum, count| self.binary(Op::Add, sum, count));
         self.times(op, value, count.expect("a mask has a dword"))
     }
 
     fn times(&mut self, op: Op, value: Value, mut count: Value) -> Value {
         if op == Op::Xor {
             let one = self.constant(Type::I32, 1);
-            count = self.op(Op::And, &[count, one]);
+            count = self.binary(Op::And, count, one);
         }
         let count = self.cast(Op::ZExt, self.func.ty(value), count);
-        if self.func.constant(value) == Some(1) { count } else { self.op(Op::Mul, &[count, value]) }
+        if self.func.constant(value) == Some(1) { count } else { self.binary(Op::Mul, count, value) }
     }
 
-    /// As [`Splicer::op`], for the extremes of 64-bit integers too.
+    /// As [`Build::binary`], for the extremes of 64-bit integers too.
     fn combine(&mut self, op: Op, left: Value, right: Value) -> Value {
         let left_wins = match op {
             _ if self.func.ty(left) != Type::I64 => None,
@@ -105,14 +100,14 @@ impl Splicer<'_> {
             Op::UMax => Some(IntPredicate::Ugt),
             _ => None,
         };
-        match left_wins.map(|predicate| self.compare(predicate, left, right)) {
-            Some(wins) => self.op(Op::Select, &[wins, left, right]),
-            None => self.op(op, &[left, right]),
+        match left_wins.map(|predicate| self.icmp(predicate, left, right)) {
+            Some(wins) => self.select(wins, left, right),
+            None => self.binary(op, left, right),
         }
     }
 
     pub fn reduction(&mut self, value: Value, uniform: bool) {
-        let op = REDUCTIONS[self.func[value].intrinsic() as usize - Intrinsic::ReduceAdd as usize];
+        let op = self.func[value].intrinsic().reduction_op().expect("only reductions are picked");
         let (source, ty) = (self.func.arg(value, 0), self.func.ty(value));
         let total = match op {
             _ if uniform && is_idempotent(op) => source,
@@ -139,13 +134,13 @@ impl Splicer<'_> {
         let (lanes, mask_type) = (self.active_lanes(), Type::int(self.wave_size));
         let (mut total, mut before) = (start, start);
         self.until(|splicer| {
-            let (left, so_far) = (splicer.op(Op::Phi, &[lanes]), splicer.op(Op::Phi, &[start]));
+            let (left, so_far) = (splicer.phi(splicer.ty(lanes), &[lanes]), splicer.phi(splicer.ty(start), &[start]));
             if let Some(rank) = rank {
                 let [zero, one] = [0, 1].map(|bits| splicer.constant(Type::I32, bits));
-                let (trip, kept) = (splicer.op(Op::Phi, &[zero]), splicer.op(Op::Phi, &[start]));
-                let is_own = splicer.compare(IntPredicate::Eq, rank, trip);
-                before = splicer.op(Op::Select, &[is_own, so_far, kept]);
-                let next_trip = splicer.op(Op::Add, &[trip, one]);
+                let (trip, kept) = (splicer.phi(splicer.ty(zero), &[zero]), splicer.phi(splicer.ty(start), &[start]));
+                let is_own = splicer.icmp(IntPredicate::Eq, rank, trip);
+                before = splicer.select(is_own, so_far, kept);
+                let next_trip = splicer.binary(Op::Add, trip, one);
                 splicer.func.set_args(trip, &[zero, next_trip]);
                 splicer.func.set_args(kept, &[start, before]);
             }
@@ -153,11 +148,11 @@ impl Splicer<'_> {
             let next = splicer.intrinsic(Intrinsic::ReadLane, splicer.func.ty(source), &[source, lane]);
             total = splicer.combine(op, so_far, next);
             let [zero, one] = [0, 1].map(|bits| splicer.constant(mask_type, bits));
-            let borrowed = splicer.op(Op::Sub, &[left, one]);
-            let rest = splicer.op(Op::And, &[left, borrowed]);
+            let borrowed = splicer.binary(Op::Sub, left, one);
+            let rest = splicer.binary(Op::And, left, borrowed);
             splicer.func.set_args(left, &[lanes, rest]);
             splicer.func.set_args(so_far, &[start, total]);
-            splicer.compare(IntPredicate::Eq, rest, zero)
+            splicer.icmp(IntPredicate::Eq, rest, zero)
         });
         (total, before)
     }
@@ -167,12 +162,17 @@ impl Splicer<'_> {
         let dwords = self.dwords(mask);
         let zeros: Vec<_> = dwords
             .iter()
-            .map(|&dword| self.emit(Inst::new(Op::TrailingZeros, Type::I32).with_imm(1), &[dword]))
+            .map(|&dword| {
+                self.emit(
+                    Inst::new(Op::TrailingZeros, Type::I32).with_count_of_zero(CountOfZero::Unspecified),
+                    &[dword],
+                )
+            })
             .collect();
         let [low, high] = zeros[..] else { return zeros[0] };
         let [zero, half] = [0, 32].map(|bits| self.constant(Type::I32, bits));
-        let (is_high, high) = (self.compare(IntPredicate::Eq, dwords[0], zero), self.op(Op::Add, &[high, half]));
-        self.op(Op::Select, &[is_high, high, low])
+        let (is_high, high) = (self.icmp(IntPredicate::Eq, dwords[0], zero), self.binary(Op::Add, high, half));
+        self.select(is_high, high, low)
     }
 
     /// One instruction, or a compare-and-swap loop if legalization asked for that. Returns the old value.
@@ -182,14 +182,14 @@ impl Splicer<'_> {
             return self.emit(inst, &[pointer, operand]);
         }
         let op = atomic_operation(access.rmw).expect("other loops are made by legalization");
-        let guess = self.emit(Inst::new(Op::Load, inst.ty).with_imm(access.as_guess().pack()), &[pointer]);
+        let guess = self.emit(Inst::new(Op::Load, inst.ty).with_access(access.as_guess()), &[pointer]);
         let mut found = guess;
         self.until(|splicer| {
-            let expected = splicer.op(Op::Phi, &[guess]);
+            let expected = splicer.phi(splicer.ty(guess), &[guess]);
             let new = splicer.combine(op, expected, operand);
-            found = splicer.emit(Inst::new(Op::CmpXchg, inst.ty).with_imm(inst.imm), &[pointer, expected, new]);
+            found = splicer.emit(Inst::new(Op::CmpXchg, inst.ty).with_access(access), &[pointer, expected, new]);
             splicer.func.set_args(expected, &[guess, found]);
-            splicer.compare(IntPredicate::Eq, found, expected)
+            splicer.icmp(IntPredicate::Eq, found, expected)
         });
         found
     }
@@ -203,7 +203,7 @@ impl Splicer<'_> {
         for (dword, count) in self.dwords(lanes).into_iter().zip([Intrinsic::MbcntLo, Intrinsic::MbcntHi]) {
             rank = self.intrinsic(count, Type::I32, &[dword, rank]);
         }
-        let is_first = self.compare(IntPredicate::Eq, rank, zero);
+        let is_first = self.icmp(IntPredicate::Eq, rank, zero);
         let scanned = (!is_uniform).then(|| {
             let start = if is_idempotent(op) { self.first_lane(operand) } else { self.constant(inst.ty, 0) };
             self.fold_lanes(if op == Op::Sub { Op::Add } else { op }, start, operand, is_used.then_some(rank))
@@ -224,10 +224,10 @@ impl Splicer<'_> {
         let old = self.first_lane(outcome);
         let seen = if is_idempotent(op) {
             let changed = self.combine(op, old, scanned.map_or(operand, |(_, before)| before));
-            self.op(Op::Select, &[is_first, old, changed])
+            self.select(is_first, old, changed)
         } else {
             let earlier = scanned.map_or_else(|| self.times(op, operand, rank), |(_, before)| before);
-            self.op(op, &[old, earlier])
+            self.binary(op, old, earlier)
         };
         self.redefine(value, seen);
     }

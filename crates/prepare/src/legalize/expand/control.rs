@@ -1,9 +1,9 @@
 //! Phis of any type, and the branches and loops that expansions are written with.
 
-use wavec_ir::{Block, Inst, Op, Value};
+use wavec_ir::{Block, Build, Inst, Op, Value};
 
 use super::{Rewriter, Values};
-use crate::legal::is_held;
+use crate::legalize::legal::is_held;
 
 impl Rewriter<'_> {
     /// A phi that gets its operands from [`Rewriter::fill_phi`].
@@ -28,7 +28,9 @@ impl Rewriter<'_> {
     }
 
     fn fill_phis<const N: usize>(&self, phis: [Value; N], first: [Value; N], second: [Value; N]) {
-        (0..N).for_each(|index| self.fill_phi(phis[index], &[first[index], second[index]]));
+        for index in 0..N {
+            self.fill_phi(phis[index], &[first[index], second[index]]);
+        }
     }
 
     fn new_blocks<const N: usize>(&self) -> [Block; N] {

@@ -16,12 +16,12 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use wavec_base::{Error, Result};
 use wavec_ir::{
-    Attributes, Builder, Denormals, FloatPredicate, Function, Inst, IntPredicate, Intrinsic, Known, Op, Space, Traits,
-    Type, Value,
+    Attributes, Build, Builder, Denormals, FloatPredicate, Function, Inst, IntPredicate, Intrinsic, Known, Op, Space,
+    Traits, Type, Value,
 };
 use wavec_isa::Target;
 
-use crate::legal::{is_held, is_legal};
+use crate::legalize::legal::{is_held, is_legal};
 
 pub(crate) type Values = SmallVec<[Value; 8]>;
 
@@ -55,6 +55,21 @@ pub(crate) struct Rewriter<'a> {
     denormals: Denormals,
 }
 
+/// Formulas nest their calls, so the rewriter's methods take `&self` and forward to these.
+impl Build for &Rewriter<'_> {
+    fn emit(&mut self, inst: Inst, args: &[Value]) -> Value {
+        Rewriter::emit(self, inst, args)
+    }
+
+    fn ty(&self, value: Value) -> Type {
+        Rewriter::ty(self, value)
+    }
+
+    fn constant(&mut self, ty: Type, bits: u64) -> Value {
+        Rewriter::constant(self, ty, bits)
+    }
+}
+
 impl<'a> Rewriter<'a> {
     pub fn new(buffers: &'a mut Buffers, target: Target, attributes: &Attributes) -> Rewriter<'a> {
         Rewriter { buffers, target, denormals: attributes.f32_denormals }
@@ -79,7 +94,8 @@ impl<'a> Rewriter<'a> {
         use Op::*;
         let ty = inst.ty;
         match (inst.op, args) {
-            (Const, _) => self.constant(ty, inst.imm),
+            (Const, _) => self.constant(ty, inst.bits()),
+            (Copy, &[source]) => source,
             (Undef, _) => self.undef(ty),
             (Param | Symbol | Input, _) => self.refuse(&inst),
             (Intrinsic, _)
@@ -93,12 +109,12 @@ impl<'a> Rewriter<'a> {
             (Select, &[condition, a, b]) if self.ty(condition) == Type::I1 => self.select_pieces(condition, a, b),
             (Freeze, &[from]) => self.bundle_of(ty, |index, _| self.unary(Freeze, self.piece(from, index))),
             (Vector, _) => self.join(args),
-            (Extract, &[from]) => self.extract(from, inst.imm as u32, ty.lanes()),
-            (Insert, &[into, element]) => self.insert(into, element, inst.imm as u32),
+            (Extract, &[from]) => self.extract(from, inst.element_index(), ty.element_count()),
+            (Insert, &[into, element]) => self.insert(into, element, inst.element_index()),
             (ExtractAt, &[from, lane]) => self.extract_at(from, lane),
             (InsertAt, &[into, element, lane]) => self.insert_at(into, element, lane),
             (Load | Store | AtomicRmw | CmpXchg | MemCopy | MemMove | MemSet, _) => self.expand_memory(inst, args),
-            _ if ty.is_vector() && inst.op.traits().contains(Traits::LANEWISE) => self.lanewise(inst, args),
+            _ if ty.is_vector() && inst.op.traits().contains(Traits::ELEMENTWISE) => self.lanewise(inst, args),
             (_, &[first, ..]) if self.ty(first).is_pointer() => self.expand_pointer(inst, args),
             (Trunc | ZExt | SExt | AnyExt, &[from]) => self.resize_pieces(inst.op, ty, from),
             _ => {
@@ -199,7 +215,7 @@ impl<'a> Rewriter<'a> {
     }
 
     fn cast(&self, op: Op, ty: Type, value: Value) -> Value {
-        if self.ty(value) == ty { value } else { self.op(op, ty, &[value]) }
+        Build::cast(&mut &*self, op, ty, value)
     }
 
     fn bitcast(&self, ty: Type, value: Value) -> Value {
@@ -208,16 +224,16 @@ impl<'a> Rewriter<'a> {
 
     /// The integer with a value's bits.
     fn bits_of(&self, value: Value) -> Value {
-        self.bitcast(Type::int(self.ty(value).bits()), value)
+        Build::bits_of(&mut &*self, value)
     }
 
     /// Truncates an integer, or widens it with `extend`.
     fn resize(&self, extend: Op, ty: Type, value: Value) -> Value {
-        self.cast(if ty.element_bits() < self.ty(value).element_bits() { Op::Trunc } else { extend }, ty, value)
+        Build::resize(&mut &*self, extend, ty, value)
     }
 
     fn icmp(&self, predicate: IntPredicate, left: Value, right: Value) -> Value {
-        self.emit(Inst::new(Op::ICmp, Type::I1).with_imm(predicate as u64), &[left, right])
+        Build::icmp(&mut &*self, predicate, left, right)
     }
 
     fn icmp_imm(&self, predicate: IntPredicate, left: Value, right: u64) -> Value {
@@ -225,11 +241,11 @@ impl<'a> Rewriter<'a> {
     }
 
     fn fcmp(&self, predicate: FloatPredicate, left: Value, right: Value) -> Value {
-        self.emit(Inst::new(Op::FCmp, Type::I1).with_imm(predicate as u64), &[left, right])
+        Build::fcmp(&mut &*self, predicate, left, right)
     }
 
     fn select(&self, condition: Value, if_true: Value, if_false: Value) -> Value {
-        self.op(Op::Select, self.ty(if_true), &[condition, if_true, if_false])
+        Build::select(&mut &*self, condition, if_true, if_false)
     }
 
     /// An intrinsic whose result has the type of its first operand.

@@ -10,7 +10,7 @@
 use wavec_ir::{Inst, Op, Space, Type, Value};
 
 use super::{Rewriter, Values};
-use crate::legal::{MOST_HELD_BITS, is_held};
+use crate::legalize::legal::{MAX_HELD_BITS, is_held};
 
 /// The narrowest integer of at least this width that has arithmetic of its own.
 pub(super) fn full_type(ty: Type) -> Type {
@@ -19,12 +19,12 @@ pub(super) fn full_type(ty: Type) -> Type {
 
 /// How many lanes each piece of a vector has, but for the last.
 pub(super) fn lanes_per_piece(ty: Type) -> u32 {
-    if is_held(ty.element().vector(2)) { MOST_HELD_BITS / ty.element_bits() } else { 1 }
+    if is_held(ty.element().vector(2)) { MAX_HELD_BITS / ty.element_bits() } else { 1 }
 }
 
 fn piece_count(ty: Type) -> u32 {
     match ty {
-        _ if ty.is_vector() => ty.lanes().div_ceil(lanes_per_piece(ty)),
+        _ if ty.is_vector() => ty.element_count().div_ceil(lanes_per_piece(ty)),
         _ if ty.is_pointer() => 2,
         _ if ty == full_type(ty) => ty.bits() / 64,
         _ => 1,
@@ -33,7 +33,7 @@ fn piece_count(ty: Type) -> u32 {
 
 fn piece_type(ty: Type, index: u32) -> Type {
     match ty {
-        _ if ty.is_vector() => ty.vector(lanes_per_piece(ty).min(ty.lanes() - index * lanes_per_piece(ty))),
+        _ if ty.is_vector() => ty.vector(lanes_per_piece(ty).min(ty.element_count() - index * lanes_per_piece(ty))),
         _ if ty.is_pointer() && index == 0 => Type::int(ty.bits() - Space::BUFFER_RESOURCE.pointer_bits()),
         _ if ty.is_pointer() => Type::pointer(Space::BUFFER_RESOURCE),
         _ if ty == full_type(ty) => Type::I64,
@@ -126,7 +126,7 @@ impl Rewriter<'_> {
             return self.bitcast(ty, self.cast(Op::Trunc, Type::int(ty.bits()), dwords[0]));
         }
         let padded = ty.vector(ty.dwords() * 32 / ty.element_bits());
-        self.extract(self.bitcast(padded, self.join(&dwords[..ty.dwords() as usize])), 0, ty.lanes())
+        self.extract(self.bitcast(padded, self.join(&dwords[..ty.dwords() as usize])), 0, ty.element_count())
     }
 
     /// Joins integer lanes that do not fill whole dwords. Spare bits are zero.
@@ -162,7 +162,7 @@ impl Rewriter<'_> {
 
     /// An instruction that is opaque to the rewriter, with whatever is not held passed as dwords.
     pub(super) fn with_carriers(&self, inst: Inst, args: &[Value]) -> Value {
-        let too_long = |ty: Type| !is_held(ty) && !is_held(Type::I32.vector(ty.dwords().min(Type::MAX_LANES)));
+        let too_long = |ty: Type| !is_held(ty) && !is_held(Type::I32.vector(ty.dwords().min(Type::MAX_ELEMENTS)));
         if let Some(ty) = args.iter().map(|&arg| self.ty(arg)).chain([inst.ty]).find(|&ty| too_long(ty)) {
             return self.refuse_because(inst.ty, format!("a value of type {ty} does not fit in a register tuple"));
         }
@@ -183,7 +183,7 @@ impl Rewriter<'_> {
 
     /// A `Result` whose type is not held, as dwords for [`Rewriter::unloaded`].
     pub fn carried_result(&self, inst: Inst, producer: Value) -> Value {
-        if inst.ty.bits() > MOST_HELD_BITS {
+        if inst.ty.bits() > MAX_HELD_BITS {
             return self.refuse(&inst);
         }
         self.append(inst.with_type(carrier(inst.ty)), &[producer])

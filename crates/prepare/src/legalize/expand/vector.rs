@@ -1,16 +1,16 @@
 //! Vectors: cutting and joining, lanes picked at run time, and operations lane by lane.
 
-use wavec_ir::{Inst, IntPredicate, Op, Type, Value};
+use wavec_ir::{Build, Inst, IntPredicate, Op, Type, Value};
 
 use super::pieces::lanes_per_piece;
 use super::{Rewriter, Values};
-use crate::legal::{is_held, is_packed};
+use crate::legalize::legal::{is_held, is_packed};
 
 impl Rewriter<'_> {
     /// `count` lanes from `first` up.
     pub(super) fn extract(&self, vector: Value, first: u32, count: u32) -> Value {
         let ty = self.ty(vector);
-        if count == ty.lanes() || is_held(ty) {
+        if count == ty.element_count() || is_held(ty) {
             return self.builder().extract(vector, first, count);
         }
         let step = lanes_per_piece(ty);
@@ -20,22 +20,22 @@ impl Rewriter<'_> {
     }
 
     pub(super) fn lanes(&self, vector: Value) -> Values {
-        (0..self.ty(vector).lanes()).map(|lane| self.extract(vector, lane, 1)).collect()
+        (0..self.ty(vector).element_count()).map(|lane| self.extract(vector, lane, 1)).collect()
     }
 
     /// Joins scalars or vectors of one element type.
     pub(super) fn join(&self, parts: &[Value]) -> Value {
-        let ty = self.ty(parts[0]).vector(parts.iter().map(|&part| self.ty(part).lanes()).sum());
+        let ty = self.ty(parts[0]).vector(parts.iter().map(|&part| self.ty(part).element_count()).sum());
         if parts.len() == 1 || is_held(ty) {
             return self.builder().vector(parts);
         }
         let step = lanes_per_piece(ty);
         let (mut pieces, mut pending, mut start) = (Values::new(), Values::new(), 0);
         for &part in parts {
-            let lanes = self.ty(part).lanes();
+            let lanes = self.ty(part).element_count();
             for (lane, count) in runs(start, lanes, step) {
                 pending.push(self.extract(part, lane - start, count));
-                if (lane + count).is_multiple_of(step) || lane + count == ty.lanes() {
+                if (lane + count).is_multiple_of(step) || lane + count == ty.element_count() {
                     pieces.push(self.join(&pending));
                     pending.clear();
                 }
@@ -117,7 +117,7 @@ impl Rewriter<'_> {
             let operands: Values = args.iter().map(|&arg| self.extract(arg, first, count)).collect();
             self.emit(inst.with_type(ty.vector(count)), &operands)
         };
-        self.join(&runs(0, ty.lanes(), step).map(part).collect::<Values>())
+        self.join(&runs(0, ty.element_count(), step).map(part).collect::<Values>())
     }
 }
 

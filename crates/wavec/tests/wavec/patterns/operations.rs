@@ -149,20 +149,21 @@ impl Catalogue {
         }
         match (other.is_vector(), ty.is_vector()) {
             (true, false) => {
-                for lane in 0..other.lanes() {
+                for lane in 0..other.element_count() {
                     self.add(&[other], format!("extractelement {other} $0, i32 {lane}"));
                 }
             }
             (false, true) => {
-                for lane in 0..ty.lanes() {
+                for lane in 0..ty.element_count() {
                     self.add(&[ty, other], format!("insertelement {ty} $0, {other} $1, i32 {lane}"));
                 }
             }
             (true, true) => {
-                let (count, mask) = (other.lanes(), ty.with_element(Type::I32));
+                let (count, mask) = (other.element_count(), ty.with_element(Type::I32));
                 for (first, step) in [(1, 0), (1, 1), (0, count + 1), (count - 1, 2 * count - 1)] {
-                    let picks: Vec<_> =
-                        (0..ty.lanes()).map(|lane| format!("i32 {}", (first + lane * step) % (2 * count))).collect();
+                    let picks: Vec<_> = (0..ty.element_count())
+                        .map(|lane| format!("i32 {}", (first + lane * step) % (2 * count)))
+                        .collect();
                     self.add(
                         &[other; 2],
                         format!("shufflevector {other} $0, {other} $1, {mask} <{}>", picks.join(", ")),
@@ -180,7 +181,7 @@ fn mangled(ty: Type) -> String {
         _ if ty.is_float() => "f",
         _ => "i",
     };
-    let lanes = if ty.is_vector() { format!("v{}", ty.lanes()) } else { String::new() };
+    let lanes = if ty.is_vector() { format!("v{}", ty.element_count()) } else { String::new() };
     format!("{lanes}{prefix}{}", ty.element_bits())
 }
 
@@ -193,12 +194,12 @@ pub fn operations(ty: Type) -> Vec<Operation> {
         catalogue.float_arithmetic();
     }
     catalogue.add(&[Type::I1, ty, ty], format!("select i1 $0, {ty} $1, {ty} $2"));
-    if ty.lanes() == 2 {
+    if ty.element_count() == 2 {
         catalogue.add(&[Type::I1.vector(2), ty, ty], format!("select <2 x i1> $0, {ty} $1, {ty} $2"));
     }
     for &other in TYPES {
         catalogue.rearrangements(other);
-        if other.lanes() == ty.lanes() && other != ty {
+        if other.element_count() == ty.element_count() && other != ty {
             catalogue.conversions(other);
             if ty.element() == Type::I1 {
                 catalogue.comparisons(other);

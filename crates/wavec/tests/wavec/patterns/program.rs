@@ -58,7 +58,7 @@ fn edge_element(rng: &mut Rng, ty: Type) -> u64 {
 fn edge_value(rng: &mut Rng, Operand { ty, bound }: Operand) -> u64 {
     let mut element = || edge_element(rng, ty) % bound.map_or(u64::MAX, u64::from);
     let first = element();
-    let mut elements: Vec<u64> = (0..ty.lanes()).map(|_| element()).collect();
+    let mut elements: Vec<u64> = (0..ty.element_count()).map(|_| element()).collect();
     if rng.u32(..3) == 0 {
         elements.fill(first);
     }

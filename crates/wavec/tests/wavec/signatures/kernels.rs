@@ -80,8 +80,21 @@ fn layouts_and_values_are_llvms() {
             expected.arguments.retain(|argument| !argument.is_hidden());
             (expected.kernarg_size, expected.kernarg_align) = (our_kernel.kernarg_size, our_kernel.kernarg_align);
         }
-        let layout =
-            |kernel: &wavec::abi::Kernel| (kernel.arguments.clone(), kernel.kernarg_size, kernel.kernarg_align);
+        // llc lists these whether or not they are read. `hidden_arguments.rs` checks when wavec does.
+        let requests = [
+            "hostcall_buffer",
+            "heap_v1",
+            "completion_action",
+            "default_queue",
+            "multigrid_sync_arg",
+            "queue_ptr",
+            "none",
+        ];
+        let layout = |kernel: &wavec::abi::Kernel| {
+            let mut arguments = kernel.arguments.clone();
+            arguments.retain(|argument| !requests.iter().any(|name| argument.kind == format!("hidden_{name}")));
+            (arguments, kernel.kernarg_size, kernel.kernarg_align)
+        };
         assert_eq!(layout(&our_kernel), layout(&expected), "{processor}: {signature}");
 
         let explicit = our_kernel.arguments.iter().filter(|argument| !argument.is_hidden());

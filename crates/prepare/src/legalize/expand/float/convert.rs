@@ -4,8 +4,8 @@
 
 use wavec_ir::{Flags, FloatPredicate, Inst, IntPredicate, Op, Type, Value};
 
-use crate::rewrite::Rewriter;
-use crate::rewrite::integer::extension;
+use crate::legalize::expand::Rewriter;
+use crate::legalize::expand::integer::extension;
 
 const DWORD_RANGE: f64 = (1u64 << 32) as f64;
 const FLOAT_DIGITS: u32 = f32::MANTISSA_DIGITS;

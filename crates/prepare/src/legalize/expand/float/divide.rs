@@ -3,13 +3,13 @@
 //! That is within one ulp for a float, but reads and writes denormals as zero. For a double it has a float's digits.
 //! Markstein, *IA-64 and Elementary Functions*, shows that the last of the corrections here rounds correctly.
 
-use wavec_ir::{Flags, FloatPredicate, Inst, IntPredicate, Intrinsic, Op, Type, Value};
+use wavec_ir::{Accuracy, Flags, FloatPredicate, Inst, IntPredicate, Intrinsic, Op, Type, Value};
 
-use crate::rewrite::Rewriter;
+use crate::legalize::expand::Rewriter;
 
-/// Errors that `!fpmath` may allow, in halves of an ulp.
-const RECIPROCAL_ERROR: u64 = 2;
-const PRODUCT_ERROR: u64 = 5;
+/// Errors that `!fpmath` may allow.
+const RECIPROCAL_ERROR: Accuracy = Accuracy { half_ulps: 2 };
+const PRODUCT_ERROR: Accuracy = Accuracy { half_ulps: 5 };
 
 impl Rewriter<'_> {
     pub(super) fn float_quotient(&self, inst: Inst, a: Value, b: Value) -> Value {
@@ -34,11 +34,11 @@ impl Rewriter<'_> {
             }
             Type::F64 => self.scaled_quotient(a, b),
             _ if approximate => times(estimate()),
-            _ if may_invert && inst.imm >= RECIPROCAL_ERROR => {
+            _ if may_invert && inst.accuracy() >= RECIPROCAL_ERROR => {
                 let sees_denormals = self.may_be_denormal(b) || self.keeps_denormal_results();
                 times(if sees_denormals { self.full_range_reciprocal(b) } else { estimate() })
             }
-            _ if inst.imm >= PRODUCT_ERROR => self.product_quotient(a, b),
+            _ if inst.accuracy() >= PRODUCT_ERROR => self.product_quotient(a, b),
             _ => self.rounded_float_quotient(a, b),
         }
     }
@@ -133,10 +133,10 @@ impl Rewriter<'_> {
         let ty = self.ty(dividend);
         let scaled = |of_dividend: bool| {
             let which = self.constant(Type::I1, of_dividend.into());
-            let inst = Inst::new(Op::Intrinsic, Type::VOID).with_imm(Intrinsic::DivScale as u64);
+            let inst = Inst::new(Op::Intrinsic, Type::VOID).with_intrinsic(Intrinsic::DivScale);
             let producer = self.append(inst, &[dividend, divisor, which]);
             [(0, ty), (1, Type::I1)]
-                .map(|(index, ty)| self.append(Inst::new(Op::Result, ty).with_imm(index), &[producer]))
+                .map(|(index, ty)| self.append(Inst::new(Op::Result, ty).with_result_index(index), &[producer]))
         };
         let [b, _] = scaled(false);
         let mut inverse = self.refined(self.intrinsic(Intrinsic::Rcp, &[b]), b);

@@ -5,7 +5,7 @@ mod divide;
 mod root;
 mod transcendental;
 
-use wavec_ir::{Flags, FloatPredicate, Inst, Intrinsic, Op, Type, Value};
+use wavec_ir::{Build, Flags, FloatPredicate, Inst, Intrinsic, Op, Type, Value};
 
 use super::{Rewriter, Values};
 

@@ -1,27 +1,25 @@
 //! Square roots. The hardware's is within one ulp for a float, and has a float's digits for a double.
 
-use wavec_ir::{Flags, FloatPredicate, Inst, Intrinsic, Op, Type, Value};
+use wavec_ir::{Accuracy, Flags, FloatClasses, FloatPredicate, Inst, Intrinsic, Op, Type, Value};
 
-use crate::rewrite::Rewriter;
+use crate::legalize::expand::Rewriter;
 
-/// In halves of an ulp, as `!fpmath` is kept.
-const HARDWARE_ERROR: u64 = 2;
-/// Both zeros and positive infinity, as classes.
-const OWN_ROOTS: u64 = 0x260;
+const HARDWARE_ERROR: Accuracy = Accuracy { half_ulps: 2 };
+const OWN_ROOTS: FloatClasses = FloatClasses::ZEROS.union(FloatClasses::POSITIVE_INFINITY);
 
 impl Rewriter<'_> {
     pub(super) fn square_root(&self, inst: Inst, value: Value) -> Value {
         let bare = |value| self.intrinsic(Intrinsic::Sqrt, &[value]);
         match inst.ty {
             Type::F64 => self.with_small_raised(value, -512, 512, |value| self.double_root(value)),
-            Type::F32 if !inst.flags.contains(Flags::APPROXIMATE) && inst.imm < HARDWARE_ERROR => {
+            Type::F32 if !inst.flags.contains(Flags::APPROXIMATE) && inst.accuracy() < HARDWARE_ERROR => {
                 self.with_small_raised(value, -64, 64, |value| self.nearest_root(value))
             }
             Type::F32 if !inst.flags.contains(Flags::APPROXIMATE) && self.may_be_denormal(value) => {
                 self.with_small_raised(value, -126, 32, bare)
             }
             _ => {
-                let root = Inst::new(Op::Intrinsic, inst.ty).with_imm(Intrinsic::Sqrt as u64);
+                let root = Inst::new(Op::Intrinsic, inst.ty).with_intrinsic(Intrinsic::Sqrt);
                 self.emit(root.with_flags(inst.flags & Flags::CONTRACT), &[value])
             }
         }
@@ -50,7 +48,7 @@ impl Rewriter<'_> {
         let error = self.residual(self.float(Type::F64, 0.5), half_inverse, root);
         let [root, half_inverse] = [root, half_inverse].map(|each| self.fma(each, error, each));
         let root = (0..2).fold(root, |root, _| self.fma(self.residual(value, root, root), half_inverse, root));
-        let is_own_root = self.emit(Inst::new(Op::IsClass, Type::I1).with_imm(OWN_ROOTS), &[value]);
+        let is_own_root = self.emit(Inst::new(Op::IsClass, Type::I1).with_classes(OWN_ROOTS), &[value]);
         self.select(is_own_root, value, root)
     }
 }

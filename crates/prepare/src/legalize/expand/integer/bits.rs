@@ -1,11 +1,8 @@
 //! Counting, reversing and rotating bits.
 
-use wavec_ir::{Inst, Op, Type, Value};
+use wavec_ir::{CountOfZero, Inst, Op, Type, Value};
 
-use crate::rewrite::{Rewriter, Values};
-
-/// The immediate of a count of zeros that is the hardware's own.
-const ALL_ONES_IN_ZERO: u64 = 2;
+use crate::legalize::expand::{Rewriter, Values};
 
 impl Rewriter<'_> {
     /// A count or a reversal, of 64 bits or more.
@@ -24,11 +21,12 @@ impl Rewriter<'_> {
                     dwords.reverse();
                 }
                 let count = |(before, &dword): (u32, &Value)| {
-                    let within = self.emit(Inst::new(op, Type::I32).with_imm(ALL_ONES_IN_ZERO), &[dword]);
+                    let within = self.emit(Inst::new(op, Type::I32).with_count_of_zero(CountOfZero::AllOnes), &[dword]);
                     self.binary_imm(Op::Or, within, before)
                 };
                 let counts = (0..).step_by(32).zip(&dwords).map(count);
-                let limit = self.i32(if inst.imm == 0 { inst.ty.bits() } else { u32::MAX });
+                let limit =
+                    self.i32(if inst.count_of_zero() == CountOfZero::Width { inst.ty.bits() } else { u32::MAX });
                 counts.chain([limit]).fold(self.i32(u32::MAX), |least, count| self.binary(Op::UMin, least, count))
             }
         };

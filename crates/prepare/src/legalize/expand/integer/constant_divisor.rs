@@ -4,7 +4,7 @@
 
 use wavec_ir::{Op, Type, Value};
 
-use crate::rewrite::Rewriter;
+use crate::legalize::expand::Rewriter;
 
 /// The least shift from `least_shift` up, and the factor, for which `n * factor >> shift` is `n / divisor` for all `n`
 /// up to `most`. The divisor is under 2^63.

@@ -3,7 +3,7 @@
 use wavec_ir::{Inst, IntPredicate, Op, Type, Value};
 
 use super::extension;
-use crate::rewrite::Rewriter;
+use crate::legalize::expand::Rewriter;
 
 impl Rewriter<'_> {
     pub(super) fn derived(&self, inst: Inst, args: &[Value]) -> Value {

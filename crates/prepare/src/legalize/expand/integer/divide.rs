@@ -5,7 +5,7 @@
 use wavec_ir::{Block, Flags, Inst, IntPredicate, Intrinsic, Op, Type, Value};
 
 use super::extension;
-use crate::rewrite::Rewriter;
+use crate::legalize::expand::Rewriter;
 
 const U: f64 = 1.0 / (1 << 24) as f64;
 const DWORD_RANGE: f64 = (1u64 << 32) as f64;
@@ -16,17 +16,17 @@ const ROUNDED_BITS: u32 = 21;
 const CORRECTED_BITS: u32 = 24;
 
 /// Past this width, straight code for a small constant divisor is too long.
-const MOST_SHORT_DIVISION_BITS: u32 = 256;
+const MAX_SHORT_DIVISION_BITS: u32 = 256;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(in crate::rewrite) struct Division {
+pub(in crate::legalize::expand) struct Division {
     signed: bool,
     dividend: Value,
     divisor: Value,
 }
 
 /// A quotient and remainder that took branches, which value numbering cannot see through, and where they are ready.
-pub(in crate::rewrite) type Divided = ([Value; 2], Block);
+pub(in crate::legalize::expand) type Divided = ([Value; 2], Block);
 
 impl Rewriter<'_> {
     /// Of a full type.
@@ -182,7 +182,7 @@ impl Rewriter<'_> {
     fn divide_wide(&self, dividend: Value, divisor: Value) -> [Value; 2] {
         let ty = self.ty(dividend);
         let digits = self.dwords(divisor);
-        let is_short = ty.bits() <= MOST_SHORT_DIVISION_BITS
+        let is_short = ty.bits() <= MAX_SHORT_DIVISION_BITS
             && self.constant_bits(digits[0]).is_some()
             && digits[1..].iter().all(|&digit| self.constant_bits(digit) == Some(0));
         if !is_short {

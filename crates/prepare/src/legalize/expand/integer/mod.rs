@@ -15,7 +15,7 @@ use super::pieces::full_type;
 use super::{Rewriter, Values};
 
 /// Wider integers are refused in arithmetic, where the code for a product would grow with the square of the width.
-const MOST_ARITHMETIC_BITS: u32 = 1 << 13;
+const MAX_ARITHMETIC_BITS: u32 = 1 << 13;
 
 /// The extension that keeps a number's value.
 pub(super) fn extension(signed: bool) -> Op {
@@ -27,8 +27,8 @@ impl Rewriter<'_> {
         use Op::*;
         let ty = self.ty(args[0]);
         let multiplies = matches!(inst.op, Mul | UMulHi | SMulHi | UMulOverflow | SMulOverflow);
-        if multiplies && ty.bits() > MOST_ARITHMETIC_BITS {
-            let message = format!("cannot multiply {ty}: the widest product has {MOST_ARITHMETIC_BITS} bits");
+        if multiplies && ty.bits() > MAX_ARITHMETIC_BITS {
+            let message = format!("cannot multiply {ty}: the widest product has {MAX_ARITHMETIC_BITS} bits");
             return self.refuse_because(inst.ty, message);
         }
         let direct = match (inst.op, args) {

@@ -1,15 +1,15 @@
 //! Integers of narrow or odd widths, which are computed in the next full type.
 
-use wavec_ir::{Flags, Inst, IntPredicate, Op, Type, Value};
+use wavec_ir::{CountOfZero, Flags, Inst, IntPredicate, Op, Type, Value};
 
 use super::extension;
-use crate::legal::is_held;
-use crate::rewrite::pieces::full_type;
-use crate::rewrite::{Rewriter, Values};
+use crate::legalize::expand::pieces::full_type;
+use crate::legalize::expand::{Rewriter, Values};
+use crate::legalize::legal::is_held;
 
 impl Rewriter<'_> {
     /// The value in its full type.
-    pub(in crate::rewrite) fn widen(&self, extend: Op, value: Value) -> Value {
+    pub(in crate::legalize::expand) fn widen(&self, extend: Op, value: Value) -> Value {
         let ty = self.ty(value);
         match ty == full_type(ty) || is_held(ty) {
             true => self.cast(extend, full_type(ty), value),
@@ -41,7 +41,7 @@ impl Rewriter<'_> {
         }
     }
 
-    pub(in crate::rewrite) fn resize_pieces(&self, op: Op, ty: Type, from: Value) -> Value {
+    pub(in crate::legalize::expand) fn resize_pieces(&self, op: Op, ty: Type, from: Value) -> Value {
         let extend = if op == Op::Trunc { Op::AnyExt } else { op };
         let (source, full) = (self.widen(extend, from), full_type(ty));
         let is_wide = self.ty(source).bits() > 64;
@@ -85,8 +85,15 @@ impl Rewriter<'_> {
                     LeadingZeros => (self.binary_imm(Shl, value, spare), spare - 1),
                     _ => (value, bits),
                 };
-                let stop = self.binary_imm(Shl, self.constant(full, (inst.imm == 0).into()), stop);
-                self.emit(Inst::new(op, full).with_imm(1), &[self.binary(Or, value, stop)])
+                let stop = self.binary_imm(
+                    Shl,
+                    self.constant(full, (inst.count_of_zero() == CountOfZero::Width).into()),
+                    stop,
+                );
+                self.emit(
+                    Inst::new(op, full).with_count_of_zero(CountOfZero::Unspecified),
+                    &[self.binary(Or, value, stop)],
+                )
             }
             _ => return None,
         };

@@ -2,7 +2,7 @@
 
 use wavec_ir::{Inst, IntPredicate, Op, Type, Value};
 
-use crate::rewrite::{Rewriter, Values};
+use crate::legalize::expand::{Rewriter, Values};
 
 impl Rewriter<'_> {
     /// None for an operation that is derived from others.

@@ -2,10 +2,10 @@
 //!
 //! The choices agree with LLVM's, so that both compilers' code is safe on the same kinds of memory.
 
-use wavec_ir::{Access, Hints, Inst, IntPredicate, Intrinsic, Op, Rmw, Scope, Space, Type, Value};
+use wavec_ir::{Access, Build, Hints, Inst, IntPredicate, Intrinsic, Op, Rmw, Scope, Space, Type, Value};
 use wavec_isa::{self as isa, Feature};
 
-use crate::rewrite::Rewriter;
+use crate::legalize::expand::Rewriter;
 
 /// For operations that only some processors have: the LDS, global, flat and buffer instructions.
 #[rustfmt::skip]
@@ -142,7 +142,7 @@ impl Rewriter<'_> {
         if self.space(pointer) == Space::BUFFER_POINTER {
             return self.buffer_atomic(op, pointer, operands, access);
         }
-        self.append(Inst::new(op, self.ty(operands[0])).with_imm(access.pack()), &[&[pointer], operands].concat())
+        self.append(Inst::new(op, self.ty(operands[0])).with_access(access), &[&[pointer], operands].concat())
     }
 
     /// What an operation leaves in memory.

@@ -1,9 +1,9 @@
 //! Pointers into buffers (address space 7): a resource and an offset, accessed through the buffer intrinsics.
 
-use wavec_ir::{Access, Hints, Inst, Intrinsic, Op, Ordering, Rmw, Space, Type, Value};
+use wavec_ir::{Access, Build, Hints, Inst, Intrinsic, Op, Ordering, Rmw, Space, Type, Value};
 use wavec_isa::Feature;
 
-use crate::rewrite::Rewriter;
+use crate::legalize::expand::Rewriter;
 
 // Bits of the last operand of a buffer intrinsic.
 const VOLATILE: u32 = 1 << 31;
@@ -37,7 +37,7 @@ fn intrinsic_of(rmw: Rmw) -> Intrinsic {
 }
 
 impl Rewriter<'_> {
-    pub(in crate::rewrite) fn buffer_start(&self, resource: Value) -> Value {
+    pub(in crate::legalize::expand) fn buffer_start(&self, resource: Value) -> Value {
         self.bundle(Type::pointer(Space::BUFFER_POINTER), &[self.i32(0), resource])
     }
 
@@ -72,7 +72,7 @@ impl Rewriter<'_> {
     ) -> Value {
         let fence = |ordering| {
             let fence = Access { ordering, scope: access.scope, ..Access::plain(1) };
-            self.emit(Inst::new(Op::Fence, Type::VOID).with_imm(fence.pack()), &[]);
+            self.emit(Inst::new(Op::Fence, Type::VOID).with_access(fence), &[]);
         };
         let is_transfer = matches!(intrinsic, Intrinsic::BufferLoad | Intrinsic::BufferStore);
         let policy = match access.hints.contains(Hints::NONTEMPORAL) {

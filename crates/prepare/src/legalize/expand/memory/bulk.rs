@@ -3,12 +3,12 @@
 use wavec_ir::{Access, IntPredicate, Op, Space, Type, Value};
 
 use super::container;
-use crate::legal::VECTOR_ACCESS_BYTES as CHUNK;
-use crate::rewrite::vector::runs;
-use crate::rewrite::{Rewriter, Values};
+use crate::legalize::expand::vector::runs;
+use crate::legalize::expand::{Rewriter, Values};
+use crate::legalize::legal::VECTOR_ACCESS_BYTES as CHUNK;
 
 /// The most bytes that straight code moves.
-const MOST_STRAIGHT: u32 = 256;
+const MAX_STRAIGHT: u32 = 256;
 /// How many bytes one trip of a loop moves, if the length is constant.
 const LONG_STRIDE: u32 = 64;
 
@@ -51,7 +51,7 @@ impl Rewriter<'_> {
         let fits_dword = is_short(to) || is_short(from) || self.fits(length, false, 32);
         let length = if fits_dword { self.cast(Op::Trunc, Type::I32, length) } else { length };
 
-        if let Some(bytes) = self.constant_bits(length).filter(|&bytes| bytes <= MOST_STRAIGHT.into()) {
+        if let Some(bytes) = self.constant_bits(length).filter(|&bytes| bytes <= MAX_STRAIGHT.into()) {
             return self.move_bytes(transfer, self.i32(0), 0, bytes as u32);
         }
         let overlap = (op == Op::MemMove).then(|| common_space(self.space(to), self.space(from))).flatten();

@@ -8,7 +8,7 @@ use wavec_ir::{Access, Flags, Inst, Op, Ordering, Space, Type, Value};
 
 use super::vector::runs;
 use super::{Rewriter, Values};
-use crate::legal::{VECTOR_ACCESS_BYTES, has_atomic_size, is_held, longest_load};
+use crate::legalize::legal::{VECTOR_ACCESS_BYTES, has_atomic_size, is_held, longest_load};
 
 /// A type of this many bytes, in the widest lanes of up to a dword that divide it.
 fn container(bytes: u32) -> Type {
@@ -93,11 +93,11 @@ impl Rewriter<'_> {
     }
 
     fn load(&self, ty: Type, pointer: Value, access: Access) -> Value {
-        self.emit(Inst::new(Op::Load, ty).with_imm(access.pack()), &[pointer])
+        self.emit(Inst::new(Op::Load, ty).with_access(access), &[pointer])
     }
 
     fn store(&self, pointer: Value, value: Value, access: Access) {
-        self.emit(Inst::new(Op::Store, Type::VOID).with_imm(access.pack()), &[pointer, value]);
+        self.emit(Inst::new(Op::Store, Type::VOID).with_access(access), &[pointer, value]);
     }
 
     fn load_at(&self, ty: Type, pointer: Value, offset: u32, access: Access) -> Value {
@@ -116,7 +116,7 @@ impl Rewriter<'_> {
         }
         if has_whole_lanes(ty) {
             let size = ty.element().bytes();
-            let parts = runs(0, ty.lanes(), longest / size)
+            let parts = runs(0, ty.element_count(), longest / size)
                 .map(|(first, lanes)| self.load_at(ty.vector(lanes), pointer, first * size, access));
             return self.join(&parts.collect::<Values>());
         }
@@ -132,7 +132,7 @@ impl Rewriter<'_> {
         }
         if has_whole_lanes(ty) {
             let size = ty.element().bytes();
-            for (first, lanes) in runs(0, ty.lanes(), VECTOR_ACCESS_BYTES / size) {
+            for (first, lanes) in runs(0, ty.element_count(), VECTOR_ACCESS_BYTES / size) {
                 self.store_at(pointer, first * size, self.extract(value, first, lanes), access);
             }
             return;

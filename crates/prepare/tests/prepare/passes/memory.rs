@@ -1,7 +1,7 @@
 use wavec_ir::{Access, Function, Hints, Op, Space, Type};
-use wavec_opt::Optimizer;
+use wavec_opt::Context;
 
-use crate::{all, assert_counts, body_of, kernel, kernel_text, optimize, settings, stored_constant};
+use super::{all, assert_counts, body_of, kernel, kernel_text, optimize, settings, stored_constant};
 
 #[test]
 fn a_stack_object_is_cut_where_its_accesses_differ() {
@@ -161,9 +161,11 @@ fn neighbours_in_different_objects_stay_apart() {
         let symbol = module.bodies.ids().find(|&symbol| module.bodies[symbol].is_some()).unwrap();
         let mut func = module.bodies[symbol].take().unwrap();
         for (load, object) in all(&func, Op::Load).into_iter().zip([2, second_object]) {
-            func[load].imm = Access { object, ..func[load].access() }.pack();
+            func[load] =
+                func[load].with_access(Access { object: wavec_ir::ObjectId::new(object), ..func[load].access() });
         }
-        Optimizer::default().after_abi(&mut func, &module, symbol, settings("gfx1100"), &mut |_, _| {});
+        let context = Context { is_abi_applied: true, ..Context::new(&module, symbol, settings("gfx1100")) };
+        let func = super::run(func, &context, super::PREPARE);
         assert_counts(&func, &[(Op::Load, loads)]);
     }
 }

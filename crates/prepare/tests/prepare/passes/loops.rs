@@ -1,6 +1,6 @@
 use wavec_ir::{Function, Loops, Op, Value};
 
-use crate::{all, assert_counts, kernel, stored_constant};
+use super::{all, assert_counts, kernel, stored_constant};
 
 /// A loop that tests at its top, with `%i` counting to `bound` and `%sum` adding up the `%term` of each `body`.
 fn summing(bound: &str, body: &str) -> Function {
@@ -39,7 +39,7 @@ fn a_short_loop_is_unrolled_away() {
 fn a_long_loop_is_repeated_and_its_loads_merge() {
     let func = summing("4096", LOAD);
     assert_counts(&func, &[(Op::Branch, 1), (Op::Phi, 2)]);
-    assert!(all(&func, Op::Load).iter().all(|&load| func.ty(load).lanes() >= 4), "{func}");
+    assert!(all(&func, Op::Load).iter().all(|&load| func.ty(load).element_count() >= 4), "{func}");
 }
 
 #[test]

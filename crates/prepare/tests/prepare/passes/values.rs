@@ -1,6 +1,6 @@
 use wavec_ir::{Function, Op, Type};
 
-use crate::{all, assert_counts, kernel, kernel_on};
+use super::{all, assert_counts, kernel, kernel_on};
 
 fn triangle(arm: &str) -> Function {
     kernel(&format!(

@@ -1,7 +1,7 @@
 use wavec_ir::Op;
 use wavec_opt::Settings;
 
-use crate::{assert_counts, body_of, kernel_text, optimize, settings, stored_constant};
+use super::{assert_counts, body_of, kernel_text, optimize, settings, stored_constant};
 
 fn calling(linkage: &str, attributes: &str) -> String {
     let callee = format!("define {linkage} i32 @double(i32 %x) {attributes} {{\n%y = shl i32 %x, 1\nret i32 %y\n}}\n");
@@ -49,6 +49,6 @@ fn a_call_tree_that_doubles_at_each_level_stays_within_the_budget() {
         text += &format!("define void @f{level}(ptr %p) alwaysinline {{\n{call}{call}ret void\n}}\n");
     }
     let mut module = wavec_llvm::parse(&text).unwrap();
-    wavec_opt::Optimizer::default().module(&mut module, settings("gfx942"), &mut |_, _, _| {});
+    wavec_opt::inline_module(&mut module, settings("gfx942"), |_, _, _| {});
     assert!(module.bodies.iter().flatten().map(|body| body.placed_values().count()).sum::<usize>() < 100_000);
 }

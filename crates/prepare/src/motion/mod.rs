@@ -1,0 +1,5 @@
+//! Passes that move instructions between blocks.
+
+pub mod guarded_loads;
+pub mod licm;
+pub mod sink;

@@ -1,0 +1,231 @@
+//! Runs [`PIPELINE`] on a module: the passes over the whole of it, and the sharing of functions among threads.
+
+mod steps;
+mod worker;
+
+use std::cmp::Reverse;
+
+use crate::object::{Compiled, Finished};
+use wavec_abi::{ModuleAbi, Platform, Targets};
+use wavec_base::Result;
+use wavec_ir::{Function, Module, Symbol};
+use wavec_llvm::Reader;
+
+pub(crate) use steps::{Stage, Step, code, ir, mir, optional, pass_names, post_ra};
+use worker::{FunctionContext, Worker, optimizer_settings};
+
+use crate::abi::{self, Description};
+use crate::input::{self, Input};
+use crate::pipeline::PIPELINE;
+use crate::trace::Trace;
+use crate::{Error, Options, Source, Warning, threads};
+
+/// The buffers that passes keep from one function and module to the next.
+#[derive(Default)]
+pub(crate) struct Driver {
+    /// One for each thread.
+    workers: Vec<Worker>,
+}
+
+/// The output, and its description if that was asked for.
+type Products = (Vec<u8>, Option<Description>);
+
+impl Driver {
+    pub fn run(
+        &mut self,
+        sources: &[Source],
+        options: &Options,
+        trace: &mut Trace,
+    ) -> Result<(Products, Vec<Warning>), Error> {
+        input::with_module(sources, options, |Input { module, platform, targets }, reader, warnings| {
+            let (workers, abi, compiled, products) = (&mut self.workers, None, Vec::new(), Products::default());
+            let mut compilation = Compilation {
+                options,
+                reader,
+                warnings,
+                trace,
+                workers,
+                module,
+                platform,
+                targets,
+                abi,
+                compiled,
+                products,
+            };
+            for stage in PIPELINE {
+                compilation.run(stage)?;
+            }
+            Ok(compilation.products)
+        })
+    }
+}
+
+/// One module on its way through the pipeline.
+pub(crate) struct Compilation<'a, 'sources, 'options> {
+    options: &'a Options,
+    reader: &'a mut Reader<'sources>,
+    warnings: &'a mut Vec<wavec_base::Error>,
+    trace: &'a mut Trace<'options>,
+    workers: &'a mut Vec<Worker>,
+    module: Module,
+    platform: Platform,
+    targets: Targets,
+    abi: Option<ModuleAbi>,
+    compiled: Vec<Compiled>,
+    products: Products,
+}
+
+impl Compilation<'_, '_, '_> {
+    fn run(&mut self, stage: &Stage) -> Result<()> {
+        match *stage {
+            Stage::Module(name, pass) => {
+                pass(self)?;
+                let module = &self.module;
+                let bodies = || module.bodies.pairs().filter_map(|(symbol, body)| Some((symbol, body.as_ref()?)));
+                let print = |(symbol, func)| {
+                    format!("@{}:\n{}", module.symbols[symbol as Symbol].name, wavec_ir::print(func, &module.symbols))
+                };
+                self.trace.passed(name, || bodies().map(print).collect());
+                for (_, func) in bodies() {
+                    verify(self.trace, name, self.options, func);
+                }
+                Ok(())
+            }
+            Stage::EachFunction(steps) => self.run_on_each_function(steps),
+            Stage::CalleesFirst(steps) => self.compile_callees_first(steps),
+        }
+    }
+
+    /// Reading has happened by now, since the targets depend on it.
+    pub fn check_input(&mut self) -> Result<()> {
+        for func in self.module.bodies.iter_mut().flatten() {
+            wavec_ir::order(func);
+            if self.options.split_fmuladd {
+                wavec_prepare::split_multiply_adds(func);
+            }
+        }
+        if let Some(watcher) = self.trace.watcher {
+            watcher.read(&self.module, self.platform, self.targets.module);
+        }
+        wavec_abi::check_module(&self.module, self.platform)?;
+        assert!(!self.options.stress.panic, "the stress switch asks for a panic");
+        wavec_prepare::check_growth(&self.module, self.reader.expansion_left())
+    }
+
+    /// `steps` simplify each callee before its size is judged.
+    pub fn inline(&mut self, steps: &[Step]) -> Result<()> {
+        let (options, target) = (self.options, self.targets.module);
+        let worker = &mut workers_for(self.workers, &[], options)[0];
+        let mut outcome = Ok(());
+        wavec_opt::inline_module(&mut self.module, optimizer_settings(options, target), |func, module, symbol| {
+            self.trace.passed("inline", || wavec_ir::print(func, &module.symbols));
+            observe_ir(self.trace, "inline", options, symbol, func);
+            worker.exchange(std::mem::take(func), true);
+            if let Err(error) =
+                worker.run(steps, &FunctionContext::before_abi(options, module, symbol, target), self.trace)
+            {
+                outcome = Err(error);
+            }
+            *func = worker.exchange(Function::default(), false);
+        });
+        outcome
+    }
+
+    fn run_on_each_function(&mut self, steps: &[Step]) -> Result<()> {
+        let bodies = take_bodies(&mut self.module);
+        let (options, module, targets) = (self.options, &self.module, &self.targets);
+        let workers = workers_for(self.workers, &bodies, options);
+        let bodies = threads::map(workers, self.trace, bodies, |worker, trace, (symbol, func)| {
+            worker.exchange(func, !options.optimize);
+            worker.run(steps, &FunctionContext::before_abi(options, module, symbol, targets.of(symbol)), trace)?;
+            Ok((symbol, worker.exchange(Function::default(), false)))
+        })?;
+        for (symbol, func) in bodies {
+            self.module.bodies[symbol] = Some(func);
+        }
+        Ok(())
+    }
+
+    pub fn apply_abi(&mut self) -> Result<()> {
+        // Inlining and unrolling may have copied wide operations many times.
+        wavec_prepare::check_growth(&self.module, self.reader.expansion_left())?;
+        let threads = threads::for_light_work(self.options, self.module.bodies.iter().flatten().count());
+        let mut abi = wavec_abi::lower_module(&mut self.module, self.platform, &self.targets, threads)?;
+        for function in abi.functions.iter_mut().flatten() {
+            function.limit_registers(self.options.stress.max_sgprs, self.options.stress.max_vgprs);
+        }
+        if let Some(watcher) = self.trace.watcher {
+            watcher.lowered(&self.module, &abi);
+        }
+        self.abi = Some(abi);
+        Ok(())
+    }
+
+    fn compile_callees_first(&mut self, steps: &[Step]) -> Result<()> {
+        let mut bodies = take_bodies(&mut self.module);
+        let (options, module, has_lines) = (self.options, &self.module, self.reader.has_lines());
+        let abi = self.abi.as_mut().expect("the ABI's pass has run");
+        let heights = abi.call_heights();
+        bodies.sort_by_key(|&(symbol, _)| Reverse(heights[symbol]));
+        while let Some(&(lowest, _)) = bodies.last() {
+            let round = bodies.split_off(bodies.partition_point(|&(symbol, _)| heights[symbol] > heights[lowest]));
+            let workers = workers_for(self.workers, &round, options);
+            let done = threads::map(workers, self.trace, round, |worker, trace, (symbol, func)| {
+                let function = FunctionContext::before_abi(options, module, symbol, abi.function(symbol).target);
+                worker.exchange(func, !options.optimize);
+                let outcome = worker.run(steps, &function.with_abi(abi, has_lines), trace);
+                outcome.map_err(|error| error.or_at(module.symbols[symbol].pos))?;
+                Ok(worker.compiled.take().expect("the last pass encodes the function"))
+            })?;
+            for each in &done {
+                abi.record_footprint(each.symbol, each.resources);
+            }
+            self.compiled.extend(done);
+        }
+        self.compiled.sort_by_key(|each| each.symbol);
+        Ok(())
+    }
+
+    pub fn write_object(&mut self) -> Result<()> {
+        let (module, functions) = (&self.module, &self.compiled[..]);
+        let abi = self.abi.as_ref().expect("the ABI's pass has run");
+        let usage = wavec_abi::total_usage(module, abi, functions.iter().map(|each| (each.symbol, each.resources)))?;
+        let finished = Finished { module, abi, target: self.targets.module, functions, usage: &usage };
+        self.warnings.extend(crate::ignored::register_limits(&finished));
+        let threads = threads::for_light_work(self.options, functions.len());
+        let bytes = crate::object::write(&finished, self.options.output, self.reader, threads)?;
+        self.products = (bytes, self.options.describe.then(|| abi::describe(&finished)).transpose()?);
+        Ok(())
+    }
+}
+
+fn workers_for<'a>(workers: &'a mut Vec<Worker>, bodies: &[(Symbol, Function)], options: &Options) -> &'a mut [Worker] {
+    let count = threads::for_compiling(options, bodies.iter().map(|(_, func)| func.insts.len()));
+    workers.resize_with(workers.len().max(count), Worker::default);
+    &mut workers[..count]
+}
+
+/// The largest come first, so that buffers grow once and threads end together.
+fn take_bodies(module: &mut Module) -> Vec<(Symbol, Function)> {
+    let mut bodies: Vec<_> =
+        module.bodies.ids().filter_map(|symbol| Some((symbol, module.bodies[symbol].take()?))).collect();
+    bodies.sort_by_key(|(_, func)| Reverse(func.insts.len().max(1).ilog2()));
+    bodies
+}
+
+/// Shows a function that a pass has changed to the verifier and the interpreter, if they are on.
+fn observe_ir(trace: &mut Trace, pass: &'static str, options: &Options, symbol: Symbol, func: &Function) {
+    verify(trace, pass, options, func);
+    if let Some(watcher) = trace.watcher {
+        watcher.changed(pass, symbol, func);
+    }
+}
+
+fn verify(trace: &mut Trace, pass: &str, options: &Options, func: &Function) {
+    if options.stress.verify {
+        if let Err(fault) = wavec_ir::verify(func) {
+            panic!("after {pass}: {fault}");
+        }
+        trace.restart();
+    }
+}
