@@ -1,26 +1,36 @@
-//! Runs AMDGPU code objects, and checks what silicon would punish.
+//! Runs AMDGPU code objects, and reports what would go wrong on a GPU.
 //!
-//! Internal to wavec; `wavec::emulator` is its stable face. It is the judge of the compiler, so it shares only the
-//! instruction table with it: waits, hazards, the ABI and arithmetic are all written apart.
+//! Internal to wavec; `wavec::emulator` is the stable interface. The emulator judges the compiler's output, so the two
+//! share only the instruction table: waits, hazards, the ABI and arithmetic are written here a second time, from the
+//! sources.
+//!
+//! The modules are layers. Each imports only those above it in this list, and `tests/layers.rs` enforces that.
+//!
+//! | layer | job |
+//! |---|---|
+//! | `base` | faults, values with undefined bits, float formats, and how processors differ |
+//! | `object` | loads an ELF file and finds its kernels |
+//! | `alu` | what each arithmetic opcode computes for one lane |
+//! | `decode` | turns bytes into an instruction with its operands resolved |
+//! | `exec` | applies an instruction to registers and memory, and tells an observer what it touched |
+//! | `check` | finds missing waits, hazards, errata and breaches of the calling convention |
+//! | `timing` | estimates cycles |
+//! | `launch` | sets a launch up as a runtime would, and drives its waves through the other layers |
 
 #![warn(missing_docs)]
 
 mod alu;
+mod base;
 mod check;
-mod dispatch;
+mod decode;
 mod exec;
-mod fault;
-mod float;
 mod launch;
-mod memory;
 mod object;
-mod program;
 #[cfg(test)]
 mod tests;
 mod timing;
-mod trace;
-mod wave;
 
-pub use fault::{Error, Fault, FaultKind};
-pub use launch::{Argument, Export, Launch, Place, Report, ShaderResults};
+pub use base::fault::{Error, Fault, FaultKind};
+pub use exec::Export;
+pub use launch::{Argument, Launch, Place, Report, ShaderResults};
 pub use object::CodeObject;

@@ -121,13 +121,16 @@ fn launch(matches: &ArgMatches) -> Launch {
 }
 
 fn show_buffers(given: &[Given], folder: Option<&Path>) -> Result<(), Failure> {
-    let mut arrays = given.iter().enumerate().filter_map(|(index, given)| Some((index, given.array()?)));
+    let arrays = given.iter().enumerate().filter_map(|(index, given)| Some((index, given.array()?)));
     let Some(folder) = folder else {
         return files::print(arrays.map(|(index, array)| format!("arg{index}: {array}\n")).collect::<String>());
     };
     let created = std::fs::create_dir_all(folder);
     created.map_err(|cause| Failure::error(format!("cannot make the folder {}: {cause}", folder.display())))?;
-    arrays.try_for_each(|(index, array)| files::write(&folder.join(format!("arg{index}.npy")), array.file()))
+    for (index, array) in arrays {
+        files::write(&folder.join(format!("arg{index}.npy")), array.file())?;
+    }
+    Ok(())
 }
 
 fn statistics(Report { instructions, cycles, waves, peak_stack, .. }: &Report) -> String {

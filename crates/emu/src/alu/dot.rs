@@ -1,40 +1,55 @@
-//! Dot products of the fields of two registers.
+//! Dot products of the elements packed in two registers, added to a third.
 
-use super::{I32, Lane, Rule, Type, U32, ones, sign_extend};
-use crate::float::{BFLOAT, Format, HALF, SINGLE};
+use wavec_isa::Op;
 
-/// The variant's low two bits say which sources are signed, and the rest is the width of a field.
-fn integers(lane: &mut Lane) -> u64 {
-    let (signs, width) = (lane.rule.variant & 3, lane.rule.variant >> 2);
-    let field = |value: u64, signed: u32| if signed != 0 { sign_extend(value, width) } else { value & ones(width) };
-    let products = (0..32)
-        .step_by(width as usize)
-        .map(|at| field(lane.a >> at, signs & 1).wrapping_mul(field(lane.b >> at, signs & 2)));
-    products.fold(lane.c, u64::wrapping_add)
+use super::{Compute, I32, LaneInputs, Semantics, Type, U32};
+use crate::base::bits::{ones, sign_extend};
+use crate::base::float::Float8::{E4M3, E5M2};
+use crate::base::float::{BFLOAT, Format, HALF, SINGLE};
+
+fn integers(lane: &LaneInputs, width: u32) -> u64 {
+    let [a_is_signed, b_is_signed] = lane.semantics.signed_sources;
+    let element = |bits: u64, is_signed: bool| if is_signed { sign_extend(bits, width) } else { bits & ones(width) };
+    let mut sum = lane.c;
+    for shift in (0..32).step_by(width as usize) {
+        let product = element(lane.a >> shift, a_is_signed).wrapping_mul(element(lane.b >> shift, b_is_signed));
+        sum = sum.wrapping_add(product);
+    }
+    sum
 }
 
-fn floats(lane: &Lane, width: usize, [left, right]: [Format; 2]) -> u64 {
+fn floats(lane: &LaneInputs, width: usize, [left, right]: [Format; 2]) -> u64 {
     let products =
         (0..32).step_by(width).map(|at| left.decode((lane.a >> at) as u32) * right.decode((lane.b >> at) as u32));
     products.fold(lane.z(), |sum, product| SINGLE.round(sum + product)).to_bits()
 }
 
-pub fn rule(name: &str) -> Option<Rule> {
-    let mut words = name.strip_prefix("dot")?.splitn(3, '_').skip(1);
-    let (result, fields) = (Type::parse(words.next()?)?, words.next()?);
-    let sources = [U32, U32, result];
-    Some(match fields {
-        "f16" => Rule::new(result, &sources, |l| floats(l, 16, [HALF; 2])),
-        "bf16" => Rule::new(result, &sources, |l| floats(l, 16, [BFLOAT; 2])),
-        "fp8_fp8" | "fp8_bf8" | "bf8_fp8" | "bf8_bf8" => Rule::new(result, &sources, |l| {
-            floats(l, 8, [1, 2].map(|bit| Format::eight_bit(l.rule.variant & bit != 0, false)))
-        })
-        .variant(u32::from(fields.starts_with('b')) | u32::from(fields.ends_with("bf8")) << 1),
-        _ => {
-            // For `iu`, the instruction's `neg` bits fill in the signs.
-            let signs = if result == I32 && !fields.starts_with("iu") { 3 } else { 0 };
-            let width: u32 = fields.trim_start_matches(['i', 'u']).parse().ok()?;
-            Rule::new(result, &sources, integers).variant(width << 2 | signs)
-        }
+pub fn is_dot_product(op: Op) -> bool {
+    semantics(op).is_some()
+}
+
+#[rustfmt::skip]
+pub fn semantics(op: Op) -> Option<Semantics> {
+    use Op::*;
+    let dot = |result: Type, compute: Compute| Semantics::new(result, &[U32, U32, result], compute);
+    let signed = |compute: Compute| Semantics { signed_sources: [true; 2], ..dot(I32, compute) };
+    let float = Type::of(op.info().defs[0]);
+    Some(match op {
+        v_dot2_f16_f16 | v_dot2_f32_f16 | v_dot2acc_f32_f16 => dot(float, |l| floats(l, 16, [HALF; 2])),
+        v_dot2_bf16_bf16 | v_dot2_f32_bf16 | v_dot2acc_f32_bf16 => dot(float, |l| floats(l, 16, [BFLOAT; 2])),
+        v_dot4_f32_fp8_fp8 => dot(float, |l| floats(l, 8, [E4M3.ocp(), E4M3.ocp()])),
+        v_dot4_f32_fp8_bf8 => dot(float, |l| floats(l, 8, [E4M3.ocp(), E5M2.ocp()])),
+        v_dot4_f32_bf8_fp8 => dot(float, |l| floats(l, 8, [E5M2.ocp(), E4M3.ocp()])),
+        v_dot4_f32_bf8_bf8 => dot(float, |l| floats(l, 8, [E5M2.ocp(), E5M2.ocp()])),
+        v_dot2_i32_i16 | v_dot2c_i32_i16 => signed(|l| integers(l, 16)),
+        v_dot4_i32_i8 | v_dot4c_i32_i8 => signed(|l| integers(l, 8)),
+        v_dot8_i32_i4 | v_dot8c_i32_i4 => signed(|l| integers(l, 4)),
+        v_dot2_u32_u16 => dot(U32, |l| integers(l, 16)),
+        v_dot4_u32_u8 => dot(U32, |l| integers(l, 8)),
+        v_dot8_u32_u4 => dot(U32, |l| integers(l, 4)),
+        // For these two, the decoder fills in the signs.
+        v_dot4_i32_iu8 => dot(I32, |l| integers(l, 8)),
+        v_dot8_i32_iu4 => dot(I32, |l| integers(l, 4)),
+        _ => return None,
     })
 }

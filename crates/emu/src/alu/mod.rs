@@ -1,154 +1,46 @@
-//! What each arithmetic instruction computes for one lane.
+//! What each arithmetic opcode computes for one lane.
 //!
-//! A mnemonic reads as a verb and types, so one rule serves every width, and the scalar, vector and packed forms.
-//! Sources arrive widened to 64 bits: integers extended, floats as `f64`. The result is narrowed by its type.
+//! Over a thousand opcodes differ mostly in their types and in where their operands live. So that one function can
+//! serve every width, and the scalar, vector and packed forms, sources are widened to 64 bits first: integers are
+//! extended, and floats become `f64`. The result is narrowed by its type afterwards.
+//!
+//! Each submodule maps its opcodes to a [`Semantics`], taking operand widths from the instruction table. For a packed
+//! opcode this describes one element. The arithmetic follows the pseudocode in AMD's ISA manuals.
 
+pub mod atomic;
 mod compare;
 mod convert;
 mod dot;
+mod float;
 pub mod integer;
-pub mod real;
-pub mod rows;
 mod scalar;
+pub mod simd;
+mod types;
 
-use crate::float::{self, BFLOAT, Format, HALF, Mode, Rounding, SINGLE};
+use wavec_isa::Op;
 
-/// How the bits of a source or result are read.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Type {
-    Unsigned(u8),
-    Signed(u8),
-    Half,
-    Bfloat,
-    Single,
-    Double,
-}
+use crate::base::float::{HALF, Mode, Rounding, power_of_two};
+use crate::base::hardware::{Feature, Hardware};
+pub use dot::is_dot_product;
+pub use float::is_transcendental;
+pub use types::{I8, I16, I32, I64, Type, U8, U16, U32, U64};
 
-pub const U16: Type = Type::Unsigned(16);
-pub const U32: Type = Type::Unsigned(32);
-pub const I32: Type = Type::Signed(32);
-pub const U64: Type = Type::Unsigned(64);
-
-impl Type {
-    /// The type that a part of a mnemonic names.
-    pub fn parse(word: &str) -> Option<Type> {
-        Some(match word {
-            "f16" => Type::Half,
-            "bf16" => Type::Bfloat,
-            "f32" => Type::Single,
-            "f64" => Type::Double,
-            _ if word.starts_with('i') => Type::Signed(word[1..].parse().ok()?),
-            _ => Type::Unsigned(word.strip_prefix(['u', 'b'])?.parse().ok()?),
-        })
-    }
-
-    pub fn bits(self) -> u32 {
-        match self {
-            Type::Unsigned(bits) | Type::Signed(bits) => bits.into(),
-            Type::Half | Type::Bfloat => 16,
-            Type::Single => 32,
-            Type::Double => 64,
-        }
-    }
-
-    pub fn is_float(self) -> bool {
-        !matches!(self, Type::Unsigned(_) | Type::Signed(_))
-    }
-
-    /// The smallest and largest value of an integer type under 64 bits.
-    fn range(self) -> (i64, i64) {
-        match self {
-            Type::Signed(bits) => (-1 << (bits - 1), (1 << (bits - 1)) - 1),
-            _ => (0, ones(self.bits()) as i64),
-        }
-    }
-
-    /// Widens a register's bits. A denormal becomes zero unless `keep_denormals`.
-    #[inline(always)]
-    pub fn widen(self, raw: u64, keep_denormals: bool) -> u64 {
-        let decode = |format: Format| format.decode(if keep_denormals { raw as u32 } else { format.flush(raw as u32) });
-        match self {
-            Type::Unsigned(bits) => raw & ones(bits.into()),
-            Type::Signed(bits) => sign_extend(raw, bits.into()),
-            Type::Half => decode(HALF).to_bits(),
-            Type::Bfloat => BFLOAT.decode(raw as u32).to_bits(),
-            Type::Single if f32::from_bits(raw as u32).is_normal() => f64::from(f32::from_bits(raw as u32)).to_bits(),
-            Type::Single => decode(SINGLE).to_bits(),
-            Type::Double if !keep_denormals && f64::from_bits(raw).is_subnormal() => raw & 1 << 63,
-            Type::Double => raw,
-        }
-    }
-
-    /// Widens many values, with a loop for each type.
-    pub fn widen_all(self, values: &mut [u64], keep_denormals: bool) {
-        #[inline(always)]
-        fn each(ty: Type, values: &mut [u64], keep_denormals: bool) {
-            values.iter_mut().for_each(|value| *value = ty.widen(*value, keep_denormals));
-        }
-        match self {
-            Type::Unsigned(64) | Type::Signed(64) => {}
-            Type::Unsigned(bits) => each(Type::Unsigned(bits), values, keep_denormals),
-            Type::Signed(bits) => each(Type::Signed(bits), values, keep_denormals),
-            Type::Single => each(Type::Single, values, keep_denormals),
-            other => each(other, values, keep_denormals),
-        }
-    }
-
-    /// The inverse of [`Type::widen`].
-    #[inline(always)]
-    pub fn narrow(self, wide: u64, rounding: Rounding, keep_denormals: bool) -> u64 {
-        let encode = |format: Format| {
-            let bits = format.encode(f64::from_bits(wide), rounding);
-            u64::from(if keep_denormals { bits } else { format.flush(bits) })
-        };
-        match self {
-            Type::Unsigned(bits) | Type::Signed(bits) => wide & ones(bits.into()),
-            Type::Half => encode(HALF),
-            Type::Bfloat => BFLOAT.encode(f64::from_bits(wide), Rounding::Nearest).into(),
-            Type::Single => match f64::from_bits(wide) as f32 {
-                nearest if nearest.is_normal() && rounding == Rounding::Nearest => nearest.to_bits().into(),
-                _ => encode(SINGLE),
-            },
-            Type::Double => self.widen(wide, keep_denormals),
-        }
-    }
-}
-
-/// A mask of the low `count` bits, for any count.
-#[inline]
-pub fn ones(count: u32) -> u64 {
-    if count >= 64 { u64::MAX } else { (1 << count) - 1 }
-}
-
-/// Extends the low `bits` bits, 1 to 64, by their sign.
-#[inline]
-pub fn sign_extend(value: u64, bits: u32) -> u64 {
-    ((value << (64 - bits)) as i64 >> (64 - bits)) as u64
-}
-
-/// What differs between processors for the same mnemonic.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Dialect {
-    /// Eight-bit floats are the variants without infinity or negative zero.
-    pub fnuz: bool,
-    /// `min` and `max` pass over a signalling NaN as over a quiet one.
-    pub min_ignores_signalling: bool,
-}
-
-/// The inputs of one lane.
+/// The widened sources of one lane, and what else its result can depend on.
 #[derive(Clone, Copy)]
-pub struct Lane<'a> {
+pub struct LaneInputs<'a> {
     pub a: u64,
     pub b: u64,
     pub c: u64,
     /// This lane's bit of the mask, or SCC: read, written or both.
     pub flag: bool,
+    /// The lane's number.
     pub index: u32,
     pub mode: Mode,
-    pub rule: &'a Rule,
+    pub semantics: &'a Semantics,
 }
 
-impl Lane<'_> {
+impl LaneInputs<'_> {
+    /// `x`, `y` and `z` are `a`, `b` and `c` read as floats.
     fn x(&self) -> f64 {
         f64::from_bits(self.a)
     }
@@ -167,7 +59,7 @@ impl Lane<'_> {
 
     /// The width of the result.
     fn bits(&self) -> u32 {
-        self.rule.result.bits()
+        self.semantics.result.bits()
     }
 
     /// A shift amount, cut to the width of the result.
@@ -176,7 +68,7 @@ impl Lane<'_> {
     }
 
     fn rounding(&self) -> Rounding {
-        self.mode.rounding(self.rule.result == Type::Single)
+        self.mode.rounding(self.semantics.result == Type::Single)
     }
 
     /// Sets the flag and passes the result on.
@@ -186,7 +78,7 @@ impl Lane<'_> {
     }
 }
 
-pub type Compute = fn(&mut Lane) -> u64;
+pub type Compute = fn(&mut LaneInputs) -> u64;
 
 /// What an instruction does to its flag: SCC, or a lane mask.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -198,7 +90,7 @@ pub enum FlagOut {
 
 /// The meaning of an arithmetic instruction.
 #[derive(Clone, Copy, Debug)]
-pub struct Rule {
+pub struct Semantics {
     pub compute: Compute,
     pub sources: [Type; 3],
     /// How many of the sources it reads. One beyond those in the instruction is the old destination.
@@ -208,17 +100,28 @@ pub struct Rule {
     pub flag_out: FlagOut,
     /// Flushes denormals whatever the mode says.
     pub always_flushes: bool,
-    /// A constant that tells the members of a family apart, such as the truth table of a comparison.
-    pub variant: u32,
+    /// For a comparison, the outcomes that make it true.
+    condition: compare::Outcomes,
+    /// `minimum` and `maximum` return a NaN source, where `min` and `max` return the other one.
+    propagates_nan: bool,
+
+    // The decoder fills these in from the instruction's modifiers.
     pub clamp: bool,
     /// The output modifier, as a power of two.
-    pub scale: i32,
-    pub dialect: Dialect,
+    pub omod_exponent: i32,
+    /// The boolean function of `v_bitop3`.
+    pub truth_table: u8,
+    /// Which of an integer dot product's two sources hold signed elements.
+    pub signed_sources: [bool; 2],
+
+    // These come from the features of the same names.
+    fp8_fnuz: bool,
+    min_max_ignore_signalling_nan: bool,
 }
 
-impl Rule {
-    fn new(result: Type, sources: &[Type], compute: Compute) -> Rule {
-        Rule {
+impl Semantics {
+    fn new(result: Type, sources: &[Type], compute: Compute) -> Semantics {
+        Semantics {
             compute,
             sources: [0, 1, 2].map(|slot| sources.get(slot).copied().unwrap_or(U32)),
             arity: sources.len(),
@@ -226,43 +129,45 @@ impl Rule {
             reads_flag: false,
             flag_out: FlagOut::Unchanged,
             always_flushes: false,
-            variant: 0,
+            condition: compare::Outcomes::NONE,
+            propagates_nan: false,
             clamp: false,
-            scale: 0,
-            dialect: Dialect::default(),
+            omod_exponent: 0,
+            truth_table: 0,
+            signed_sources: [false; 2],
+            fp8_fnuz: false,
+            min_max_ignore_signalling_nan: false,
         }
     }
 
-    /// A rule whose sources and result have one type.
-    fn alike(ty: Type, arity: usize, compute: Compute) -> Rule {
-        Rule::new(ty, &[ty; 3][..arity], compute)
+    /// For an opcode whose sources and result have one type.
+    fn same_type(ty: Type, arity: usize, compute: Compute) -> Semantics {
+        Semantics::new(ty, &[ty; 3][..arity], compute)
     }
 
-    fn variant(self, variant: u32) -> Rule {
-        Rule { variant, ..self }
+    fn reading_flag(self) -> Semantics {
+        Semantics { reads_flag: true, ..self }
     }
 
-    fn reading_flag(self) -> Rule {
-        Rule { reads_flag: true, ..self }
+    fn writing_flag(self) -> Semantics {
+        Semantics { flag_out: FlagOut::Computed, ..self }
     }
 
-    fn writing_flag(self) -> Rule {
-        Rule { flag_out: FlagOut::Computed, ..self }
-    }
-
-    /// The rule of a mnemonic, if it is arithmetic.
-    pub fn of(mnemonic: &str, dialect: Dialect) -> Option<Rule> {
-        let (unit, name) = mnemonic.split_once('_')?;
-        let (verb, last) = name.rsplit_once('_')?;
-        let typed = Type::parse(last).and_then(|ty| {
-            compare::rule(verb, ty).or_else(|| match (ty.is_float(), unit) {
-                (true, _) => real::rule(verb, ty),
-                (false, "s") => scalar::rule(verb, ty),
-                (false, _) => integer::rule(verb, ty),
-            })
-        });
-        let rule = typed.or_else(|| convert::rule(name)).or_else(|| dot::rule(name))?;
-        Some(Rule { dialect, ..rule })
+    /// The semantics of an opcode, if it is arithmetic on one or two dwords.
+    pub fn of(op: Op, hardware: &Hardware) -> Option<Semantics> {
+        let tables = [
+            compare::semantics,
+            float::semantics,
+            scalar::semantics,
+            integer::semantics,
+            convert::semantics,
+            dot::semantics,
+        ];
+        Some(Semantics {
+            fp8_fnuz: hardware.has(Feature::Fp8Fnuz),
+            min_max_ignore_signalling_nan: hardware.has(Feature::MinMaxIgnoreSignallingNan),
+            ..tables.iter().find_map(|table| table(op))?
+        })
     }
 
     pub fn keeps_denormal_input(&self, slot: usize, mode: Mode) -> bool {
@@ -272,9 +177,9 @@ impl Rule {
     /// The result's bits and the flag, for widened sources.
     #[inline(always)]
     pub fn apply(&self, [a, b, c]: [u64; 3], flag: bool, index: u32, mode: Mode) -> (u64, bool) {
-        let mut lane = Lane { a, b, c, flag, index, mode, rule: self };
+        let mut lane = LaneInputs { a, b, c, flag, index, mode, semantics: self };
         let mut wide = (self.compute)(&mut lane);
-        if self.clamp || self.scale != 0 {
+        if self.clamp || self.omod_exponent != 0 {
             wide = self.modify(wide, mode);
         }
         if self.result == Type::Half && mode.saturates() {
@@ -296,8 +201,8 @@ impl Rule {
     /// Applies the output modifier and `clamp` to a result of type `ty`, or to one element of a packed result.
     fn modify_float(&self, mut value: f64, ty: Type, mode: Mode) -> f64 {
         // The hardware ignores the output modifier in IEEE mode, and where it keeps denormal results.
-        if !mode.ieee() && !mode.keeps_denormal_outputs(ty == Type::Single) && self.scale != 0 {
-            value = value * float::power_of_two(self.scale) + 0.0;
+        if !mode.ieee() && !mode.keeps_denormal_outputs(ty == Type::Single) && self.omod_exponent != 0 {
+            value = value * power_of_two(self.omod_exponent) + 0.0;
         }
         if self.clamp && (!value.is_nan() || mode.clamps_nan_to_zero()) {
             value = if value > 0.0 { value.min(1.0) } else { 0.0 };
@@ -316,8 +221,8 @@ impl Rule {
 
     /// Which bits of the result, and whether the flag, depend on the `undefined` bits of the sources and flag.
     ///
-    /// It tries other values for those bits and sees what changes. So masking, shifting and selecting need no
-    /// rules of their own, and a bit is never called undefined without a witness.
+    /// It tries other values for those bits and sees what changes. Masks, shifts and selects thus need no propagation
+    /// rules of their own, and a bit is reported as undefined only if some input really changes it.
     pub fn undefined(
         &self,
         raw: [u64; 3],
@@ -340,7 +245,7 @@ impl Rule {
         }
         for slot in (0..3).filter(|&slot| unknown[slot] != 0) {
             let sign = 1 << (self.sources[slot].bits() - 1);
-            // The neighbour's value is the one that makes a comparison for equality hold.
+            // The other source's value is the one that makes a comparison for equality hold.
             for pattern in [!raw[slot], raw[usize::from(slot == 0)], sign, !sign] {
                 let mut values = raw;
                 values[slot] = pattern;

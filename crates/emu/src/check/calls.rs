@@ -1,47 +1,66 @@
-//! Checks that a callee leaves alone what the call convention says it must.
+//! Finds callees that change a register which the calling convention says they must preserve.
+//!
+//! The wave's registers are copied at each call, and compared at the jump to its return address. Besides the
+//! callee-saved registers, a callee must preserve `exec`, and the inactive lanes of every VGPR.
+//!
+//! Source: "Calling Conventions" in LLVM's AMDGPUUsage, and the register masks in `AMDGPUCallingConv.td`.
 
-use crate::alu::rows::Row;
-use crate::fault::{Checked, Warnings, finding};
-use crate::memory::Word;
-use crate::program::Allocation;
-use crate::wave::{EXEC, Wave, lanes_of, register_name};
+use crate::base::bits::lanes_of;
+use crate::base::fault::{Checked, Warnings, finding};
+use crate::base::registers::{A0, EXEC, SCALAR_COUNT, V0, register_name};
+use crate::base::value::{Dword, HalfWave};
+use crate::decode::Allocation;
+use crate::exec::Wave;
 
 /// As deep as frames of the smallest size go in the largest stack.
-const DEEPEST: usize = 8192;
-const FIRST_KEPT_VGPR: usize = 40;
-const FIRST_KEPT_AGPR: usize = 32;
+const MAX_CALL_DEPTH: usize = 8192;
+const FIRST_SAVED_VGPR: usize = 40;
+const FIRST_SAVED_AGPR: usize = 32;
+
+/// What is known of the calling convention of a launch's functions.
+#[derive(Clone, Copy)]
+pub struct Convention {
+    /// Outside HSA a callee may also be `amdgpu_gfx`, and nothing says which it is. Only what both preserve is checked.
+    pub is_c: bool,
+    /// s0 to s3 hold the scratch resource.
+    pub has_scratch_resource: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Linkage {
+    /// Only its own module can call the function. LLVM 22 lets it change any register, and adjusts the callers.
+    Internal,
+    External,
+}
 
 /// The state of a wave at a call.
 struct Frame {
     return_address: usize,
-    /// LLVM 22 lets an internal function change any register, once it has told all callers.
-    is_internal: bool,
-    scalars: [Word; 128],
-    vectors: Vec<[Row; 2]>,
+    linkage: Linkage,
+    scalars: [Dword; SCALAR_COUNT],
+    vectors: Vec<[HalfWave; 2]>,
 }
 
 pub struct Calls {
     frames: Vec<Frame>,
-    /// Outside HSA a callee may also be `amdgpu_gfx`, and nothing says which it is.
-    is_c_convention: bool,
-    has_scratch_resource: bool,
+    convention: Convention,
 }
 
 impl Calls {
-    pub fn new(is_c_convention: bool, has_scratch_resource: bool) -> Calls {
-        Calls { frames: Vec::new(), is_c_convention, has_scratch_resource }
+    pub fn new(convention: Convention) -> Calls {
+        Calls { frames: Vec::new(), convention }
     }
 
-    pub fn enter(&mut self, wave: &Wave, return_address: usize, is_internal: bool) -> Checked {
-        if self.frames.len() == DEEPEST {
-            return Err(finding!(Limit, "calls are nested {DEEPEST} deep"));
+    pub fn enter(&mut self, wave: &Wave, return_address: usize, linkage: Linkage) -> Checked {
+        if self.frames.len() == MAX_CALL_DEPTH {
+            return Err(finding!(Limit, "calls are nested {MAX_CALL_DEPTH} deep"));
         }
         let scalars = std::array::from_fn(|number| wave.scalars[number]);
         self.frames.push(Frame {
             return_address,
-            is_internal,
+            linkage,
             scalars,
-            vectors: wave.vectors.iter().map(|register| register.rows).collect(),
+            vectors: wave.vectors.iter().map(|register| register.halves).collect(),
         });
         Ok(())
     }
@@ -50,12 +69,12 @@ impl Calls {
         !self.frames.is_empty()
     }
 
-    fn keeps_sgpr(&self, number: usize, allocation: Allocation) -> bool {
+    fn is_saved_sgpr(&self, number: usize, allocation: Allocation) -> bool {
         match number {
-            0..4 => self.has_scratch_resource,
+            0..4 => self.convention.has_scratch_resource,
             30..34 | 64..72 | 80..88 => true,
             96..106 => number < allocation.sgprs,
-            34..40 | 48..56 => self.is_c_convention,
+            34..40 | 48..56 => self.convention.is_c,
             _ => false,
         }
     }
@@ -70,7 +89,7 @@ impl Calls {
     ) -> Checked<bool> {
         let Some(frame) = self.frames.pop_if(|frame| frame.return_address == destination) else { return Ok(false) };
         match self.check_return(&frame, wave, allocation) {
-            Err(found) if frame.is_internal => warnings.push(*found),
+            Err(found) if frame.linkage == Linkage::Internal => warnings.push(*found),
             checked => checked?,
         }
         Ok(true)
@@ -84,28 +103,32 @@ impl Calls {
                 register_name(number)
             )
         };
-        let kept = (0..EXEC).filter(|&number| self.keeps_sgpr(number, allocation)).chain(EXEC..EXEC + wave.lanes / 32);
-        for number in kept {
+        let saved =
+            (0..EXEC).filter(|&number| self.is_saved_sgpr(number, allocation)).chain(EXEC..EXEC + wave.lanes / 32);
+        for number in saved {
             let (old, new) = (frame.scalars[number].bits, wave.scalars[number].bits);
             if old != new {
                 return Err(broken(number, old, new));
             }
         }
         let inactive = wave.all_lanes() & !wave.mask(EXEC).bits;
-        let has_changed = |row: usize| frame.vectors.get(row).is_some_and(|old| *old != wave.vectors[row].rows);
+        let has_changed = |index: usize| frame.vectors.get(index).is_some_and(|old| *old != wave.vectors[index].halves);
         // The result of an `amdgpu_gfx` function can go on into the registers that it would otherwise keep.
-        let may_hold_result = !self.is_c_convention && has_changed(FIRST_KEPT_VGPR - 1);
-        for row in (0..allocation.rows()).filter(|&row| has_changed(row)) {
-            let (number, is_kept) = match row.checked_sub(allocation.vgprs) {
-                Some(agpr) => (512 + agpr, agpr >= FIRST_KEPT_AGPR),
-                None => (256 + row, row >= FIRST_KEPT_VGPR && row & 8 != 0 && !may_hold_result),
+        let may_hold_result = !self.convention.is_c && has_changed(FIRST_SAVED_VGPR - 1);
+        for index in (0..allocation.vector_count()).filter(|&index| has_changed(index)) {
+            let (number, is_saved) = match index.checked_sub(allocation.vgprs) {
+                Some(agpr) => (A0 + agpr, agpr >= FIRST_SAVED_AGPR),
+                // Blocks of eight saved VGPRs alternate with blocks that are not.
+                None => (V0 + index, index >= FIRST_SAVED_VGPR && index & 8 != 0 && !may_hold_result),
             };
-            let (old, new) = (frame.vectors[row].as_flattened(), wave.vectors[row].bits());
+            let (old, new) = (frame.vectors[index].as_flattened(), wave.vectors[index].bits());
             if let Some(lane) =
-                lanes_of(if is_kept { wave.all_lanes() } else { inactive }).find(|&lane| old[lane] != new[lane])
+                lanes_of(if is_saved { wave.all_lanes() } else { inactive }).find(|&lane| old[lane] != new[lane])
             {
                 let mut found = broken(number, old[lane], new[lane]).in_lane(lane);
-                found.message += if is_kept { "" } else { " in an inactive lane" };
+                if !is_saved {
+                    found.message += " in an inactive lane";
+                }
                 return Err(found);
             }
         }

@@ -1,4 +1,4 @@
-//! The wave priority that exports need on gfx1150 and gfx1151.
+//! Finds exports that lack the changes of wave priority that gfx1150 and gfx1151 need.
 //!
 //! On these processors a shader must manage its own priority around exports. It runs at priority 2 or more, and after
 //! each run of adjacent exports it executes:
@@ -13,10 +13,10 @@
 //!
 //! Source: `fixRequiredExportPriority` in LLVM's GCNHazardRecognizer.cpp.
 
-use wavec_isa::{Class, Op, Target, Waitcnt};
+use wavec_isa::{Class, Op, Waitcnt};
 
-use crate::fault::{Checked, finding};
-use crate::program::Step;
+use crate::base::fault::{Checked, finding};
+use crate::decode::{Instruction, Operation, Program};
 
 const MIN_EXPORT_PRIORITY: i32 = 2;
 const WAIT_STATES_AT_LOW_PRIORITY: u32 = 2;
@@ -41,12 +41,12 @@ pub struct ExportPriority {
 
 impl ExportPriority {
     #[inline]
-    pub fn check(&mut self, step: &Step, target: Target) -> Checked {
-        let (op, immediate) = (step.inst.op, step.inst.mods.offset);
+    pub fn check(&mut self, instruction: &Instruction, program: &Program) -> Checked {
+        let (op, immediate) = (instruction.inst.op, instruction.inst.mods.offset);
         if op == Op::s_setprio {
             self.priority = immediate & 3;
         }
-        if step.class == Class::Export {
+        if instruction.class == Class::Export {
             if self.priority < MIN_EXPORT_PRIORITY {
                 let priority = self.priority;
                 return Err(finding!(Hazard, "an export needs `s_setprio 2` first, but the priority is {priority}"));
@@ -59,12 +59,12 @@ impl ExportPriority {
             Progress::Exported if op == Op::s_setprio && self.priority == 0 => {
                 self.progress = Progress::Lowered { wait_states: 0, has_waited: false };
             }
-            Progress::Lowered { wait_states, .. } if op == Op::s_nop => *wait_states += (immediate as u32 & 15) + 1,
+            Progress::Lowered { wait_states, .. } if op == Op::s_nop => *wait_states += instruction.wait_states(),
             Progress::Lowered { has_waited, .. } if op == Op::s_waitcnt_expcnt => *has_waited |= immediate == 0,
             Progress::Lowered { has_waited, .. } if op == Op::s_waitcnt => {
-                *has_waited |= Waitcnt::unpack(target, immediate).exp == 0;
+                *has_waited |= Waitcnt::unpack(program.target, immediate).exp == 0;
             }
-            _ => return self.finish(op == Op::s_endpgm || step.deallocates()),
+            _ => return self.finish(op == Op::s_endpgm || matches!(instruction.operation, Operation::DeallocateVgprs)),
         }
         Ok(())
     }

@@ -1,117 +1,166 @@
-//! Finds loads that depend on a store which nothing has waited for.
+//! Finds loads that depend on a store which may not have reached memory.
 //!
-//! Every store has a serial number, and memory remembers the last one at each place. Two kinds are at risk: a store
-//! that another wave still had in flight when it came to the last barrier, and a load into LDS of the same wave.
+//! A barrier does not order memory: a wave must wait for its stores before it arrives, or the others may load the old
+//! value afterwards. Nor does the scalar cache see vector stores. To find such loads, every store instruction that runs
+//! gets a [`StoreId`], and shadow memory records the last store to each byte of LDS and each dword of global memory. A
+//! load then looks up the stores that it reads from.
 
-use std::ops::Range;
+use super::waits::{Footprint, InFlight};
+use crate::base::fault::{Checked, finding};
+use crate::decode::Program;
+use crate::exec::Wave;
+use crate::exec::memory::{GlobalMemory, Location};
 
-use super::waits::{Footprint, Waits};
-use crate::fault::{Checked, Finding, finding};
-use crate::program::Program;
-use crate::wave::Wave;
+/// One execution of a store instruction. Later ones are greater, and the low bits hold the index of the wave.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct StoreId(u32);
 
-/// The low bits of a serial number are the index of the wave.
-const WAVE_BITS: u32 = 31;
+impl StoreId {
+    const NONE: StoreId = StoreId(0);
+    const WAVE_MASK: u32 = 31;
 
-/// A store that was in flight at a barrier.
-struct Unsettled {
-    serial: u32,
-    wave: u32,
+    fn next(self, wave: &Wave) -> StoreId {
+        StoreId((self.0 | StoreId::WAVE_MASK).wrapping_add(1) | wave.index)
+    }
+
+    fn wave(self) -> u32 {
+        self.0 & StoreId::WAVE_MASK
+    }
+}
+
+/// A store that was still in flight when its wave arrived at a barrier.
+struct UnfencedStore {
+    id: StoreId,
+    /// How many barriers the wave had arrived at, with this one.
     barrier: u64,
     address: usize,
 }
 
-#[derive(Default)]
+/// The last store to each whole dword of a region of global memory.
+struct RegionShadow {
+    dwords: usize,
+    /// Empty until the first store.
+    writers: Vec<StoreId>,
+}
+
 pub struct StoreOrder {
-    /// That of the latest store, that of the last one before this workgroup, and before its last two barriers.
-    pub serial: u32,
-    before_workgroup: u32,
-    before_barrier: [u32; 2],
-    /// The serial number of each byte of LDS.
-    lds: Vec<u32>,
-    unsettled: Vec<Unsettled>,
+    latest: StoreId,
+    /// The last store before this workgroup started.
+    before_workgroup: StoreId,
+    /// The last store before each of the two latest barriers, by the parity of the barrier's count.
+    before_barrier: [StoreId; 2],
+    lds: Vec<StoreId>,
+    global: Vec<RegionShadow>,
+    unfenced: Vec<UnfencedStore>,
     /// The waves of a workgroup can be on two CUs, so they do not see each other's global accesses in order.
-    spans_two_units: bool,
+    is_wgp_mode: bool,
 }
 
 impl StoreOrder {
-    pub fn new(lds_size: usize, spans_two_units: bool) -> StoreOrder {
-        StoreOrder { lds: vec![0; lds_size], spans_two_units, ..StoreOrder::default() }
-    }
-
-    /// Returns whether the numbers start again, so that global memory must forget the old ones.
-    pub fn start_workgroup(&mut self) -> bool {
-        let starts_again = self.serial > u32::MAX / 2;
-        if starts_again {
-            self.serial = 0;
-            self.lds.fill(0);
+    pub fn new(global: &GlobalMemory, lds_size: usize, is_wgp_mode: bool) -> StoreOrder {
+        let shadows = global
+            .regions
+            .iter()
+            .map(|region| RegionShadow { dwords: region.bytes.len().div_ceil(4), writers: Vec::new() });
+        StoreOrder {
+            latest: StoreId::NONE,
+            before_workgroup: StoreId::NONE,
+            before_barrier: [StoreId::NONE; 2],
+            lds: vec![StoreId::NONE; lds_size],
+            global: shadows.collect(),
+            unfenced: Vec::new(),
+            is_wgp_mode,
         }
-        (self.before_workgroup, self.before_barrier) = (self.serial, [self.serial; 2]);
-        self.unsettled.clear();
-        starts_again
     }
 
-    pub fn begin_store(&mut self, wave: &Wave) -> u32 {
-        self.serial = (self.serial | WAVE_BITS).wrapping_add(1) | wave.index;
-        self.serial
+    pub fn start_workgroup(&mut self) {
+        // Stores of earlier workgroups do not matter, so the ids can start again here before they overflow.
+        if self.latest.0 > u32::MAX / 2 {
+            self.latest = StoreId::NONE;
+            self.lds.fill(StoreId::NONE);
+            self.forget_global_stores();
+        }
+        (self.before_workgroup, self.before_barrier) = (self.latest, [self.latest; 2]);
+        self.unfenced.clear();
     }
 
-    /// Whether a wave is entitled to see a store of its workgroup: one of its own, or one before a barrier.
-    pub fn is_ordered_before(&self, serial: u32, wave: &Wave) -> bool {
+    pub(super) fn forget_global_stores(&mut self) {
+        for shadow in &mut self.global {
+            shadow.writers.clear();
+        }
+    }
+
+    pub(super) fn begin_store(&mut self, wave: &Wave) -> StoreId {
+        self.latest = self.latest.next(wave);
+        self.latest
+    }
+
+    /// Notes that the current store has written some bytes.
+    #[inline(always)]
+    pub(super) fn record(&mut self, location: Location, bytes: usize) {
+        match location {
+            Location::Lds { offset } => self.lds[offset..offset + bytes].fill(self.latest),
+            Location::Global { region, offset } if bytes >= 4 => {
+                let shadow = &mut self.global[region];
+                if shadow.writers.is_empty() {
+                    shadow.writers = vec![StoreId::NONE; shadow.dwords];
+                }
+                shadow.writers[offset / 4..][..bytes / 4].fill(self.latest);
+            }
+            Location::Global { .. } | Location::Scratch { .. } => {}
+        }
+    }
+
+    /// The last stores to some bytes.
+    pub(super) fn last_writers(&self, location: Location, bytes: usize) -> &[StoreId] {
+        match location {
+            Location::Lds { offset } => &self.lds[offset.min(self.lds.len())..(offset + bytes).min(self.lds.len())],
+            Location::Global { region, offset } => {
+                self.global[region].writers.get(offset / 4..(offset + bytes).div_ceil(4)).unwrap_or_default()
+            }
+            Location::Scratch { .. } => &[],
+        }
+    }
+
+    /// Whether some dwords of global memory hold a store that `wave` is entitled to see: one of its own, or one of its
+    /// workgroup from before a barrier.
+    pub(super) fn has_visible_store(&self, location: Location, dwords: usize, wave: &Wave) -> bool {
+        let Location::Global { region, offset } = location else { return false };
         let barrier = self.before_barrier[wave.barriers_awaited as usize % 2];
-        serial > self.before_workgroup && (serial & WAVE_BITS == wave.index || serial <= barrier)
+        let mut writers = self.global[region].writers.iter().skip(offset / 4).take(dwords);
+        writers.any(|&id| id > self.before_workgroup && (id.wave() == wave.index || id <= barrier))
     }
 
-    #[inline]
-    pub fn stored_to_lds(&mut self, bytes: Range<usize>) {
-        self.lds[bytes].fill(self.serial);
-    }
-
-    pub fn arrive(&mut self, wave: &Wave, waits: &Waits) {
+    /// Notes which stores a wave has in flight as it arrives at a barrier.
+    pub(super) fn signal_barrier<'a>(&mut self, wave: &Wave, in_flight: impl Iterator<Item = &'a InFlight<'a>>) {
         let barrier = wave.barriers_signalled;
-        self.before_barrier[barrier as usize % 2] = self.serial;
-        self.unsettled.retain(|store| store.barrier + 1 >= barrier);
-        for store in waits.stores() {
-            if let Footprint::Store { serial, lds, scratch: false } = store.footprint
-                && (lds || self.spans_two_units)
+        self.before_barrier[barrier as usize % 2] = self.latest;
+        self.unfenced.retain(|store| store.barrier + 1 >= barrier);
+        for store in in_flight {
+            if let Footprint::Store { id, lds, scratch: false } = store.footprint
+                && (lds || self.is_wgp_mode)
             {
-                self.unsettled.push(Unsettled { serial, wave: wave.index, barrier, address: store.step.address });
+                self.unfenced.push(UnfencedStore { id, barrier, address: store.instruction.address });
             }
         }
     }
 
     #[inline]
-    pub fn needs_watching(&self, waits: &Waits) -> bool {
-        !self.unsettled.is_empty() || waits.has_loads_into_lds()
+    pub(super) fn has_unfenced(&self) -> bool {
+        !self.unfenced.is_empty()
     }
 
-    pub fn lds_writers(&self, bytes: Range<usize>) -> &[u32] {
-        &self.lds[bytes.start.min(self.lds.len())..bytes.end.min(self.lds.len())]
-    }
-
-    /// Fails if one of `writers` is a load into LDS that is still in flight.
-    pub fn check_own(writers: &[u32], waits: &Waits, program: &Program) -> Checked {
-        let mut loads = waits.stores().filter(|store| store.step.loads_into_lds);
-        match loads.find(|load| matches!(load.footprint, Footprint::Store { serial, .. } if writers.contains(&serial)))
-        {
-            Some(load) => Err(finding!(
-                Wait,
-                "LDS is used before {}, which fills it, has been waited for",
-                program.mention(load.step)
-            )),
-            None => Ok(()),
+    /// Fails if one of `writers` is a store that another wave had in flight at the barrier that `wave` last passed.
+    pub(super) fn check_unfenced(&self, writers: &[StoreId], wave: &Wave, program: &Program) -> Checked {
+        for &UnfencedStore { id, barrier, address } in &self.unfenced {
+            if id.wave() != wave.index && barrier == wave.barriers_awaited && writers.contains(&id) {
+                let (other, store) = (id.wave(), program.text(address));
+                return Err(finding!(
+                    Wait,
+                    "this loads what wave {other} stored with `{store}` at {address:#x}, and did not wait for before the barrier"
+                ));
+            }
         }
-    }
-
-    /// A warning if one of `writers` is another wave's unsettled store. The source may lack the fence, so it is no error.
-    pub fn check_others(&self, writers: &[u32], wave: &Wave, program: &Program) -> Option<Box<Finding>> {
-        let mut others =
-            self.unsettled.iter().filter(|store| store.wave != wave.index && store.barrier == wave.barriers_awaited);
-        let Unsettled { wave, address, .. } = others.find(|store| writers.contains(&store.serial))?;
-        let store = program.text(*address);
-        Some(finding!(
-            Wait,
-            "this loads what wave {wave} stored with `{store}` at {address:#x}, and did not wait for before the barrier"
-        ))
+        Ok(())
     }
 }

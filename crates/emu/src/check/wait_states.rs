@@ -1,320 +1,426 @@
-//! The hazards of gfx9 and gfx10: pairs of instructions that need a number of others between them.
+//! Finds the hazards of gfx9 and gfx10, where some pairs of instructions need a number of wait states between them.
 //!
-//! Each instruction is held against the ones that the wave ran just before it. It remembers a hash of the last
-//! history that passed, so a loop pays for the rules once.
+//! Any instruction is one wait state, and `s_nop N` is N + 1. Each instruction is paired with those that the wave ran
+//! just before it, and the pair is looked up in [`RULES`], or in `mfma` if it starts with an MFMA.
+//!
+//! That is too slow to do every time. So the wave keeps a rolling hash of its recent instructions, each instruction
+//! remembers the last hash with which it passed, and a loop pays for the rules only in its first iterations.
 
-use wavec_isa::{Class, Family, Flags, Form, Mods, Op, Operand, SdwaSel, Target};
+use std::cell::Cell;
 
-use crate::alu::Type;
-use crate::exec::Action;
-use crate::exec::matrix::{Element, Product};
-use crate::fault::{Checked, Warnings, finding};
-use crate::program::{Program, Step, scalar_set};
-use crate::wave::{EXEC, M0, VCC};
+use wavec_isa::{Class, Flags, Form, Hwreg, Mods, Op, Operand, SdwaSel};
 
-/// More than any rule asks for.
+use super::{mfma, xnack};
+use crate::alu::{Type, is_dot_product};
+use crate::base::fault::Severity::{self, Error, Warning};
+use crate::base::fault::{Checked, Warnings, finding};
+use crate::base::hardware::Feature::{self, *};
+use crate::base::registers::{EXEC, M0, VCC};
+use crate::decode::memory::{Access, AccessKind, vmem_data};
+use crate::decode::{Instruction, Operation, Program, scalar_set};
+
+/// How many instructions a wave remembers: more than any rule asks for.
 const HISTORY: usize = 32;
-/// The most that a rule asks for, but after an MFMA.
-const SHORT: u32 = 5;
 const HASH_FACTOR: u64 = 0x9e37_79b9_7f4a_7c15;
+/// LLVM 22 looks back no further than this many wait states (llvm-project pull 222040).
+const LLVM_LOOKBACK: u32 = 19;
 
-/// The wait states that a rule asks for.
-#[derive(Clone, Copy, Default)]
-struct Need {
-    states: u32,
-    why: &'static str,
-    /// LLVM 22 does not know the rule.
-    is_new: bool,
+/// On processors with `feature`, a pair that meets `trigger` needs `wait_states` between its instructions.
+struct Rule {
+    feature: Feature,
+    trigger: fn(&Pair) -> bool,
+    wait_states: u32,
+    severity: Severity,
+    message: &'static str,
+    /// A function of LLVM's `GCNHazardRecognizer`, or the pull request that added the rule.
+    #[expect(dead_code, reason = "it is there for the reader")]
+    source: &'static str,
 }
 
+/// Where several rules apply, the one with the most wait states counts.
+const RULES: &[Rule] = &[
+    Rule {
+        feature: ManualWaitStates,
+        trigger: |p| p.reads_valu_sgpr() && p.second.class.is_vmem(),
+        wait_states: 5,
+        severity: Error,
+        message: "a memory access reads an SGPR that a VALU wrote",
+        source: "checkVMEMHazards",
+    },
+    Rule {
+        feature: ManualWaitStates,
+        trigger: |p| selects_lane(p.second) && p.valu_wrote(scalar_set(p.second.inst.srcs[1].regs())),
+        wait_states: 4,
+        severity: Error,
+        message: "a VALU wrote the lane number",
+        source: "checkRWLaneHazards",
+    },
+    Rule {
+        feature: ValuSgprForwardingHazard,
+        trigger: |p| p.reads_valu_sgpr() && p.second.class.is_valu(),
+        wait_states: 2,
+        severity: Error,
+        message: "a VALU reads an SGPR that a VALU wrote",
+        source: "checkVALUHazards",
+    },
+    Rule {
+        feature: ManualWaitStates,
+        trigger: |p| p.valu_wrote(3 << VCC) && matches!(p.second.inst.op, Op::v_div_fmas_f32 | Op::v_div_fmas_f64),
+        wait_states: 4,
+        severity: Error,
+        message: "v_div_fmas reads vcc early",
+        source: "checkDivFMasHazards",
+    },
+    Rule {
+        feature: ManualWaitStates,
+        trigger: |p| p.valu_wrote(3 << EXEC) && p.second.inst.form.is_dpp(),
+        wait_states: 5,
+        severity: Error,
+        message: "DPP reads exec early",
+        source: "checkDPPHazards",
+    },
+    Rule {
+        feature: ManualWaitStates,
+        trigger: |p| p.valu_wrote(3 << EXEC) && is_mfma_or_lane_swap(p.second),
+        wait_states: 4,
+        severity: Error,
+        message: "a VALU wrote exec",
+        source: "checkMAIHazards90A, checkPermlaneHazards",
+    },
+    Rule {
+        feature: LaneAccessForwardingHazard,
+        trigger: |p| p.valu_wrote(3 << EXEC) && (selects_lane(p.second) || reads_lane(p.second)),
+        wait_states: 4,
+        severity: Error,
+        message: "a VALU wrote exec",
+        source: "checkVALUHazards",
+    },
+    Rule {
+        feature: ManualWaitStates,
+        trigger: |p| {
+            p.second.inst.form.is_dpp()
+                && (p.reads_valu_vgpr() || (p.rewrites_valu_vgpr() && dpp_keeps_old_value(p.second)))
+        },
+        wait_states: 2,
+        severity: Error,
+        message: "DPP reads its VGPRs early",
+        source: "checkDPPHazards",
+    },
+    Rule {
+        feature: LaneAccessForwardingHazard,
+        trigger: |p| p.reads_valu_vgpr() && reads_lane(p.second),
+        wait_states: 1,
+        severity: Error,
+        message: "a lane is read from a VGPR that a VALU wrote",
+        source: "checkVALUHazards",
+    },
+    Rule {
+        feature: ManualWaitStates,
+        trigger: |p| p.reads_valu_vgpr() && is_mfma_or_lane_swap(p.second),
+        wait_states: 2,
+        severity: Error,
+        message: "this reads its VGPRs early",
+        source: "checkMAIHazards90A, checkPermlaneHazards",
+    },
+    Rule {
+        feature: DgemmDelaysValuHazard,
+        trigger: |p| {
+            p.has_dgemm_between && p.reads_valu_vgpr() && (p.second.class.is_vmem() || p.second.class == Class::Ds)
+        },
+        wait_states: 2,
+        severity: Error,
+        message: "a double-precision MFMA holds back a VALU's result",
+        source: "checkMAIVALUHazards",
+    },
+    Rule {
+        feature: TransForwardingHazard,
+        trigger: |p| {
+            p.first.is_transcendental && p.reads_valu_vgpr() && p.second.class.is_valu() && !p.second.is_transcendental
+        },
+        wait_states: 1,
+        severity: Error,
+        message: "a transcendental result is not forwarded",
+        source: "checkVALUHazards",
+    },
+    Rule {
+        feature: DstSelForwardingHazard,
+        trigger: |p| p.touches_valu_vgpr() && writes_part_of_vgpr(p.first) && p.second.class.is_valu(),
+        wait_states: 1,
+        severity: Error,
+        message: "a write to part of a VGPR is not forwarded",
+        source: "checkVALUHazards",
+    },
+    Rule {
+        feature: DotForwardingHazard,
+        trigger: |p| p.touches_valu_vgpr() && is_dot_product(p.first.inst.op) && !p.only_accumulates(),
+        wait_states: 3,
+        severity: Error,
+        message: "a dot product's result is not ready",
+        source: "checkMAIVALUHazards",
+    },
+    Rule {
+        feature: ManualWaitStates,
+        trigger: |p| p.rewrites_wide_store_data() && !has_sgpr_offset(p.first),
+        wait_states: 1,
+        severity: Error,
+        message: "a wide store is still reading its data",
+        source: "createsVALUHazard",
+    },
+    Rule {
+        feature: LateStoreDataHazard,
+        trigger: |p| p.rewrites_wide_store_data() && !has_sgpr_offset(p.first),
+        wait_states: 2,
+        severity: Error,
+        message: "a wide store is still reading its data",
+        source: "createsVALUHazard",
+    },
+    Rule {
+        feature: LateStoreDataHazard,
+        trigger: |p| p.rewrites_wide_store_data() && has_sgpr_offset(p.first),
+        wait_states: 1,
+        severity: Warning,
+        message: "a wide store is still reading its data",
+        source: "llvm-project pull 197267",
+    },
+    Rule {
+        feature: ManualWaitStates,
+        trigger: |p| p.first.class == Class::Salu && p.first.scalars_written >> M0 & 1 != 0 && reads_m0_early(p.second),
+        wait_states: 1,
+        severity: Error,
+        message: "m0 is not ready",
+        source: "checkReadM0Hazards",
+    },
+    Rule {
+        feature: ManualWaitStates,
+        trigger: |p| p.uses_hwreg_just_set(),
+        wait_states: 2,
+        severity: Error,
+        message: "the hardware register is not ready",
+        source: "checkGetRegHazards, checkSetRegHazards",
+    },
+    Rule {
+        feature: FloatAtomicDenormHazard,
+        trigger: |p| is_float_vmem_atomic(p.first) && p.second.inst.op == Op::s_denorm_mode,
+        wait_states: 3,
+        severity: Error,
+        message: "the denormal mode changes under a float atomic",
+        source: "checkFPAtomicToDenormModeHazard",
+    },
+];
+
+/// Two instructions in the order in which the wave ran them.
+struct Pair<'a> {
+    first: &'a Instruction,
+    second: &'a Instruction,
+    has_dgemm_between: bool,
+}
+
+impl Pair<'_> {
+    /// Whether the first is a VALU instruction that writes any of a set of scalar registers.
+    fn valu_wrote(&self, scalars: u128) -> bool {
+        self.first.class.is_valu() && self.first.scalars_written & scalars != 0
+    }
+
+    fn reads_valu_sgpr(&self) -> bool {
+        self.valu_wrote(self.second.scalars_read)
+    }
+
+    fn reads_valu_vgpr(&self) -> bool {
+        self.first.class.is_valu() && self.second.reads.iter().any(|&read| self.first.writes_vector(read))
+    }
+
+    fn rewrites_valu_vgpr(&self) -> bool {
+        let result = self.first.inst.defs[0];
+        self.first.class.is_valu() && result.is_vector() && self.second.writes_to(result)
+    }
+
+    fn touches_valu_vgpr(&self) -> bool {
+        self.reads_valu_vgpr() || self.rewrites_valu_vgpr()
+    }
+
+    /// Whether both have the same opcode, and the second does not multiply the result of the first.
+    fn only_accumulates(&self) -> bool {
+        let (first, second) = (&self.first.inst, &self.second.inst);
+        first.op == second.op && !second.srcs[..2].iter().any(|source| source.overlaps(first.defs[0]))
+    }
+
+    /// Whether the first is a VMEM store of over 64 bits, and the second a VALU instruction that overwrites its data.
+    fn rewrites_wide_store_data(&self) -> bool {
+        let is_store = self.first.class.is_vmem() && self.first.inst.op.info().flags.has(Flags::STORES);
+        let data = if is_store { vmem_data(&self.first.inst) } else { Operand::None };
+        data.regs().len() > 2 && self.second.class.is_valu() && self.second.writes_to(data)
+    }
+
+    fn uses_hwreg_just_set(&self) -> bool {
+        let (first, second) = (&self.first.inst, &self.second.inst);
+        let is_setreg = |op: Op| matches!(op, Op::s_setreg_b32 | Op::s_setreg_imm32_b32);
+        is_setreg(first.op)
+            && (is_setreg(second.op) || second.op == Op::s_getreg_b32)
+            && Hwreg::unpack(first.mods.offset).id == Hwreg::unpack(second.mods.offset).id
+    }
+}
+
+fn selects_lane(instruction: &Instruction) -> bool {
+    matches!(instruction.inst.op, Op::v_readlane_b32 | Op::v_writelane_b32)
+}
+
+fn reads_lane(instruction: &Instruction) -> bool {
+    matches!(instruction.inst.op, Op::v_readlane_b32 | Op::v_readfirstlane_b32)
+}
+
+fn is_mfma_or_lane_swap(instruction: &Instruction) -> bool {
+    instruction.class == Class::Matrix
+        || matches!(instruction.inst.op, Op::v_permlane16_swap_b32 | Op::v_permlane32_swap_b32)
+}
+
+fn dpp_keeps_old_value(instruction: &Instruction) -> bool {
+    let dpp = instruction.inst.mods.dpp16();
+    !dpp.bound_ctrl || dpp.row_mask & dpp.bank_mask != 15
+}
+
+fn writes_part_of_vgpr(instruction: &Instruction) -> bool {
+    let inst = &instruction.inst;
+    match inst.form {
+        Form::Sdwa => inst.mods.sdwa().dst_sel != SdwaSel::Dword,
+        _ if matches!(inst.op, Op::v_cvt_sr_fp8_f32 | Op::v_cvt_sr_bf8_f32) => inst.mods.op_sel >> 2 != 0,
+        _ => instruction.class == Class::Valu && inst.mods.op_sel & Mods::DST_HI != 0,
+    }
+}
+
+fn has_sgpr_offset(instruction: &Instruction) -> bool {
+    instruction.class == Class::Buffer && instruction.inst.srcs[2].is_scalar_reg()
+}
+
+fn reads_m0_early(instruction: &Instruction) -> bool {
+    let op = instruction.inst.op;
+    matches!(op, Op::s_sendmsg | Op::ds_load_addtid_b32 | Op::ds_store_addtid_b32)
+        || (instruction.class == Class::Salu && op.info().flags.has(Flags::RELATIVE))
+        || instruction.loads_into_lds
+}
+
+fn is_float_vmem_atomic(instruction: &Instruction) -> bool {
+    let Operation::Access(Access { kind: AccessKind::Atomic(atomic), .. }) = instruction.operation else {
+        return false;
+    };
+    instruction.class.is_vmem() && atomic.ty.is_float()
+}
+
+/// The wait states that a pair of instructions needs.
+#[derive(Clone, Copy)]
+pub struct Requirement {
+    pub wait_states: u32,
+    pub severity: Severity,
+    pub message: &'static str,
+}
+
+/// The strictest of the rules that `between` wait states do not satisfy.
+fn unmet_requirement(pair: &Pair, between: u32, program: &Program) -> Option<Requirement> {
+    if let Operation::Matrix(op) = &pair.first.operation {
+        return mfma::requirement(pair.first, op, pair.second, program).filter(|needed| between < needed.wait_states);
+    }
+    let broken =
+        RULES.iter().filter(|rule| between < rule.wait_states && program.has(rule.feature) && (rule.trigger)(pair));
+    let &Rule { wait_states, severity, message, .. } = broken.max_by_key(|rule| rule.wait_states)?;
+    Some(Requirement { wait_states, severity, message })
+}
+
+/// The hash of the last history after which an instruction passed the rules.
+#[derive(Default)]
+pub struct PassedHistory(Cell<u64>);
+
 pub struct WaitStates<'p> {
-    history: [Option<&'p Step>; HISTORY],
+    /// A ring buffer, indexed by `count`.
+    history: [Option<&'p Instruction>; HISTORY],
     count: usize,
-    path: u64,
-    /// The instruction that wrote only half of VCC, if the last one to write it did.
-    stale_vccz: Option<&'p Step>,
+    /// One more than a polynomial hash of the instructions' addresses in host memory. Those are even, so this is odd,
+    /// and never equals a fresh [`PassedHistory`].
+    hash: u64,
+    /// The last instruction to write VCC, if it wrote only half of it.
+    half_vcc_writer: Option<&'p Instruction>,
 }
 
 impl<'p> WaitStates<'p> {
     pub fn new() -> WaitStates<'p> {
-        WaitStates { history: [None; HISTORY], count: 0, path: 1, stale_vccz: None }
+        WaitStates { history: [None; HISTORY], count: 0, hash: 1, half_vcc_writer: None }
     }
 
     #[inline]
-    pub fn check(&mut self, step: &'p Step, program: &Program, warnings: &mut Warnings) -> Checked {
-        if step.cleared_path.get() != self.path {
-            self.check_distances(step, program, warnings)?;
-            check_replay(self.earlier(), step, program, warnings)?;
-            step.cleared_path.set(self.path);
+    pub fn check(
+        &mut self,
+        instruction: &'p Instruction,
+        passed: &PassedHistory,
+        program: &Program,
+        warnings: &mut Warnings,
+    ) -> Checked {
+        if passed.0.get() != self.hash {
+            self.check_distances(instruction, program, warnings)?;
+            xnack::check_replay(self.earlier(), instruction, program, warnings)?;
+            passed.0.set(self.hash);
         }
-        let identity = |step: &Step| std::ptr::from_ref(step).addr() as u64;
-        let oldest = self.history[self.count % HISTORY].replace(step).map_or(0, identity);
+        self.push(instruction);
+        self.check_vccz(instruction, program)
+    }
+
+    #[inline]
+    fn push(&mut self, instruction: &'p Instruction) {
+        const OLDEST_FACTOR: u64 = HASH_FACTOR.wrapping_pow(HISTORY as u32);
+        let identity = |instruction: &Instruction| std::ptr::from_ref(instruction).addr() as u64;
+        let oldest = self.history[self.count % HISTORY].replace(instruction).map_or(0, identity);
         self.count += 1;
-        let kept = (self.path - 1)
-            .wrapping_mul(HASH_FACTOR)
-            .wrapping_sub(oldest.wrapping_mul(const { HASH_FACTOR.wrapping_pow(HISTORY as u32) }));
-        // Addresses are even, so the path is odd, and never that of a new instruction.
-        self.path = kept.wrapping_add(identity(step)) + 1;
-        match (step.scalars_written >> VCC & 3, step.inst.op) {
-            (0, Op::s_cbranch_vccz | Op::s_cbranch_vccnz) if program.target.family() < Family::Gfx1030 => {
-                if let Some(writer) = self.stale_vccz {
-                    return Err(finding!(
-                        Hazard,
-                        "vccz is stale, because {} wrote only half of vcc",
-                        program.mention(writer)
-                    ));
+        let kept = (self.hash - 1).wrapping_mul(HASH_FACTOR).wrapping_sub(oldest.wrapping_mul(OLDEST_FACTOR));
+        self.hash = kept.wrapping_add(identity(instruction)) + 1;
+    }
+
+    /// No number of wait states fixes a stale `vccz`: VCC has to be written whole. Source: `SIInsertWaitcnts` in LLVM.
+    #[inline]
+    fn check_vccz(&mut self, instruction: &'p Instruction, program: &Program) -> Checked {
+        match instruction.scalars_written >> VCC & 0b11 {
+            0b00 => {
+                if matches!(instruction.inst.op, Op::s_cbranch_vccz | Op::s_cbranch_vccnz)
+                    && let Some(writer) = self.half_vcc_writer
+                    && program.has(StaleVcczHazard)
+                {
+                    let writer = program.describe(writer);
+                    return Err(finding!(Hazard, "vccz is stale, because {writer} wrote only half of vcc"));
                 }
             }
-            (0, _) => {}
-            (halves, _) => self.stale_vccz = (halves != 3).then_some(step),
+            0b11 => self.half_vcc_writer = None,
+            _ => self.half_vcc_writer = Some(instruction),
         }
         Ok(())
     }
 
     /// The instructions before this one, the latest first.
-    fn earlier(&self) -> impl Iterator<Item = &'p Step> {
+    fn earlier(&self) -> impl Iterator<Item = &'p Instruction> {
         (1..=HISTORY).map_while(|back| self.history[(self.count + HISTORY - back) % HISTORY])
     }
 
     #[cold]
-    fn check_distances(&self, second: &Step, program: &Program, warnings: &mut Warnings) -> Checked {
-        let (target, mut between, mut crosses_call, mut has_double_mfma) = (program.target, 0, false, false);
+    fn check_distances(&self, second: &Instruction, program: &Program, warnings: &mut Warnings) -> Checked {
+        let max_wait_states = RULES.iter().map(|rule| rule.wait_states).max().unwrap_or(0);
+        let (mut between, mut crosses_call, mut has_dgemm_between) = (0, false, false);
         for first in self.earlier() {
-            let need = match &first.action {
-                Action::Matrix(product) => after_mfma(first, product, second, target),
-                _ if between >= SHORT => Need::default(),
-                _ if target.family() != Family::Gfx1030 => after_other(first, second, has_double_mfma, target),
-                _ if first.class.is_valu() || first.counted.is_wait => break,
-                _ => before_denormal_mode(first, second),
-            };
-            if between < need.states {
-                let Need { states, why, is_new } = need;
-                let plural = if states == 1 { "" } else { "s" };
+            // That hazard, the only one of its processors, ends at any VALU instruction or wait.
+            if program.has(FloatAtomicDenormHazard) && (first.class.is_valu() || first.counters.is_wait) {
+                break;
+            }
+            if (between < max_wait_states || first.class == Class::Matrix)
+                && let Some(needed) = unmet_requirement(&Pair { first, second, has_dgemm_between }, between, program)
+            {
+                let Requirement { wait_states, severity, message } = needed;
+                let (plural, first) = (if wait_states == 1 { "" } else { "s" }, program.describe(first));
                 let found = finding!(
                     Hazard,
-                    "{why}: this needs {states} wait state{plural} after {}, and has {between}",
-                    program.mention(first)
+                    "{message}: this needs {wait_states} wait state{plural} after {first}, and has {between}"
                 );
-                // LLVM 22 looks back no further than 19 wait states, and not across calls.
-                if !(is_new || crosses_call || between >= 19) {
-                    return Err(found);
-                }
-                warnings.push(*found);
+                let is_unseen_by_llvm = crosses_call || between >= LLVM_LOOKBACK;
+                let severity = if is_unseen_by_llvm { Warning } else { severity };
+                severity.report(found, warnings)?;
             }
-            between += if first.inst.op == Op::s_nop { (first.inst.mods.offset as u32 & 15) + 1 } else { 1 };
+            between += first.wait_states();
             crosses_call |= matches!(first.inst.op, Op::s_setpc_b64 | Op::s_swappc_b64 | Op::s_call_b64);
-            has_double_mfma |= matches!(&first.action, Action::Matrix(product) if product.result == Type::Double);
+            has_dgemm_between |= matches!(&first.operation, Operation::Matrix(op) if op.result == Type::Double);
         }
         Ok(())
     }
-}
-
-/// The rule that asks for most, of those that apply.
-fn strictest(rules: &[(bool, u32, &'static str)]) -> Need {
-    let found = rules.iter().filter(|rule| rule.0).max_by_key(|rule| rule.1);
-    found.map_or(Need::default(), |&(_, states, why)| Need { states, why, is_new: false })
-}
-
-fn before_denormal_mode(first: &Step, second: &Step) -> Need {
-    let is_float_atomic =
-        first.class.is_vmem() && first.inst.op.name().contains("atomic") && first.inst.op.name().contains("_f");
-    strictest(&[(
-        second.inst.op == Op::s_denorm_mode && is_float_atomic,
-        3,
-        "the denormal mode changes under a float atomic",
-    )])
-}
-
-fn writes_part_of_vgpr(step: &Step) -> bool {
-    let inst = &step.inst;
-    match inst.form {
-        Form::Sdwa => inst.mods.sdwa().dst_sel != SdwaSel::Dword,
-        _ if matches!(inst.op, Op::v_cvt_sr_fp8_f32 | Op::v_cvt_sr_bf8_f32) => inst.mods.op_sel >> 2 != 0,
-        _ => step.class == Class::Valu && inst.mods.op_sel & Mods::DST_HI != 0,
-    }
-}
-
-fn may_keep_old_value(step: &Step) -> bool {
-    let dpp = step.inst.mods.dpp16();
-    !dpp.bound_ctrl || dpp.row_mask & dpp.bank_mask != 15
-}
-
-fn after_other(first: &Step, second: &Step, has_double_mfma: bool, target: Target) -> Need {
-    let (op, family) = (second.inst.op, target.family());
-    if first.class.is_valu() {
-        return after_valu(first, second, has_double_mfma, family);
-    } else if first.class.is_vmem() {
-        let data = first.inst.srcs[if first.class == Class::Buffer { 3 } else { 2 }];
-        let is_wide_store = first.inst.op.info().flags.has(Flags::STORES) && data.regs().len() > 2;
-        let is_new = first.class == Class::Buffer && first.inst.srcs[2].is_scalar_reg();
-        let states = 1 + u32::from(family >= Family::Gfx942) - u32::from(is_new);
-        let applies = is_wide_store && second.class.is_valu() && second.writes_to(data);
-        return Need { is_new, ..strictest(&[(applies, states, "a wide store is still reading its data")]) };
-    }
-    let needs_m0 = op == Op::s_sendmsg
-        || op.name().starts_with("s_movrel")
-        || op.name().contains("addtid")
-        || second.loads_into_lds;
-    let sets = |op: Op| matches!(op, Op::s_setreg_b32 | Op::s_setreg_imm32_b32);
-    let same_register = (first.inst.mods.offset ^ second.inst.mods.offset) & 63 == 0;
-    strictest(&[
-        (first.class == Class::Salu && first.scalars_written >> M0 & 1 != 0 && needs_m0, 1, "m0 is not ready"),
-        (
-            sets(first.inst.op) && (sets(op) || op == Op::s_getreg_b32) && same_register,
-            2,
-            "the hardware register is not ready",
-        ),
-    ])
-}
-
-fn after_valu(first: &Step, second: &Step, has_double_mfma: bool, family: Family) -> Need {
-    let (inst, op) = (&second.inst, second.inst.op);
-    let (is_cdna, is_cdna3) = (family >= Family::Gfx90a, family >= Family::Gfx942);
-    let (is_valu, is_mfma, is_dpp) = (second.class.is_valu(), second.class == Class::Matrix, inst.form.is_dpp());
-    let reads_sgpr = first.scalars_written & second.scalars_read != 0;
-    let writes_exec = first.scalars_written >> EXEC != 0;
-    let result = if first.inst.defs[0].is_vector() { first.inst.defs[0] } else { Operand::None };
-    let reads_vgpr = first
-        .writes
-        .iter()
-        .any(|written| written.is_vector() && second.reads.iter().any(|read| read.shared(*written).is_some()));
-    let rewrites_vgpr = second.writes_to(result);
-    let picks_lane = matches!(op, Op::v_readlane_b32 | Op::v_writelane_b32);
-    let reads_lane = matches!(op, Op::v_readlane_b32 | Op::v_readfirstlane_b32);
-    let is_swap = matches!(op, Op::v_permlane16_swap_b32 | Op::v_permlane32_swap_b32);
-    let is_memory = second.class.is_vmem() || second.class == Class::Ds;
-    let is_dot = is_cdna && first.inst.op.name().starts_with("v_dot");
-    let accumulates = first.inst.op == op && !inst.srcs[..2].iter().any(|source| source.overlaps(result));
-    strictest(&[
-        (reads_sgpr && second.class.is_vmem(), 5, "a memory access reads an SGPR that a VALU wrote"),
-        (picks_lane && first.scalars_written & scalar_set(inst.srcs[1].regs()) != 0, 4, "a VALU wrote the lane number"),
-        (is_cdna3 && reads_sgpr && is_valu, 2, "a VALU reads an SGPR that a VALU wrote"),
-        (
-            first.scalars_written >> VCC & 3 != 0 && matches!(op, Op::v_div_fmas_f32 | Op::v_div_fmas_f64),
-            4,
-            "v_div_fmas reads vcc early",
-        ),
-        (writes_exec && is_dpp, 5, "DPP reads exec early"),
-        (writes_exec && (is_mfma || is_swap || (is_cdna3 && (picks_lane || reads_lane))), 4, "a VALU wrote exec"),
-        (is_dpp && (reads_vgpr || (rewrites_vgpr && may_keep_old_value(second))), 2, "DPP reads its VGPRs early"),
-        (is_cdna3 && reads_vgpr && reads_lane, 1, "a lane is read from a VGPR that a VALU wrote"),
-        (reads_vgpr && (is_mfma || is_swap), 2, "this reads its VGPRs early"),
-        (
-            family == Family::Gfx90a && has_double_mfma && reads_vgpr && is_memory,
-            2,
-            "a double-precision MFMA holds back a VALU's result",
-        ),
-        (
-            is_cdna3 && first.is_transcendental && reads_vgpr && is_valu && !second.is_transcendental,
-            1,
-            "a transcendental result is not forwarded",
-        ),
-        (
-            is_cdna3 && is_valu && (reads_vgpr || rewrites_vgpr) && writes_part_of_vgpr(first),
-            1,
-            "a write to part of a VGPR is not forwarded",
-        ),
-        (is_dot && (reads_vgpr || rewrites_vgpr) && !accumulates, 3, "a dot product's result is not ready"),
-    ])
-}
-
-/// The kinds of MFMA that the rules tell apart.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Mfma {
-    Double,
-    /// From gfx942 on, one with plain `f32` inputs.
-    Single,
-    Other,
-}
-
-impl Mfma {
-    fn of(product: &Product, family: Family) -> Mfma {
-        match product.inputs[0] {
-            Element::Plain(Type::Double) => Mfma::Double,
-            Element::Plain(Type::Single) if family >= Family::Gfx942 => Mfma::Single,
-            _ => Mfma::Other,
-        }
-    }
-}
-
-fn after_mfma(first: &Step, product: &Product, second: &Step, target: Target) -> Need {
-    let (family, passes, result) = (target.family(), product.passes(target), first.inst.defs[0]);
-    let (kind, is_small, is_gfx950) = (Mfma::of(product, family), product.size == 4, family == Family::Gfx950);
-    let late = u32::from(is_gfx950 && passes != 2);
-    // Until a VALU may read the result, until a memory access may, and until a VALU may write it.
-    let (valu_read, memory_read, valu_write) = match kind {
-        Mfma::Double if is_small => (6, 9, 6),
-        Mfma::Double => (if is_gfx950 { 19 } else { 11 }, 18, 11),
-        Mfma::Single => (passes + 2, passes + 2, passes + 2),
-        Mfma::Other => (passes + 3 + late, passes + 3 + late, passes + 3 + late),
-    };
-    let sources = &second.inst.srcs;
-    let reads = |sources: &[Operand]| sources.iter().any(|source| source.overlaps(result));
-    let not_ready = "an MFMA's result is not ready";
-    let Action::Matrix(next) = &second.action else {
-        let is_valu = second.class.is_valu();
-        let is_fma = matches!(second.inst.op, Op::v_fma_f64 | Op::v_fmac_f64);
-        return strictest(&[
-            (reads(sources), if is_valu { valu_read } else { memory_read }, not_ready),
-            (is_valu && second.writes_to(result), valu_write, "an MFMA has yet to write this register"),
-            (
-                is_valu && kind == Mfma::Other && second.writes_to(product.addend(&first.inst)),
-                passes - 1,
-                "an MFMA is still reading its addend",
-            ),
-            (kind == Mfma::Double && is_fma, 2, "a double-precision MFMA still has the FMA unit"),
-        ]);
-    };
-    let (is_same, factors) = (next.addend(&second.inst) == result, if next.is_sparse { 3 } else { 2 });
-    let addend = match (kind, Mfma::of(next, family)) {
-        (Mfma::Double, _) if is_same => 4 * u32::from(is_small),
-        _ if is_same => 2 * u32::from(passes == 2 && family >= Family::Gfx942),
-        (Mfma::Double | Mfma::Single, Mfma::Other) => 0,
-        (Mfma::Double, _) if is_small => 4,
-        (Mfma::Double, _) => 9 + 8 * u32::from(is_gfx950),
-        (Mfma::Single, _) => passes,
-        (Mfma::Other, next) if family == Family::Gfx90a => passes + u32::from(next == Mfma::Double),
-        (Mfma::Other, Mfma::Other) => passes + 1 + u32::from(is_gfx950),
-        (Mfma::Other, _) => passes + 1 + late,
-    };
-    strictest(&[(reads(&sources[..factors]), valu_read, not_ready), (reads(&sources[factors..]), addend, not_ready)])
-}
-
-/// Under XNACK a run of adjacent accesses can be replayed whole, so it must not destroy its own inputs.
-#[cold]
-fn check_replay<'p>(
-    earlier: impl Iterator<Item = &'p Step>,
-    step: &'p Step,
-    program: &Program,
-    warnings: &mut Warnings,
-) -> Checked {
-    /// How many earlier accesses LLVM 22 is sure to look at.
-    const SEEN_BY_LLVM: usize = 5;
-    let is_access = |step: &Step| step.class == Class::Smem || step.class.is_vmem();
-    if !program.target.xnack.may_be_on() || !is_access(step) {
-        return Ok(());
-    }
-    let destroys = |writer: &Step, reader: &Step| {
-        writer.writes.iter().any(|written| reader.reads.iter().any(|read| read.shared(*written).is_some()))
-    };
-    let run = earlier.take_while(|other| is_access(other) && other.class.is_vmem() == step.class.is_vmem());
-    // It also overlooks a run that has no load yet.
-    let mut has_load = false;
-    for (distance, other) in run.enumerate() {
-        has_load |= !other.writes.is_empty();
-        let harm = if step.inst.op.info().flags.has(Flags::STORES) && !step.loads_into_lds && !other.writes.is_empty() {
-            "the store may have changed what is loaded"
-        } else if destroys(step, other) || destroys(other, step) || destroys(step, step) || destroys(other, other) {
-            "a result has overwritten an address"
-        } else {
-            continue;
-        };
-        let found =
-            finding!(Hazard, "under XNACK this can be replayed together with {}, after {harm}", program.mention(other));
-        if distance < SEEN_BY_LLVM && has_load {
-            return Err(found);
-        }
-        warnings.push(*found);
-    }
-    Ok(())
 }

@@ -1,318 +1,266 @@
-//! The wait counters: what is in flight, and which waits prove that it has landed.
+//! Finds uses of a load's result that no wait protects.
 //!
-//! An access takes effect at once in the emulator. It counts as finished only when a wait leaves it no other choice.
+//! A memory operation increments a counter when it issues and decrements it when it finishes, and a wait stalls until
+//! the counter is at most some limit. The emulator keeps a queue of operations in flight for each counter. An operation
+//! leaves its queue only when a wait proves that it has finished: if the operations on the counter finish in order, a
+//! wait for N retires all but the last N, and otherwise only a wait for 0 retires any.
+//!
+//! Source: `SIInsertWaitcnts` in LLVM.
 
 use std::collections::VecDeque;
 use std::ops::Range;
 
-use wavec_isa::{Class, Flags, Generation, Inst, Op, Reg, Target, Waitcnt};
+use wavec_isa::{Class, Op, Reg};
 
-use crate::exec::Action;
-use crate::fault::{Checked, finding};
-use crate::program::{Program, SLOTS, Span, Step};
-use crate::wave::register_name;
+use super::store_order::StoreId;
+use crate::base::fault::{Checked, finding};
+use crate::base::hardware::Feature;
+use crate::base::registers::register_name;
+use crate::decode::counters::{Counter, PerCounter, wait_limits};
+use crate::decode::memory::RegHalf;
+use crate::decode::{Instruction, Operation, Program, REG_TABLE_SIZE, RegRange};
 
-/// No counter goes above 63, so with this many later accesses issued the oldest has finished.
-const MOST_IN_FLIGHT: usize = 128;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Counter {
-    /// `vmcnt` or `loadcnt`.
-    Load,
-    /// `vscnt` or `storecnt`.
-    Store,
-    /// `lgkmcnt` or `dscnt`.
-    Ds,
-    /// `kmcnt`.
-    Scalar,
-}
-
-const COUNTERS: [Counter; 4] = [Counter::Load, Counter::Store, Counter::Ds, Counter::Scalar];
-
-impl Counter {
-    fn name(self, target: Target) -> &'static str {
-        let names = match target.generation() {
-            Generation::Gfx12 => ["loadcnt", "storecnt", "dscnt", "kmcnt"],
-            _ => ["vmcnt", "vscnt", "lgkmcnt", "lgkmcnt"],
-        };
-        names[self as usize]
-    }
-}
-
-/// What an instruction has to do with the counters.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Counted {
-    pub is_wait: bool,
-    pub is_counted: bool,
-    /// For each counter: how many accesses a wait leaves in flight, and whether an access counts on it.
-    limits: [Option<u8>; 4],
-    counts_on: [bool; 4],
-    /// It can finish before earlier accesses on its counter.
-    overtakes: bool,
-}
-
-impl Counted {
-    pub fn of(inst: &Inst, target: Target) -> Counted {
-        let (info, generation) = (inst.op.info(), target.generation());
-        let store = if generation == Generation::Gfx9 { Counter::Load } else { Counter::Store };
-        let scalar = if generation == Generation::Gfx12 { Counter::Scalar } else { Counter::Ds };
-        let vmem = if info.flags.has(Flags::STORES) && inst.defs[0].is_none() && !loads_into_lds(inst) {
-            store
-        } else {
-            Counter::Load
-        };
-        let (counters, overtakes): (&[Counter], bool) = match (inst.op, info.class) {
-            (Op::s_sendmsg | Op::s_sendmsg_rtn_b32 | Op::s_sendmsg_rtn_b64, _) => (&[scalar], true),
-            (Op::buffer_wbl2 | Op::global_inv, _) => (&[Counter::Load], false),
-            (Op::global_wb | Op::global_wbinv, _) => (&[Counter::Store], false),
-            (_, Class::Smem) if inst.defs[0].is_some() => (&[scalar], true),
-            (Op::ds_nop, _) => (&[], false),
-            (_, Class::Ds) => (&[Counter::Ds], false),
-            (_, Class::Flat) => (&[vmem, Counter::Ds], generation == Generation::Gfx9),
-            (_, class) if class.is_vmem() && info.flags.has(Flags::LOADS | Flags::STORES) => (&[vmem], false),
-            _ => (&[], false),
-        };
-        let limits = limits(inst, target);
-        Counted {
-            is_wait: limits.iter().any(Option::is_some),
-            is_counted: !counters.is_empty(),
-            limits,
-            counts_on: COUNTERS.map(|counter| counters.contains(&counter)),
-            overtakes,
-        }
-    }
-}
-
-pub fn loads_into_lds(inst: &Inst) -> bool {
-    inst.mods.lds || inst.op.info().flags.has(Flags::TO_LDS)
-}
-
-fn limits(inst: &Inst, target: Target) -> [Option<u8>; 4] {
-    // The largest count of a field waits for nothing.
-    let below = |count: u8, largest: u8| Some(count & largest).filter(|&count| count != largest);
-    let largest_ds = if target.generation() == Generation::Gfx9 { 15 } else { 63 };
-    let [low, high] = (inst.mods.offset as u16).to_le_bytes();
-    // The SOPK waits add a register to their count. Only `null` makes that a count that the emulator can trust.
-    let is_constant = inst.srcs[0].reg().is_none_or(|reg| reg == Reg::NULL);
-    match inst.op {
-        Op::s_waitcnt => {
-            let counts = Waitcnt::unpack(target, inst.mods.offset);
-            [below(counts.vm, 63), None, below(counts.lgkm, largest_ds), None]
-        }
-        Op::s_waitcnt_vmcnt | Op::s_wait_loadcnt if is_constant => [below(low, 63), None, None, None],
-        Op::s_waitcnt_vscnt | Op::s_wait_storecnt if is_constant => [None, below(low, 63), None, None],
-        Op::s_waitcnt_lgkmcnt | Op::s_wait_dscnt if is_constant => [None, None, below(low, 63), None],
-        Op::s_wait_kmcnt => [None, None, None, below(low, 31)],
-        Op::s_wait_loadcnt_dscnt => [below(high, 63), None, below(low, 63), None],
-        Op::s_wait_storecnt_dscnt => [None, below(high, 63), below(low, 63), None],
-        Op::s_wait_idle => [Some(0); 4],
-        _ => [None; 4],
-    }
-}
+/// No counter goes above 63, so with this many later operations issued the oldest has finished.
+const MAX_IN_FLIGHT: usize = 128;
 
 /// Any caller may leave loads in flight, so a function that other modules can call must start by waiting for them.
 pub fn check_function_start(program: &Program, mut address: usize) -> Checked {
-    let target = program.target;
-    let mut owed = [true, false, true, target.generation() == Generation::Gfx12];
-    while let Some(decoded) = program.code_at(address).and_then(|code| wavec_isa::decode(target, code))
-        && decoded.inst.op.name().starts_with("s_wait")
+    let mut is_drained = PerCounter::<bool>::default();
+    while let Ok(decoded) = program.decode(address)
+        && let Some(limits) = wait_limits(program, &decoded.inst)
     {
-        owed.iter_mut().zip(limits(&decoded.inst, target)).for_each(|(owed, limit)| *owed &= limit != Some(0));
+        for counter in Counter::ALL {
+            is_drained[counter] |= limits[counter] == Some(0);
+        }
         address += decoded.size as usize;
     }
-    match COUNTERS.into_iter().find(|&counter| owed[counter as usize]) {
-        Some(counter) => {
-            Err(finding!(Convention, "the callee must start by waiting for {} to be 0", counter.name(target)))
+    for counter in [Counter::Load, Counter::Ds, Counter::of_scalar_loads(program)] {
+        if !is_drained[counter] {
+            return Err(finding!(Convention, "the callee must start by waiting for {} to be 0", counter.name(program)));
         }
-        None => Ok(()),
     }
+    Ok(())
 }
 
-/// The memory that an access touches, as far as other checks ask.
+/// The memory that an operation touches, as far as other checks need to know.
 #[derive(Clone, Debug, Default)]
 pub enum Footprint {
     #[default]
     None,
     ScalarLoad(Range<u64>),
-    /// A store with its serial number, and whether any lane of it goes to LDS, or to scratch.
+    /// `lds` and `scratch` say whether any lane writes there.
     Store {
-        serial: u32,
+        id: StoreId,
         lds: bool,
         scratch: bool,
     },
 }
 
 pub struct InFlight<'p> {
-    pub step: &'p Step,
+    pub instruction: &'p Instruction,
     pub footprint: Footprint,
-    /// The estimated cycle at which it lands.
-    finished: u64,
+    /// The estimated cycle at which it finishes.
+    done_at: u64,
 }
 
 #[derive(Default)]
 struct Queue<'p> {
-    accesses: VecDeque<InFlight<'p>>,
-    /// How many of them can overtake.
-    overtaking: usize,
+    operations: VecDeque<InFlight<'p>>,
+    /// How many of them can finish out of order.
+    out_of_order: usize,
 }
 
 pub struct Waits<'p> {
-    queues: [Queue<'p>; 4],
+    queues: PerCounter<Queue<'p>>,
     /// For each register, how many entries of the queues write it.
-    writers: [u16; SLOTS],
-    /// That of the instruction that is running.
-    pub footprint: Footprint,
+    pending_writes: [u16; REG_TABLE_SIZE],
+    /// How many entries of the queues are loads into LDS.
     loads_into_lds: usize,
+    /// That of the instruction that is being executed.
+    pub footprint: Footprint,
 }
 
 impl<'p> Waits<'p> {
     pub fn new() -> Waits<'p> {
-        Waits { queues: Default::default(), writers: [0; SLOTS], footprint: Footprint::None, loads_into_lds: 0 }
+        Waits {
+            queues: PerCounter::default(),
+            pending_writes: [0; REG_TABLE_SIZE],
+            loads_into_lds: 0,
+            footprint: Footprint::None,
+        }
     }
 
-    /// Fails if an instruction touches a register that an access in flight will write.
+    /// Fails if an instruction touches a register that an operation in flight will write.
     #[inline]
-    pub fn check(&self, step: &Step, program: &Program) -> Checked {
-        let writers = step.reading.fold(0, |all, slot| all | self.writers[slot])
-            | step.writing.fold(0, |all, slot| all | self.writers[slot]);
-        if writers == 0 { Ok(()) } else { self.find_conflict(step, program) }
+    pub fn check(&self, instruction: &Instruction, program: &Program) -> Checked {
+        let mut pending = 0;
+        instruction.read_list.visit(|number| pending |= self.pending_writes[number]);
+        instruction.write_list.visit(|number| pending |= self.pending_writes[number]);
+        if pending == 0 { Ok(()) } else { self.find_conflict(instruction, program) }
     }
 
     fn in_flight(&self) -> impl Iterator<Item = (Counter, &InFlight<'p>)> {
-        COUNTERS
+        Counter::ALL
             .into_iter()
-            .flat_map(|counter| self.queues[counter as usize].accesses.iter().map(move |access| (counter, access)))
+            .flat_map(|counter| self.queues[counter].operations.iter().map(move |each| (counter, each)))
     }
 
     #[cold]
-    fn find_conflict(&self, step: &Step, program: &Program) -> Checked {
-        let generation = program.target.generation();
-        for (counter, InFlight { step: load, .. }) in self.in_flight() {
-            let touched = |spans: &[Span]| {
-                spans.iter().find_map(|span| load.writes.iter().find_map(|result| result.shared(*span)))
+    fn find_conflict(&self, instruction: &Instruction, program: &Program) -> Checked {
+        for (counter, InFlight { instruction: load, .. }) in self.in_flight() {
+            let touched = |ranges: &[RegRange]| {
+                ranges.iter().find_map(|&range| load.writes.iter().find_map(|result| result.overlap(range)))
             };
-            let (read, written) = (touched(&step.reads), touched(&step.writes));
+            let (read, written) = (touched(&instruction.reads), touched(&instruction.writes));
             let Some(register) = read.or(written) else { continue };
-            let stays_behind = counter == Counter::Load
-                && step.class.is_vmem()
-                && step.class != Class::Flat
-                && generation != Generation::Gfx12;
-            if (read.is_none() && stays_behind)
-                || (generation == Generation::Gfx11 && use_other_halves(load, step, register))
-            {
+            let writes_after_load = program.has(Feature::VmemWritesInOrder)
+                && counter == Counter::Load
+                && instruction.class.is_vmem()
+                && instruction.class != Class::Flat;
+            if read.is_none() && writes_after_load {
+                continue;
+            }
+            if program.has(Feature::IndependentD16Halves) && use_different_halves(load, instruction, register) {
                 continue;
             }
             let verb = if read.is_some() { "read" } else { "rewritten" };
-            let why = if self.queues[counter as usize].overtaking != 0 {
+            let why = if self.queues[counter].out_of_order != 0 {
                 ", on which only 0 counts while accesses can finish out of order"
             } else {
                 ""
             };
-            let (register, load, counter) =
-                (register_name(register), program.mention(load), counter.name(program.target));
+            let (register, load, counter) = (register_name(register), program.describe(load), counter.name(program));
             return Err(finding!(Wait, "{register} is {verb} before {load} has been waited for, with {counter}{why}"));
         }
         Ok(())
     }
 
+    /// Removes the oldest operation from a counter, and returns the cycle at which it finishes.
     fn retire(&mut self, counter: Counter) -> u64 {
-        let queue = &mut self.queues[counter as usize];
-        let Some(InFlight { step, finished, .. }) = queue.accesses.pop_front() else { return 0 };
-        queue.overtaking -= usize::from(step.counted.overtakes);
-        self.loads_into_lds -= usize::from(step.loads_into_lds);
-        step.writing.fold((), |(), slot| self.writers[slot] -= u16::from(slot < Reg::COUNT));
-        finished
+        let queue = &mut self.queues[counter];
+        let Some(InFlight { instruction, done_at, .. }) = queue.operations.pop_front() else { return 0 };
+        queue.out_of_order -= usize::from(instruction.counters.is_out_of_order);
+        self.loads_into_lds -= usize::from(instruction.loads_into_lds);
+        instruction.write_list.visit(|number| self.pending_writes[number] -= u16::from(number < Reg::COUNT));
+        done_at
     }
 
     /// Applies a wait, and returns the estimated cycle at which it ends.
-    pub fn wait(&mut self, step: &Step) -> u64 {
+    pub fn wait(&mut self, instruction: &Instruction) -> u64 {
         let mut end = 0;
-        for &counter in &COUNTERS {
-            let queue = &self.queues[counter as usize];
-            let Some(limit) =
-                step.counted.limits[counter as usize].filter(|&limit| limit == 0 || queue.overtaking == 0)
-            else {
-                continue;
-            };
-            for _ in usize::from(limit)..queue.accesses.len() {
-                end = end.max(self.retire(counter));
+        for &counter in &Counter::ALL {
+            let queue = &self.queues[counter];
+            if let Some(limit) = instruction.counters.limits[counter]
+                && (limit == 0 || queue.out_of_order == 0)
+            {
+                for _ in usize::from(limit)..queue.operations.len() {
+                    end = end.max(self.retire(counter));
+                }
             }
         }
         end
     }
 
-    /// Counts an access that has just run.
-    pub fn issue(&mut self, step: &'p Step, finished: u64) {
+    /// Puts an operation that has just been executed in flight.
+    pub fn issue(&mut self, instruction: &'p Instruction, done_at: u64) {
         let footprint = std::mem::take(&mut self.footprint);
-        for &counter in COUNTERS.iter().filter(|&&counter| step.counted.counts_on[counter as usize]) {
-            let queue = &mut self.queues[counter as usize];
-            queue.accesses.push_back(InFlight { step, footprint: footprint.clone(), finished });
-            queue.overtaking += usize::from(step.counted.overtakes);
-            self.loads_into_lds += usize::from(step.loads_into_lds);
-            step.writing.fold((), |(), slot| self.writers[slot] += u16::from(slot < Reg::COUNT));
-            if queue.accesses.len() > MOST_IN_FLIGHT {
+        for &counter in &Counter::ALL {
+            if !instruction.counters.increments[counter] {
+                continue;
+            }
+            let queue = &mut self.queues[counter];
+            queue.operations.push_back(InFlight { instruction, footprint: footprint.clone(), done_at });
+            queue.out_of_order += usize::from(instruction.counters.is_out_of_order);
+            self.loads_into_lds += usize::from(instruction.loads_into_lds);
+            instruction.write_list.visit(|number| self.pending_writes[number] += u16::from(number < Reg::COUNT));
+            if queue.operations.len() > MAX_IN_FLIGHT {
                 self.retire(counter);
             }
         }
     }
 
-    /// The code that takes over from a function or a shader counts on nothing but stores and
-    /// invalidations being in flight.
-    pub fn check_handover(&self, program: &Program) -> Checked {
-        let Some((counter, access)) =
-            self.in_flight().find(|found| found.0 != Counter::Store && found.1.step.inst.op != Op::global_inv)
-        else {
-            return Ok(());
-        };
-        let (access, counter) = (program.mention(access.step), counter.name(program.target));
-        Err(finding!(Wait, "the function returns before {access} has been waited for, with {counter}"))
-    }
-
-    /// Before gfx90a a wave that waits at a barrier cannot take a memory fault.
-    pub fn check_barrier(&self, program: &Program) -> Checked {
-        match self.in_flight().next().filter(|_| program.target.family() < wavec_isa::Family::Gfx90a) {
-            Some((_, access)) => Err(finding!(
-                Wait,
-                "{} must be waited for before a barrier on this processor",
-                program.mention(access.step)
-            )),
-            None => Ok(()),
-        }
-    }
-
-    /// Giving up the VGPRs gives up scratch too.
-    pub fn check_deallocation(&self, program: &Program) -> Checked {
-        match self.stores().find(|store| matches!(store.footprint, Footprint::Store { scratch: true, .. })) {
-            Some(store) => {
-                Err(finding!(Wait, "the VGPRs are given up before {} has been waited for", program.mention(store.step)))
+    /// A caller, or a shader's epilog, assumes that only stores and cache invalidations can be in flight.
+    pub fn check_return(&self, program: &Program) -> Checked {
+        for (counter, InFlight { instruction, .. }) in self.in_flight() {
+            if counter != Counter::Store && instruction.inst.op != Op::global_inv {
+                let (access, counter) = (program.describe(instruction), counter.name(program));
+                return Err(finding!(Wait, "the function returns before {access} has been waited for, with {counter}"));
             }
-            None => Ok(()),
         }
+        Ok(())
     }
 
+    pub fn check_barrier(&self, program: &Program) -> Checked {
+        if program.has(Feature::BarrierNeedsIdleMemory)
+            && let Some((_, operation)) = self.in_flight().next()
+        {
+            let access = program.describe(operation.instruction);
+            return Err(finding!(Wait, "{access} must be waited for before a barrier on this processor"));
+        }
+        Ok(())
+    }
+
+    /// Deallocating the VGPRs frees the wave's scratch too, so no store to it may be in flight.
+    pub fn check_deallocation(&self, program: &Program) -> Checked {
+        if let Some(store) =
+            self.stores().find(|store| matches!(store.footprint, Footprint::Store { scratch: true, .. }))
+        {
+            let store = program.describe(store.instruction);
+            return Err(finding!(Wait, "the VGPRs are given up before {store} has been waited for"));
+        }
+        Ok(())
+    }
+
+    #[inline]
     pub fn has_loads_into_lds(&self) -> bool {
         self.loads_into_lds != 0
     }
 
-    /// The stores in flight. A flat one is so for as long as the counter of its space says.
-    pub fn stores(&self) -> impl Iterator<Item = &InFlight<'p>> {
-        let is_store = |(counter, access): &(Counter, &InFlight)| matches!(access.footprint, Footprint::Store { lds, .. } if access.step.class != Class::Flat || lds == (*counter == Counter::Ds));
-        self.in_flight().filter(is_store).map(|found| found.1)
+    /// Fails if one of `writers`, the last stores to some bytes, is a load into LDS that is still in flight.
+    pub fn check_loads_into_lds(&self, writers: &[StoreId], program: &Program) -> Checked {
+        for InFlight { instruction, footprint, .. } in self.stores() {
+            if instruction.loads_into_lds && matches!(footprint, Footprint::Store { id, .. } if writers.contains(id)) {
+                let load = program.describe(instruction);
+                return Err(finding!(Wait, "LDS is used before {load}, which fills it, has been waited for"));
+            }
+        }
+        Ok(())
     }
 
-    pub fn scalar_loads(&self) -> impl Iterator<Item = (&'p Step, &Range<u64>)> {
-        let queues = self.queues[Counter::Ds as usize..].iter().filter(|queue| queue.overtaking != 0);
-        queues.flat_map(|queue| &queue.accesses).filter_map(|access| match &access.footprint {
-            Footprint::ScalarLoad(range) => Some((access.step, range)),
+    /// The stores in flight. A flat store is on two counters, but only that of its address space matters.
+    pub fn stores(&self) -> impl Iterator<Item = &InFlight<'p>> {
+        let is_store = |(counter, operation): &(Counter, &InFlight)| match operation.footprint {
+            Footprint::Store { lds, .. } => {
+                operation.instruction.class != Class::Flat || lds == (*counter == Counter::Ds)
+            }
+            _ => false,
+        };
+        self.in_flight().filter(is_store).map(|(_, operation)| operation)
+    }
+
+    /// The scalar loads in flight, with the addresses that they read.
+    pub fn scalar_loads(&self, program: &Program) -> impl Iterator<Item = (&'p Instruction, &Range<u64>)> {
+        let queue = &self.queues[Counter::of_scalar_loads(program)];
+        // They all finish out of order, so most of the time the queue need not be searched.
+        let searched = if queue.out_of_order == 0 { 0 } else { queue.operations.len() };
+        queue.operations.iter().take(searched).filter_map(|operation| match &operation.footprint {
+            Footprint::ScalarLoad(range) => Some((operation.instruction, range)),
             _ => None,
         })
     }
 }
 
-/// Whether a `d16` load fills one half of `register`, and another access uses only the other half.
-fn use_other_halves(load: &Step, step: &Step, register: usize) -> bool {
-    let (Action::Access(first), Action::Access(second)) = (&load.action, &step.action) else { return false };
-    let is_address = step.inst.srcs[0].regs().contains(&register);
-    let used = second.half.or((second.bytes < 4 && step.writes.is_empty()).then_some(0));
-    !is_address && first.half.zip(used).is_some_and(|(filled, used)| filled != used)
+/// Whether a `d16` load fills one half of `register`, and a later access uses only the other half.
+fn use_different_halves(load: &Instruction, later: &Instruction, register: usize) -> bool {
+    let (Operation::Access(first), Operation::Access(second)) = (&load.operation, &later.operation) else {
+        return false;
+    };
+    let Some(filled) = first.half else { return false };
+    let used = match second.half {
+        Some(half) => half,
+        None if second.bytes < 4 && later.writes.is_empty() => RegHalf::Low,
+        None => return false,
+    };
+    let is_address = later.inst.srcs[0].regs().contains(&register);
+    !is_address && filled != used
 }

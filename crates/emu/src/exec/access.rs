@@ -1,356 +1,251 @@
-//! Vector loads, stores and atomics, in every address space.
+//! Executes vector loads, stores and atomics, in every address space.
+//!
+//! This is the general path, which takes one lane at a time and knows every case. Most accesses never get here: see
+//! `fast_access`.
 
-use wavec_isa::{Class, Flags, Inst, Op};
+use wavec_isa::{Class, Inst};
 
 use super::address::{Addresses, Space};
-use super::atomic::Atomic;
-use super::{Core, Shared};
-use crate::alu::{Type, sign_extend};
-use crate::check::store_order::StoreOrder;
-use crate::check::waits::Footprint;
-use crate::fault::{Checked, finding};
-use crate::memory::{Word, byte_mask};
-use crate::program::{Program, Step};
-use crate::wave::{M0, Value, lanes_of};
+use super::memory::{Extent, Location};
+use super::{Executor, Observer};
+use crate::alu::atomic::Atomic;
+use crate::base::bits::{byte_mask, lanes_of, sign_extend};
+use crate::base::fault::{Checked, finding};
+use crate::base::registers::M0;
+use crate::base::value::{Dword, Value};
+use crate::decode::Instruction;
+use crate::decode::memory::{Access, AccessKind, RegHalf};
 
-#[derive(Clone, Copy, Debug)]
-enum Kind {
-    Load,
-    LoadToLds,
-    Store,
-    Atomic(Atomic),
-    /// `ds_append` and `ds_consume` add this for each active lane.
-    Count(i32),
-}
-
-#[derive(Clone, Copy, Debug)]
-pub struct Access {
-    kind: Kind,
-    /// The size of an element.
-    pub bytes: usize,
-    signed: bool,
-    /// For a `d16` instruction, where its half of the register starts.
-    pub half: Option<u32>,
-    /// The offset of each element: a DS instruction can have two.
-    pub offsets: [u64; 2],
-    pub elements: usize,
-    pub by_lane_id: bool,
-    /// The first vector registers of the result and of two data.
-    pub result: Option<usize>,
-    pub data: [Option<usize>; 2],
-}
-
-/// One lane's element, found to be in bounds.
+/// One element of one lane's access.
 #[derive(Clone, Copy)]
-pub(super) struct Spot {
-    space: Space,
-    /// The region, or the lane of scratch.
-    pub owner: usize,
-    pub at: usize,
+struct Element {
+    lane: usize,
+    /// 1 for the second element of a DS instruction with two offsets.
+    index: usize,
+    address: u64,
+    /// How many of its bytes are in the range of a buffer resource: all, for any other access.
+    bytes: usize,
+    /// None if no byte is in range.
+    location: Option<Location>,
 }
 
-impl Access {
-    pub fn of(program: &Program, inst: &Inst) -> Option<Access> {
-        let (name, info) = (inst.op.name(), inst.op.info());
-        let words: Vec<&str> = name.split('_').skip(1).collect();
-        let has = |word: &str| words.contains(&word);
-        if has("format") || has("src2") || has("tr") {
-            return None;
-        }
-        let ty = words.iter().find_map(|&word| match word {
-            "ubyte" | "sbyte" => Type::parse(if word == "sbyte" { "i8" } else { "u8" }),
-            "ushort" | "sshort" => Type::parse(if word == "sshort" { "i16" } else { "u16" }),
-            "dword" | "append" | "consume" => Type::parse("b32"),
-            "dwordx3" => Type::parse("b96"),
-            "dwordx4" => Type::parse("b128"),
-            _ => Type::parse(word),
-        })?;
-        let is_verb =
-            |word: &&str| !matches!(*word, "atomic" | "rtn" | "2addr" | "stride64") && Type::parse(word).is_none();
-        let kind = match words[0] {
-            "load" if info.flags.has(Flags::TO_LDS) || inst.mods.lds => Kind::LoadToLds,
-            "load" => Kind::Load,
-            "store" => Kind::Store,
-            "append" | "consume" => Kind::Count(if inst.op == Op::ds_append { 1 } else { -1 }),
-            _ => Kind::Atomic(Atomic::of(&words.iter().copied().filter(is_verb).collect::<Vec<_>>().join("_"), ty)?),
-        };
-        let bytes = if let Kind::Atomic(atomic) = kind { atomic.bytes() } else { ty.bits() as usize / 8 };
-        let row = |operand: wavec_isa::Operand| {
-            operand.reg().filter(|reg| reg.is_vector()).map(|reg| program.allocation.row(reg))
-        };
-        let data = match info.class {
-            Class::Ds => [row(inst.srcs[1]), row(inst.srcs[2])],
-            class => {
-                let first = row(inst.srcs[if class == Class::Buffer { 3 } else { 2 }]);
-                [first, first.filter(|_| has("cmpswap")).map(|first| first + bytes / 4)]
-            }
-        };
-        let stride = bytes as u64 * if has("stride64") { 64 } else { 1 };
-        let offsets = match (info.class, inst.mods.offsets()) {
-            (Class::Ds, (first, second)) if has("2addr") => [u64::from(first) * stride, u64::from(second) * stride],
-            (Class::Ds, _) => [u64::from(inst.mods.offset as u16), 0],
-            _ => [0, 0],
-        };
-        Some(Access {
-            kind,
-            bytes,
-            signed: matches!(ty, Type::Signed(_)),
-            half: has("d16").then_some(if has("hi") { 16 } else { 0 }),
-            offsets,
-            elements: 1 + usize::from(has("2addr")),
-            by_lane_id: has("addtid") || matches!(kind, Kind::Count(_)),
-            result: row(inst.defs[0]),
-            data,
-        })
-    }
-
-    /// Extends a loaded byte or short to a dword.
-    #[inline]
-    fn extend(&self, word: Word) -> Word {
-        match (self.bytes, self.signed) {
-            (4.., _) => word,
-            (bytes, true) => word.map(|bits| sign_extend(bits.into(), 8 * bytes as u32) as u32),
-            (bytes, false) => word.map(|bits| bits & byte_mask(bytes)),
-        }
+/// Extends a loaded byte or short to a dword.
+#[inline]
+fn extend(access: &Access, value: Dword) -> Dword {
+    match (access.bytes, access.is_signed) {
+        (4.., _) => value,
+        (bytes, true) => value.map(|bits| sign_extend(bits.into(), 8 * bytes as u32) as u32),
+        (bytes, false) => value.map(|bits| bits & byte_mask(bytes)),
     }
 }
 
-impl Spot {
-    pub fn global((owner, at): (usize, usize)) -> Spot {
-        Spot { space: Space::Global, owner, at }
-    }
-}
-
-impl<'p> Core<'_, 'p, '_> {
-    /// Checks the bounds of an access. A load only has to start inside; `stored` bytes must all fit.
+impl<O: Observer> Executor<'_, '_, O> {
     #[inline]
-    fn locate(&self, space: Space, address: u64, lane: usize, stored: usize) -> Checked<Spot> {
-        let (name, size, owner) = match space {
-            Space::Global => {
-                return self
-                    .shared
-                    .memory
-                    .locate(address, stored)
-                    .map(Spot::global)
-                    .map_err(|found| found.in_lane(lane));
-            }
-            Space::Lds => ("the workgroup's LDS", self.shared.lds.size, 0),
-            Space::Scratch => (self.shared.scratch_name, self.wave.scratch.size, lane),
-        };
-        if address >= size as u64 || address as usize + stored > size {
-            let access = if stored == 0 { "a load".into() } else { format!("a store of {stored} bytes") };
-            return Err(finding!(Memory, "{access} at address {address:#x} is outside {name}, which has {size} bytes")
-                .in_lane(lane));
-        }
-        Ok(Spot { space, owner, at: address as usize })
-    }
-
-    #[inline]
-    pub(super) fn read(&self, spot: Spot, dword: usize) -> Word {
-        let at = spot.at + 4 * dword;
-        match spot.space {
-            Space::Global => self.shared.memory.regions[spot.owner].read(at),
-            Space::Lds => self.shared.lds.read(0, at),
-            Space::Scratch => self.wave.scratch.read(spot.owner, at),
-        }
-    }
-
-    #[inline]
-    pub(super) fn write(&mut self, spot: Spot, dword: usize, bytes: usize, word: Word, lane: usize) {
-        let at = spot.at + 4 * dword;
-        match spot.space {
-            Space::Global => {
-                let region = &mut self.shared.memory.regions[spot.owner];
-                region.write(at, bytes, word.bits, self.shared.stores.serial);
-                if let Some(notes) = self
-                    .shared
-                    .notes
-                    .as_mut()
-                    .filter(|notes| word.undefined & byte_mask(bytes) != 0 && notes.is_empty())
-                {
-                    notes.push(
-                        *finding!(Undefined, "an undefined value is stored to {}, at byte {at}", region.name)
-                            .in_lane(lane),
-                    );
-                }
-            }
-            Space::Lds => {
-                self.shared.lds.write(0, at, bytes, word);
-                self.shared.stores.stored_to_lds(at..at + bytes);
-            }
-            Space::Scratch => self.wave.scratch.write(spot.owner, at, bytes, word),
-        }
-    }
-
-    #[inline]
-    pub(super) fn access(&mut self, step: &'p Step, access: &Access, addresses: &mut Addresses) -> Checked {
+    pub(super) fn access(&mut self, instruction: &Instruction, access: &Access, addresses: &mut Addresses) -> Checked {
         let exec = self.wave.exec()?;
-        let is_lds_load = step.class == Class::Ds
-            && matches!(access.kind, Kind::Load)
-            && !self.shared.stores.needs_watching(self.waits);
-        if exec == 0
-            || (is_lds_load
-                && exec == self.wave.all_lanes()
-                && self.load_lds_quickly(step.inst.srcs[0], access).is_some())
+        if exec == 0 {
+            return Ok(());
+        }
+        let is_lds_load = instruction.class == Class::Ds && matches!(access.kind, AccessKind::Load);
+        if is_lds_load
+            && exec == self.wave.all_lanes()
+            && !self.observer.wants_lane_accesses()
+            && self.try_whole_wave_lds_load(instruction.inst.srcs[0], access)
         {
             return Ok(());
         }
-        self.access_by_lanes(step, access, addresses, exec)
+        self.access_by_address(instruction, access, addresses, exec)
     }
 
     #[inline(never)]
-    fn access_by_lanes(&mut self, step: &'p Step, access: &Access, addresses: &mut Addresses, exec: u64) -> Checked {
-        self.find_addresses(&step.inst, step.class, access, exec, addresses)?;
-        if !matches!(access.kind, Kind::Load) {
-            self.check_scalar_loads(addresses, access, exec);
-            let (lds, scratch) =
-                (addresses.lds != 0 || step.loads_into_lds, addresses.scratch != 0 && !step.loads_into_lds);
-            self.waits.footprint = Footprint::Store { serial: self.shared.stores.begin_store(self.wave), lds, scratch };
+    fn access_by_address(
+        &mut self,
+        instruction: &Instruction,
+        access: &Access,
+        addresses: &mut Addresses,
+        exec: u64,
+    ) -> Checked {
+        self.compute_addresses(&instruction.inst, instruction.class, access, exec, addresses)?;
+        if !matches!(access.kind, AccessKind::Load) {
+            self.observer.begin_store(self.wave, instruction, access, addresses, exec);
         }
-        if let Kind::Count(amount) = access.kind {
-            return self.count(access, addresses.at[0], amount * exec.count_ones() as i32, exec);
-        }
-        let is_watched = self.shared.stores.needs_watching(self.waits);
-        if matches!(access.kind, Kind::Load | Kind::Store)
-            && !is_watched
-            && self.access_quickly(access, addresses, exec)
-        {
-            return Ok(());
-        }
+        let is_observed = self.observer.wants_lane_accesses();
+        let extent_of: fn(usize) -> Extent = match access.kind {
+            AccessKind::AddActiveLanes(sign) => return self.add_active_lanes(access, addresses.at[0], sign, exec),
+            AccessKind::Load | AccessKind::Store if !is_observed && self.try_fast_access(access, addresses, exec) => {
+                return Ok(());
+            }
+            AccessKind::Load | AccessKind::LoadToLds => |_| Extent::Load,
+            AccessKind::Store | AccessKind::Atomic(_) => |bytes| Extent::Store { bytes },
+        };
         for lane in lanes_of(exec) {
-            let space = addresses.space(lane);
             // Each dword of a buffer access is in range or not on its own.
-            let room = addresses.room.as_ref().map_or(access.bytes, |room| room[lane] as usize);
-            let bytes = if room < access.bytes { room & !3 } else { room };
-            let data = matches!(access.kind, Kind::Atomic(_)).then(|| {
-                access.data.map(|row| row.map_or(Value::new(0), |row| self.wave.vector(row, access.bytes == 8, lane)))
-            });
-            for element in 0..access.elements {
-                let address = addresses.at[lane].wrapping_add(access.offsets[element]);
-                let address = if step.class == Class::Ds { address & 0xffff_ffff } else { address };
-                let stored = if matches!(access.kind, Kind::Load | Kind::LoadToLds) { 0 } else { bytes };
-                let spot = if bytes == 0 { None } else { Some(self.locate(space, address, lane, stored)?) };
-                if let Some(spot) = spot.filter(|_| is_watched) {
-                    self.check_order(access, spot, lane)?;
+            let in_range = addresses.bytes_in_range.as_ref().map_or(access.bytes, |bytes| bytes[lane] as usize);
+            let bytes = if in_range < access.bytes { in_range & !3 } else { in_range };
+            // The first element's result may overwrite the second's data.
+            let data = match access.kind {
+                AccessKind::Atomic(_) => self.atomic_data(access, lane),
+                _ => [Value::new(0); 2],
+            };
+            for index in 0..access.elements {
+                let mut address = addresses.at[lane].wrapping_add(access.offsets[index]);
+                if instruction.class == Class::Ds {
+                    address &= 0xffff_ffff;
                 }
-                match (access.kind, spot, data) {
-                    (Kind::Store, Some(spot), _) => self.store(access, spot, bytes, element, lane),
-                    (Kind::Atomic(atomic), _, Some(data)) => {
-                        if address % access.bytes as u64 != 0 {
-                            return Err(finding!(
-                                Memory,
-                                "an atomic at address {address:#x} is not aligned to its size"
-                            )
-                            .in_lane(lane));
-                        }
-                        let spot = spot.filter(|_| bytes == access.bytes);
-                        let old = spot
-                            .map_or(Value::new(0), |spot| self.update(spot, atomic, [data[element], data[1]], lane));
-                        for dword in 0..access.bytes / 4 {
-                            self.deliver(access, element, dword, old.word(dword), lane);
-                        }
+                let mut element = Element { lane, index, address, bytes, location: None };
+                if bytes != 0 {
+                    let location = self.locate(addresses.space(lane), address, lane, extent_of(bytes))?;
+                    if is_observed {
+                        self.observer.lane_access(self.wave, access, location, lane)?;
                     }
-                    (Kind::Load | Kind::LoadToLds, ..) => {
-                        for dword in 0..access.bytes.div_ceil(4) {
-                            let word = spot
-                                .filter(|_| 4 * dword < bytes)
-                                .map_or(Word::new(0), |spot| access.extend(self.read(spot, dword)));
-                            if matches!(access.kind, Kind::LoadToLds) {
-                                self.deliver_to_lds(&step.inst, access, dword, word, lane)?;
-                            }
-                            self.deliver(access, element, dword, word, lane);
-                        }
-                    }
-                    _ => {}
+                    element.location = Some(location);
+                }
+                match access.kind {
+                    AccessKind::Store => self.store(access, element),
+                    AccessKind::Atomic(atomic) => self.atomic(access, element, atomic, [data[index], data[1]])?,
+                    _ => self.load(&instruction.inst, access, element)?,
                 }
             }
         }
         Ok(())
     }
 
-    fn check_order(&mut self, access: &Access, spot: Spot, lane: usize) -> Checked {
-        let Shared { memory, stores, warnings, .. } = &mut *self.shared;
-        let bytes = spot.at..spot.at + access.bytes;
-        let writers = match spot.space {
-            Space::Lds => stores.lds_writers(bytes),
+    /// Checks the bounds of an access.
+    #[inline]
+    fn locate(&self, space: Space, address: u64, lane: usize, access: Extent) -> Checked<Location> {
+        let offset = address as usize;
+        let (name, size, location) = match space {
             Space::Global => {
-                memory.regions[spot.owner].writers.get(bytes.start / 4..bytes.end.div_ceil(4)).unwrap_or_default()
+                let (region, offset) =
+                    self.shared.global.locate(address, access).map_err(|found| found.in_lane(lane))?;
+                return Ok(Location::Global { region, offset });
             }
-            Space::Scratch => &[],
+            Space::Lds => ("the workgroup's LDS", self.shared.lds.size, Location::Lds { offset }),
+            Space::Scratch => (self.shared.scratch_name, self.wave.scratch.size, Location::Scratch { lane, offset }),
         };
-        if self.waits.has_loads_into_lds() {
-            StoreOrder::check_own(writers, self.waits, self.program).map_err(|found| found.in_lane(lane))?;
+        if address >= size as u64 || offset + access.bytes() > size {
+            let found = finding!(Memory, "{access} at address {address:#x} is outside {name}, which has {size} bytes");
+            return Err(found.in_lane(lane));
         }
-        if matches!(access.kind, Kind::Load) && warnings.is_empty() {
-            warnings.extend(stores.check_others(writers, self.wave, self.program).map(|found| *found.in_lane(lane)));
-        }
-        Ok(())
+        Ok(location)
     }
 
     #[inline]
-    fn deliver(&mut self, access: &Access, element: usize, dword: usize, word: Word, lane: usize) {
+    pub(super) fn read(&self, location: Location) -> Dword {
+        match location {
+            Location::Global { region, offset } => self.shared.global.regions[region].read(offset),
+            Location::Lds { offset } => self.shared.lds.read(0, offset),
+            Location::Scratch { lane, offset } => self.wave.scratch.read(lane, offset),
+        }
+    }
+
+    /// Writes one to four bytes on behalf of `lane`.
+    #[inline]
+    fn write(&mut self, location: Location, bytes: usize, value: Dword, lane: usize) {
+        match location {
+            Location::Global { region, offset } => {
+                let region = &mut self.shared.global.regions[region];
+                region.write(offset, bytes, value.bits);
+                if value.undefined & byte_mask(bytes) != 0 {
+                    self.observer.stored_undefined(region, offset, lane);
+                }
+            }
+            Location::Lds { offset } => self.shared.lds.write(0, offset, bytes, value),
+            Location::Scratch { lane, offset } => self.wave.scratch.write(lane, offset, bytes, value),
+        }
+        self.observer.stored(location, bytes);
+    }
+
+    #[inline]
+    fn load(&mut self, inst: &Inst, access: &Access, element: Element) -> Checked {
+        for dword in 0..access.bytes.div_ceil(4) {
+            let value = match element.location {
+                Some(location) if 4 * dword < element.bytes => extend(access, self.read(location.plus(4 * dword))),
+                _ => Dword::new(0),
+            };
+            if matches!(access.kind, AccessKind::LoadToLds) {
+                self.write_to_lds(inst, access, dword, value, element.lane)?;
+            }
+            self.set_result(access, element.index, dword, value, element.lane);
+        }
+        Ok(())
+    }
+
+    /// Writes one dword of an element's result, if the instruction has a result.
+    #[inline]
+    fn set_result(&mut self, access: &Access, element: usize, dword: usize, value: Dword, lane: usize) {
         let Some(result) = access.result else { return };
         let register = &mut self.wave.vectors[result + element * access.bytes / 4 + dword];
-        let Some(shift) = access.half else { return register.set(lane, word) };
+        let Some(half) = access.half else { return register.set(lane, value) };
         // With SRAM ECC on, the other half is lost.
         let old = if self.program.target.sramecc.may_be_on() {
-            Word { bits: 0, undefined: u32::MAX }
+            Dword { bits: 0, undefined: u32::MAX }
         } else {
             register.get(lane)
         };
-        register.set(lane, old.merge(word.map(|bits| bits << shift), 0xffff << shift));
+        register.set(lane, old.merge(value.map(|bits| bits << half.shift()), 0xffff << half.shift()));
     }
 
-    fn deliver_to_lds(&mut self, inst: &Inst, access: &Access, dword: usize, word: Word, lane: usize) -> Checked {
+    /// A load into LDS puts the lanes' elements one after another, from the address in M0.
+    fn write_to_lds(&mut self, inst: &Inst, access: &Access, dword: usize, value: Dword, lane: usize) -> Checked {
         let base = self.wave.defined(M0, false, "an address")?.wrapping_add_signed(inst.mods.offset.into());
         let stride = access.bytes.next_power_of_two().max(4);
-        let spot = self.locate(Space::Lds, base.wrapping_add((stride * lane + 4 * dword) as u64), lane, 4)?;
-        self.write(spot, 0, 4, word, lane);
+        let address = base.wrapping_add((stride * lane + 4 * dword) as u64);
+        let location = self.locate(Space::Lds, address, lane, Extent::Store { bytes: 4 })?;
+        self.write(location, 4, value, lane);
         Ok(())
     }
 
     #[inline]
-    fn store(&mut self, access: &Access, spot: Spot, bytes: usize, element: usize, lane: usize) {
-        let Some(first) = access.data[element] else { return };
+    fn store(&mut self, access: &Access, Element { lane, index, bytes, location, .. }: Element) {
+        let (Some(first), Some(location)) = (access.data[index], location) else { return };
+        let shift = access.half.map_or(0, RegHalf::shift);
         for dword in 0..bytes.div_ceil(4) {
-            let word = self.wave.vectors[first + dword].get(lane).map(|bits| bits >> access.half.unwrap_or(0));
-            self.write(spot, dword, bytes.min(4), word, lane);
+            let value = self.wave.vectors[first + dword].get(lane).map(|bits| bits >> shift);
+            self.write(location.plus(4 * dword), bytes.min(4), value, lane);
         }
     }
 
-    /// Applies an atomic, and returns the old contents.
-    pub(super) fn update(&mut self, spot: Spot, atomic: Atomic, [data, other]: [Value; 2], lane: usize) -> Value {
-        let old = Value::join(self.read(spot, 0), if atomic.bytes() == 8 { self.read(spot, 1) } else { Word::new(0) });
-        let new = atomic.apply([old, data, other]);
-        for dword in 0..atomic.bytes() / 4 {
-            self.write(spot, dword, 4, new.word(dword), lane);
-        }
-        old
+    fn atomic_data(&self, access: &Access, lane: usize) -> [Value; 2] {
+        access.data.map(|first| first.map_or(Value::new(0), |first| self.wave.vector(first, access.bytes == 8, lane)))
     }
 
-    fn count(&mut self, access: &Access, base: u64, amount: i32, exec: u64) -> Checked {
-        let spot = self.locate(Space::Lds, base + access.offsets[0], 0, 4)?;
-        let old = self.read(spot, 0);
-        self.write(spot, 0, 4, Word { bits: old.bits.wrapping_add_signed(amount), ..old }, 0);
-        lanes_of(exec).for_each(|lane| self.deliver(access, 0, 0, old, lane));
+    fn atomic(&mut self, access: &Access, element: Element, atomic: Atomic, [data, other]: [Value; 2]) -> Checked {
+        let Element { lane, address, .. } = element;
+        if !address.is_multiple_of(access.bytes as u64) {
+            return Err(finding!(Memory, "an atomic at address {address:#x} is not aligned to its size").in_lane(lane));
+        }
+        let mut old = Value::new(0);
+        if let Some(location) = element.location
+            && element.bytes == access.bytes
+        {
+            old = Value::join(
+                self.read(location),
+                if access.bytes == 8 { self.read(location.plus(4)) } else { Dword::new(0) },
+            );
+            let new = atomic.apply([old, data, other]);
+            for dword in 0..access.bytes / 4 {
+                self.write(location.plus(4 * dword), 4, new.dword(dword), lane);
+            }
+        }
+        for dword in 0..access.bytes / 4 {
+            self.set_result(access, element.index, dword, old.dword(dword), lane);
+        }
         Ok(())
     }
 
-    /// A store can overtake a scalar load of the same bytes.
-    fn check_scalar_loads(&mut self, addresses: &Addresses, access: &Access, exec: u64) {
-        if matches!(access.kind, Kind::LoadToLds) {
-            return;
+    fn add_active_lanes(&mut self, access: &Access, base: u64, sign: i32, exec: u64) -> Checked {
+        let location = self.locate(Space::Lds, base + access.offsets[0], 0, Extent::Store { bytes: 4 })?;
+        let old = self.read(location);
+        self.write(
+            location,
+            4,
+            Dword { bits: old.bits.wrapping_add_signed(sign * exec.count_ones() as i32), ..old },
+            0,
+        );
+        for lane in lanes_of(exec) {
+            self.set_result(access, 0, 0, old, lane);
         }
-        for (load, range) in self.waits.scalar_loads() {
-            let overlaps = |&lane: &usize| {
-                addresses.at[lane] < range.end && range.start < addresses.at[lane].wrapping_add(access.bytes as u64)
-            };
-            if let Some(lane) = lanes_of(exec & !addresses.lds & !addresses.scratch).find(overlaps) {
-                let load = self.program.mention(load);
-                self.shared
-                    .warnings
-                    .push(*finding!(Wait, "this store can overtake {load}, which loads the same bytes").in_lane(lane));
-            }
-        }
+        Ok(())
     }
 }

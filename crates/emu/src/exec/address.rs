@@ -1,14 +1,19 @@
-//! Finds what each lane of a vector memory instruction touches.
+//! Computes each lane's address, and its address space, for a vector memory instruction.
+//!
+//! The emulator keeps a wave's scratch apart from global memory, and addresses it by lane and offset. Where the code
+//! has to set up a scratch resource or FLAT_SCRATCH itself, this module therefore verifies that it points at that
+//! scratch.
 
-use wavec_isa::{Class, Generation, Inst, Operand, Reg};
+use wavec_isa::{Class, Inst, Operand, Reg};
 
-use super::access::Access;
-use super::operands::{Field, Place};
-use super::{Core, ScratchHome};
-use crate::alu::sign_extend;
-use crate::fault::{Checked, finding};
-use crate::memory::{PRIVATE_APERTURE, SHARED_APERTURE};
-use crate::wave::{M0, Value, lanes_of, register_name};
+use super::{Executor, Observer, ScratchBase};
+use crate::base::address_map::{PRIVATE_APERTURE, SHARED_APERTURE};
+use crate::base::bits::{lanes_of, sign_extend};
+use crate::base::fault::{Checked, finding};
+use crate::base::hardware::Feature;
+use crate::base::registers::{M0, register_name};
+use crate::base::value::Value;
+use crate::decode::memory::Access;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Space {
@@ -24,11 +29,11 @@ pub struct Addresses {
     pub lds: u64,
     pub scratch: u64,
     /// For a buffer, how many bytes from each address on are in range.
-    pub room: Option<[u32; 64]>,
+    pub bytes_in_range: Option<[u32; 64]>,
 }
 
 impl Addresses {
-    pub const NONE: Addresses = Addresses { at: [0; 64], lds: 0, scratch: 0, room: None };
+    pub const NONE: Addresses = Addresses { at: [0; 64], lds: 0, scratch: 0, bytes_in_range: None };
 
     #[inline]
     pub fn space(&self, lane: usize) -> Space {
@@ -51,17 +56,19 @@ pub struct Resource {
     flags: u32,
 }
 
-impl Core<'_, '_, '_> {
-    /// The value of a scalar operand that must be defined.
-    #[inline]
-    pub(super) fn uniform(&self, operand: Operand, purpose: &str) -> Checked<u64> {
-        let field = Field::of(self.program, operand);
-        match field.place {
-            Place::Scalar(first) => self.wave.defined(first, field.pair, purpose),
-            _ => Ok(field.whole(self.wave, 0).bits),
-        }
-    }
+/// What a buffer access must stay below to be in range.
+#[derive(Clone, Copy)]
+enum RangeCheck {
+    /// The index below the number of records, and the offset below the stride.
+    IndexAndOffset,
+    Index,
+    /// Nothing, as long as there is a record.
+    None,
+    /// The offset below the number of records, which counts bytes.
+    Raw,
+}
 
+impl<O: Observer> Executor<'_, '_, O> {
     /// Reads an address operand of one or two VGPRs. An absent one gives zeros.
     #[inline]
     fn lane_addresses(&self, operand: Operand, exec: u64, into: &mut [u64]) -> Checked {
@@ -69,9 +76,9 @@ impl Core<'_, '_, '_> {
             into.fill(0);
             return Ok(());
         };
-        let registers = &self.wave.vectors[self.program.allocation.row(reg)..][..operand.regs().len()];
+        let registers = &self.wave.vectors[self.program.allocation.vector_index(reg)..][..operand.regs().len()];
         for (register, number) in registers.iter().zip(operand.regs()) {
-            if let Some(lane) = lanes_of(register.tainted & exec).next() {
+            if let Some(lane) = lanes_of(register.undefined_lanes & exec).next() {
                 let name = register_name(number);
                 return Err(finding!(Undefined, "an undefined value in {name} reaches an address").in_lane(lane));
             }
@@ -79,9 +86,15 @@ impl Core<'_, '_, '_> {
         let lanes = into.iter_mut().zip(registers[0].bits());
         match registers.get(1) {
             Some(high) => {
-                lanes.zip(high.bits()).for_each(|((at, &low), &high)| *at = u64::from(high) << 32 | u64::from(low))
+                for ((at, &low), &high) in lanes.zip(high.bits()) {
+                    *at = u64::from(high) << 32 | u64::from(low);
+                }
             }
-            None => lanes.for_each(|(at, &low)| *at = low.into()),
+            None => {
+                for (at, &low) in lanes {
+                    *at = low.into();
+                }
+            }
         }
         Ok(())
     }
@@ -90,7 +103,7 @@ impl Core<'_, '_, '_> {
         let first = operand.regs().start;
         let low = self.wave.defined(first, true, "a buffer resource")?;
         let high = self.wave.defined(first + 2, true, "a buffer resource")?;
-        let swizzle_bits = if self.program.target.generation() >= Generation::Gfx11 { 62 } else { 63 };
+        let swizzle_bits = if self.program.has(Feature::TwoSwizzleBits) { 62 } else { 63 };
         Ok(Resource {
             base: sign_extend(low, 48),
             stride: low >> 48 & 0x3fff,
@@ -100,44 +113,46 @@ impl Core<'_, '_, '_> {
         })
     }
 
-    /// Finds the addresses of the active lanes. A DS instruction's offsets are left out.
+    /// Computes the addresses of the active lanes. A DS instruction's offsets are left out.
     #[inline]
-    pub(super) fn find_addresses(
+    pub(super) fn compute_addresses(
         &mut self,
         inst: &Inst,
         class: Class,
         access: &Access,
         exec: u64,
-        found: &mut Addresses,
+        addresses: &mut Addresses,
     ) -> Checked {
-        (found.lds, found.scratch, found.room) = (0, 0, None);
+        (addresses.lds, addresses.scratch, addresses.bytes_in_range) = (0, 0, None);
         let lanes = 64 - exec.leading_zeros() as usize;
-        self.lane_addresses(inst.srcs[0], exec, &mut found.at[..lanes])?;
+        self.lane_addresses(inst.srcs[0], exec, &mut addresses.at[..lanes])?;
         if access.by_lane_id {
             let base = if class == Class::Ds { self.wave.defined(M0, false, "an address")? & 0xffff } else { 0 };
-            found.at = std::array::from_fn(|lane| base + 4 * lane as u64);
+            addresses.at = std::array::from_fn(|lane| base + 4 * lane as u64);
         }
         let offset = i64::from(inst.mods.offset);
         match class {
-            Class::Ds => found.lds = exec,
+            Class::Ds => addresses.lds = exec,
             Class::Global => {
                 let base = self.uniform(inst.srcs[1], "an address")?.wrapping_add_signed(offset);
-                found.at[..lanes].iter_mut().for_each(|at| *at = at.wrapping_add(base));
+                for at in &mut addresses.at[..lanes] {
+                    *at = at.wrapping_add(base);
+                }
             }
-            Class::Scratch => self.scratch_addresses(inst, exec, found)?,
-            Class::Buffer => self.buffer_addresses(inst, access.bytes, exec, found)?,
+            Class::Scratch => self.scratch_addresses(inst, exec, addresses)?,
+            Class::Buffer => self.buffer_addresses(inst, access.bytes, exec, addresses)?,
             _ => {
                 // The register alone picks the space: the offset is added afterwards.
                 for lane in lanes_of(exec) {
-                    let aperture = (found.at[lane] >> 32) as u32;
-                    found.lds |= u64::from(aperture == SHARED_APERTURE) << lane;
-                    found.scratch |= u64::from(aperture == PRIVATE_APERTURE) << lane;
-                    if found.space(lane) != Space::Global {
-                        found.at[lane] &= 0xffff_ffff;
+                    let aperture = (addresses.at[lane] >> 32) as u32;
+                    addresses.lds |= u64::from(aperture == SHARED_APERTURE) << lane;
+                    addresses.scratch |= u64::from(aperture == PRIVATE_APERTURE) << lane;
+                    if addresses.space(lane) != Space::Global {
+                        addresses.at[lane] &= 0xffff_ffff;
                     }
-                    found.at[lane] = found.at[lane].wrapping_add_signed(offset);
+                    addresses.at[lane] = addresses.at[lane].wrapping_add_signed(offset);
                 }
-                if found.scratch != 0 {
+                if addresses.scratch != 0 {
                     self.check_flat_scratch()?;
                 }
             }
@@ -146,57 +161,53 @@ impl Core<'_, '_, '_> {
     }
 
     /// How far `address` lies past the start of this wave's scratch.
-    fn past_scratch_home(&mut self, address: u64) -> u64 {
-        if let ScratchHome::Unknown = self.scratch_home {
-            *self.scratch_home = ScratchHome::At(address);
+    fn offset_in_scratch(&mut self, address: u64) -> u64 {
+        if let ScratchBase::Unknown = self.wave.scratch_base {
+            self.wave.scratch_base = ScratchBase::At(address);
         }
-        match *self.scratch_home {
-            ScratchHome::At(home) => address.wrapping_sub(home),
+        match self.wave.scratch_base {
+            ScratchBase::At(base) => address.wrapping_sub(base),
             _ => u64::MAX,
         }
     }
 
     fn check_flat_scratch(&mut self) -> Checked {
-        let base = match (*self.scratch_home, self.program.target.generation()) {
-            (ScratchHome::Architected, _) => return Ok(()),
-            (_, Generation::Gfx9) => self.wave.scalar(Reg::FLAT_SCRATCH.0.into(), true),
-            _ => Value::join(self.wave.flat_scratch[0], self.wave.flat_scratch[1]),
+        if let ScratchBase::Architected = self.wave.scratch_base {
+            return Ok(());
+        }
+        let base = if self.program.has(Feature::FlatScratchHwreg) {
+            Value::join(self.wave.flat_scratch[0], self.wave.flat_scratch[1])
+        } else {
+            self.wave.scalar(Reg::FLAT_SCRATCH.0.into(), true)
         };
         if base.undefined != 0 {
             Err(finding!(Undefined, "scratch is reached through FLAT_SCRATCH, which is undefined"))
-        } else if self.past_scratch_home(base.bits) != 0 {
+        } else if self.offset_in_scratch(base.bits) != 0 {
             Err(finding!(Memory, "FLAT_SCRATCH is {:#x}, which is not the start of this wave's scratch", base.bits))
         } else {
             Ok(())
         }
     }
 
-    fn scratch_addresses(&mut self, inst: &Inst, exec: u64, found: &mut Addresses) -> Checked {
+    fn scratch_addresses(&mut self, inst: &Inst, exec: u64, addresses: &mut Addresses) -> Checked {
         self.check_flat_scratch()?;
-        let (generation, offset) = (self.program.target.generation(), inst.mods.offset);
-        let (has_vgpr, has_sgpr) = (inst.srcs[0].is_some(), inst.srcs[1].is_some());
-        if generation == Generation::Gfx9 && has_sgpr && offset < 0 {
-            return Err(finding!(Hazard, "gfx9 faults on a scratch access with an SGPR and a negative offset"));
-        }
-        // Before gfx12 the registers are unsigned, so a negative one lies far outside.
-        let extend = |part: u64| if generation == Generation::Gfx12 { sign_extend(part, 32) } else { part };
-        let base = extend(self.uniform(inst.srcs[1], "an address")?).wrapping_add_signed(offset.into());
+        // Where the registers are unsigned, a negative one lies far outside.
+        let is_signed = self.program.has(Feature::SignedScratchOffsets);
+        let extend = |part: u64| if is_signed { sign_extend(part, 32) } else { part };
+        let base = extend(self.uniform(inst.srcs[1], "an address")?).wrapping_add_signed(inst.mods.offset.into());
+        self.observer.scratch_offsets(inst, base, &addresses.at, exec)?;
         for lane in lanes_of(exec) {
-            if generation == Generation::Gfx11 && has_vgpr && has_sgpr && (found.at[lane] & 3) + (base & 3) > 3 {
-                return Err(finding!(Hazard, "on gfx11 a scratch address goes astray when it carries out of bit 1")
-                    .in_lane(lane));
-            }
-            found.at[lane] = extend(found.at[lane]).wrapping_add(base);
+            addresses.at[lane] = extend(addresses.at[lane]).wrapping_add(base);
         }
-        found.scratch = exec;
+        addresses.scratch = exec;
         Ok(())
     }
 
-    fn buffer_addresses(&mut self, inst: &Inst, bytes: usize, exec: u64, found: &mut Addresses) -> Checked {
+    fn buffer_addresses(&mut self, inst: &Inst, bytes: usize, exec: u64, addresses: &mut Addresses) -> Checked {
         const ADD_LANE_ID: u32 = 1 << 23;
         let resource = self.resource(inst.srcs[1])?;
         let scalar_offset = self.uniform(inst.srcs[2], "an address")? & 0xffff_ffff;
-        let (mods, target) = (inst.mods, self.program.target);
+        let mods = inst.mods;
         let index_and_offset = |registers: u64| {
             let (index, offset) = if mods.idxen { (registers & 0xffff_ffff, registers >> 32) } else { (0, registers) };
             (index, u64::from((offset as u32).wrapping_add(mods.offset as u32)))
@@ -204,7 +215,7 @@ impl Core<'_, '_, '_> {
         if resource.flags & ADD_LANE_ID != 0 {
             // A scratch resource interleaves the lanes, so its base and scalar offset count bytes for the whole wave.
             let lanes = self.wave.lanes as u64;
-            let start = self.past_scratch_home(resource.base).wrapping_add(scalar_offset) as i64;
+            let start = self.offset_in_scratch(resource.base).wrapping_add(scalar_offset) as i64;
             if 8 << (resource.flags >> 21 & 3) != lanes || resource.records != 0xffff_ffff || mods.idxen {
                 return Err(finding!(Memory, "the scratch resource does not describe the scratch of a wave{lanes}"));
             } else if !(0..1 << 32).contains(&start) || !(start as u64).is_multiple_of(4 * lanes) {
@@ -214,31 +225,37 @@ impl Core<'_, '_, '_> {
                 ));
             }
             for lane in lanes_of(exec) {
-                found.at[lane] = start as u64 / lanes + index_and_offset(found.at[lane]).1;
+                addresses.at[lane] = start as u64 / lanes + index_and_offset(addresses.at[lane]).1;
             }
-            found.scratch = exec;
+            addresses.scratch = exec;
             return Ok(());
         } else if resource.swizzled {
             return Err(finding!(Unsupported, "the emulator does not run accesses to swizzled buffers"));
         }
-        const RAW: u32 = 3;
-        let check = match target.generation() {
-            Generation::Gfx10 | Generation::Gfx11 | Generation::Gfx12 => resource.flags >> 28 & 3,
-            _ if mods.idxen && resource.stride != 0 => 1,
-            _ => RAW,
+        let check = if self.program.has(Feature::OobSelect) {
+            match resource.flags >> 28 & 3 {
+                0 => RangeCheck::IndexAndOffset,
+                1 => RangeCheck::Index,
+                2 => RangeCheck::None,
+                _ => RangeCheck::Raw,
+            }
+        } else if mods.idxen && resource.stride != 0 {
+            RangeCheck::Index
+        } else {
+            RangeCheck::Raw
         };
-        let room = found.room.insert([0; 64]);
+        let bytes_in_range = addresses.bytes_in_range.insert([0; 64]);
         for lane in lanes_of(exec) {
-            let (index, offset) = index_and_offset(found.at[lane]);
+            let (index, offset) = index_and_offset(addresses.at[lane]);
             let limit = match check {
-                RAW => resource.records,
-                0 if index < resource.records => resource.stride,
-                1 if index < resource.records => u64::MAX,
-                2 if resource.records != 0 => u64::MAX,
+                RangeCheck::Raw => resource.records,
+                RangeCheck::IndexAndOffset if index < resource.records => resource.stride,
+                RangeCheck::Index if index < resource.records => u64::MAX,
+                RangeCheck::None if resource.records != 0 => u64::MAX,
                 _ => 0,
             };
-            room[lane] = limit.saturating_sub(offset).min(bytes as u64) as u32;
-            found.at[lane] = resource.base.wrapping_add(scalar_offset + index * resource.stride + offset);
+            bytes_in_range[lane] = limit.saturating_sub(offset).min(bytes as u64) as u32;
+            addresses.at[lane] = resource.base.wrapping_add(scalar_offset + index * resource.stride + offset);
         }
         Ok(())
     }

@@ -1,49 +1,54 @@
-//! Branches, calls, barriers, hardware registers, messages and exports.
+//! Executes branches, calls, barriers, messages, exports and accesses to hardware registers.
 
-use wavec_isa::{Class, Generation, Inst, Mods, Op};
+use wavec_isa::{Hwreg, Inst, Mods, Op};
 
-use super::operands::{Field, Place};
-use super::{Core, Flow, unsupported};
-use crate::alu::ones;
-use crate::fault::{Checked, finding};
-use crate::launch::Export;
-use crate::memory::{PRIVATE_APERTURE, SHARED_APERTURE, Word};
-use crate::program::Step;
-use crate::wave::{EXEC, M0, SCC, VCC, Value, lanes_of};
+use super::{Executor, Flow, Observer};
+use crate::base::address_map::{PRIVATE_APERTURE, SHARED_APERTURE};
+use crate::base::bits::{lanes_of, ones};
+use crate::base::fault::{Checked, finding};
+use crate::base::hardware::Feature;
+use crate::base::registers::{EXEC, M0, SCC, VCC};
+use crate::base::value::{Dword, Value};
+use crate::decode::operand::Bitfield;
+use crate::decode::{Instruction, unsupported};
 
 /// Hardware registers, by their numbers in `s_getreg_b32` and `s_setreg_b32`.
-const MODE: u32 = 1;
-const SH_MEM_BASES: u32 = 15;
-const FLAT_SCRATCH_LO: u32 = 20;
-const FLAT_SCRATCH_HI: u32 = 21;
-/// gfx10 and gfx11 count cycles in 20 bits here, and gfx12 in this register and the next.
-const SHADER_CYCLES: u32 = 29;
+const MODE: u8 = 1;
+const SH_MEM_BASES: u8 = 15;
+const FLAT_SCRATCH_LO: u8 = 20;
+const FLAT_SCRATCH_HI: u8 = 21;
+const SHADER_CYCLES: u8 = 29;
+const SHADER_CYCLES_HI: u8 = 30;
 
 const MESSAGE_GET_REALTIME: i32 = 131;
 const DEBUG_TRAP: i32 = 3;
 const PC_BITS: u32 = 48;
 
-pub fn handles(op: Op) -> bool {
-    use Op::*;
-    let info = op.info();
-    let refused = matches!(op, s_barrier_leave | s_setkill | s_wait_event) || op.name().contains("cdbg");
-    (info.class == Class::Control && !refused)
-        || matches!(
-            op,
-            s_getpc_b64 | s_setpc_b64 | s_swappc_b64 | s_call_b64 | s_getreg_b32 | s_setreg_b32 | s_setreg_imm32_b32
-        )
-        || matches!(op, s_barrier_signal | s_sendmsg_rtn_b32 | s_sendmsg_rtn_b64 | s_sleep_var | s_version | exp)
-        || matches!(op, s_set_gpr_idx_on | s_set_gpr_idx_idx)
+/// The fields of M0 in indexing mode.
+const INDEX_BITS: u32 = 0xff;
+const INDEXED_OPERAND_BITS: u32 = 0xf000;
+
+/// One `exp` instruction of a shader.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Export {
+    /// As the assembler names it, such as `mrt0` or `pos0`.
+    pub target: String,
+    /// Whether it is the last of its kind.
+    pub done: bool,
+    /// Whether `exec` says which pixels are valid.
+    pub valid_mask: bool,
+    /// For each channel the value of each active lane, or `None` where it is undefined. Empty if the channel is off.
+    pub channels: [Vec<Option<u32>>; 4],
 }
 
-impl<'p> Core<'_, 'p, '_> {
-    pub(super) fn control(&mut self, step: &'p Step) -> Checked<Flow> {
-        let (inst, immediate) = (&step.inst, step.inst.mods.offset);
-        let next = step.address + step.size;
+impl<O: Observer> Executor<'_, '_, O> {
+    pub(super) fn control(&mut self, instruction: &Instruction) -> Checked<Flow> {
+        let (inst, immediate) = (&instruction.inst, instruction.inst.mods.offset);
+        let next = instruction.end();
         let relative = next.wrapping_add_signed(4 * isize::from(immediate as i16));
-        let branch_if = |taken: bool| Ok(if taken { Flow::Jump(relative) } else { Flow::Next });
+        let branch_if = |taken: bool| Ok(if taken { Flow::Branch(relative) } else { Flow::Next });
         let return_address = Value::new(self.program.base() + next as u64);
-        let generation = self.program.target.generation();
         match inst.op {
             Op::s_branch => return branch_if(true),
             Op::s_cbranch_scc0 => return branch_if(!is_set(self.wave.scalar(SCC, false), "scc")?),
@@ -52,11 +57,11 @@ impl<'p> Core<'_, 'p, '_> {
             Op::s_cbranch_vccnz => return branch_if(is_set(self.wave.mask(VCC), "vcc")?),
             Op::s_cbranch_execz => return branch_if(!is_set(self.wave.mask(EXEC), "exec")?),
             Op::s_cbranch_execnz => return branch_if(is_set(self.wave.mask(EXEC), "exec")?),
-            Op::s_getpc_b64 if generation == Generation::Gfx12 => {
+            Op::s_getpc_b64 if self.program.has(Feature::GetpcZeroExtends) => {
                 self.write_result(inst, return_address.map(|bits| bits & ones(PC_BITS)))
             }
             Op::s_getpc_b64 => self.write_result(inst, return_address),
-            Op::s_setpc_b64 => return self.destination(inst).map(Flow::Leave),
+            Op::s_setpc_b64 => return self.destination(inst).map(Flow::IndirectJump),
             Op::s_swappc_b64 | Op::s_call_b64 => {
                 let callee = if inst.op == Op::s_call_b64 { relative } else { self.destination(inst)? };
                 self.write_result(inst, return_address);
@@ -68,59 +73,51 @@ impl<'p> Core<'_, 'p, '_> {
                 return Err(finding!(Trap, "the wave halted"));
             }
             Op::s_code_end => return Err(finding!(Trap, "the wave ran past the end of its code")),
-            Op::s_barrier | Op::s_barrier_signal | Op::s_barrier_wait => return self.barrier(step),
+            Op::s_barrier | Op::s_barrier_signal | Op::s_barrier_wait => return self.barrier(inst),
             Op::s_getreg_b32 | Op::s_setreg_b32 | Op::s_setreg_imm32_b32 => self.hardware_register(inst)?,
             Op::s_round_mode => self.wave.mode.0 = self.wave.mode.0 & !0xf | immediate as u32 & 0xf,
             Op::s_denorm_mode => self.wave.mode.0 = self.wave.mode.0 & !0xf0 | (immediate as u32 & 0xf) << 4,
             Op::s_set_gpr_idx_off => self.wave.indexing = false,
-            Op::s_set_gpr_idx_on | Op::s_set_gpr_idx_idx | Op::s_set_gpr_idx_mode => {
-                let fields = self.first_source(inst).word(0).merge(Word::new((immediate as u32) << 12), !0xff);
-                // Only 12 bits of M0 matter here, so `on` defines the whole of it for the checks.
-                let changed = [(Op::s_set_gpr_idx_idx, 0xff), (Op::s_set_gpr_idx_mode, 0xf000)]
-                    .iter()
-                    .find(|each| each.0 == inst.op);
-                let old = self.wave.scalars[M0];
-                self.wave.scalars[M0] = Word { undefined: old.undefined & 0xf0ff, ..old }
-                    .merge(fields, changed.map_or(0xf0ff, |each| each.1));
-                self.wave.indexing |= inst.op == Op::s_set_gpr_idx_on;
-            }
-            Op::s_sendmsg if generation >= Generation::Gfx11 && step.deallocates() => {
-                self.waits.check_deallocation(self.program)?;
-                self.wave.vectors.fill(crate::wave::VectorRegister::UNDEFINED);
+            Op::s_set_gpr_idx_idx => self.set_indexing(inst, INDEX_BITS),
+            Op::s_set_gpr_idx_mode => self.set_indexing(inst, INDEXED_OPERAND_BITS),
+            Op::s_set_gpr_idx_on => {
+                self.set_indexing(inst, INDEX_BITS | INDEXED_OPERAND_BITS);
+                self.wave.indexing = true;
             }
             Op::s_sendmsg_rtn_b32 | Op::s_sendmsg_rtn_b64 => {
                 self.write_result(inst, Value::new(if immediate == MESSAGE_GET_REALTIME { self.now } else { 0 }));
             }
             Op::exp => self.export(inst)?,
-            // The rest are waits, which the checks see to, or only affect speed.
+            // The rest are waits, which only the checks look at, and hints that only affect speed.
             _ => {}
         }
         Ok(Flow::Next)
     }
 
     fn first_source(&self, inst: &Inst) -> Value {
-        Field::of(self.program, inst.srcs[0]).whole(self.wave, 0)
+        self.wave.read(&Bitfield::of(self.program, inst.srcs[0]), 0)
     }
 
-    pub(super) fn write_result(&mut self, inst: &Inst, value: Value) {
-        if let Field { place: Place::Scalar(first), pair, .. } = Field::of(self.program, inst.defs[0]) {
-            self.wave.set_scalar(first, pair, value);
-        }
+    /// Writes the `changed` fields of M0. Its other bits do not matter in indexing mode, so they count as defined.
+    fn set_indexing(&mut self, inst: &Inst, changed: u32) {
+        let operands = Dword::new((inst.mods.offset as u32) << INDEXED_OPERAND_BITS.trailing_zeros());
+        let fields = self.first_source(inst).dword(0).merge(operands, !INDEX_BITS);
+        let m0 = &mut self.wave.scalars[M0];
+        m0.undefined &= INDEX_BITS | INDEXED_OPERAND_BITS;
+        *m0 = m0.merge(fields, changed);
     }
 
     fn destination(&self, inst: &Inst) -> Checked<usize> {
         let address = self.uniform(inst.srcs[0], "a jump")?;
         let offset = (address.wrapping_sub(self.program.base()) & ones(PC_BITS)) as usize;
         // A shader that ends in a call returns to just past its code.
-        self.program
-            .code_at(offset)
-            .or(self.program.code_at(offset.wrapping_sub(4)))
-            .map(|_| offset)
-            .ok_or_else(|| finding!(Memory, "a jump to {address:#x} leaves the code"))
+        if self.program.code_at(offset).is_none() && self.program.code_at(offset.wrapping_sub(4)).is_none() {
+            return Err(finding!(Memory, "a jump to {address:#x} leaves the code"));
+        }
+        Ok(offset)
     }
 
-    fn barrier(&mut self, step: &'p Step) -> Checked<Flow> {
-        let inst = &step.inst;
+    fn barrier(&mut self, inst: &Inst) -> Checked<Flow> {
         let names_the_workgroup = match inst.op {
             Op::s_barrier_signal => inst.srcs[0].constant().is_some_and(|id| id as i32 == -1),
             Op::s_barrier_wait => inst.mods.offset as i16 == -1,
@@ -131,8 +128,7 @@ impl<'p> Core<'_, 'p, '_> {
         }
         if inst.op != Op::s_barrier_wait {
             self.wave.barriers_signalled += 1;
-            self.waits.check_barrier(self.program)?;
-            self.shared.stores.arrive(self.wave, self.waits);
+            self.observer.signal_barrier(self.wave)?;
         }
         if inst.op == Op::s_barrier_signal {
             return Ok(Flow::Next);
@@ -142,33 +138,31 @@ impl<'p> Core<'_, 'p, '_> {
     }
 
     fn hardware_register(&mut self, inst: &Inst) -> Checked {
-        let selector = inst.mods.offset as u32;
-        let (id, offset) = (selector & 63, selector >> 6 & 31);
-        let mask = (ones((selector >> 11 & 31) + 1) << offset) as u32;
-        let generation = self.program.target.generation();
+        let Hwreg { id, offset, size } = Hwreg::unpack(inst.mods.offset);
+        let mask = (ones(size.into()) << offset) as u32;
         let old = match id {
-            MODE => Word::new(self.wave.mode.0),
-            FLAT_SCRATCH_LO | FLAT_SCRATCH_HI if generation == Generation::Gfx10 => {
-                self.wave.flat_scratch[id as usize & 1]
+            MODE => Dword::new(self.wave.mode.0),
+            FLAT_SCRATCH_LO | FLAT_SCRATCH_HI if self.program.has(Feature::FlatScratchHwreg) => {
+                self.wave.flat_scratch[usize::from(id - FLAT_SCRATCH_LO)]
             }
-            SH_MEM_BASES if generation < Generation::Gfx12 => {
-                Word::new(SHARED_APERTURE & !0xffff | PRIVATE_APERTURE >> 16)
+            SH_MEM_BASES if self.program.has(Feature::AperturesHwreg) => {
+                Dword::new(SHARED_APERTURE & !0xffff | PRIVATE_APERTURE >> 16)
             }
-            SHADER_CYCLES if generation > Generation::Gfx9 => Word::new(self.now as u32),
-            30 if generation == Generation::Gfx12 => Word::new((self.now >> 32) as u32),
+            SHADER_CYCLES if self.program.has(Feature::CyclesHwreg) => Dword::new(self.now as u32),
+            SHADER_CYCLES_HI if self.program.has(Feature::CyclesHighHwreg) => Dword::new((self.now >> 32) as u32),
             _ => return Err(finding!(Unsupported, "the emulator has no hardware register {id}")),
         };
         if inst.op == Op::s_getreg_b32 {
             self.write_result(inst, old.map(|bits| (bits & mask) >> offset).into());
             return Ok(());
         }
-        let new = old.merge(self.first_source(inst).word(0).map(|bits| bits << offset), mask);
+        let new = old.merge(self.first_source(inst).dword(0).map(|bits| bits << offset), mask);
         match id {
             MODE if new.undefined != 0 => {
                 return Err(finding!(Undefined, "an undefined value reaches the mode register"));
             }
             MODE => self.wave.mode.0 = new.bits,
-            FLAT_SCRATCH_LO | FLAT_SCRATCH_HI => self.wave.flat_scratch[id as usize & 1] = new,
+            FLAT_SCRATCH_LO | FLAT_SCRATCH_HI => self.wave.flat_scratch[usize::from(id - FLAT_SCRATCH_LO)] = new,
             _ => return Err(unsupported(inst)),
         }
         Ok(())
@@ -177,10 +171,10 @@ impl<'p> Core<'_, 'p, '_> {
     fn export(&mut self, inst: &Inst) -> Checked {
         let (exec, control) = (self.wave.exec()?, inst.mods.offset);
         let channels = [0, 1, 2, 3].map(|channel| {
-            let source = Field::of(self.program, inst.srcs[channel]);
+            let source = Bitfield::of(self.program, inst.srcs[channel]);
             let enabled = control >> Mods::EXP_ENABLE_SHIFT >> channel & 1 != 0 && inst.srcs[channel].is_some();
-            let lanes = lanes_of(if enabled { exec } else { 0 }).map(|lane| source.whole(self.wave, lane).word(0));
-            lanes.map(|word| (word.undefined == 0).then_some(word.bits)).collect()
+            let lanes = lanes_of(if enabled { exec } else { 0 }).map(|lane| self.wave.read(&source, lane).dword(0));
+            lanes.map(Dword::defined).collect()
         });
         let target = match control & 63 {
             color @ 0..8 => format!("mrt{color}"),

@@ -1,144 +1,128 @@
-//! Runs one instruction on one wave.
+//! Applies one decoded instruction to a wave's registers and to memory.
+//!
+//! Every instruction takes effect at once and in program order, as if the hardware had perfect interlocks and no
+//! caches. Execution fails only where it cannot go on: on an address outside all memory, on an undefined value that
+//! decides an address or a branch, or on a trap. Whether a GPU would have computed the same is the business of the
+//! checks, which learn what they need through an [`Observer`].
 
 mod access;
 mod address;
 mod arithmetic;
-mod atomic;
 mod control;
+mod fast_access;
+mod fast_arithmetic;
 mod lanes;
-pub mod matrix;
-mod operands;
-mod quick_access;
-mod quick_arithmetic;
+mod matrix;
+pub mod memory;
+mod observer;
 mod scalar_memory;
-mod tuples;
+mod wave;
+mod wide;
 
-use wavec_isa::{Class, Flags, Inst, Op};
+use wavec_isa::{Inst, Operand};
 
-use crate::check::store_order::StoreOrder;
-use crate::check::waits::Waits;
-use crate::fault::{Checked, Finding, Warnings, finding};
-use crate::launch::Export;
-use crate::memory::{Cells, Memory};
-use crate::program::{Program, Step};
-use crate::wave::Wave;
-
-/// How an instruction is run, worked out once.
-pub enum Action {
-    Scalar(Box<operands::Pass>),
-    /// One pass, or two that both read before either writes: VOPD, packed math and swaps.
-    Vector(Option<quick_arithmetic::Quick>, Vec<operands::Pass>),
-    Lanes,
-    Tuple(tuples::Tuple),
-    Matrix(matrix::Product),
-    Access(access::Access),
-    ScalarMemory,
-    Control,
-    /// It takes register numbers from M0, and runs as a variant with those filled in.
-    Relative,
-    Nothing,
-}
+use crate::base::fault::Checked;
+use crate::base::value::{Value, VectorRegister};
+use crate::decode::operand::{Bitfield, Storage};
+use crate::decode::{Instruction, Operation, Program};
+pub use address::Addresses;
+pub use control::Export;
+use memory::{GlobalMemory, Segment};
+pub use observer::{Observer, ScalarAddress};
+pub use wave::{ScratchBase, Wave};
 
 /// Where a wave goes next.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Flow {
     Next,
-    Jump(usize),
+    Branch(usize),
     Call(usize),
     /// `s_setpc_b64`: a return, a tail call or a long branch.
-    Leave(usize),
+    IndirectJump(usize),
     Barrier,
     End,
 }
 
-fn unsupported(inst: &Inst) -> Box<Finding> {
-    finding!(Unsupported, "the emulator does not run {} in this form", inst.op.name())
-}
-
-impl Action {
-    pub fn of(program: &Program, inst: &Inst, second: Option<&Inst>) -> Checked<Action> {
-        let info = inst.op.info();
-        let action = match info.class {
-            _ if info.flags.has(Flags::RELATIVE) => Some(Action::Relative),
-            _ if matches!(inst.op, Op::v_nop | Op::ds_nop | Op::v_pipeflush | Op::v_clrexcp) => Some(Action::Nothing),
-            _ if inst.op == Op::v_mqsad_u32_u8 && inst.mods.clamp => None,
-            _ if lanes::handles(inst.op) => Some(Action::Lanes),
-            Class::Control | Class::Salu | Class::Export if control::handles(inst.op) => Some(Action::Control),
-            Class::Control | Class::Export => None,
-            Class::Salu | Class::Valu | Class::Vop3p => {
-                tuples::Tuple::of(inst.op).map(Action::Tuple).or_else(|| operands::plan(program, inst, second))
-            }
-            Class::Matrix => matrix::Product::of(inst, program.target).map(Action::Matrix),
-            Class::Smem => scalar_memory::handles(inst.op).then_some(Action::ScalarMemory),
-            // Memory is coherent here, so invalidating and writing back caches changes nothing.
-            _ if !info.flags.has(Flags::LOADS | Flags::STORES) => Some(Action::Nothing),
-            _ => access::Access::of(program, inst).map(Action::Access),
-        };
-        action.ok_or_else(|| unsupported(inst))
-    }
-}
-
-/// Where the hardware expects a wave's scratch to be.
-#[derive(Clone, Copy, Debug)]
-pub enum ScratchHome {
-    /// The hardware finds it by itself.
-    Architected,
-    /// The code must set its resource or FLAT_SCRATCH to this address.
-    At(u64),
-    /// A shader's driver decides. The first address that the code uses is taken, and reported.
-    Unknown,
-}
-
 /// What the waves of a launch share.
 pub struct Shared<'m> {
-    pub memory: Memory<'m>,
-    pub lds: Cells,
+    pub global: GlobalMemory<'m>,
+    /// That of the current workgroup.
+    pub lds: Segment,
     /// What messages call a lane's scratch.
     pub scratch_name: &'static str,
-    pub stores: StoreOrder,
-    pub warnings: Warnings,
-    /// Findings that are never errors; none if nobody asked for them.
-    pub notes: Option<Warnings>,
     pub exports: Vec<Export>,
 }
 
-/// Room for what an instruction works out on its way, kept so that nothing has to clear it.
+/// Buffers for an instruction's intermediate values. They are large, so they are reused and never cleared.
 pub struct Workspace {
     results: [arithmetic::Results; 2],
-    addresses: address::Addresses,
+    addresses: Addresses,
 }
 
 impl Workspace {
-    pub const NEW: Workspace =
-        Workspace { results: [arithmetic::Results::NONE; 2], addresses: address::Addresses::NONE };
+    pub const NEW: Workspace = Workspace { results: [arithmetic::Results::NONE; 2], addresses: Addresses::NONE };
 }
 
-/// One wave at work.
-pub struct Core<'a, 'p, 'm> {
-    pub program: &'p Program<'p>,
+/// All that an instruction can read or change.
+pub struct Executor<'a, 'm, O> {
+    pub program: &'a Program<'a>,
     pub shared: &'a mut Shared<'m>,
     pub wave: &'a mut Wave,
-    pub waits: &'a mut Waits<'p>,
-    pub scratch_home: &'a mut ScratchHome,
-    /// The estimated cycle.
+    pub observer: O,
+    /// What the cycle counters read.
     pub now: u64,
 }
 
-impl<'p> Core<'_, 'p, '_> {
+impl<O: Observer> Executor<'_, '_, O> {
     #[inline]
-    pub fn execute(&mut self, step: &'p Step, room: &mut Workspace) -> Checked<Flow> {
-        match &step.action {
-            Action::Scalar(pass) => arithmetic::run_scalar(self.wave, pass),
-            Action::Vector(Some(quick), _) if quick.run(self.wave, self.wave.exec()?) => {}
-            Action::Vector(_, passes) => arithmetic::run_vector(self.wave, passes, &step.inst, &mut room.results)?,
-            Action::Lanes => lanes::run(self.wave, &step.inst, self.program)?,
-            Action::Tuple(tuple) => tuple.run(self.wave, &step.inst, self.program)?,
-            Action::Matrix(product) => product.run(self.wave, &step.inst, self.program),
-            Action::Access(access) => self.access(step, access, &mut room.addresses)?,
-            Action::ScalarMemory => self.scalar_memory(step)?,
-            Action::Control => return self.control(step),
-            Action::Relative | Action::Nothing => {}
+    pub fn execute(&mut self, instruction: &Instruction, workspace: &mut Workspace) -> Checked<Flow> {
+        let inst = &instruction.inst;
+        match &instruction.operation {
+            Operation::Scalar(micro_op) => arithmetic::run_scalar(self.wave, micro_op),
+            Operation::Vector { micro_ops, simd } => {
+                let is_done = match simd {
+                    Some(plan) => fast_arithmetic::try_run(plan, self.wave, self.wave.exec()?),
+                    None => false,
+                };
+                if !is_done {
+                    arithmetic::run_vector(self.wave, micro_ops, inst, &mut workspace.results)?;
+                }
+            }
+            Operation::CrossLane => lanes::run(self.wave, inst, self.program)?,
+            Operation::Wide(op) => wide::run(*op, self.wave, inst, self.program)?,
+            Operation::Matrix(op) => matrix::run(op, self.wave, inst, self.program),
+            Operation::Access(access) => self.access(instruction, access, &mut workspace.addresses)?,
+            Operation::ScalarLoad(ty) => self.scalar_load(inst, *ty)?,
+            Operation::InvalidateScalarCache => self.observer.invalidate_scalar_cache(),
+            Operation::ReadClock => self.write_result(inst, Value::new(self.now)),
+            Operation::Control => return self.control(instruction),
+            Operation::DeallocateVgprs => self.deallocate_vgprs()?,
+            Operation::Relative | Operation::Nothing => {}
         }
         Ok(Flow::Next)
+    }
+
+    #[cold]
+    fn deallocate_vgprs(&mut self) -> Checked {
+        self.observer.deallocate_vgprs()?;
+        self.wave.vectors.fill(VectorRegister::UNDEFINED);
+        Ok(())
+    }
+
+    /// The value of a scalar operand, which must be defined because it serves as `purpose`.
+    #[inline]
+    fn uniform(&self, operand: Operand, purpose: &str) -> Checked<u64> {
+        let field = Bitfield::of(self.program, operand);
+        match field.storage {
+            Storage::Scalar(first) => self.wave.defined(first, field.pair, purpose),
+            _ => Ok(self.wave.read(&field, 0).bits),
+        }
+    }
+
+    /// Writes an instruction's scalar destination.
+    fn write_result(&mut self, inst: &Inst, value: Value) {
+        if let Bitfield { storage: Storage::Scalar(first), pair, .. } = Bitfield::of(self.program, inst.defs[0]) {
+            self.wave.set_scalar(first, pair, value);
+        }
     }
 }

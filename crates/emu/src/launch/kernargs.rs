@@ -1,20 +1,27 @@
 //! Fills the kernarg segment, as a runtime would from the metadata alone.
 
 use super::{Argument, Content, Launch, Place};
-use crate::memory::{PRIVATE_APERTURE, SHARED_APERTURE, Window};
-use crate::object::entry::{Entry, Kind};
-use crate::object::metadata::{LARGEST_KERNARGS, Metadata, Parameter};
+use crate::base::address_map::{PRIVATE_APERTURE, SHARED_APERTURE, Window};
+use crate::object::entry::{Entry, EntryKind};
+use crate::object::metadata::{Hidden, MAX_KERNARG_SIZE, Metadata, Parameter, ValueKind};
 
 /// What is passed to a kernel, and the LDS that it takes.
 pub struct Kernargs {
     pub bytes: Vec<u8>,
     /// The undefined bits of each byte: padding, and hidden arguments that the metadata does not list.
-    pub holes: Vec<u8>,
+    pub undefined: Vec<u8>,
     pub lds_size: u64,
-    /// The arguments that go in registers, as their bytes, and whether they are addresses.
-    pub in_registers: Vec<(Place, Vec<u8>, bool)>,
+    pub in_registers: Vec<RegisterArgument>,
     /// What messages call each argument.
     pub names: Vec<String>,
+}
+
+/// An argument of a shader that goes in registers.
+pub struct RegisterArgument {
+    pub place: Place,
+    pub bytes: Vec<u8>,
+    /// In VGPRs, an address is the same in all lanes, and any other value has a dword for each work-item.
+    pub is_address: bool,
 }
 
 /// The address of the buffer that is argument `index`.
@@ -31,9 +38,9 @@ pub fn dimensions(launch: &Launch) -> u16 {
 }
 
 fn describe(parameter: &Parameter) -> String {
-    let what = match parameter.kind.as_str() {
-        "global_buffer" => "buffer".into(),
-        "dynamic_shared_pointer" => "local".into(),
+    let what = match parameter.kind {
+        ValueKind::GlobalBuffer => "buffer".into(),
+        ValueKind::DynamicSharedPointer => "local".into(),
         _ => format!("{} bytes", parameter.size),
     };
     if parameter.name.is_empty() { what } else { format!("{}: {what}", parameter.name) }
@@ -43,15 +50,15 @@ impl Kernargs {
     pub fn new(entry: &Entry, own_lds: u64, launch: &Launch, arguments: &[Argument]) -> Result<Kernargs, String> {
         let mut kernargs = Kernargs {
             bytes: Vec::new(),
-            holes: Vec::new(),
+            undefined: Vec::new(),
             lds_size: own_lds.saturating_add(launch.dynamic_lds.into()),
             in_registers: Vec::new(),
             names: (0..arguments.len()).map(|index| format!("argument {index}")).collect(),
         };
         match &entry.kind {
-            Kind::Hsa(metadata) => kernargs.fill_listed(metadata, own_lds, launch, arguments)?,
-            Kind::Mesa => kernargs.fill_unlisted(0, launch, arguments)?,
-            Kind::Bare { kernarg_base, .. } => kernargs.fill_unlisted(*kernarg_base, launch, arguments)?,
+            EntryKind::Hsa(metadata) => kernargs.fill_listed(metadata, own_lds, launch, arguments)?,
+            EntryKind::Mesa => kernargs.fill_unlisted(0, launch, arguments)?,
+            EntryKind::Shader { kernarg_base, .. } => kernargs.fill_unlisted(*kernarg_base, launch, arguments)?,
         }
         Ok(kernargs)
     }
@@ -59,13 +66,13 @@ impl Kernargs {
     fn grow(&mut self, size: usize) {
         let size = size.max(self.bytes.len());
         self.bytes.resize(size, 0xcd);
-        self.holes.resize(size, 0xff);
+        self.undefined.resize(size, 0xff);
     }
 
     fn put(&mut self, offset: usize, bytes: &[u8]) {
         self.grow(offset + bytes.len());
         self.bytes[offset..][..bytes.len()].copy_from_slice(bytes);
-        self.holes[offset..][..bytes.len()].fill(0);
+        self.undefined[offset..][..bytes.len()].fill(0);
     }
 
     fn bytes_of(&mut self, index: usize, argument: &Argument, lds_alignment: u64) -> Vec<u8> {
@@ -89,8 +96,8 @@ impl Kernargs {
         launch: &Launch,
         arguments: &[Argument],
     ) -> Result<(), String> {
-        let (hidden, explicit): (Vec<_>, Vec<_>) =
-            metadata.parameters.iter().partition(|parameter| parameter.is_hidden());
+        let explicit: Vec<_> =
+            metadata.parameters.iter().filter(|parameter| !matches!(parameter.kind, ValueKind::Hidden(_))).collect();
         let refuse = |cause: String| {
             let parameters: Vec<String> = explicit.iter().map(|parameter| describe(parameter)).collect();
             Err(format!("{cause}; the kernel is {}({})", metadata.name, parameters.join(", ")))
@@ -108,16 +115,16 @@ impl Kernargs {
         }
         self.grow(metadata.kernarg_size as usize);
         for (index, (parameter, argument)) in explicit.iter().zip(arguments).enumerate() {
-            let is_local = parameter.kind == "dynamic_shared_pointer";
+            let is_local = parameter.kind == ValueKind::DynamicSharedPointer;
             let mut bytes = self.bytes_of(index, argument, parameter.pointee_align);
             let (given, fits) = match argument.content {
                 Content::Buffer(_) => ("a buffer".into(), !is_local),
                 Content::Local(_) => ("a local pointer".into(), is_local),
                 Content::Value(_) => (format!("{} bytes", bytes.len()), true),
                 Content::Null => {
-                    // Address 0 is a place in LDS like any other.
+                    // Address 0 is valid in LDS, so the null pointer there is all ones.
                     bytes = vec![if is_local { 0xff } else { 0 }; parameter.size];
-                    ("null".into(), parameter.kind != "by_value" || parameter.size == 8)
+                    ("null".into(), parameter.kind != ValueKind::ByValue || parameter.size == 8)
                 }
                 Content::KernargPointer => ("the kernarg pointer".into(), false),
             };
@@ -131,15 +138,17 @@ impl Kernargs {
                 self.names[index] += &format!(" ({})", parameter.name);
             }
         }
-        for parameter in hidden {
-            if let Some(value) = hidden_value(&parameter.kind["hidden_".len()..], launch, self.lds_size - own_lds) {
+        for parameter in &metadata.parameters {
+            if let ValueKind::Hidden(hidden) = parameter.kind
+                && let Some(value) = hidden_value(hidden, launch, self.lds_size - own_lds)
+            {
                 self.put(parameter.offset, &value.to_le_bytes()[..parameter.size.min(8)]);
             }
         }
         Ok(())
     }
 
-    /// With no list to go by, each argument lies at the next multiple of its size, unless it names its place.
+    /// With no metadata, each argument lies at the next multiple of its size, unless it names its place.
     fn fill_unlisted(&mut self, base: usize, launch: &Launch, arguments: &[Argument]) -> Result<(), String> {
         let sizes = [0, 1, 2].map(|axis| launch.groups[axis] * launch.block[axis]);
         for (index, dword) in [launch.groups, sizes, launch.block].as_flattened().iter().take(base / 4).enumerate() {
@@ -155,11 +164,11 @@ impl Kernargs {
                 Some(Place::Address(_)) if matches!(argument.content, Content::Buffer(_)) => continue,
                 Some(Place::Address(_)) => return Err(format!("argument {index} has an address, but is no buffer")),
                 Some(place) => {
-                    self.in_registers.push((place, bytes, !is_value));
+                    self.in_registers.push(RegisterArgument { place, bytes, is_address: !is_value });
                     continue;
                 }
             };
-            if (offset + bytes.len()) as u64 > LARGEST_KERNARGS {
+            if (offset + bytes.len()) as u64 > MAX_KERNARG_SIZE {
                 return Err(format!("argument {index} ends beyond the 16 MiB that a kernarg segment may have"));
             }
             self.put(offset, &bytes);
@@ -167,25 +176,24 @@ impl Kernargs {
         }
         // Mesa's hidden arguments: the number of dimensions, and a global offset of zero.
         let hidden = base + end.next_multiple_of(4);
-        if self.holes.iter().skip(hidden).all(|&hole| hole != 0) {
+        if self.undefined.iter().skip(hidden).all(|&mask| mask != 0) {
             self.put(hidden, &u128::from(dimensions(launch)).to_le_bytes());
         }
         Ok(())
     }
 }
 
-/// The value of a hidden argument. Services that the emulator lacks, such as `printf`, get a null pointer.
-fn hidden_value(kind: &str, launch: &Launch, dynamic_lds: u64) -> Option<u64> {
-    let by_axis = |values: [u32; 3]| Some(values["xyz".find(kind.rsplit('_').next()?)?].into());
-    match kind {
-        "none" => None,
-        "grid_dims" => Some(dimensions(launch).into()),
-        "dynamic_lds_size" => Some(dynamic_lds),
-        "queue_ptr" => Some(Window::Queue.base()),
-        "shared_base" => Some(SHARED_APERTURE.into()),
-        "private_base" => Some(PRIVATE_APERTURE.into()),
-        _ if kind.starts_with("block_count_") => by_axis(launch.groups),
-        _ if kind.starts_with("group_size_") => by_axis(launch.block),
-        _ => Some(0),
-    }
+/// None if the runtime leaves the argument unset.
+fn hidden_value(hidden: Hidden, launch: &Launch, dynamic_lds: u64) -> Option<u64> {
+    Some(match hidden {
+        Hidden::Unused => return None,
+        Hidden::BlockCount { axis } => launch.groups[axis].into(),
+        Hidden::GroupSize { axis } => launch.block[axis].into(),
+        Hidden::GridDims => dimensions(launch).into(),
+        Hidden::DynamicLdsSize => dynamic_lds,
+        Hidden::QueuePtr => Window::Queue.base(),
+        Hidden::SharedBase => SHARED_APERTURE.into(),
+        Hidden::PrivateBase => PRIVATE_APERTURE.into(),
+        Hidden::Zero => 0,
+    })
 }

@@ -1,15 +1,24 @@
-//! What a launch is given, and what it gives back.
+//! Launches a kernel: the public types, and the path from them to running waves.
+//!
+//! `setup` and `kernargs` play the runtime and the command processor, and prepare memory and each wave's registers.
+//! `dispatch` then runs the waves.
 
+mod cache;
+mod dispatch;
 mod kernargs;
 mod setup;
 mod stack;
+mod trace;
 
 use std::io::Write;
 
-use crate::dispatch::Dispatch;
-use crate::program::Program;
-use crate::{CodeObject, Error, Fault};
-pub(crate) use setup::{SCRATCH_BASE, Setup};
+use crate::base::fault::{Error, Fault};
+use crate::decode::Program;
+use crate::exec::Export;
+use crate::object::CodeObject;
+use cache::InstructionCache;
+use dispatch::Dispatch;
+use setup::Setup;
 
 /// Which kernel to run, on what grid, and how strictly.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -121,31 +130,17 @@ impl<'a> Argument<'a> {
     }
 }
 
-/// One `exp` instruction of a shader.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Export {
-    /// As the assembler names it, such as `mrt0` or `pos0`.
-    pub target: String,
-    /// Whether it is the last of its kind.
-    pub done: bool,
-    /// Whether `exec` says which pixels are valid.
-    pub valid_mask: bool,
-    /// For each channel the value of each active lane, or `None` where it is undefined. Empty if the channel is off.
-    pub channels: [Vec<Option<u32>>; 4],
-}
-
 /// What code outside HSA leaves to its driver. Registers are those of the last wave, with `None` for undefined ones.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct ShaderResults {
-    /// The SGPRs of a shader that ran off its end to return a result. Empty after `s_endpgm`.
+    /// The SGPRs of a shader that returns a result by falling through its end. Empty after `s_endpgm`.
     pub sgprs: Vec<Option<u32>>,
     /// Likewise its VGPRs, each with its active lanes.
     pub vgprs: Vec<Vec<Option<u32>>>,
     /// The exports of all waves, in order.
     pub exports: Vec<Export>,
-    /// Where a scratch resource that the code built put the wave's scratch.
+    /// The base address of the scratch resource that the code built, if it used one.
     pub scratch_address: Option<u64>,
     /// The keys and values of its list in `.AMDGPU.config`.
     pub config: Vec<(u32, u32)>,
@@ -193,7 +188,8 @@ impl CodeObject {
         let setup = Setup::new(self, launch, arguments).map_err(Error::Launch)?;
         let mut runtime = setup.runtime_memory(self);
         let memory = setup.memory(self, &mut runtime, arguments);
-        let program = Program::new(&self.image, setup.target, setup.allocation, setup.is_hsa());
-        Dispatch::new(self, &setup, &program, memory, trace).run()
+        let program = Program::new(&self.image, setup.target, setup.allocation);
+        let cache = InstructionCache::new(&program, setup.is_hsa());
+        Dispatch::new(self, &setup, &cache, memory, trace).run()
     }
 }

@@ -1,32 +1,32 @@
 //! Sets up memory and each wave from the kernel descriptor, as the runtime and the hardware would.
 //!
-//! Whatever the descriptor does not enable stays undefined.
+//! Whatever the descriptor does not enable stays undefined, so that code which relies on it is caught.
+//!
+//! Source: "Initial Kernel Execution State" in LLVM's AMDGPUUsage.
 
-use wavec_isa::{Family, Generation, Reg, Target};
+use wavec_isa::Target;
 
-use super::kernargs::{self, Kernargs};
+use super::kernargs::{self, Kernargs, RegisterArgument};
 use super::stack::Stack;
-use super::{Argument, Content, Export, Launch, Place, ShaderResults};
-use crate::CodeObject;
-use crate::alu::ones;
-use crate::exec::ScratchHome;
-use crate::float::Mode;
-use crate::memory::{LARGEST_REGION, Memory, PRIVATE_APERTURE, Region, SHARED_APERTURE, Window, Word};
-use crate::object::entry::{Entry, Kind};
-use crate::object::little_endian;
-use crate::program::Allocation;
-use crate::wave::{EXEC, Value, Wave, lanes_of};
+use super::{Argument, Content, Launch, Place, ShaderResults};
+use crate::base::address_map::{MAX_REGION_SIZE, PRIVATE_APERTURE, SCRATCH_BASE, SHARED_APERTURE, Window};
+use crate::base::bits::{byte_mask, lanes_of, little_endian, ones};
+use crate::base::float::Mode;
+use crate::base::hardware::{Feature, Hardware};
+use crate::base::registers::{EXEC, TTMP0};
+use crate::base::value::{Dword, Value};
+use crate::check::Convention;
+use crate::decode::Allocation;
+use crate::exec::memory::{GlobalMemory, Region};
+use crate::exec::{Export, ScratchBase, Wave};
+use crate::object::CodeObject;
+use crate::object::descriptor::Property;
+use crate::object::entry::{Entry, EntryKind};
 
-/// Where scratch starts. Adding any wave's offset to it carries into the high dword.
-pub const SCRATCH_BASE: u64 = 0x3_ffff_f000;
 const SCRATCH_PER_WAVE: u32 = 1 << 24;
-const LARGEST_WORKGROUP: u64 = 1024;
-/// How far into a kernel firmware that preloads its arguments enters.
-const PRELOAD_ENTRY: usize = 256;
-
-/// Bits of the descriptor's properties.
-const WAVE32: u32 = 10;
-const USES_DYNAMIC_STACK: u32 = 11;
+const MAX_WORKGROUP_SIZE: u64 = 1024;
+/// Firmware that preloads a kernel's arguments skips this many bytes of code, which would otherwise load them.
+const PRELOAD_PROLOGUE_BYTES: usize = 256;
 
 /// The memory that the loader and the runtime own.
 pub struct RuntimeMemory {
@@ -40,25 +40,27 @@ pub struct Setup<'a> {
     pub entry: &'a Entry,
     pub launch: &'a Launch,
     pub target: Target,
+    hardware: Hardware,
     pub allocation: Allocation,
     pub lds_size: usize,
-    /// The end of a shader, where it hands over to the driver's next part.
-    pub runs_off_at: Option<usize>,
+    /// The end of a shader, where it falls through into the driver's epilog.
+    pub epilog_address: Option<usize>,
     kernargs: Kernargs,
     /// Whether the hardware supplies workgroup and work-item ids. A shader takes them as arguments.
     is_kernel: bool,
 }
 
-fn allocation(entry: &Entry, target: Target) -> Allocation {
-    let has_agprs = (Family::Gfx90a..=Family::Gfx950).contains(&target.family());
+fn allocation(entry: &Entry, target: Target, hardware: &Hardware) -> Allocation {
+    let (descriptor, has_agprs) = (&entry.descriptor, hardware.has(Feature::UnifiedAgprs));
     let granule = if has_agprs || target.wave_size() == 32 { 8 } else { 4 };
-    let total = (entry.field(1, 0, 6) as usize + 1) * granule;
-    let is_split = has_agprs && matches!(entry.kind, Kind::Hsa(_));
-    let agprs_start = total.min(if is_split { (entry.field(3, 0, 6) as usize + 1) * 4 } else { 256 });
-    // On gfx9 VCC, the XNACK mask and FLAT_SCRATCH come out of the top of the count.
-    let reserved = if target.family() >= Family::Gfx942 { 6 } else { 4 * usize::from(target.xnack.may_be_on()) };
-    let sgprs = if target.generation() == Generation::Gfx9 {
-        ((entry.field(1, 6, 4) as usize + 1) * 8 - reserved).min(102)
+    let total = descriptor.vgpr_granules() * granule;
+    let is_split = has_agprs && matches!(entry.kind, EntryKind::Hsa(_));
+    let agprs_start = total.min(if is_split { descriptor.accum_offset() } else { 256 });
+    let sgprs = if hardware.has(Feature::SgprCountInDescriptor) {
+        // VCC, the XNACK mask and FLAT_SCRATCH come out of the top of the count.
+        let reserved =
+            if hardware.has(Feature::SixReservedSgprs) { 6 } else { 4 * usize::from(target.xnack.may_be_on()) };
+        (descriptor.sgpr_count() - reserved).min(102)
     } else {
         106
     };
@@ -71,10 +73,10 @@ fn check_grid(entry: &Entry, launch: &Launch) -> Result<(), String> {
     let (name, block) = (&entry.name, launch.block.map(u64::from));
     let items = block.iter().fold(1, |all: u64, &size| all.saturating_mul(size));
     let (largest, required) = match &entry.kind {
-        Kind::Hsa(metadata) => {
-            (metadata.largest_workgroup.min(LARGEST_WORKGROUP), metadata.required_workgroup.as_ref())
+        EntryKind::Hsa(metadata) => {
+            (metadata.max_workgroup_size.min(MAX_WORKGROUP_SIZE), metadata.required_workgroup_size.as_ref())
         }
-        _ => (LARGEST_WORKGROUP, None),
+        _ => (MAX_WORKGROUP_SIZE, None),
     };
     if items == 0 || launch.groups.contains(&0) {
         Err("every size of the grid and of the workgroup must be at least 1".into())
@@ -93,20 +95,22 @@ impl<'a> Setup<'a> {
     pub fn new(object: &'a CodeObject, launch: &'a Launch, arguments: &[Argument]) -> Result<Setup<'a>, String> {
         let entry = object.entry(launch.kernel.as_deref())?;
         check_grid(entry, launch)?;
-        if arguments.len() > Window::MOST_ARGUMENTS {
-            return Err(format!("a launch can have at most {} arguments", Window::MOST_ARGUMENTS));
+        if arguments.len() > Window::MAX_ARGUMENTS {
+            return Err(format!("a launch can have at most {} arguments", Window::MAX_ARGUMENTS));
         } else if arguments
             .iter()
-            .any(|each| matches!(&each.content, Content::Buffer(bytes) if bytes.len() > LARGEST_REGION))
+            .any(|each| matches!(&each.content, Content::Buffer(bytes) if bytes.len() > MAX_REGION_SIZE))
         {
-            return Err(format!("a buffer can have at most {} GiB", LARGEST_REGION >> 30));
+            return Err(format!("a buffer can have at most {} GiB", MAX_REGION_SIZE >> 30));
         }
-        let is_bare = matches!(entry.kind, Kind::Bare { .. });
-        let is_wave32 = object.target.generation() > Generation::Gfx9
-            && if is_bare { !launch.wave64 } else { entry.has_property(WAVE32) };
+        let is_shader = matches!(entry.kind, EntryKind::Shader { .. });
+        let (descriptor, hardware) = (&entry.descriptor, Hardware::of(object.target));
+        let is_wave32 =
+            hardware.has(Feature::Wave32) && if is_shader { !launch.wave64 } else { descriptor.has(Property::Wave32) };
         let target =
             object.target.with_wave_size(if is_wave32 { 32 } else { 64 }).map_err(|error| error.to_string())?;
-        let configured_lds = if is_bare { entry.field(2, 15, 9) * target.lds_granule() } else { entry.lds_size };
+        let configured_lds =
+            if is_shader { descriptor.lds_granules() * target.lds_granule() } else { descriptor.lds_size };
         let kernargs = Kernargs::new(entry, object.image.lds_size.max(configured_lds.into()), launch, arguments)?;
         if kernargs.lds_size > target.lds_size().into() {
             return Err(format!(
@@ -120,29 +124,36 @@ impl<'a> Setup<'a> {
             entry,
             launch,
             target,
-            allocation: allocation(entry, target),
+            hardware,
+            allocation: allocation(entry, target, &hardware),
             lds_size: kernargs.lds_size as usize,
-            runs_off_at: if let Kind::Bare { end, .. } = entry.kind { Some(end) } else { None },
+            epilog_address: if let EntryKind::Shader { end, .. } = entry.kind { Some(end) } else { None },
             kernargs,
-            is_kernel: !is_bare || arguments.iter().any(|each| matches!(each.content, Content::KernargPointer)),
+            is_kernel: !is_shader || arguments.iter().any(|each| matches!(each.content, Content::KernargPointer)),
         };
         setup.check_inputs()?;
         Ok(setup)
     }
 
     pub fn is_hsa(&self) -> bool {
-        matches!(self.entry.kind, Kind::Hsa(_))
+        matches!(self.entry.kind, EntryKind::Hsa(_))
+    }
+
+    pub fn convention(&self) -> Convention {
+        Convention { is_c: self.is_hsa(), has_scratch_resource: !self.is_scratch_architected() }
     }
 
     /// Whether the waves of a workgroup can be on both CUs of a workgroup processor.
-    pub fn is_in_wgp_mode(&self) -> bool {
-        self.target.generation() > Generation::Gfx9 && self.entry.field(1, 29, 1) != 0
+    pub fn is_wgp_mode(&self) -> bool {
+        self.hardware.has(Feature::WgpMode) && self.entry.descriptor.is_wgp_mode()
     }
 
     fn check_inputs(&self) -> Result<(), String> {
-        let (name, declared, enabled) = (&self.entry.name, self.user_sgpr_count(), self.user_sgprs().len());
-        let ids = self.entry.field(2, 7, 4).count_ones() as usize;
-        let has_start_up_bug = matches!(self.target.name(), "gfx1100" | "gfx1102") && self.target.wave_size() == 32;
+        let (name, descriptor) = (&self.entry.name, &self.entry.descriptor);
+        let (declared, enabled) = (descriptor.user_sgpr_count(), self.user_sgprs().len());
+        let ids = descriptor.enables_workgroup_ids().into_iter().map(usize::from).sum::<usize>()
+            + usize::from(descriptor.enables_workgroup_info());
+        let has_start_up_bug = self.hardware.has(Feature::UserSgprInit16Bug) && self.target.wave_size() == 32;
         if enabled > declared || enabled > 16 {
             return Err(format!(
                 "the descriptor of {name} enables {enabled} user SGPRs, but has room for {}",
@@ -154,7 +165,7 @@ impl<'a> Setup<'a> {
                 declared + ids
             ));
         }
-        for (place, bytes, is_address) in &self.kernargs.in_registers {
+        for RegisterArgument { place, bytes, is_address } in &self.kernargs.in_registers {
             let (file, last, count) = match *place {
                 Place::Vgpr(first) => ('v', first as usize + usize::from(*is_address && bytes.len() == 8), 256),
                 Place::Sgpr(first) => ('s', first as usize + bytes.len().div_ceil(4).max(1) - 1, 102),
@@ -172,7 +183,7 @@ impl<'a> Setup<'a> {
     }
 
     fn is_scratch_architected(&self) -> bool {
-        matches!(self.target.family(), Family::Gfx942 | Family::Gfx950) || self.target.generation() >= Generation::Gfx11
+        self.hardware.has(Feature::ArchitectedScratch)
     }
 
     /// Bytes for each lane.
@@ -181,14 +192,14 @@ impl<'a> Setup<'a> {
     }
 
     pub fn stack(&self) -> Stack {
-        let fixed = self.entry.scratch_size as usize;
-        let unit = if self.target.generation() >= Generation::Gfx11 { 256 } else { 1024 };
+        let descriptor = &self.entry.descriptor;
+        let fixed = descriptor.scratch_size as usize;
         match self.entry.kind {
-            _ if self.entry.field(2, 0, 1) == 0 => Stack::Fixed(0),
-            Kind::Bare { scratch_units, .. } => {
-                Stack::Fixed(scratch_units as usize * unit / self.target.wave_size() as usize)
-            }
-            _ if self.entry.has_property(USES_DYNAMIC_STACK) => Stack::dynamic(fixed, self.launch.stack_size),
+            _ if !descriptor.enables_scratch() => Stack::Fixed(0),
+            EntryKind::Shader { scratch_granules, .. } => Stack::Fixed(
+                scratch_granules as usize * self.hardware.scratch_granule / self.target.wave_size() as usize,
+            ),
+            _ if descriptor.has(Property::UsesDynamicStack) => Stack::dynamic(fixed, self.launch.stack_size),
             _ => Stack::Fixed(fixed),
         }
     }
@@ -198,6 +209,7 @@ impl<'a> Setup<'a> {
         let put = |bytes: &mut [u8], at: usize, size: usize, value: u64| {
             bytes[at..at + size].copy_from_slice(&value.to_le_bytes()[..size])
         };
+        // The layouts are those of `hsa_kernel_dispatch_packet_t` and `amd_queue_t`.
         const KERNEL_DISPATCH: u64 = 2;
         put(&mut packet, 0, 2, KERNEL_DISPATCH);
         put(&mut packet, 2, 2, kernargs::dimensions(launch).into());
@@ -207,7 +219,7 @@ impl<'a> Setup<'a> {
         }
         put(&mut packet, 24, 4, self.scratch_size() as u64);
         put(&mut packet, 28, 4, self.lds_size as u64);
-        put(&mut packet, 32, 8, object.image.base + self.entry.descriptor as u64);
+        put(&mut packet, 32, 8, object.image.base + self.entry.descriptor_offset as u64);
         put(&mut packet, 40, 8, Window::Kernargs.base());
         put(&mut queue, 0x40, 4, SHARED_APERTURE.into());
         put(&mut queue, 0x44, 4, PRIVATE_APERTURE.into());
@@ -220,14 +232,14 @@ impl<'a> Setup<'a> {
         object: &CodeObject,
         runtime: &'m mut RuntimeMemory,
         arguments: &'m mut [Argument],
-    ) -> Memory<'m> {
+    ) -> GlobalMemory<'m> {
         let mut regions = vec![
             Region {
                 writable: object.image.writable.clone(),
                 ..Region::read_only("the code object", object.image.base, &mut runtime.image)
             },
             Region {
-                holes: self.kernargs.holes.clone(),
+                undefined: self.kernargs.undefined.clone(),
                 ..Region::read_only("the kernarg segment", Window::Kernargs.base(), &mut runtime.kernargs)
             },
             Region::read_only("the dispatch packet", Window::Packet.base(), &mut runtime.packet),
@@ -237,56 +249,62 @@ impl<'a> Setup<'a> {
             let base = kernargs::address_of(index, argument);
             Region::buffer(name, base, if let Content::Buffer(bytes) = &mut argument.content { bytes } else { &mut [] })
         }));
-        Memory { regions }
+        GlobalMemory { regions }
     }
 
-    fn user_sgpr_count(&self) -> usize {
-        self.entry.field(2, 1, 5) as usize
-    }
-
-    fn user_sgprs(&self) -> Vec<Word> {
+    fn user_sgprs(&self) -> Vec<Dword> {
         const SWIZZLE_ENABLE: u32 = 1 << 31;
         let pair = |value: u64| vec![value as u32, (value >> 32) as u32];
-        let format = match (self.target.generation(), self.target.wave_size()) {
-            (Generation::Gfx9, _) => 0xe0_0000,
-            (_, 32) => 0x31c1_6000,
-            _ => 0x31e1_6000,
+        // The last dword of the scratch resource: it adds the lane id, and its index stride is the wave size.
+        let format = match (self.hardware.has(Feature::OobSelect), self.target.wave_size()) {
+            (false, _) => 0xe0_0000,
+            (true, 32) => 0x31c1_6000,
+            (true, _) => 0x31e1_6000,
         };
+        let scratch_resource =
+            vec![SCRATCH_BASE as u32, (SCRATCH_BASE >> 32) as u32 | SWIZZLE_ENABLE, u32::MAX, format];
+        // The hardware packs those that are enabled in this order.
         let inputs = [
-            vec![SCRATCH_BASE as u32, (SCRATCH_BASE >> 32) as u32 | SWIZZLE_ENABLE, u32::MAX, format],
-            pair(Window::Packet.base()),
-            pair(Window::Queue.base()),
-            pair(Window::Kernargs.base()),
-            pair(0),
-            pair(SCRATCH_BASE),
-            vec![self.scratch_size() as u32],
+            (Property::PrivateSegmentBuffer, scratch_resource),
+            (Property::DispatchPtr, pair(Window::Packet.base())),
+            (Property::QueuePtr, pair(Window::Queue.base())),
+            (Property::KernargSegmentPtr, pair(Window::Kernargs.base())),
+            (Property::DispatchId, pair(0)),
+            (Property::FlatScratchInit, pair(SCRATCH_BASE)),
+            (Property::PrivateSegmentSize, vec![self.scratch_size() as u32]),
         ];
-        let enabled = inputs.into_iter().zip(0..).filter(|input| self.entry.has_property(input.1));
-        let (count, first) = (usize::from(self.entry.preload & 0x7f), usize::from(self.entry.preload >> 7));
+        let enabled = inputs.into_iter().filter(|&(property, _)| self.entry.descriptor.has(property));
         let byte = |bytes: &[u8], at: usize, beyond: u8| bytes.get(at).copied().unwrap_or(beyond);
-        let preloaded = (first..first + count).map(|dword| Word {
+        let preloaded = self.entry.descriptor.preloaded_dwords().map(|dword| Dword {
             bits: u32::from_le_bytes([0, 1, 2, 3].map(|at| byte(&self.kernargs.bytes, 4 * dword + at, 0))),
-            undefined: u32::from_le_bytes([0, 1, 2, 3].map(|at| byte(&self.kernargs.holes, 4 * dword + at, 0xff))),
+            undefined: u32::from_le_bytes([0, 1, 2, 3].map(|at| byte(&self.kernargs.undefined, 4 * dword + at, 0xff))),
         });
-        enabled.flat_map(|input| input.0).map(Word::new).chain(preloaded).collect()
+        enabled.flat_map(|(_, dwords)| dwords).map(Dword::new).chain(preloaded).collect()
     }
 
     /// A wave at its first instruction. It takes over the allocations of `old`.
-    pub fn start_wave(&self, workgroup: [u32; 3], index: u32, old: Option<Wave>) -> (Wave, ScratchHome) {
+    pub fn start_wave(&self, workgroup: [u32; 3], index: u32, old: Option<Wave>) -> Wave {
         let (entry, lanes) = (self.entry, self.target.wave_size());
-        let mut wave = Wave::new(index, lanes as usize, self.allocation.rows(), old);
-        wave.pc = entry.start.wrapping_add(if entry.preload & 0x7f != 0 { PRELOAD_ENTRY } else { 0 });
+        let mut wave = Wave::new(index, lanes as usize, self.allocation.vector_count(), old);
+        wave.pc = entry.start.wrapping_add(if entry.descriptor.preloaded_dwords().is_empty() {
+            0
+        } else {
+            PRELOAD_PROLOGUE_BYTES
+        });
         wave.scratch.reset(lanes as usize, self.scratch_size());
-        let is_gfx12 = self.target.generation() == Generation::Gfx12;
-        // gfx12 has no bits for the last two: it always clamps NaN to zero.
-        wave.mode = Mode(
-            entry.field(1, 12, 8)
-                | if is_gfx12 { 1 << 8 } else { entry.field(1, 21, 1) << 8 | entry.field(1, 23, 1) << 9 },
-        );
+        wave.mode = if self.hardware.has(Feature::IeeeAndClampModes) {
+            Mode::new(
+                entry.descriptor.float_mode(),
+                entry.descriptor.enables_dx10_clamp(),
+                entry.descriptor.enables_ieee_mode(),
+            )
+        } else {
+            Mode::new(entry.descriptor.float_mode(), true, false)
+        };
         let active = (self.launch.block.iter().product::<u32>() - index * lanes).min(lanes);
         wave.set_scalar(EXEC, true, Value::new(ones(active)));
         let scratch_offset = (index + 1) * SCRATCH_PER_WAVE;
-        if is_gfx12 {
+        if self.hardware.has(Feature::WorkgroupIdsInTtmps) {
             self.set_trap_temporaries(&mut wave, workgroup);
         }
         if self.is_kernel {
@@ -294,71 +312,78 @@ impl<'a> Setup<'a> {
             self.set_work_item_ids(&mut wave, active);
         }
         self.set_given_registers(&mut wave, active);
-        let home = match entry.kind {
-            _ if self.is_scratch_architected() => ScratchHome::Architected,
-            Kind::Bare { .. } => ScratchHome::Unknown,
-            _ => ScratchHome::At(SCRATCH_BASE + u64::from(scratch_offset)),
+        wave.scratch_base = match entry.kind {
+            _ if self.is_scratch_architected() => ScratchBase::Architected,
+            EntryKind::Shader { .. } => ScratchBase::Unknown,
+            _ => ScratchBase::At(SCRATCH_BASE + u64::from(scratch_offset)),
         };
-        (wave, home)
+        wave
     }
 
-    fn is_enabled(&self, axis: usize) -> bool {
-        self.entry.field(2, 7 + axis as u32, 1) != 0
-    }
-
-    /// On gfx12 the workgroup's ids and the wave's index arrive in `ttmp7` to `ttmp9`.
+    /// Puts the workgroup's ids and the wave's index in `ttmp7` to `ttmp9`.
     fn set_trap_temporaries(&self, wave: &mut Wave, [x, y, z]: [u32; 3]) {
-        let [has_x, has_y, has_z] = [0, 1, 2].map(|axis| self.is_enabled(axis) || !self.is_kernel);
-        let ttmp = &mut wave.scalars[usize::from(Reg::TTMP0.0)..];
-        let y_and_z = Word::new(y & 0xffff | if has_z { z << 16 } else { 0 });
+        let [has_x, has_y, has_z] =
+            self.entry.descriptor.enables_workgroup_ids().map(|is_enabled| is_enabled || !self.is_kernel);
+        let ttmp = &mut wave.scalars[TTMP0..];
+        let y_and_z = Dword::new(y & 0xffff | if has_z { z << 16 } else { 0 });
         ttmp[7] = ttmp[7].merge(y_and_z, if has_y { u32::MAX } else { 0xffff_0000 });
-        ttmp[8] = ttmp[8].merge(Word::new(wave.index << 25), 31 << 25);
-        ttmp[9] = if has_x { Word::new(x) } else { Word::UNDEFINED };
+        ttmp[8] = ttmp[8].merge(Dword::new(wave.index << 25), 31 << 25);
+        ttmp[9] = if has_x { Dword::new(x) } else { Dword::UNDEFINED };
     }
 
     fn set_sgprs(&self, wave: &mut Wave, workgroup: [u32; 3], scratch_offset: u32) {
         let user = self.user_sgprs();
         wave.scalars[..user.len()].copy_from_slice(&user);
-        let has_ids = self.target.generation() != Generation::Gfx12;
-        let ids = (0..3).filter(|&axis| has_ids && self.is_enabled(axis)).map(|axis| workgroup[axis]);
-        let info = (self.entry.field(2, 10, 1) != 0)
-            .then(|| u32::from(wave.index == 0) << 31 | wave.index << 6 | self.waves());
-        let offset = (self.entry.field(2, 0, 1) != 0 && !self.is_scratch_architected()).then_some(scratch_offset);
-        for (register, value) in wave.scalars[self.user_sgpr_count()..].iter_mut().zip(ids.chain(info).chain(offset)) {
-            *register = Word::new(value);
+        let descriptor = &self.entry.descriptor;
+        let mut system = Vec::new();
+        for (id, is_enabled) in workgroup.into_iter().zip(descriptor.enables_workgroup_ids()) {
+            if is_enabled && !self.hardware.has(Feature::WorkgroupIdsInTtmps) {
+                system.push(id);
+            }
+        }
+        if descriptor.enables_workgroup_info() {
+            system.push(u32::from(wave.index == 0) << 31 | wave.index << 6 | self.waves());
+        }
+        if descriptor.enables_scratch() && !self.is_scratch_architected() {
+            system.push(scratch_offset);
+        }
+        for (register, value) in wave.scalars[descriptor.user_sgpr_count()..].iter_mut().zip(system) {
+            *register = Dword::new(value);
         }
     }
 
     fn set_work_item_ids(&self, wave: &mut Wave, active: u32) {
-        let [columns, rows, _] = self.launch.block;
-        let count = self.entry.field(2, 11, 2).min(2) as usize + 1;
-        let is_packed = !matches!(self.target.family(), Family::Gfx900 | Family::Gfx906 | Family::Gfx1030);
+        let [width, height, _] = self.launch.block;
+        let count = self.entry.descriptor.work_item_id_count();
+        let is_packed = self.hardware.has(Feature::PackedWorkItemIds);
         for lane in 0..active {
             let item = wave.index * self.target.wave_size() + lane;
-            let ids = &[item % columns, item / columns % rows, item / columns / rows][..count];
+            let ids = &[item % width, item / width % height, item / width / height][..count];
             if is_packed {
-                wave.vectors[0].set(lane as usize, Word::new(ids.iter().rev().fold(0, |all, id| all << 10 | id)));
+                wave.vectors[0].set(lane as usize, Dword::new(ids.iter().rev().fold(0, |all, id| all << 10 | id)));
             } else {
-                wave.vectors.iter_mut().zip(ids).for_each(|(register, &id)| register.set(lane as usize, Word::new(id)));
+                for (register, &id) in wave.vectors.iter_mut().zip(ids) {
+                    register.set(lane as usize, Dword::new(id));
+                }
             }
         }
     }
 
     fn set_given_registers(&self, wave: &mut Wave, active: u32) {
         let first_item = wave.index as usize * wave.lanes;
-        for (place, bytes, is_address) in &self.kernargs.in_registers {
-            // The bits above a narrow value are junk.
-            let word = |bytes: &[u8]| {
-                Word::UNDEFINED.merge(Word::new(little_endian(bytes) as u32), crate::memory::byte_mask(bytes.len()))
-            };
-            let words: Vec<Word> = bytes.chunks(4).map(word).collect();
+        for RegisterArgument { place, bytes, is_address } in &self.kernargs.in_registers {
+            // The bits above a narrow value are undefined.
+            let dword =
+                |bytes: &[u8]| Dword::UNDEFINED.merge(Dword::new(little_endian(bytes) as u32), byte_mask(bytes.len()));
+            let dwords: Vec<Dword> = bytes.chunks(4).map(dword).collect();
             match *place {
-                Place::Sgpr(first) => wave.scalars[first as usize..][..words.len()].copy_from_slice(&words),
+                Place::Sgpr(first) => wave.scalars[first as usize..][..dwords.len()].copy_from_slice(&dwords),
                 Place::Vgpr(first) => {
                     let registers = wave.vectors[..self.allocation.vgprs].iter_mut().skip(first as usize);
-                    for (register, words) in registers.zip(words.chunks(if *is_address { 1 } else { words.len() })) {
-                        (0..active as usize)
-                            .for_each(|lane| register.set(lane, words[(first_item + lane) % words.len()]));
+                    for (register, dwords) in registers.zip(dwords.chunks(if *is_address { 1 } else { dwords.len() })) {
+                        for lane in 0..active as usize {
+                            register.set(lane, dwords[(first_item + lane) % dwords.len()]);
+                        }
                     }
                 }
                 _ => {}
@@ -367,25 +392,21 @@ impl<'a> Setup<'a> {
     }
 
     /// What a wave outside HSA leaves behind.
-    pub fn shader_results(
-        &self,
-        wave: &Wave,
-        has_run_off: bool,
-        home: ScratchHome,
-        exports: Vec<Export>,
-    ) -> Option<ShaderResults> {
-        let defined = |word: Word| (word.undefined == 0).then_some(word.bits);
-        let (sgprs, vgprs) = if has_run_off { (self.allocation.sgprs, self.allocation.vgprs) } else { (0, 0) };
+    pub fn shader_results(&self, wave: &Wave, fell_through: bool, exports: Vec<Export>) -> Option<ShaderResults> {
+        if self.is_hsa() {
+            return None;
+        }
+        let (sgprs, vgprs) = if fell_through { (self.allocation.sgprs, self.allocation.vgprs) } else { (0, 0) };
         let lanes = || lanes_of(wave.mask(EXEC).bits);
-        (!self.is_hsa()).then(|| ShaderResults {
-            sgprs: wave.scalars[..sgprs].iter().copied().map(defined).collect(),
+        Some(ShaderResults {
+            sgprs: wave.scalars[..sgprs].iter().copied().map(Dword::defined).collect(),
             vgprs: wave.vectors[..vgprs]
                 .iter()
-                .map(|register| lanes().map(|lane| defined(register.get(lane))).collect())
+                .map(|register| lanes().map(|lane| register.get(lane).defined()).collect())
                 .collect(),
             exports,
-            scratch_address: match home {
-                ScratchHome::At(address) if self.runs_off_at.is_some() => Some(address),
+            scratch_address: match wave.scratch_base {
+                ScratchBase::At(address) if self.epilog_address.is_some() => Some(address),
                 _ => None,
             },
             config: self.entry.config.clone(),

@@ -7,7 +7,7 @@
 const HIP_DEFAULT_STACK: usize = 1024;
 const MAX_RUNTIME_STACK: usize = 16 << 10;
 /// What the emulator adds to the fixed size if the launch names no stack size.
-const GENEROUS_STACK: usize = 128 << 10;
+const SPARE_STACK: usize = 128 << 10;
 
 /// The scratch of each lane, with the reason for its size.
 #[derive(Clone, Copy, Debug)]
@@ -17,7 +17,7 @@ pub enum Stack {
     /// A dynamic stack of the size that the runtime would give.
     Enforced(usize),
     /// A dynamic stack with room to spare, so that the launch can tell how much it needs.
-    Generous { fixed: usize },
+    Measured { fixed: usize },
 }
 
 fn runtime_size(fixed: usize, stack_size: usize) -> usize {
@@ -28,14 +28,14 @@ impl Stack {
     pub fn dynamic(fixed: usize, stack_size: Option<u32>) -> Stack {
         match stack_size {
             Some(size) => Stack::Enforced(runtime_size(fixed, size as usize)),
-            None => Stack::Generous { fixed },
+            None => Stack::Measured { fixed },
         }
     }
 
     pub fn bytes(self) -> usize {
         match self {
             Stack::Fixed(bytes) | Stack::Enforced(bytes) => bytes,
-            Stack::Generous { fixed } => fixed + GENEROUS_STACK,
+            Stack::Measured { fixed } => fixed + SPARE_STACK,
         }
     }
 
@@ -44,13 +44,13 @@ impl Stack {
         match self {
             Stack::Enforced(MAX_RUNTIME_STACK) => "the lane's scratch, the largest stack that the runtime gives",
             Stack::Enforced(_) => "the lane's scratch, a stack of the launch's stack size",
-            Stack::Fixed(_) | Stack::Generous { .. } => "the lane's scratch",
+            Stack::Fixed(_) | Stack::Measured { .. } => "the lane's scratch",
         }
     }
 
     /// A note if `peak` bytes fit here, but would not under HIP's defaults.
     pub fn note(self, peak: usize) -> Option<String> {
-        let Stack::Generous { fixed } = self else { return None };
+        let Stack::Measured { fixed } = self else { return None };
         let given = runtime_size(fixed, HIP_DEFAULT_STACK);
         if peak <= given {
             return None;

@@ -1,12 +1,17 @@
-//! The places at which a wave can start, with what the hardware is told about each.
+//! Finds the kernels and shaders of a code object.
+//!
+//! Each triple describes them in its own way: HSA with metadata and a kernel descriptor, Mesa's kernels with an
+//! `amd_kernel_code_t`, and shaders with register values in `.AMDGPU.config`. All become an [`Entry`] with a
+//! descriptor.
 
 use std::collections::HashMap;
 
 use ::object::elf;
 
+use super::descriptor::{Descriptor, Property};
 use super::image::{Image, Malformed, Symbol};
-use super::little_endian;
 use super::metadata::{self, Metadata};
+use crate::base::bits::little_endian;
 
 /// The symbol type of a kernel that starts with an `amd_kernel_code_t`.
 const STT_AMDGPU_HSA_KERNEL: u8 = 10;
@@ -20,46 +25,31 @@ const GRAPHICS_SCRATCH: u32 = 0x286e8;
 const LAST_KEY: u32 = 8;
 
 #[derive(Clone, Debug)]
-pub enum Kind {
+pub enum EntryKind {
     Hsa(Metadata),
     /// A kernel with an `amd_kernel_code_t` and no list of arguments.
     Mesa,
     /// A shader or a kernel for no OS. Nothing says what its registers hold, so the launch does.
-    Bare {
+    Shader {
+        /// Where the explicit arguments start in the kernarg segment.
         kernarg_base: usize,
+        /// The end of its code, where a shader with a result falls through into the driver's epilog.
         end: usize,
-        scratch_units: u32,
+        scratch_granules: u32,
     },
 }
 
-/// An entry point with the fields of its kernel descriptor, or those that stand in for them.
+/// A kernel or a shader.
 #[derive(Clone, Debug)]
 pub struct Entry {
     pub name: String,
-    pub kind: Kind,
+    pub kind: EntryKind,
     pub start: usize,
-    /// Where its descriptor lies, if it has one.
-    pub descriptor: usize,
-    pub lds_size: u32,
-    /// Bytes for each lane.
-    pub scratch_size: u32,
-
-    pub rsrc: [u32; 3],
-    pub properties: u16,
-    pub preload: u16,
+    pub descriptor: Descriptor,
+    /// Where the descriptor lies in the image. A shader has none there, and gives 0.
+    pub descriptor_offset: usize,
     /// Its register and value pairs in `.AMDGPU.config`.
     pub config: Vec<(u32, u32)>,
-}
-
-impl Entry {
-    /// A field of `rsrc1`, `rsrc2` or `rsrc3`.
-    pub fn field(&self, register: usize, first_bit: u32, bits: u32) -> u32 {
-        self.rsrc[register - 1] >> first_bit & ((1 << bits) - 1)
-    }
-
-    pub fn has_property(&self, bit: u32) -> bool {
-        self.properties >> bit & 1 != 0
-    }
 }
 
 /// Reads fields, by offset and size, from the `size` bytes at a symbol.
@@ -83,55 +73,69 @@ fn hsa_kernel(image: &Image, symbols: &HashMap<&str, &Symbol>, metadata: Metadat
     }
     Ok(Entry {
         name: metadata.name.clone(),
-        kind: Kind::Hsa(metadata),
+        kind: EntryKind::Hsa(metadata),
         start,
-        lds_size: field(0, 4) as u32,
-        scratch_size: field(4, 4) as u32,
-        descriptor: symbol.extent.start,
-        rsrc: [48, 52, 44].map(|at| field(at, 4) as u32),
-        properties: field(56, 2) as u16,
-        preload: field(58, 2) as u16,
+        descriptor: Descriptor {
+            lds_size: field(0, 4) as u32,
+            scratch_size: field(4, 4) as u32,
+            rsrc3: field(44, 4) as u32,
+            rsrc1: field(48, 4) as u32,
+            rsrc2: field(52, 4) as u32,
+            properties: field(56, 2) as u16,
+            kernarg_preload: field(58, 2) as u16,
+        },
+        descriptor_offset: symbol.extent.start,
         config: Vec::new(),
     })
 }
 
 fn mesa_kernel(image: &Image, symbol: &Symbol, config: Vec<(u32, u32)>) -> Result<Entry, Malformed> {
     let field = fields(image, symbol, 256)?;
+    // The user SGPRs and the wave size have the same bits as in a descriptor, but the dynamic stack has another.
+    const SAME_PROPERTIES: u64 = 0x47f;
     let dynamic_stack = field(56, 4) >> 20 & 1;
     Ok(Entry {
         name: symbol.name.clone(),
-        kind: Kind::Mesa,
+        kind: EntryKind::Mesa,
         start: symbol.extent.start.wrapping_add(field(16, 8) as usize),
-        lds_size: field(64, 4) as u32,
-        scratch_size: field(60, 4) as u32,
-        descriptor: symbol.extent.start,
-        rsrc: [field(48, 4) as u32, field(52, 4) as u32, 0],
-        properties: (field(56, 2) & 0x47f | dynamic_stack << 11) as u16,
-        preload: 0,
+        descriptor: Descriptor {
+            rsrc1: field(48, 4) as u32,
+            rsrc2: field(52, 4) as u32,
+            properties: (field(56, 2) & SAME_PROPERTIES | dynamic_stack << Property::UsesDynamicStack as u32) as u16,
+            scratch_size: field(60, 4) as u32,
+            lds_size: field(64, 4) as u32,
+            ..Descriptor::default()
+        },
+        descriptor_offset: symbol.extent.start,
         config,
     })
 }
 
-fn bare(symbol: &Symbol, os_abi: u8, config: Vec<(u32, u32)>) -> Entry {
+fn shader(symbol: &Symbol, os_abi: u8, config: Vec<(u32, u32)>) -> Entry {
+    const KEEP_DENORMALS: u32 = 0xf0 << 12;
+    const DX10_CLAMP: u32 = 1 << 21;
+    const ENABLE_SCRATCH: u32 = 1;
+    /// With no OS, the sizes of the grid and the workgroup come before the arguments.
+    const GRID_SIZES_BYTES: usize = 36;
     let value = |key: u32| config.iter().find(|pair| pair.0 == key).map(|pair| pair.1);
     let rsrc1 = config.first().map_or(0, |pair| pair.1);
     // Graphics stages leave the float mode to the driver, which keeps denormals and clamps NaN.
-    let mode = if value(COMPUTE_RSRC2).is_some() { 0 } else { 0xf0 << 12 | 1 << 21 };
-    let scratch_units = value(COMPUTE_SCRATCH).or(value(GRAPHICS_SCRATCH)).unwrap_or(0) >> 12;
+    let mode = if value(COMPUTE_RSRC2).is_some() { 0 } else { KEEP_DENORMALS | DX10_CLAMP };
+    let scratch_granules = value(COMPUTE_SCRATCH).or(value(GRAPHICS_SCRATCH)).unwrap_or(0) >> 12;
     Entry {
         name: symbol.name.clone(),
-        kind: Kind::Bare {
-            kernarg_base: if os_abi == OSABI_NONE { 36 } else { 0 },
+        kind: EntryKind::Shader {
+            kernarg_base: if os_abi == OSABI_NONE { GRID_SIZES_BYTES } else { 0 },
             end: symbol.extent.end,
-            scratch_units,
+            scratch_granules,
         },
         start: symbol.extent.start,
-        lds_size: 0,
-        scratch_size: 0,
-        descriptor: 0,
-        rsrc: [rsrc1 | mode, value(COMPUTE_RSRC2).unwrap_or(1), 0],
-        properties: 0,
-        preload: 0,
+        descriptor: Descriptor {
+            rsrc1: rsrc1 | mode,
+            rsrc2: value(COMPUTE_RSRC2).unwrap_or(ENABLE_SCRATCH),
+            ..Descriptor::default()
+        },
+        descriptor_offset: 0,
         config,
     }
 }
@@ -151,7 +155,7 @@ pub fn find_all(image: &Image, os_abi: u8) -> Result<Vec<Entry>, Malformed> {
         }
         return Ok(entries);
     }
-    let pairs = image.side_section(".AMDGPU.config").chunks_exact(8);
+    let pairs = image.unloaded_section(".AMDGPU.config").chunks_exact(8);
     let pairs: Vec<_> =
         pairs.map(|pair| (little_endian(&pair[..4]) as u32, little_endian(&pair[4..]) as u32)).collect();
     // The section has one list for each function, in the order of their code.
@@ -159,7 +163,7 @@ pub fn find_all(image: &Image, os_abi: u8) -> Result<Vec<Entry>, Malformed> {
     for symbol in image.symbols.iter().filter(|symbol| is_function(symbol)) {
         let config = configs.next().ok_or(format!(".AMDGPU.config has no list for {}", symbol.name).as_str())?.to_vec();
         let is_kernel = symbol.kind == STT_AMDGPU_HSA_KERNEL;
-        entries.push(if is_kernel { mesa_kernel(image, symbol, config)? } else { bare(symbol, os_abi, config) });
+        entries.push(if is_kernel { mesa_kernel(image, symbol, config)? } else { shader(symbol, os_abi, config) });
     }
     Ok(entries)
 }

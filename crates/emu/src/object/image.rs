@@ -7,15 +7,16 @@ use ::object::elf::{self, FileHeader64};
 use ::object::read::elf::{FileHeader, ProgramHeader, SectionHeader, SectionTable, Sym, SymbolTable};
 use ::object::{LittleEndian, SectionIndex, SymbolIndex};
 
-use crate::launch::SCRATCH_BASE;
+use crate::base::address_map::SCRATCH_BASE;
+use crate::base::bits::{little_endian, sign_extend};
 
 type Header = FileHeader64<LittleEndian>;
 const LE: LittleEndian = LittleEndian;
 
 /// The most memory that an object may ask for.
-const LARGEST_IMAGE: u64 = 1 << 30;
+const MAX_IMAGE_SIZE: u64 = 1 << 30;
 /// The most that alignment can explain between one part and the next.
-const LARGEST_GAP: u64 = 1 << 22;
+const MAX_GAP: u64 = 1 << 22;
 /// The section index of an LDS variable that the loader places.
 const SHN_AMDGPU_LDS: elf::SymbolSection = elf::SymbolSection(0xff00);
 const SWIZZLE_ENABLE: u64 = 1 << 31;
@@ -56,7 +57,7 @@ pub struct Image {
     /// The contents of the AMDGPU metadata notes.
     pub notes: Vec<Vec<u8>>,
     /// Sections that are not loaded but that the emulator reads, with their relocations applied.
-    pub side_sections: Vec<(String, Vec<u8>)>,
+    pub unloaded_sections: Vec<(String, Vec<u8>)>,
     /// The bytes of LDS taken by variables that the loader placed.
     pub lds_size: u64,
 }
@@ -82,15 +83,8 @@ impl Image {
             elf::ET_REL => false,
             _ => return Err("it is neither a shared nor a relocatable object".into()),
         };
-        let mut loader = Loader {
-            file,
-            sections,
-            linked,
-            image,
-            starts: Vec::new(),
-            lds: HashMap::new(),
-            offset_table: HashMap::new(),
-        };
+        let mut loader =
+            Loader { file, sections, linked, image, starts: Vec::new(), lds: HashMap::new(), got: HashMap::new() };
         if linked {
             for segment in header.program_headers(LE, file)?.iter().filter(|each| each.p_type(LE) == elf::PT_LOAD) {
                 let data = segment.data(LE, file).map_err(|()| "a segment lies outside the file")?;
@@ -100,17 +94,17 @@ impl Image {
         } else {
             loader.place_sections()?;
         }
-        loader.read_side_sections()?;
+        loader.read_unloaded_sections()?;
         loader.read_symbols()?;
         loader.relocate()?;
         Ok(loader.image)
     }
 
     fn map(&mut self, start: u64, size: u64, data: &[u8], writable: bool, code: bool) -> Result<(), Malformed> {
-        let end = start.checked_add(size.max(data.len() as u64)).filter(|&end| end <= LARGEST_IMAGE);
+        let end = start.checked_add(size.max(data.len() as u64)).filter(|&end| end <= MAX_IMAGE_SIZE);
         let end = end.ok_or_else(|| Malformed("the code object asks for more than 1 GiB of memory".into()))?;
         let range = start as usize..end as usize;
-        if start > self.bytes.len() as u64 + LARGEST_GAP {
+        if start > self.bytes.len() as u64 + MAX_GAP {
             return Err("its parts lie megabytes apart".into());
         } else if code && (data.len() as u64) < size {
             return Err("part of its code is not in the file".into());
@@ -119,13 +113,17 @@ impl Image {
             self.bytes.resize(range.end, 0);
         }
         self.bytes[range.start..][..data.len()].copy_from_slice(data);
-        self.writable.extend(writable.then(|| range.clone()));
-        self.code.extend(code.then_some(range));
+        if writable {
+            self.writable.push(range.clone());
+        }
+        if code {
+            self.code.push(range);
+        }
         Ok(())
     }
 
-    pub fn side_section(&self, name: &str) -> &[u8] {
-        self.side_sections.iter().find(|section| section.0 == name).map_or(&[], |section| &section.1)
+    pub fn unloaded_section(&self, name: &str) -> &[u8] {
+        self.unloaded_sections.iter().find(|section| section.0 == name).map_or(&[], |section| &section.1)
     }
 }
 
@@ -138,16 +136,52 @@ struct Loader<'a> {
     starts: Vec<Option<u64>>,
     /// The LDS variables placed so far.
     lds: HashMap<SymbolIndex, u64>,
-    /// Where each address that code loads has been put.
-    offset_table: HashMap<u64, u64>,
+    /// The global offset table: the slot of each address that the code loads through it.
+    got: HashMap<u64, u64>,
 }
 
 struct Relocation {
     kind: u32,
     offset: u64,
     symbol: SymbolIndex,
-    /// Without one, the place holds it.
+    /// Without one, the addend is in the bytes that are relocated.
     addend: Option<i64>,
+}
+
+/// What a type of relocation computes. Source: "Relocation Records" in LLVM's AMDGPUUsage.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Formula {
+    Absolute,
+    PcRelative,
+    /// The symbol's slot in the global offset table, relative to the relocated bytes.
+    GotPcRelative,
+    /// The image's load address stands in for the symbol.
+    BaseRelative,
+}
+
+/// Which bits of that value it stores.
+#[derive(Clone, Copy)]
+enum Part {
+    Low32,
+    High32,
+    All64,
+}
+
+const R_AMDGPU_NONE: u32 = 0;
+
+fn relocation_type(kind: u32) -> Result<(Formula, Part), Malformed> {
+    Ok(match kind {
+        1 | 6 => (Formula::Absolute, Part::Low32),      // ABS32_LO, ABS32
+        2 => (Formula::Absolute, Part::High32),         // ABS32_HI
+        3 => (Formula::Absolute, Part::All64),          // ABS64
+        4 | 10 => (Formula::PcRelative, Part::Low32),   // REL32, REL32_LO
+        11 => (Formula::PcRelative, Part::High32),      // REL32_HI
+        5 => (Formula::PcRelative, Part::All64),        // REL64
+        7 | 8 => (Formula::GotPcRelative, Part::Low32), // GOTPCREL, GOTPCREL32_LO
+        9 => (Formula::GotPcRelative, Part::High32),    // GOTPCREL32_HI
+        13 => (Formula::BaseRelative, Part::All64),     // RELATIVE64
+        _ => return Err(Malformed(format!("relocation type {kind} is not supported"))),
+    })
 }
 
 fn aligned(offset: u64, alignment: u64) -> u64 {
@@ -162,8 +196,10 @@ impl<'a> Loader<'a> {
             if has(elf::SHF_ALLOC) {
                 let data = section.data(LE, self.file)?;
                 self.image.map(start, section.sh_size(LE), data, has(elf::SHF_WRITE), has(elf::SHF_EXECINSTR))?;
+                self.starts.push(Some(start));
+            } else {
+                self.starts.push(None);
             }
-            self.starts.push(has(elf::SHF_ALLOC).then_some(start));
         }
         Ok(())
     }
@@ -172,7 +208,7 @@ impl<'a> Loader<'a> {
         Ok(String::from_utf8_lossy(self.sections.section_name(LE, self.sections.section(index)?)?).into_owned())
     }
 
-    fn read_side_sections(&mut self) -> Result<(), Malformed> {
+    fn read_unloaded_sections(&mut self) -> Result<(), Malformed> {
         const METADATA_NOTE: u32 = 32;
         const WANTED: [&str; 4] = [".AMDGPU.config", ".debug_line", ".debug_line_str", ".debug_str"];
         for (index, section) in self.sections.enumerate().skip(1) {
@@ -186,8 +222,8 @@ impl<'a> Loader<'a> {
                 }
             }
             let name = self.section_name(index)?;
-            if WANTED.contains(&name.as_str()) && self.image.side_section(&name).is_empty() {
-                self.image.side_sections.push((name, section.data(LE, self.file)?.to_vec()));
+            if WANTED.contains(&name.as_str()) && self.image.unloaded_section(&name).is_empty() {
+                self.image.unloaded_sections.push((name, section.data(LE, self.file)?.to_vec()));
             }
         }
         Ok(())
@@ -277,16 +313,23 @@ impl<'a> Loader<'a> {
             };
             let target = section.sh_info(LE) as usize;
             let start = self.start_of(target);
-            let side = if start.is_none() {
+            let unloaded = if start.is_none() {
                 let name = self.section_name(SectionIndex(target))?;
-                let Some(side) = self.image.side_sections.iter().position(|each| each.0 == name) else { continue };
-                Some(side)
+                let Some(unloaded) = self.image.unloaded_sections.iter().position(|each| each.0 == name) else {
+                    continue;
+                };
+                Some(unloaded)
             } else {
                 None
             };
             for relocation in relocations {
                 let symbol = self.value_of(&table, relocation.symbol)?;
-                self.apply(&relocation, symbol, start.unwrap_or(0).saturating_add(relocation.offset) as usize, side)?;
+                self.apply(
+                    &relocation,
+                    symbol,
+                    start.unwrap_or(0).saturating_add(relocation.offset) as usize,
+                    unloaded,
+                )?;
             }
         }
         Ok(())
@@ -297,38 +340,40 @@ impl<'a> Loader<'a> {
         relocation: &Relocation,
         mut symbol: u64,
         at: usize,
-        side: Option<usize>,
+        unloaded: Option<usize>,
     ) -> Result<(), Malformed> {
         let image = &mut self.image;
-        // Whether it is relative to its place, how far its value is shifted down, and its size.
-        let (relative, shift, size) = match relocation.kind {
-            0 => return Ok(()),
-            1 | 6 => (false, 0, 4),
-            2 => (false, 32, 4),
-            3 | 13 => (false, 0, 8),
-            4 | 7 | 8 | 10 => (true, 0, 4),
-            5 => (true, 0, 8),
-            9 | 11 => (true, 32, 4),
-            kind => return Err(Malformed(format!("relocation type {kind} is not supported"))),
+        if relocation.kind == R_AMDGPU_NONE {
+            return Ok(());
+        }
+        let (formula, part) = relocation_type(relocation.kind)?;
+        let (shift, size) = match part {
+            Part::Low32 => (0, 4),
+            Part::High32 => (32, 4),
+            Part::All64 => (0, 8),
         };
-        if relocation.kind == 13 {
+        if formula == Formula::BaseRelative {
             symbol = image.base;
-        } else if (7..=9).contains(&relocation.kind) {
-            // The two halves of an address must agree on the slot of the offset table.
+        } else if formula == Formula::GotPcRelative {
+            // The relocations of an address's two halves must get the same slot.
             let end = image.bytes.len().next_multiple_of(8) as u64;
-            let slot = *self.offset_table.entry(symbol).or_insert(end);
+            let slot = *self.got.entry(symbol).or_insert(end);
             if slot == end {
                 image.map(slot, 8, &symbol.to_le_bytes(), false, false)?;
             }
             symbol = image.base + slot;
         }
-        let origin = if relative { image.base.wrapping_add(at as u64) } else { 0 };
-        let bytes = match side {
-            Some(side) => &mut image.side_sections[side].1,
+        let origin = if matches!(formula, Formula::PcRelative | Formula::GotPcRelative) {
+            image.base.wrapping_add(at as u64)
+        } else {
+            0
+        };
+        let bytes = match unloaded {
+            Some(unloaded) => &mut image.unloaded_sections[unloaded].1,
             None => &mut image.bytes,
         };
         let place = bytes.get_mut(at..at.saturating_add(size)).ok_or("a relocation lies outside its section")?;
-        let stored = crate::alu::sign_extend(super::little_endian(place), 8 * size as u32) as i64;
+        let stored = sign_extend(little_endian(place), 8 * size as u32) as i64;
         let value = symbol.wrapping_add_signed(relocation.addend.unwrap_or(stored)).wrapping_sub(origin) >> shift;
         place.copy_from_slice(&value.to_le_bytes()[..size]);
         Ok(())

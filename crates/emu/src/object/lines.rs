@@ -6,15 +6,15 @@ use super::image::Image;
 
 /// The file and line of `address`. A table that is absent or damaged gives none.
 pub fn source_of(image: &Image, address: u64) -> Option<(String, u64)> {
-    let table = DebugLine::new(image.side_section(".debug_line"), LittleEndian);
+    let table = DebugLine::new(image.unloaded_section(".debug_line"), LittleEndian);
     let text = |value: AttributeValue<EndianSlice<LittleEndian>>| {
         let found = match value {
             AttributeValue::String(text) => Some(text),
             AttributeValue::DebugLineStrRef(at) => {
-                DebugLineStr::new(image.side_section(".debug_line_str"), LittleEndian).get_str(at).ok()
+                DebugLineStr::new(image.unloaded_section(".debug_line_str"), LittleEndian).get_str(at).ok()
             }
             AttributeValue::DebugStrRef(at) => {
-                DebugStr::new(image.side_section(".debug_str"), LittleEndian).get_str(at).ok()
+                DebugStr::new(image.unloaded_section(".debug_str"), LittleEndian).get_str(at).ok()
             }
             _ => None,
         };
@@ -32,11 +32,11 @@ pub fn source_of(image: &Image, address: u64) -> Option<(String, u64)> {
             if let Some(found) = previous.filter(|previous| (unloaded(previous)..unloaded(row)).contains(&address)) {
                 let file = found.file(header)?;
                 let name = text(file.path_name())?;
-                let folder = file.directory(header).filter(|_| file.directory_index() != 0).and_then(text);
+                let folder = if file.directory_index() == 0 { None } else { file.directory(header).and_then(text) };
                 let path = std::path::Path::new(&folder.unwrap_or_default()).join(name);
                 return Some((path.display().to_string(), found.line()?.get()));
             }
-            previous = (!row.end_sequence()).then_some(*row);
+            previous = if row.end_sequence() { None } else { Some(*row) };
         }
     }
 }

@@ -1,5 +1,8 @@
-//! Code objects: loading them, and naming places in them.
+//! Loads code objects, as a runtime or a driver would.
+//!
+//! The compiler's ELF writer and this reader share no code, so that a mistake in one shows up in the other.
 
+pub mod descriptor;
 pub mod entry;
 pub mod image;
 pub mod lines;
@@ -7,9 +10,11 @@ pub mod metadata;
 
 use ::object::LittleEndian;
 use ::object::read::elf::FileHeader;
-use wavec_isa::{Generation, Setting, Target};
+use wavec_isa::{Setting, Target};
 
-use crate::{Error, memory};
+use crate::base::address_map::Window;
+use crate::base::fault::Error;
+use crate::base::hardware::{Feature, Hardware};
 use entry::Entry;
 use image::{Image, Malformed};
 
@@ -19,11 +24,6 @@ pub struct CodeObject {
     pub(crate) target: Target,
     pub(crate) image: Image,
     pub(crate) entries: Vec<Entry>,
-}
-
-/// The value of up to eight bytes.
-pub fn little_endian(bytes: &[u8]) -> u64 {
-    bytes.iter().rev().fold(0, |value, &byte| value << 8 | u64::from(byte))
 }
 
 impl CodeObject {
@@ -41,9 +41,10 @@ impl CodeObject {
             flags = flags & 0xff | setting(8) << 8 | setting(9) << 10;
         }
         let target = Target::from_e_flags(flags).map_err(|error| Malformed(error.to_string()))?;
-        // gfx12's `s_getpc_b64` gives 48 bits. Code in the top half of memory fails unless it extends their sign.
-        let half = if target.generation() == Generation::Gfx12 { u64::MAX << 47 } else { 0 };
-        let image = Image::load(file, half | memory::Window::Image.base())?;
+        // Where `s_getpc_b64` gives only 48 bits, load into the top half of memory, so that code fails unless it
+        // extends their sign.
+        let half = if Hardware::of(target).has(Feature::GetpcZeroExtends) { u64::MAX << 47 } else { 0 };
+        let image = Image::load(file, half | Window::Image.base())?;
         let entries = entry::find_all(&image, os_abi)?;
         Ok(CodeObject { target, image, entries })
     }

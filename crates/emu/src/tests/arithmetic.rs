@@ -3,10 +3,16 @@
 use wavec_isa::{Class, Op};
 
 use super::{lanes, run, target};
-use crate::alu::rows::{self, Row};
-use crate::alu::{Dialect, FlagOut, Rule};
-use crate::float::{HALF, Mode, Rounding};
-use crate::wave::VectorRegister;
+use crate::alu::simd::{self, Operands};
+use crate::alu::{FlagOut, Semantics};
+use crate::base::float::{HALF, Mode, Rounding};
+use crate::base::hardware::Hardware;
+use crate::base::value::{HalfWave, VectorRegister};
+use crate::decode::{Allocation, Operation, Program};
+
+fn semantics_of(op: Op) -> Option<Semantics> {
+    Semantics::of(op, &Hardware::of(target("gfx1100")))
+}
 
 /// v10 after an instruction, whose sources are set in v4, v5 and v6.
 #[track_caller]
@@ -18,7 +24,7 @@ fn computes(processor: &str, text: &str, sources: &[u32], expected: u32) {
 }
 
 #[test]
-fn row_kernels_agree_with_the_general_rules() {
+fn simd_functions_agree_with_the_general_semantics() {
     const EDGES: [u32; 12] =
         [0, 1, 31, 32, 0x7f_ffff, 0x80_0000, 0x3f80_0001, 0x7f7f_ffff, 0x7f80_0000, 1 << 31, 0xbf80_0000, u32::MAX];
     let mut seed = 1u64;
@@ -26,25 +32,26 @@ fn row_kernels_agree_with_the_general_rules() {
         seed = seed.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
         if seed >> 63 == 0 { (seed >> 31) as u32 } else { EDGES[(seed >> 32) as usize % EDGES.len()] }
     };
-    let kernels: Vec<_> = Op::all().iter().filter_map(|op| Some((op.name(), rows::kernel(op.name())?))).collect();
-    assert!(kernels.len() > 30);
-    for (name, kernel) in kernels {
-        let rule = Rule::of(name, Dialect::default()).unwrap();
+    let functions: Vec<_> = Op::all().iter().filter_map(|&op| Some((op, simd::function(op)?))).collect();
+    assert!(functions.len() > 30);
+    for (op, function) in functions {
+        let semantics = semantics_of(op).unwrap();
         for _ in 0..20 {
-            let ([a, b, c], mask_in): ([Row; 3], _) = ([(); 3].map(|()| std::array::from_fn(|_| random())), random());
+            let ([a, b, c], mask_in): ([HalfWave; 3], _) =
+                ([(); 3].map(|()| std::array::from_fn(|_| random())), random());
             let mut registers = [VectorRegister::UNDEFINED; 4];
-            (registers[0].rows[0], registers[1].rows[0], registers[2].rows[0]) = (a, b, c);
-            let mask = kernel(&mut registers, &[0, 1, 2, 3], 0, u32::MAX, mask_in);
-            let out = registers[3].rows[0];
+            (registers[0].halves[0], registers[1].halves[0], registers[2].halves[0]) = (a, b, c);
+            let mask = function(&mut registers, &Operands { sources: [0, 1, 2], result: 3 }, 0, u32::MAX, mask_in);
+            let out = registers[3].halves[0];
             for lane in 0..32 {
                 let sources = [a[lane], b[lane], c[lane]].map(u64::from);
-                let (bits, flag) = rule.apply_raw(sources, mask_in >> lane & 1 != 0, lane as u32, Mode(0x3f0));
-                let are_nans = rule.result.is_float()
+                let (bits, flag) = semantics.apply_raw(sources, mask_in >> lane & 1 != 0, lane as u32, Mode(0x3f0));
+                let are_nans = semantics.result.is_float()
                     && [bits as u32, out[lane]].iter().all(|&bits| f32::from_bits(bits).is_nan());
-                assert!(bits as u32 == out[lane] || are_nans, "{name} of {sources:x?}");
+                assert!(bits as u32 == out[lane] || are_nans, "{op} of {sources:x?}");
                 assert!(
-                    rule.flag_out == FlagOut::Unchanged || flag == (mask >> lane & 1 != 0),
-                    "{name} of {sources:x?}"
+                    semantics.flag_out == FlagOut::Unchanged || flag == (mask >> lane & 1 != 0),
+                    "{op} of {sources:x?}"
                 );
             }
         }
@@ -72,17 +79,15 @@ fn every_arithmetic_instruction_runs_or_is_known_to_be_refused() {
     let mut missing = Vec::new();
     for processor in ["gfx900", "gfx90a", "gfx942", "gfx950", "gfx1030", "gfx1100", "gfx1201"] {
         let (target, image) = (target(processor), crate::object::image::Image::default());
-        let allocation = crate::program::Allocation { sgprs: 100, vgprs: 256, agprs: 0, agprs_start: 256 };
-        let program = crate::program::Program::new(&image, target, allocation, false);
+        let allocation = Allocation { sgprs: 100, vgprs: 256, agprs: 0, agprs_start: 256 };
+        let program = Program::new(&image, target, allocation);
         for &op in Op::all()
             .iter()
             .filter(|op| target.supports(**op) && (op.info().class.is_valu() || op.info().class == Class::Salu))
         {
             let mut inst = wavec_isa::Inst::with_imm(op, 0);
             inst.mods.op_sel_hi = 7;
-            if crate::exec::Action::of(&program, &inst, None).is_err()
-                && !REFUSED.iter().any(|part| op.name().contains(part))
-            {
+            if Operation::of(&program, &inst, None).is_err() && !REFUSED.iter().any(|part| op.name().contains(part)) {
                 missing.push(op);
             }
         }
@@ -152,23 +157,23 @@ fn op_sel_picks_the_half_of_a_class_mask_or_a_shift_amount() {
     computes("gfx1100", "v_alignbyte_b32 v10, v4, v5, v6.h", &[1, 0, 0x0001_0002], 0x0100_0000);
 }
 
-/// `op_sel` reaches only operands whose rule gives them 16 bits, so the rules must agree with the table.
+/// `op_sel` reaches only operands whose semantics give them 16 bits, so those must agree with the instruction table.
 #[test]
-fn rules_and_the_instruction_table_agree_on_halves() {
+fn semantics_and_the_instruction_table_agree_on_halves() {
     let mut checked = 0;
     for &op in Op::all().iter().filter(|op| op.info().class == Class::Valu) {
-        let Some(rule) = Rule::of(op.name(), Dialect::default()) else { continue };
-        // These take a dword on gfx9 and a half on gfx12, so the decoder picks their half itself.
-        if matches!(op, Op::v_cvt_pk_f32_fp8 | Op::v_cvt_pk_f32_bf8) {
+        let Some(semantics) = semantics_of(op) else { continue };
+        // For these, the decoder picks the halves itself.
+        if matches!(op, Op::v_cvt_pk_f32_fp8 | Op::v_cvt_pk_f32_bf8 | Op::v_pk_fmac_f16) {
             continue;
         }
         let halves = target("gfx1201").abilities(op).halves() | target("gfx1100").abilities(op).halves();
-        for slot in 0..rule.arity {
+        for slot in 0..semantics.arity {
             let is_half = op.info().srcs[slot].format.is_16_bit() || halves >> slot & 1 != 0;
-            assert_eq!(rule.sources[slot].bits() == 16, is_half, "source {slot} of {op}");
+            assert_eq!(semantics.sources[slot].bits() == 16, is_half, "source {slot} of {op}");
             checked += usize::from(is_half);
         }
-        assert!(rule.result.bits() == 16 || !op.info().defs[0].format.is_16_bit(), "the result of {op}");
+        assert!(semantics.result.bits() == 16 || !op.info().defs[0].format.is_16_bit(), "the result of {op}");
     }
     assert!(checked > 200);
 }
@@ -241,4 +246,9 @@ fn lanes_read_each_other() {
     assert_eq!(some("gfx1100", "v_permlanex16_b32 v10, v0, 0x12, 0"), [18, 17, 1]);
     assert_eq!(some("gfx1100", "ds_bpermute_b32 v10, v1, v0 offset:64"), [16, 17, 1]);
     assert_eq!(some("gfx1100", "ds_swizzle_b32 v10, v0 offset:0x41f"), [1, 0, 16]);
+}
+
+#[test]
+fn the_prefix_of_a_scaled_mfma_is_refused() {
+    super::assert_fails("gfx950", "v_mfma_ld_scale_b32 v0, v1", "does not run v_mfma_ld_scale_b32");
 }

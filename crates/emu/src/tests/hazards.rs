@@ -1,6 +1,6 @@
-//! Each hazard: it is found without its cure, and not with it.
+//! Each hazard: it is found without its fix, and not with it.
 
-use super::{Severity, assert_clean, assert_cures, assert_fails, assert_finds, assert_needs};
+use super::{Severity, assert_clean, assert_fails, assert_finds, assert_fixes, assert_needs};
 
 const GFX9: &str = "gfx900 gfx90a gfx942 gfx950";
 const CDNA3: &str = "gfx942 gfx950";
@@ -106,7 +106,7 @@ fn xnack_replays_adjacent_accesses() {
         "global_load_b32 v10, v1, s[0:1] {s_nop 0} global_store_b32 v1, v0, s[0:1]",
         "the store may have changed",
     );
-    assert_cures(
+    assert_fixes(
         Severity::Warning,
         GFX9,
         "global_store_b32 v1, v0, s[0:1] {s_nop 0} global_load_b32 v0, v1, s[0:1]",
@@ -147,7 +147,7 @@ fn gfx11_in_wave64() {
     let forwarding =
         "v_mov_b32 v4, 0; s_mov_b64 exec, -1; v_mov_b32 v5, 0 {s_waitcnt_depctr 0xfff} v_or_b32 v10, v4, v5";
     assert_needs("gfx1100/64", forwarding, "exec changed between");
-    assert_cures(
+    assert_fixes(
         Severity::Warning,
         "gfx1100/64",
         &forwarding.replace("-1;", "-1; s_branch 0;"),
@@ -176,7 +176,7 @@ fn gfx12_sgprs_that_a_valu_has_read() {
     );
     assert_clean("gfx1201", "v_mov_b32 v4, s0; s_mov_b32 s2, 0; s_mov_b32 s4, s2");
     let callee = "s_call_b64 s[30:31], 1; s_endpgm; s_wait_idle; s_mov_b32 s4, 0 {s_waitcnt_depctr 0xfffe} s_mov_b32 s5, s4; s_waitcnt_depctr 0xfffe; s_setpc_b64 s[30:31]";
-    assert_cures(Severity::Warning, "gfx1201", callee, "other side of a call");
+    assert_fixes(Severity::Warning, "gfx1201", callee, "other side of a call");
 }
 
 #[test]

@@ -1,8 +1,8 @@
 //! What an HSA kernel is given, and which launches are refused.
 
 use super::shader;
-use crate::object::entry::Kind;
-use crate::object::metadata::{Metadata, Parameter};
+use crate::object::entry::EntryKind;
+use crate::object::metadata::{Hidden, Metadata, Parameter, ValueKind};
 use crate::{Argument, CodeObject, Error, Launch};
 
 const KERNARG_POINTER: u16 = 1 << 3;
@@ -16,29 +16,26 @@ fn kernel(processor: &str, text: &str, user_sgprs: u32) -> CodeObject {
         processor,
         &format!("s_load_b64 s[20:21], s[0:1], 0; {wait}; {text}; {wait}; {store}; {}", "s_nop 0;".repeat(256)),
     );
-    let parameter = |name: &str, kind: &str, offset, size| Parameter {
-        name: name.into(),
-        kind: kind.into(),
-        offset,
-        size,
-        pointee_align: 1,
-    };
+    let parameter =
+        |name: &str, kind, offset, size| Parameter { name: name.into(), kind, offset, size, pointee_align: 1 };
     let parameters = vec![
-        parameter("out", "global_buffer", 0, 8),
-        parameter("n", "by_value", 8, 4),
-        parameter("", "hidden_block_count_y", 20, 4),
+        parameter("out", ValueKind::GlobalBuffer, 0, 8),
+        parameter("n", ValueKind::ByValue, 8, 4),
+        parameter("", ValueKind::Hidden(Hidden::BlockCount { axis: 1 }), 20, 4),
     ];
     let entry = &mut object.entries[0];
     let (name, symbol) = ("test".into(), "test.kd".into());
-    entry.kind = Kind::Hsa(Metadata {
+    entry.kind = EntryKind::Hsa(Metadata {
         name,
         symbol,
         parameters,
         kernarg_size: 32,
-        largest_workgroup: 64,
-        required_workgroup: None,
+        max_workgroup_size: 64,
+        required_workgroup_size: None,
     });
-    (entry.properties, entry.rsrc[1], entry.rsrc[2]) = (KERNARG_POINTER | WAVE32, user_sgprs << 1 | 1 << 7, 15);
+    let descriptor = &mut entry.descriptor;
+    (descriptor.properties, descriptor.rsrc2, descriptor.rsrc3) =
+        (KERNARG_POINTER | WAVE32, user_sgprs << 1 | 1 << 7, 15);
     object
 }
 
@@ -112,10 +109,10 @@ fn a_dynamic_stack_has_the_size_that_the_runtime_gives() {
     const USES_DYNAMIC_STACK: u16 = 1 << 11;
     let store_at = |offset: u32, fixed: u32, stack_size: Option<u32>| {
         let mut object = kernel("gfx942", &format!("s_mov_b32 s4, {offset}; scratch_store_b32 off, v0, s4"), 2);
-        let entry = &mut object.entries[0];
-        entry.rsrc[1] |= 1;
-        entry.properties |= USES_DYNAMIC_STACK;
-        entry.scratch_size = fixed;
+        let descriptor = &mut object.entries[0].descriptor;
+        descriptor.rsrc2 |= 1;
+        descriptor.properties |= USES_DYNAMIC_STACK;
+        descriptor.scratch_size = fixed;
         let launch = Launch { stack_size, ..Launch::new([1; 3], [1; 3]) };
         match object.run(&launch, &mut [Argument::buffer(&mut [0; 4]), Argument::value([0; 4])]) {
             Ok(report) => {

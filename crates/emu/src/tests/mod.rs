@@ -3,6 +3,7 @@
 mod arithmetic;
 mod hazards;
 mod launches;
+mod layers;
 mod matrices;
 mod memory;
 mod noise;
@@ -11,7 +12,10 @@ mod waits;
 
 use wavec_isa::{Form, Generation, Inst, Target};
 
-use crate::object::entry::{Entry, Kind};
+use crate::base::address_map::Window;
+use crate::base::fault::Severity;
+use crate::object::descriptor::Descriptor;
+use crate::object::entry::{Entry, EntryKind};
 use crate::object::image::{Image, Symbol};
 use crate::{Argument, CodeObject, Error, Fault, Launch, Place, Report};
 
@@ -47,32 +51,22 @@ fn shader(processor: &str, text: &str) -> CodeObject {
     const CLAMP_NAN_AND_IEEE: u32 = 5 << 21;
     let target = target(processor);
     let bytes = assemble(target, text);
-    let (end, scratch_units) = (bytes.len(), if target.generation() >= Generation::Gfx11 { 16 } else { 4 });
+    let (end, scratch_granules) = (bytes.len(), if target.generation() >= Generation::Gfx11 { 16 } else { 4 });
     let entry = Entry {
         name: "test".into(),
-        kind: Kind::Bare { kernarg_base: 0, end, scratch_units },
+        kind: EntryKind::Shader { kernarg_base: 0, end, scratch_granules },
         start: 0,
-        descriptor: 0,
-        lds_size: 0,
-        scratch_size: 0,
-        rsrc: [
-            15 | 7 << 6 | KEEP_DENORMALS | CLAMP_NAN_AND_IEEE | WGP_MODE,
-            1 | (1024 / target.lds_granule()).max(1) << 15,
-            0,
-        ],
-        properties: 0,
-        preload: 0,
+        descriptor: Descriptor {
+            rsrc1: 15 | 7 << 6 | KEEP_DENORMALS | CLAMP_NAN_AND_IEEE | WGP_MODE,
+            rsrc2: 1 | (1024 / target.lds_granule()).max(1) << 15,
+            ..Descriptor::default()
+        },
+        descriptor_offset: 0,
         config: Vec::new(),
     };
     let symbols =
         vec![Symbol { name: "test".into(), extent: 0..end, kind: object::elf::STT_FUNC.0, is_internal: false }];
-    let image = Image {
-        base: crate::memory::Window::Image.base(),
-        bytes,
-        code: Vec::from([0..end; 1]),
-        symbols,
-        ..Image::default()
-    };
+    let image = Image { base: Window::Image.base(), bytes, code: Vec::from([0..end; 1]), symbols, ..Image::default() };
     CodeObject { target, image, entries: vec![entry] }
 }
 
@@ -88,7 +82,7 @@ fn run_object(object: &CodeObject, processor: &str, waves: u32) -> Result<(Repor
     let by_item =
         |factor: u32| Argument::value(Vec::from_iter((0..items).flat_map(|item| (item * factor).to_le_bytes())));
     let mut buffer: Vec<u8> = (0..BUFFER).map(|index| index as u8).collect();
-    let address = crate::memory::Window::Argument(0).base().to_le_bytes();
+    let address = Window::Argument(0).base().to_le_bytes();
     let report = object.run(
         &launch,
         &mut [
@@ -111,12 +105,6 @@ fn run(processor: &str, text: &str) -> Report {
 #[track_caller]
 fn lanes(processor: &str, text: &str) -> Vec<Option<u32>> {
     run(processor, text).shader.unwrap().vgprs.swap_remove(10)
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-enum Severity {
-    Error,
-    Warning,
 }
 
 /// The fault or first warning of two waves.
@@ -148,17 +136,17 @@ fn assert_fails(processors: &str, text: &str, words: &str) {
     assert_finds(Severity::Error, processors, text, words);
 }
 
-/// A program is clean with its part in `{braces}`, and fails without. What follows a `|` there is too weak a cure.
+/// A program is clean with its part in `{braces}`, and fails without. What follows a `|` there is too weak a fix.
 #[track_caller]
-fn assert_cures(severity: Severity, processors: &str, text: &str, words: &str) {
+fn assert_fixes(severity: Severity, processors: &str, text: &str, words: &str) {
     let (before, rest) = text.split_once('{').unwrap();
-    let (cures, after) = rest.split_once('}').unwrap();
-    let (cure, too_weak) = cures.split_once('|').unwrap_or((cures, ""));
-    assert_clean(processors, &format!("{before};{cure};{after}"));
+    let (fixes, after) = rest.split_once('}').unwrap();
+    let (fix, too_weak) = fixes.split_once('|').unwrap_or((fixes, ""));
+    assert_clean(processors, &format!("{before};{fix};{after}"));
     assert_finds(severity, processors, &format!("{before};{too_weak};{after}"), words);
 }
 
 #[track_caller]
 fn assert_needs(processors: &str, text: &str, words: &str) {
-    assert_cures(Severity::Error, processors, text, words);
+    assert_fixes(Severity::Error, processors, text, words);
 }

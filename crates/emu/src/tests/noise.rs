@@ -13,7 +13,7 @@ fn random_instructions_never_panic() {
     for processor in ["gfx900", "gfx90a", "gfx950", "gfx1030", "gfx1100/64", "gfx1201"] {
         let mut object = shader(processor, &"s_nop 0;".repeat(3));
         // As many registers as a descriptor can ask for.
-        object.entries[0].rsrc[0] |= 0x3ff;
+        object.entries[0].descriptor.rsrc1 |= 0x3ff;
         let (mut ran, mut decoded) = (0, 0);
         while decoded < rounds {
             // Sparse operand fields name the registers that hold something, and pass the decoder's checks.

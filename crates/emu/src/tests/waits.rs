@@ -1,6 +1,6 @@
 //! The wait counters, and the order of stores.
 
-use super::{Severity, assert_clean, assert_cures, assert_fails, assert_needs};
+use super::{Severity, assert_clean, assert_fails, assert_fixes, assert_needs};
 
 const TWO_LOADS: &str = "global_load_b32 v10, v1, s[0:1]; s_nop 0; global_load_b32 v11, v1, s[0:1]";
 const BEFORE_GFX12: &str = "gfx900 gfx942 gfx1030 gfx1100";
@@ -98,9 +98,9 @@ fn gfx900_drains_its_counters_before_a_barrier() {
 #[test]
 fn another_wave_sees_a_store_only_if_it_was_waited_for_before_the_barrier() {
     let lds = "v_xor_b32_e32 v4, 0x100, v1; ds_store_b32 v1, v0 {s_waitcnt lgkmcnt(0)} s_barrier; ds_load_b32 v10, v4";
-    assert_cures(Severity::Warning, "gfx942 gfx1100/64", lds, "this loads what wave 1 stored");
+    assert_fixes(Severity::Warning, "gfx942 gfx1100/64", lds, "this loads what wave 1 stored");
     let global = "v_xor_b32 v4, 0x80, v1; global_store_b32 v1, v0, s[0:1] {s_waitcnt_vscnt null, 0} s_barrier; global_load_b32 v10, v4, s[0:1]";
-    assert_cures(Severity::Warning, "gfx1100", global, "this loads what wave");
+    assert_fixes(Severity::Warning, "gfx1100", global, "this loads what wave");
 }
 
 #[test]
@@ -112,14 +112,14 @@ fn a_load_into_lds_counts_on_vmcnt() {
 #[test]
 fn a_store_can_overtake_a_scalar_load() {
     let text = "s_load_b32 s4, s[0:1], 0 {s_waitcnt lgkmcnt(0)} global_store_b32 v1, v0, s[0:1]";
-    assert_cures(Severity::Warning, "gfx1100", text, "can overtake");
+    assert_fixes(Severity::Warning, "gfx1100", text, "can overtake");
 }
 
 #[test]
 fn the_scalar_cache_does_not_see_stores() {
     let store = "global_store_b32 v1, v0, s[0:1]; s_waitcnt vmcnt(0)";
     let load = "s_load_b32 s4, s[0:1], 0; s_waitcnt lgkmcnt(0)";
-    assert_cures(
+    assert_fixes(
         Severity::Warning,
         "gfx942",
         &format!("{store} {{s_dcache_inv}} {load}"),

@@ -1,4 +1,7 @@
-//! What can go wrong, and where.
+//! Errors, and the faults that the checks find.
+//!
+//! A check knows what is wrong but not which kernel, workgroup and wave it is looking at. It returns a [`Finding`], and
+//! the dispatcher adds that location to make a [`Fault`].
 
 use std::fmt;
 
@@ -10,7 +13,7 @@ pub enum Error {
     Object(String),
     /// The launch does not fit the kernel.
     Launch(String),
-    /// The code did something that the hardware would punish.
+    /// The code did something that would fail or give a wrong result on a GPU.
     Fault(Box<Fault>),
 }
 
@@ -28,7 +31,7 @@ pub enum FaultKind {
     Memory,
     /// An undefined value reached an address or a branch.
     Undefined,
-    /// A callee broke the call convention.
+    /// A callee broke the calling convention.
     Convention,
     /// Not all waves can reach a barrier.
     Barrier,
@@ -40,13 +43,13 @@ pub enum FaultKind {
     Unsupported,
 }
 
-/// A finding, with the place at which it was made.
+/// Something that is wrong with the code, and where it happened.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Fault {
     /// The check that failed.
     pub kind: FaultKind,
-    /// What is wrong, without the place.
+    /// What is wrong, without the location.
     pub message: String,
     /// The kernel that was launched.
     pub kernel: String,
@@ -74,7 +77,10 @@ impl fmt::Display for Fault {
         let [x, y, z] = self.workgroup;
         write!(f, "{}; at {:#x} ({}) `{}`; ", self.message, self.address, self.location, self.instruction)?;
         write!(f, "kernel {}, workgroup ({x}, {y}, {z}), wave {}", self.kernel, self.wave)?;
-        self.lane.map_or(Ok(()), |lane| write!(f, ", lane {lane}"))
+        if let Some(lane) = self.lane {
+            write!(f, ", lane {lane}")?;
+        }
+        Ok(())
     }
 }
 
@@ -89,7 +95,7 @@ impl fmt::Display for Error {
 
 impl std::error::Error for Error {}
 
-/// A fault before the dispatcher has added its place.
+/// A fault before the dispatcher has added its location.
 #[derive(Debug)]
 pub(crate) struct Finding {
     pub kind: FaultKind,
@@ -114,10 +120,28 @@ impl Finding {
 /// A [`Finding`] of a kind, with a formatted message.
 macro_rules! finding {
     ($kind:ident, $($message:tt)+) => {
-        $crate::fault::Finding::new($crate::FaultKind::$kind, format_args!($($message)+))
+        $crate::base::fault::Finding::new($crate::base::fault::FaultKind::$kind, format_args!($($message)+))
     };
 }
 pub(crate) use finding;
 
 /// Findings about the current instruction that do not stop a run unless it is strict.
 pub(crate) type Warnings = Vec<Finding>;
+
+/// What breaking a rule leads to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Severity {
+    Error,
+    /// LLVM 22 breaks the rule too, and its code has to run.
+    Warning,
+}
+
+impl Severity {
+    pub fn report(self, found: Box<Finding>, warnings: &mut Warnings) -> Checked {
+        match self {
+            Severity::Error => return Err(found),
+            Severity::Warning => warnings.push(*found),
+        }
+        Ok(())
+    }
+}

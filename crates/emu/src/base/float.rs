@@ -1,7 +1,8 @@
 //! Floating-point formats and rounding.
 //!
-//! Every value is computed as an `f64`. A result bound for a narrower format is rounded to odd, which keeps
-//! enough of the lost bits that [`Format::encode`] then rounds it correctly in any direction.
+//! The GPU has formats and rounding directions that the host lacks. Every value is therefore computed as an `f64`. A
+//! result for a narrower format is rounded to odd, which keeps enough of the lost bits that [`Format::encode`] can then
+//! round it correctly in any direction. `f64` results that the host cannot round correctly go through software floats.
 
 use rustc_apfloat::ieee::{Double, Quad};
 use rustc_apfloat::{Float, FloatConvert, Round, Status};
@@ -9,7 +10,7 @@ use rustc_apfloat::{Float, FloatConvert, Round, Status};
 const QUIET_BIT: u64 = 1 << 51;
 const FRACTION: u64 = (1 << 52) - 1;
 
-/// A rounding direction, in the order of the MODE register's field.
+/// A rounding direction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Rounding {
     Nearest,
@@ -23,13 +24,27 @@ pub enum Rounding {
 pub struct Mode(pub u32);
 
 impl Mode {
+    const DX10_CLAMP: u32 = 1 << 8;
+    const IEEE: u32 = 1 << 9;
+    const FP16_OVFL: u32 = 1 << 23;
+
+    /// `float_mode` is the byte of rounding and denormal modes.
+    pub fn new(float_mode: u32, dx10_clamp: bool, ieee: bool) -> Mode {
+        Mode(float_mode | if dx10_clamp { Mode::DX10_CLAMP } else { 0 } | if ieee { Mode::IEEE } else { 0 })
+    }
+
     /// Single precision has fields of its own; half and double precision share the others.
     fn field(self, first_bit: u32, single: bool) -> u32 {
         self.0 >> (first_bit + if single { 0 } else { 2 }) & 3
     }
 
     pub fn rounding(self, single: bool) -> Rounding {
-        [Rounding::Nearest, Rounding::Up, Rounding::Down, Rounding::Zero][self.field(0, single) as usize]
+        match self.field(0, single) {
+            0 => Rounding::Nearest,
+            1 => Rounding::Up,
+            2 => Rounding::Down,
+            _ => Rounding::Zero,
+        }
     }
 
     pub fn keeps_denormal_inputs(self, single: bool) -> bool {
@@ -41,19 +56,19 @@ impl Mode {
     }
 
     pub fn clamps_nan_to_zero(self) -> bool {
-        self.0 & 1 << 8 != 0
+        self.0 & Mode::DX10_CLAMP != 0
     }
 
     pub fn ieee(self) -> bool {
-        self.0 & 1 << 9 != 0
+        self.0 & Mode::IEEE != 0
     }
 
     /// Whether a half or an eight-bit float that overflows becomes the largest number.
     pub fn saturates(self) -> bool {
-        self.0 & 1 << 23 != 0
+        self.0 & Mode::FP16_OVFL != 0
     }
 
-    /// Whether single precision behaves as it does on the host.
+    /// Whether single precision behaves as it does on the host: it rounds to nearest, and keeps denormals.
     pub fn is_host_like(self) -> bool {
         self.0 & 0x33 == 0x30
     }
@@ -86,21 +101,33 @@ pub const HALF: Format = Format { exponent_bits: 5, fraction_bits: 10, bias: 15,
 pub const BFLOAT: Format = Format { exponent_bits: 8, fraction_bits: 7, bias: 127, specials: Specials::Ieee };
 
 pub const FP6: Format = Format { exponent_bits: 2, fraction_bits: 3, bias: 1, specials: Specials::None };
-pub const WIDE_RANGE_FP6: Format = Format { exponent_bits: 3, fraction_bits: 2, bias: 3, specials: Specials::None };
+pub const BF6: Format = Format { exponent_bits: 3, fraction_bits: 2, bias: 3, specials: Specials::None };
 pub const FP4: Format = Format { exponent_bits: 2, fraction_bits: 1, bias: 1, specials: Specials::None };
 
-impl Format {
-    /// E4M3, or with `wide_range` E5M2. `fnuz` picks gfx942's variant over the OCP one.
-    pub const fn eight_bit(wide_range: bool, fnuz: bool) -> Format {
-        let (exponent_bits, bias) = if wide_range { (5, 15) } else { (4, 7) };
-        let specials = match (fnuz, wide_range) {
-            (true, _) => Specials::MinusZeroIsNan,
-            (false, true) => Specials::Ieee,
-            (false, false) => Specials::OnesAreNan,
-        };
-        Format { exponent_bits, fraction_bits: 7 - exponent_bits, bias: bias + fnuz as i32, specials }
+/// The eight-bit floats, by their exponent and fraction bits. Mnemonics call them `fp8` and `bf8`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Float8 {
+    E4M3,
+    E5M2,
+}
+
+impl Float8 {
+    /// The format as the OCP standard defines it.
+    pub const fn ocp(self) -> Format {
+        match self {
+            Float8::E4M3 => Format { exponent_bits: 4, fraction_bits: 3, bias: 7, specials: Specials::OnesAreNan },
+            Float8::E5M2 => Format { exponent_bits: 5, fraction_bits: 2, bias: 15, specials: Specials::Ieee },
+        }
     }
 
+    /// The OCP format, or the FNUZ one, whose bias is one higher.
+    pub const fn format(self, is_fnuz: bool) -> Format {
+        let ocp = self.ocp();
+        if is_fnuz { Format { bias: ocp.bias + 1, specials: Specials::MinusZeroIsNan, ..ocp } } else { ocp }
+    }
+}
+
+impl Format {
     pub fn bits(self) -> u32 {
         1 + self.exponent_bits + self.fraction_bits
     }

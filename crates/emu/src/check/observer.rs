@@ -1,0 +1,122 @@
+//! Passes what execution reports on to the checks that need it.
+
+use wavec_isa::Inst;
+
+use super::waits::Footprint;
+use super::{Checker, errata};
+use crate::base::bits::lanes_of;
+use crate::base::fault::{Checked, finding};
+use crate::decode::Instruction;
+use crate::decode::memory::{Access, AccessKind};
+use crate::exec::memory::{Location, Region};
+use crate::exec::{Addresses, Observer, ScalarAddress, Wave};
+
+impl Checker<'_, '_> {
+    /// Scalar loads go through another cache, so a store can overtake one that reads the same bytes.
+    fn check_pending_scalar_loads(&mut self, access: &Access, addresses: &Addresses, exec: u64) {
+        for (load, range) in self.wave.waits.scalar_loads(self.program) {
+            let overlaps = |&lane: &usize| {
+                addresses.at[lane] < range.end && range.start < addresses.at[lane].wrapping_add(access.bytes as u64)
+            };
+            if let Some(lane) = lanes_of(exec & !addresses.lds & !addresses.scratch).find(overlaps) {
+                let load = self.program.describe(load);
+                let found = finding!(Wait, "this store can overtake {load}, which loads the same bytes");
+                self.launch.warnings.push(*found.in_lane(lane));
+            }
+        }
+    }
+}
+
+impl Observer for Checker<'_, '_> {
+    #[inline]
+    fn wants_lane_accesses(&self) -> bool {
+        self.launch.stores.has_unfenced() || self.wave.waits.has_loads_into_lds()
+    }
+
+    fn scratch_offsets(&mut self, inst: &Inst, uniform_offset: u64, lane_offsets: &[u64], exec: u64) -> Checked {
+        errata::check_scratch_offsets(self.program, inst, uniform_offset, lane_offsets, exec)
+    }
+
+    fn begin_store(
+        &mut self,
+        wave: &Wave,
+        instruction: &Instruction,
+        access: &Access,
+        addresses: &Addresses,
+        exec: u64,
+    ) {
+        if !matches!(access.kind, AccessKind::LoadToLds) {
+            self.check_pending_scalar_loads(access, addresses, exec);
+        }
+        self.wave.waits.footprint = Footprint::Store {
+            id: self.launch.stores.begin_store(wave),
+            lds: addresses.lds != 0 || instruction.loads_into_lds,
+            scratch: addresses.scratch != 0 && !instruction.loads_into_lds,
+        };
+    }
+
+    fn lane_access(&mut self, wave: &Wave, access: &Access, location: Location, lane: usize) -> Checked {
+        let (stores, waits) = (&self.launch.stores, &self.wave.waits);
+        let writers = stores.last_writers(location, access.bytes);
+        if waits.has_loads_into_lds() {
+            waits.check_loads_into_lds(writers, self.program).map_err(|found| found.in_lane(lane))?;
+        }
+        if matches!(access.kind, AccessKind::Load)
+            && self.launch.warnings.is_empty()
+            && let Err(found) = stores.check_unfenced(writers, wave, self.program)
+        {
+            // Only a warning, because the source program may lack the fence.
+            self.launch.warnings.push(*found.in_lane(lane));
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn stored(&mut self, location: Location, bytes: usize) {
+        self.launch.stores.record(location, bytes);
+    }
+
+    fn stored_undefined(&mut self, region: &Region, offset: usize, lane: usize) {
+        if self.launch.notes_undefined_stores && self.launch.note.is_none() {
+            let found = finding!(Undefined, "an undefined value is stored to {}, at byte {offset}", region.name);
+            self.launch.note = Some(found.in_lane(lane));
+        }
+    }
+
+    fn scalar_address(&mut self, inst: &Inst, address: ScalarAddress) -> Checked {
+        errata::check_scalar_address(self.program, inst, address, &mut self.launch.warnings)
+    }
+
+    fn scalar_load(
+        &mut self,
+        wave: &Wave,
+        address: ScalarAddress,
+        elements: usize,
+        location: Location,
+        region: &Region,
+    ) {
+        // The last quarter of a load may be there only to round its size up.
+        let used = elements - elements / 4;
+        let start = address.aligned();
+        self.wave.waits.footprint = Footprint::ScalarLoad(start..start + address.alignment * used as u64);
+        if self.launch.stores.has_visible_store(location, used, wave) {
+            let found =
+                finding!(Hazard, "the scalar cache may not see what this workgroup has stored to {}", region.name);
+            self.launch.warnings.push(*found);
+        }
+    }
+
+    fn invalidate_scalar_cache(&mut self) {
+        self.launch.stores.forget_global_stores();
+    }
+
+    fn signal_barrier(&mut self, wave: &Wave) -> Checked {
+        self.wave.waits.check_barrier(self.program)?;
+        self.launch.stores.signal_barrier(wave, self.wave.waits.stores());
+        Ok(())
+    }
+
+    fn deallocate_vgprs(&mut self) -> Checked {
+        self.wave.waits.check_deallocation(self.program)
+    }
+}

@@ -1,0 +1,79 @@
+//! Keeps each instruction from the first time that a wave reaches it.
+//!
+//! Decoding on demand, instead of ahead of time, means that data among the code and instructions that the emulator
+//! does not run do no harm unless a wave gets to them.
+
+use std::cell::OnceCell;
+
+use crate::base::fault::{Checked, Warnings};
+use crate::base::registers::M0;
+use crate::check::{PassedHistory, errata};
+use crate::decode::{Instruction, Operation, Program};
+use crate::exec::Wave;
+use crate::timing::Cost;
+
+/// An instruction, with what the other layers keep for it.
+pub struct Cached {
+    pub instruction: Instruction,
+    pub cost: Cost,
+    pub passed: PassedHistory,
+    /// For an instruction that is indexed by M0, the next in a list of its forms for the values of M0 seen so far.
+    indexed: OnceCell<(u32, Box<Cached>)>,
+}
+
+pub struct InstructionCache<'p> {
+    pub program: &'p Program<'p>,
+    /// Whether the code must end in padding. Outside HSA the driver adds it.
+    needs_padding: bool,
+    /// One entry for each dword of the image.
+    entries: Vec<OnceCell<Box<Cached>>>,
+}
+
+impl<'p> InstructionCache<'p> {
+    pub fn new(program: &'p Program<'p>, needs_padding: bool) -> InstructionCache<'p> {
+        let entries = std::iter::repeat_with(OnceCell::new).take(program.end() / 4).collect();
+        InstructionCache { program, needs_padding, entries }
+    }
+
+    /// The wave's next instruction.
+    #[inline]
+    pub fn fetch(&self, wave: &Wave, warnings: &mut Warnings) -> Checked<&Cached> {
+        let cached = match self.entries.get(wave.pc / 4).and_then(OnceCell::get) {
+            Some(cached) => cached,
+            None => self.decode(wave.pc, warnings)?,
+        };
+        let instruction = &cached.instruction;
+        if matches!(instruction.operation, Operation::Relative) || (wave.indexing && instruction.class.is_valu()) {
+            return self.indexed_by(cached, wave.defined(M0, false, "a register index")? as u32);
+        }
+        Ok(cached)
+    }
+
+    #[cold]
+    fn decode(&self, address: usize, warnings: &mut Warnings) -> Checked<&Cached> {
+        let decoded = self.program.decode(address)?;
+        if self.needs_padding {
+            errata::check_padding(self.program, address, warnings);
+        }
+        errata::check(self.program, &decoded, warnings)?;
+        let instruction = Instruction::new(self.program, address, decoded.size as usize, decoded.inst, decoded.second)?;
+        Ok(self.entries[address / 4].get_or_init(|| self.entry(instruction)))
+    }
+
+    fn indexed_by<'c>(&self, original: &'c Cached, m0: u32) -> Checked<&'c Cached> {
+        let mut last = original;
+        while let Some((index, next)) = last.indexed.get() {
+            if *index == m0 {
+                return Ok(next);
+            }
+            last = next;
+        }
+        let instruction = original.instruction.indexed_by(m0, self.program)?;
+        Ok(&last.indexed.get_or_init(|| (m0, self.entry(instruction))).1)
+    }
+
+    fn entry(&self, instruction: Instruction) -> Box<Cached> {
+        let cost = Cost::of(&instruction, self.program);
+        Box::new(Cached { instruction, cost, passed: PassedHistory::default(), indexed: OnceCell::new() })
+    }
+}
