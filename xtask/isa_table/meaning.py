@@ -167,6 +167,8 @@ def vector_memory(name: str, found: Found) -> Meaning:
 
 def shared_memory(name: str, found: Found) -> Meaning:
     regs = registers(found)
+    if name.startswith("ds_gws"):
+        return Meaning("Ds", srcs=["v:B32"] * (4 in regs), reads=["EXEC", "M0"], flags=["SIDE_EFFECTS", "GDS"])
     meaning = Meaning("Ds", reads=["EXEC"] + ["M0"] * bool(re.search(r"addtid|append|consume", name)))
     meaning.defs = [operand("va", regs[32])] if 32 in regs else []
     meaning.srcs = [operand("v" if reg == 4 else "va", regs[reg]) if reg in regs else "-" for reg in (4, 8, 16)]

@@ -4,7 +4,7 @@ import re
 
 from probe import Found, generation
 
-GRAPHICS = re.compile(r"v_interp|ds_bvh")
+GRAPHICS = re.compile(r"v_interp|ds_bvh|ds_ordered|ds_.*_gs_reg")
 
 WIDTHS = {
     "ubyte": "u8", "sbyte": "i8", "ushort": "u16", "sshort": "i16", "byte": "b8", "short": "b16", "dword": "b32",

@@ -74,7 +74,10 @@ def vector_layouts(gen: int) -> Iterator[Layout]:
 
 
 def memory_layouts(gen: int) -> Iterator[Layout]:
-    yield Layout("Ds", 0x36 << 26, 17 if gen == 9 else 18, 256, 8, subsets(32 << 56, 4 << 32, 8 << 40, 16 << 48))
+    shift = 17 if gen == 9 else 18
+    # The global wave sync instructions exist only with the GDS bit, which lies just below the opcode.
+    wave_sync = [1 << shift - 1 | fill for fill in subsets(4 << 32)]
+    yield Layout("Ds", 0x36 << 26, shift, 256, 8, [*subsets(32 << 56, 4 << 32, 8 << 40, 16 << 48), *wave_sync])
     for segment, name in enumerate(["Flat", "Scratch", "Global"]):
         if gen == 12:
             yield Layout(name, (0xEC + segment) << 24 | 124, 14, 256, 12, subsets(4 << 64, 8 << 55))

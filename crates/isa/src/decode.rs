@@ -357,7 +357,10 @@ impl Decoder {
 
     fn ds(&mut self) -> Option<()> {
         let gds_bit = if self.target.is_gfx9() { 16 } else { 17 };
-        self.start(Layout::Ds, self.get(gds_bit + 1, 8), 2).filter(|()| !self.flag(gds_bit))?;
+        self.start(Layout::Ds, self.get(gds_bit + 1, 8), 2)?;
+        if self.flag(gds_bit) != self.inst.op.info().flags.has(Flags::GDS) {
+            return None;
+        }
         let acc = self.target.has(Feature::Agprs) && self.flag(25);
         self.inst.mods.offset = self.get(0, 16) as i32;
         let data = if self.target.ds_compares_first(self.inst.op) { [48, 40] } else { [40, 48] };

@@ -411,8 +411,9 @@ impl<'a> Encoder<'a> {
         if self.target.ds_compares_first(inst.op) {
             std::mem::swap(&mut data0, &mut data1);
         }
+        let number = number << 1 | u32::from(self.info.flags.has(Flags::GDS));
         let number =
-            if self.target.is_gfx9() { number << 17 | u32::from(self.data_is_agpr()) << 25 } else { number << 18 };
+            if self.target.is_gfx9() { number << 16 | u32::from(self.data_is_agpr()) << 25 } else { number << 17 };
         let low = 0x36 << 26 | number | inst.mods.offset as u32 & 0xffff;
         two(low, addr | data0 << 8 | data1 << 16 | self.vgpr(inst.defs[0]) << 24)
     }

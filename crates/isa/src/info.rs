@@ -112,6 +112,8 @@ bit_set! {
         TWO_OFFSETS = 7,
         /// A load whose data goes to LDS.
         TO_LDS = 8,
+        /// A DS instruction that always has the GDS bit: those of the global wave sync.
+        GDS = 9,
     }
 }
 

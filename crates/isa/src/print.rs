@@ -356,6 +356,7 @@ impl<'a> Text<'a> {
         } else if inst.srcs[1].is_some() && mods.offset != 0 && !self.smem_offset_is_slot() {
             write!(f, " offset:{}", hex(mods.offset))?;
         }
+        flag(f, "gds", info.flags.has(Flags::GDS))?;
         let mut cache = mods.cache;
         cache.0 |= u8::from(info.may_return() && inst.defs[0].is_some());
         if self.target.has(Feature::TemporalHints) {

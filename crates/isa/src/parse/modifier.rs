@@ -140,6 +140,7 @@ impl Parser<'_, '_> {
             "offset" => self.inst.mods.offset = self.int(i32::MIN..=i32::MAX)?,
             "offset0" if info.flags.has(Flags::TWO_OFFSETS) => self.inst.mods.offset |= self.int(0..=255)?,
             "offset1" if info.flags.has(Flags::TWO_OFFSETS) => self.inst.mods.offset |= self.int(0..=255)? << 8,
+            "gds" if info.flags.has(Flags::GDS) => {}
             _ if info.class == Class::Ds => return Ok(false),
             "offen" if info.class == Class::Buffer => self.inst.mods.offen = true,
             "idxen" if info.class == Class::Buffer => self.inst.mods.idxen = true,

@@ -61,7 +61,9 @@ pub fn basic(target: Target, op: Op, form: Form) -> Inst {
         _ if info.class == Class::Vop3p && info.srcs[0].format != Format::B32 => {
             inst.mods.op_sel_hi = if info.srcs[2].exists() { 7 } else { 3 };
         }
-        _ if op.name().contains("barrier") && info.srcs[0].exists() => inst.srcs[0] = Operand::Reg(Reg::M0, 1),
+        _ if op.name().contains("barrier") && info.srcs[0].files.has(Files::SGPR) => {
+            inst.srcs[0] = Operand::Reg(Reg::M0, 1)
+        }
         _ => {}
     }
     match form {
