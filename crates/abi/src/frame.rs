@@ -1,9 +1,9 @@
 //! A function's reserved registers, and the code that an entry point runs before its own.
 
-use wavec_base::Pos;
+use wavec_base::{IdVec, Pos};
 use wavec_ir::{Convention, Stage};
 use wavec_isa::{Feature, Generation, Inst, Op, Operand, Reg, Target};
-use wavec_mir::{Frame, FrameKind, InstFlags, Placed, RegSet, Reloc, RelocKind};
+use wavec_mir::{Frame, FrameKind, Placed, RegSet, Reloc, RelocId, RelocKind};
 
 use crate::{FunctionAbi, KernelInputs, ModuleAbi, Role, Special, preserved_registers};
 
@@ -40,7 +40,13 @@ fn add_pair(to: Reg, from: Reg, offset: Reg) -> [Inst; 2] {
 impl FunctionAbi {
     /// The frame with no object in it yet. `named` are the registers that inline assembly asks for, and `relocs` gets
     /// the relocations of the scratch set-up.
-    pub fn frame(&self, module: &ModuleAbi, has_frame_pointer: bool, named: &RegSet, relocs: &mut Vec<Reloc>) -> Frame {
+    pub fn frame(
+        &self,
+        module: &ModuleAbi,
+        has_frame_pointer: bool,
+        named: &RegSet,
+        relocs: &mut IdVec<RelocId, Reloc>,
+    ) -> Frame {
         let kind = match self.role {
             Role::Callable => FrameKind::Callable,
             _ if self.passing.results.is_empty() => FrameKind::Entry,
@@ -90,7 +96,7 @@ impl FunctionAbi {
         module: &ModuleAbi,
         resource: Reg,
         arrival: Option<Reg>,
-        relocs: &mut Vec<Reloc>,
+        relocs: &mut IdVec<RelocId, Reloc>,
     ) -> Vec<Placed> {
         let wave_offset = self.inputs.get(Special::WaveOffset).expect("buffer scratch has a wave offset").reg;
         let placed = |inst| Placed::new(inst, Pos::NONE);
@@ -122,10 +128,8 @@ impl FunctionAbi {
                 )));
             }
             for (dword, symbol) in (0..).zip(module.scratch_symbols.into_iter().flatten()) {
-                let mut inst = set(dword, Operand::Literal(0));
-                inst.mods.offset = relocs.len() as i32;
-                relocs.push(Reloc { kind: RelocKind::AbsoluteLow, symbol: symbol.index() as u32 });
-                setup.push(Placed { flags: InstFlags::RELOCATED, ..placed(inst) });
+                let reloc = relocs.add(Reloc { kind: RelocKind::AbsoluteLow, symbol: symbol.index() as u32 });
+                setup.push(Placed { reloc: Some(reloc), ..placed(set(dword, Operand::Literal(0))) });
             }
             setup.extend(
                 (2..).zip(resource_tail(self.target)).map(|(dword, bits)| placed(set(dword, Operand::Const(bits)))),

@@ -85,9 +85,15 @@ impl Finisher {
                     *scc_live = info.reads.has(Implicit::SCC) || (*scc_live && !writes_scc);
                 }
             }
-            Opcode::Phi | Opcode::Copy | Opcode::Collect | Opcode::Split | Opcode::Undef | Opcode::PcRelative => {}
-            Opcode::Spill | Opcode::Reload => unreachable!("selection spills nothing"),
-            Opcode::Entry | Opcode::Call | Opcode::Return | Opcode::TailCall | Opcode::Asm | Opcode::Barrier => {
+            Opcode::Phi
+            | Opcode::Copy
+            | Opcode::Collect
+            | Opcode::Split
+            | Opcode::Undef
+            | Opcode::PcRelative(_)
+            | Opcode::Absolute(_) => {}
+            Opcode::Spill(_) | Opcode::Reload(_) => unreachable!("selection spills nothing"),
+            Opcode::Entry | Opcode::Call(_) | Opcode::Return | Opcode::TailCall | Opcode::Asm(_) | Opcode::Barrier => {
                 needed = true;
             }
         }

@@ -5,7 +5,7 @@
 use wavec_base::{IdVec, Pos, Span};
 use wavec_isa::{Inst, Op};
 
-use crate::{Block, FrameKind, InstFlags};
+use crate::{Block, FrameKind, InstFlags, RelocId};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum RelocKind {
@@ -30,15 +30,15 @@ pub struct Reloc {
 pub struct Placed {
     pub inst: Inst,
     pub pos: Pos,
-    /// With [`InstFlags::RELOCATED`], its [`wavec_isa::Operand::Literal`] is the relocation that `inst.mods.offset`
-    /// indexes in [`Code::relocs`].
     pub flags: InstFlags,
+    /// The relocation that fills in its [`wavec_isa::Operand::Literal`].
+    pub reloc: Option<RelocId>,
 }
 
 impl Placed {
     #[inline]
     pub fn new(inst: Inst, pos: Pos) -> Placed {
-        Placed { inst, pos, flags: InstFlags::empty() }
+        Placed { inst, pos, flags: InstFlags::empty(), reloc: None }
     }
 }
 
@@ -95,7 +95,7 @@ pub struct Code {
     /// In layout order.
     pub blocks: IdVec<Block, CodeBlock>,
     pub insts: Vec<Placed>,
-    pub relocs: Vec<Reloc>,
+    pub relocs: IdVec<RelocId, Reloc>,
     pub resources: Resources,
     /// An SGPR pair that is dead at every block's end, for far branches. Only a function that could be too long for
     /// short ones has it. `resources` does not count it.

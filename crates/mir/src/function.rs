@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 use wavec_base::{IdVec, Span, define_id};
 use wavec_isa::{Op, Reg};
 
-use crate::{Assembly, Budget, CallSite, Frame, Inst, Opcode, Operand, Reloc, Slice};
+use crate::{AsmId, Assembly, Budget, CallId, CallSite, Frame, Inst, Opcode, Operand, Reloc, RelocId, Slice};
 
 define_id!(
     /// A virtual register: a whole tuple.
@@ -102,9 +102,9 @@ pub struct Function {
     pub blocks: IdVec<Block, BlockData>,
     pub insts: Vec<Inst>,
     pub operands: Vec<Operand>,
-    pub relocs: Vec<Reloc>,
-    pub calls: Vec<CallSite>,
-    pub assembly: Vec<Assembly>,
+    pub relocs: IdVec<RelocId, Reloc>,
+    pub calls: IdVec<CallId, CallSite>,
+    pub assembly: IdVec<AsmId, Assembly>,
     pub frame: Frame,
     pub budget: Budget,
 }

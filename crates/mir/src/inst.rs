@@ -5,7 +5,7 @@ use std::ops::Range;
 use wavec_base::Pos;
 use wavec_isa::{Form, Mods, Op, Reg};
 
-use crate::Value;
+use crate::{AsmId, CallId, ObjectId, RelocId, Slot, Value};
 
 /// Some dwords of a value. A def is always the whole value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -74,9 +74,8 @@ pub enum Opcode {
     Undef,
     /// The first instruction: defines what arrives in registers, all fixed. A def may be unused.
     Entry,
-    /// (address, fixed arguments...), with fixed results. `mods.offset` indexes [`crate::Function::calls`].
-    /// It becomes `s_swappc_b64 s[30:31]`.
-    Call,
+    /// (address, fixed arguments...), with fixed results. It becomes `s_swappc_b64 s[30:31]`.
+    Call(CallId),
     /// Fixed results; in a function that is called, the first is the return address. The epilogue goes before it.
     /// It ends the last block, and becomes what [`crate::FrameKind`] says.
     Return,
@@ -84,17 +83,18 @@ pub enum Opcode {
     /// survive the epilogue.
     TailCall,
     /// Defines an SGPR pair: `s_getpc_b64` and the additions of the two halves of a relative relocation, kept
-    /// together. `mods.offset` indexes the low half's entry in [`crate::Function::relocs`], and the high half's is
-    /// next. It clobbers SCC, and is cheap enough to compute again.
-    PcRelative,
-    /// Inline assembly: `mods.offset` indexes [`crate::Function::assembly`].
-    Asm,
+    /// together. The id is the low half's, and the high half's is next. It clobbers SCC.
+    PcRelative(RelocId),
+    /// Defines an SGPR: an `s_mov_b32` of one half of a symbol's absolute address.
+    Absolute(RelocId),
+    /// Inline assembly.
+    Asm(AsmId),
     /// Nothing is scheduled across it. It makes no code.
     Barrier,
-    /// Made by the spiller alone: stores its source in the slot of the value that `mods.offset` numbers.
-    Spill,
-    /// Likewise: defines a value with the content of that slot.
-    Reload,
+    /// Made by the spiller alone: stores its source in a slot.
+    Spill(Slot),
+    /// Likewise: defines a value with the content of a slot.
+    Reload(Slot),
 }
 
 bitflags::bitflags! {
@@ -106,15 +106,13 @@ bitflags::bitflags! {
         const ORDERED = 1 << 1;
         /// A load from memory that no store of this function changes.
         const INVARIANT = 1 << 2;
-        /// Its literal is the relocation that `mods.offset` indexes in [`crate::Function::relocs`].
-        const RELOCATED = 1 << 3;
         /// The last source is in the def's register, though the table does not say so: the value that DPP keeps.
-        const KEEPS_LAST_SOURCE = 1 << 4;
+        const KEEPS_LAST_SOURCE = 1 << 3;
         /// A wait that the memory model asks for. It may be weakened or dropped if nothing is pending.
-        const SOFT_WAIT = 1 << 5;
+        const SOFT_WAIT = 1 << 4;
         /// Qualifies [`InstFlags::INVARIANT`]: no earlier store changes the memory, but a later one may. The load may
         /// move up past stores, never down.
-        const STORED_LATER = 1 << 6;
+        const STORED_LATER = 1 << 5;
     }
 }
 
@@ -125,8 +123,8 @@ pub struct Inst {
     /// Plain, SDWA or DPP. Short forms are picked after assignment.
     pub form: Form,
     pub flags: InstFlags,
-    /// Accesses whose nonzero `object`s differ never overlap. Nor do two with one base and disjoint offsets.
-    pub object: u16,
+    /// Accesses to different objects never overlap. Nor do two with one base and disjoint offsets.
+    pub object: Option<ObjectId>,
     pub def_count: u16,
     pub src_count: u32,
     /// Where its defs, then its sources, lie in [`crate::Function::operands`].
@@ -145,7 +143,7 @@ impl Inst {
             op,
             form: Form::Plain,
             flags: InstFlags::empty(),
-            object: 0,
+            object: None,
             def_count: 0,
             src_count: 0,
             first_operand: 0,

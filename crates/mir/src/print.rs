@@ -44,7 +44,7 @@ impl Function {
             }
             write_list(f, self.srcs(inst), |f, &src| self.write_operand(f, src, false))?;
             write_details(f, inst.form, inst.mods, inst.flags)?;
-            if inst.object != 0 { write!(f, " object:{}", inst.object) } else { Ok(()) }
+            inst.object.map_or(Ok(()), |object| write!(f, " object:{}", object.number()))
         })
     }
 

@@ -6,7 +6,7 @@ use std::ops::RangeInclusive;
 
 use wavec_base::{BitSet, Error, IdVec, Pos, Result};
 use wavec_isa::{Depctr, Feature, Form, Generation, Inst, Op, Operand, Reg, Target, Waitcnt, encode, encode_dual};
-use wavec_mir::{Block, Code, InstFlags, Placed, Reloc, RelocKind};
+use wavec_mir::{Block, Code, Placed, Reloc, RelocId, RelocKind};
 
 use crate::branches::{branches, inverted};
 
@@ -177,7 +177,7 @@ impl Writer {
         Ok(())
     }
 
-    fn block(&mut self, insts: &[Placed], relocs: &[Reloc], lines: bool) -> Result<()> {
+    fn block(&mut self, insts: &[Placed], relocs: &IdVec<RelocId, Reloc>, lines: bool) -> Result<()> {
         let mut insts = insts.iter();
         while let Some(placed) = insts.next() {
             if lines && placed.pos != Pos::NONE && self.out.lines.last().is_none_or(|&(_, pos)| pos != placed.pos) {
@@ -186,8 +186,8 @@ impl Writer {
             let done = if placed.inst.form == Form::Dual {
                 let second = insts.next().expect("a pair has two halves");
                 encode_dual(self.target, &placed.inst, &second.inst).map(|pair| pair.append_to(&mut self.out.bytes))
-            } else if placed.flags.contains(InstFlags::RELOCATED) {
-                self.relocated(placed.inst, relocs)
+            } else if let Some(reloc) = placed.reloc {
+                self.relocated(placed.inst, relocs[reloc])
             } else {
                 self.put(&placed.inst)
             };
@@ -196,8 +196,7 @@ impl Writer {
         Ok(())
     }
 
-    fn relocated(&mut self, mut inst: Inst, relocs: &[Reloc]) -> Result<()> {
-        let reloc = relocs[std::mem::take(&mut inst.mods.offset) as usize];
+    fn relocated(&mut self, inst: Inst, reloc: Reloc) -> Result<()> {
         self.put(&inst)?;
         let offset = self.offset() - 4;
         let is_absolute = matches!(reloc.kind, RelocKind::AbsoluteLow | RelocKind::AbsoluteHigh);

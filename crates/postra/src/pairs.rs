@@ -141,7 +141,7 @@ impl Half {
     #[inline]
     fn of(placed: &Placed, target: Target) -> Option<Half> {
         let inst = &placed.inst;
-        let is_short = inst.form == Form::E32 && !placed.flags.intersects(InstFlags::RELOCATED | InstFlags::ORDERED);
+        let is_short = inst.form == Form::E32 && placed.reloc.is_none() && !placed.flags.contains(InstFlags::ORDERED);
         let number = inst.op.dual_number().filter(|_| is_short)?;
         let bank = |operand: Operand, banks: u16| match operand {
             Operand::Reg(reg, _) if reg.is_vgpr() => 1 << (reg.0 & (banks - 1)),

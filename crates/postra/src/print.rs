@@ -13,9 +13,9 @@ pub fn print(code: &Code, target: Target) -> String {
         _ = writeln!(text, "{block}:");
         let mut insts = code.insts[data.insts.range()].iter();
         while let Some(placed) = insts.next() {
-            let mut inst = placed.inst;
-            if placed.flags.contains(InstFlags::RELOCATED) {
-                let reloc = code.relocs[std::mem::take(&mut inst.mods.offset) as usize];
+            let inst = placed.inst;
+            if let Some(reloc) = placed.reloc {
+                let reloc = code.relocs[reloc];
                 let symbol = format!("{:?}(@{})", reloc.kind, reloc.symbol);
                 _ = write!(text, "  {}", inst.display(target).with_symbol(&symbol));
             } else {

@@ -8,7 +8,7 @@ use wavec_mir::{Code, InstFlags};
 pub fn shorten(code: &mut Code, target: Target) {
     for placed in code.insts.iter_mut() {
         let inst = &mut placed.inst;
-        if inst.form != Form::Plain || placed.flags.contains(InstFlags::RELOCATED) {
+        if inst.form != Form::Plain || placed.reloc.is_some() {
             continue;
         }
         match inst.op.info().class {

@@ -8,7 +8,7 @@ use std::collections::HashMap;
 
 use wavec_base::{Error, IdVec, Result};
 use wavec_isa::{Reg, Target};
-use wavec_mir::{Bank, Block, Class, Function, Inst, Opcode, Operand, Slice, Value};
+use wavec_mir::{Bank, Block, Class, Function, Inst, Opcode, Operand, Slice, Slot, Value};
 
 use crate::assign::{Assignment, Move, Side, Source};
 use crate::constraints::{accumulator, alignment, clobbers_early, is_copy, source_dwords, ties};
@@ -218,17 +218,17 @@ impl Checker<'_> {
                     }
                 }
             }
-            Opcode::Spill | Opcode::Reload => self.transfer(inst),
+            Opcode::Spill(slot) | Opcode::Reload(slot) => self.transfer(inst, slot),
             _ => self.operation(inst),
         }
     }
 
-    fn transfer(&mut self, inst: &Inst) {
+    fn transfer(&mut self, inst: &Inst, slot: Slot) {
         for (_, slice, reg) in self.placed(inst.operand_range()) {
             for dword in 0..slice.dwords {
-                let slot = Location::Slot(self.of.slots.first_dword(inst) + u32::from(dword));
+                let slot = Location::Slot(self.of.slots.first_dword(slot) + u32::from(dword));
                 let (graph, reg) = (graph_of(reg), Location::Reg(reg.plus(dword.into())));
-                let (from, to) = if inst.op == Opcode::Spill { (reg, slot) } else { (slot, reg) };
+                let (from, to) = if matches!(inst.op, Opcode::Spill(_)) { (reg, slot) } else { (slot, reg) };
                 self.set(graph, to, self.now[graph][from.index()]);
             }
         }
@@ -244,7 +244,7 @@ impl Checker<'_> {
             }
         }
         self.constraints(inst);
-        if matches!(inst.op, Opcode::Call | Opcode::Asm) {
+        if matches!(inst.op, Opcode::Call(_) | Opcode::Asm(_)) {
             for bank in Bank::ALL {
                 let lost = clobbered_by(func, inst, bank);
                 for index in lost.iter() {
@@ -277,7 +277,8 @@ impl Checker<'_> {
                 _ => {
                     Bank::of(reg) == class.bank
                         && registers.holdable(class.bank).has_all(reg.index().into(), class.dwords.into())
-                        && (inst.op == Opcode::Asm || u32::from(reg.0).is_multiple_of(alignment(target, class)))
+                        && (matches!(inst.op, Opcode::Asm(_))
+                            || u32::from(reg.0).is_multiple_of(alignment(target, class)))
                 }
             };
             self.require(is_legal, func, inst, "an operand is in a register that it may not have");

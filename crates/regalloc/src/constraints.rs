@@ -67,7 +67,7 @@ pub type Ties = SmallVec<[Tie; 2]>;
 pub fn has_ties(inst: &Inst) -> bool {
     match inst.op {
         Opcode::Isa(op) => op.info().tied.is_some() || inst.flags.contains(InstFlags::KEEPS_LAST_SOURCE),
-        op => op == Opcode::Asm,
+        op => matches!(op, Opcode::Asm(_)),
     }
 }
 
@@ -90,8 +90,8 @@ pub fn ties(func: &Function, inst: &Inst) -> Ties {
             None if inst.flags.contains(InstFlags::KEEPS_LAST_SOURCE) => tie(0, inst.src_count as usize - 1),
             None => {}
         },
-        Opcode::Asm => {
-            for &(def, src) in func.assembly[inst.mods.offset as usize].ties.iter() {
+        Opcode::Asm(id) => {
+            for &(def, src) in func.assembly[id].ties.iter() {
                 tie(def.into(), src.into());
             }
         }

@@ -140,8 +140,10 @@ pub fn isolate_sources(func: &mut Function) {
     for block in func.blocks.ids() {
         let start = func.insts.len();
         for inst in &old[func.blocks[block].insts.range()] {
-            let has_many =
-                matches!(inst.op, Opcode::Collect | Opcode::Call | Opcode::TailCall | Opcode::Return | Opcode::Asm);
+            let has_many = matches!(
+                inst.op,
+                Opcode::Collect | Opcode::Call(_) | Opcode::TailCall | Opcode::Return | Opcode::Asm(_)
+            );
             for src in inst.src_range().filter(|_| has_many) {
                 let Some(slice) = func.operands[src].slice() else { continue };
                 let own = func.classes[slice.value];

@@ -100,7 +100,7 @@ impl Pressure {
             if has_unread {
                 peak = peak.max(at_def);
             }
-            if inst.op == Opcode::Call {
+            if matches!(inst.op, Opcode::Call(_)) {
                 across_calls = Some(across_calls.map_or(load, |most| most.max(load)));
             }
             for (src, ends) in srcs.iter().zip(src_ends) {

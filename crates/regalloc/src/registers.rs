@@ -93,16 +93,16 @@ impl Registers {
         let mut by_convention = PerBank::<RegMask>::default();
         for inst in &func.insts {
             match inst.op {
-                Opcode::Asm => {
+                Opcode::Asm(_) => {
                     add_fixed(&mut self.fixed, func, inst);
                     for bank in Bank::ALL {
                         self.named[bank] |= clobbered_by(func, inst, bank);
                     }
                     self.add_clobbers(func, inst);
                 }
-                Opcode::Entry | Opcode::Call | Opcode::TailCall | Opcode::Return => {
+                Opcode::Entry | Opcode::Call(_) | Opcode::TailCall | Opcode::Return => {
                     add_fixed(&mut by_convention, func, inst);
-                    if inst.op == Opcode::Call {
+                    if matches!(inst.op, Opcode::Call(_)) {
                         self.has_calls = true;
                         for bank in Bank::ALL {
                             self.preserved[bank] &= !clobbered_by(func, inst, bank);
@@ -170,7 +170,8 @@ impl Registers {
         else {
             return Ok(());
         };
-        let pos = func.insts.iter().find(|inst| inst.op == Opcode::Asm).map(|inst| inst.pos).unwrap_or_default();
+        let pos =
+            func.insts.iter().find(|inst| matches!(inst.op, Opcode::Asm(_))).map(|inst| inst.pos).unwrap_or_default();
         let (name, highest, limit) = (bank.name(), self.named[bank].end() - 1, nameable[bank]);
         bail!(pos, "inline assembly names {name} {highest}, but the function may have only {limit} {name}s")
     }
@@ -274,14 +275,13 @@ fn add_fixed_among(masks: &mut PerBank<RegMask>, operands: &[Operand]) {
 /// The registers that a call or an assembly statement destroys.
 pub fn clobbered_by(func: &Function, inst: &Inst, bank: Bank) -> RegMask {
     match inst.op {
-        Opcode::Call => {
-            let mut lost =
-                PerBank::from_fn(|bank| !RegMask::of(&func.calls[inst.mods.offset as usize].preserved, bank));
+        Opcode::Call(id) => {
+            let mut lost = PerBank::from_fn(|bank| !RegMask::of(&func.calls[id].preserved, bank));
             lost[Bank::Sgpr].insert(Frame::RETURN_ADDRESS.0.into(), 2);
             add_fixed_among(&mut lost, func.defs(inst));
             lost[bank]
         }
-        Opcode::Asm => RegMask::of(&func.assembly[inst.mods.offset as usize].clobbers, bank),
+        Opcode::Asm(id) => RegMask::of(&func.assembly[id].clobbers, bank),
         _ => RegMask::EMPTY,
     }
 }

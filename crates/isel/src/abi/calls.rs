@@ -57,8 +57,8 @@ impl Lowering<'_> {
             defs.push(fixed(piece, kind.results[index]));
             self.define(result, piece);
         }
-        self.push(Inst::new(Opcode::Call).with_offset(self.mir.calls.len() as i32), &defs, &srcs);
-        self.mir.calls.push(CallSite { preserved });
+        let call = self.mir.calls.add(CallSite { preserved });
+        self.push(Inst::new(Opcode::Call(call)), &defs, &srcs);
         Ok(())
     }
 

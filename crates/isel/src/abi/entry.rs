@@ -5,7 +5,7 @@ use wavec_abi::{Addressing, Place as InputPlace, Role};
 use wavec_base::Result;
 use wavec_ir::{Input, Op as IrOp, Value};
 use wavec_isa::{Op, Reg};
-use wavec_mir::{Bank, Frame, Inst, InstFlags, Opcode, Operand, Reloc, RelocKind};
+use wavec_mir::{Bank, Frame, Inst, InstFlags, Opcode, Operand, Reloc, RelocId, RelocKind};
 
 use crate::lower::Lowering;
 
@@ -65,11 +65,11 @@ impl Lowering<'_> {
         Ok(())
     }
 
-    /// Adds relocations against the symbol that `value` is, and returns the index of the first.
-    fn relocate(&mut self, value: Value, kinds: &[RelocKind]) -> i32 {
-        let (first, symbol) = (self.mir.relocs.len(), self.func[value].symbol().index() as u32);
+    /// Adds relocations against the symbol that `value` is, and returns the first.
+    fn relocate(&mut self, value: Value, kinds: &[RelocKind]) -> RelocId {
+        let (first, symbol) = (self.mir.relocs.next_id(), self.func[value].symbol().index() as u32);
         self.mir.relocs.extend(kinds.iter().map(|&kind| Reloc { kind, symbol }));
-        first as i32
+        first
     }
 
     pub fn symbol_address(&mut self, value: Value) -> Operand {
@@ -78,11 +78,9 @@ impl Lowering<'_> {
         if addressing == Addressing::Absolute {
             let halves =
                 [RelocKind::AbsoluteLow, RelocKind::AbsoluteHigh].into_iter().take(dwords as usize).map(|kind| {
-                    let inst = Inst::isa(Op::s_mov_b32)
-                        .with_offset(self.relocate(value, &[kind]))
-                        .with_flags(InstFlags::RELOCATED);
+                    let inst = Inst::new(Opcode::Absolute(self.relocate(value, &[kind])));
                     let half = self.new_value(Bank::Sgpr, 1);
-                    self.push(inst, &[half], &[Operand::Const(0)]);
+                    self.push(inst, &[half], &[]);
                     half
                 });
             let halves: SmallVec<[Operand; 2]> = halves.collect();
@@ -92,7 +90,7 @@ impl Lowering<'_> {
             Addressing::Table => [RelocKind::GotLow, RelocKind::GotHigh],
             _ => [RelocKind::RelativeLow, RelocKind::RelativeHigh],
         };
-        let inst = Inst::new(Opcode::PcRelative).with_offset(self.relocate(value, &kinds));
+        let inst = Inst::new(Opcode::PcRelative(self.relocate(value, &kinds)));
         let mut address = self.new_value(Bank::Sgpr, 2);
         self.push(inst, &[address], &[]);
         if addressing == Addressing::Table {

@@ -80,7 +80,8 @@ impl Lowering<'_> {
                 (other.op, other.base) == (op, base) && other.offset != offset && index - other.index <= MAX_APART;
             let (op, mods) = near.then(|| two_address(store, size, [other.offset, offset]))??;
             let mut joint = Inst::isa(op).with_mods(mods);
-            joint.object = other.access.merge(transfer.access).object.map_or(0, wavec_ir::ObjectId::number);
+            joint.object =
+                other.access.merge(transfer.access).object.and_then(|object| wavec_mir::ObjectId::new(object.number()));
             Some((slot, other.index, joint))
         });
         if let Some((slot, index, joint)) = found

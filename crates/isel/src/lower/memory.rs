@@ -91,7 +91,7 @@ impl Lowering<'_> {
         let address =
             address.ok_or_else(|| Error::at(self.pos, format!("address space {} is not supported", space.0)))?;
         let mut template = Inst::isa(Op::s_nop);
-        template.object = access.object.map_or(0, wavec_ir::ObjectId::number);
+        template.object = access.object.and_then(|object| wavec_mir::ObjectId::new(object.number()));
         template.flags.set(InstFlags::ORDERED, !access.is_simple());
         let constant = matches!(space, Space::CONSTANT | Space::CONSTANT_32) || access.hints.contains(Hints::INVARIANT);
         template.flags.set(InstFlags::INVARIANT, access.is_simple() && (constant || scalar));

@@ -207,9 +207,8 @@ impl Lowering<'_> {
             self.set_m0(dword);
             srcs.push(M0);
         }
-        let mut inst = Inst::new(Opcode::Asm).with_offset(self.mir.assembly.len() as i32);
+        let mut inst = Inst::new(Opcode::Asm(self.mir.assembly.add(assembly)));
         inst.flags.set(InstFlags::EARLY_CLOBBER, constraints.early_clobber);
-        self.mir.assembly.push(assembly);
         self.push(inst.with_flags(InstFlags::ORDERED), &defs, &srcs);
         for def in &mut defs {
             *def = Operand::Value(def.slice().expect("every output is a value"));

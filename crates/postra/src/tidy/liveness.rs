@@ -92,6 +92,7 @@ impl Scalars {
         let info = placed.inst.op.info();
         info.class == Class::Salu
             && placed.flags.is_empty()
+            && placed.reloc.is_none()
             && !info.flags.has(Flags::SIDE_EFFECTS | Flags::BRANCH | Flags::RELATIVE)
             && !info.writes.has(Implicit::MODE | Implicit::M0)
             && !(self | Scalars::ALWAYS).meets(Scalars::written(placed) | Scalars::implicit(info.writes))

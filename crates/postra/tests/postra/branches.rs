@@ -1,6 +1,6 @@
 use wavec_base::Pos;
 use wavec_isa::{Inst, Op, Operand, Reg, Target, decode};
-use wavec_mir::{Code, InstFlags, Placed, Reloc, RelocKind};
+use wavec_mir::{Code, Placed, Reloc, RelocKind};
 use wavec_postra::{Emitted, Emitter, Relocation, Request};
 
 use crate::harness::{assemble, target};
@@ -58,8 +58,8 @@ fn addends_count_from_the_program_counter() {
     let target = target("gfx1100");
     let mut code = assemble(target, ["s_nop 0", "s_getpc_b64 s[0:1]", "s_nop 0", "s_add_u32 s0, s0, 0"]);
     let reloc = Reloc { kind: RelocKind::RelativeLow, symbol: 7 };
-    code.relocs.push(reloc);
-    (code.insts[3].flags, code.insts[3].inst.srcs[1]) = (InstFlags::RELOCATED, Operand::Literal(0));
+    let id = code.relocs.add(reloc);
+    (code.insts[3].reloc, code.insts[3].inst.srcs[1]) = (Some(id), Operand::Literal(0));
     assert_eq!(encode(&code, target).relocations, [Relocation { offset: 16, reloc, addend: 8 }]);
 }
 

@@ -69,7 +69,7 @@ pub fn assemble<'a>(target: Target, lines: impl IntoIterator<Item = &'a str>) ->
         };
         let inst = parse(target, text, &mut |_| unreachable!()).unwrap().unwrap();
         check(target, &inst).unwrap();
-        code.insts.push(Placed { inst, pos: Pos::NONE, flags });
+        code.insts.push(Placed { inst, pos: Pos::NONE, flags, reloc: None });
     }
     close(&mut code, exit.unwrap_or(Exit::End));
     code

@@ -217,7 +217,7 @@ impl Scan<'_> {
             Opcode::Copy | Opcode::Collect | Opcode::Split => self.copy(index, inst),
             Opcode::Return if inst.src_count == 0 => Ok(()),
             Opcode::Entry => self.receive_fixed_defs(index, inst),
-            Opcode::Call | Opcode::Return | Opcode::TailCall | Opcode::Asm => self.rearrange_for(index, inst),
+            Opcode::Call(_) | Opcode::Return | Opcode::TailCall | Opcode::Asm(_) => self.rearrange_for(index, inst),
             _ if self.place_as_things_lie(index, inst) => Ok(()),
             _ => self.rearrange_for(index, inst),
         }

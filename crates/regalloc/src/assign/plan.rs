@@ -141,7 +141,8 @@ impl Plan {
             }
         }
         let insts = if regs.has_clobbers { &func.insts[..] } else { &[] };
-        let clobbering = insts.iter().enumerate().filter(|(_, inst)| matches!(inst.op, Opcode::Call | Opcode::Asm));
+        let clobbering =
+            insts.iter().enumerate().filter(|(_, inst)| matches!(inst.op, Opcode::Call(_) | Opcode::Asm(_)));
         for bank in Bank::ALL {
             let grid = &mut self.grids[bank];
             for (index, _) in clobbering.clone() {

@@ -157,7 +157,11 @@ impl Scan<'_> {
             let first = items.len();
             self.list_operands(inst, &ties, bank, &mut items);
             self.list_residents(inst, &ties, bank, regs, &mut items, first);
-            self.seat(bank, &mut items[first..], Clobbers { regs, spares_operands: inst.op == Opcode::Call })?;
+            self.seat(
+                bank,
+                &mut items[first..],
+                Clobbers { regs, spares_operands: matches!(inst.op, Opcode::Call(_)) },
+            )?;
         }
 
         let start = self.state.assignment.moves.len();

@@ -8,7 +8,7 @@ mod stack;
 use wavec_base::{Pos, Result, Span};
 use wavec_isa::{self as isa, Feature, Mods, Op, Operand, Reg, Target};
 use wavec_mir::{self as mir, Bank, BlockData, Code, CodeBlock, Exit, Frame, FrameKind, Function};
-use wavec_mir::{Inst, InstFlags, Opcode, Placed, Resources};
+use wavec_mir::{AsmId, Inst, InstFlags, Opcode, Placed, RelocId, Resources, Slot};
 
 use crate::assign::{Assignment, Side};
 use crate::constraints::PerBank;
@@ -124,6 +124,10 @@ impl Writer<'_> {
         self.op_with(op, Mods::default(), defs, srcs);
     }
 
+    fn relocated(&mut self, op: Op, def: Operand, srcs: &[Operand], reloc: RelocId) {
+        self.push(Placed { reloc: Some(reloc), ..Placed::new(isa::Inst::new(op, &[def], srcs), self.pos) });
+    }
+
     fn resources(&self, slots: &Slots) -> Resources {
         let scalars = self.used[Bank::Sgpr];
         Resources {
@@ -163,17 +167,23 @@ impl Lowering<'_> {
             Opcode::Barrier => {
                 // A wait for nothing holds later passes back, and is then dropped.
                 let flags = InstFlags::ORDERED | InstFlags::SOFT_WAIT;
-                self.out.push(Placed { inst: isa::Inst::with_imm(Op::s_waitcnt, 0xffff), pos: inst.pos, flags });
+                self.out.push(Placed {
+                    inst: isa::Inst::with_imm(Op::s_waitcnt, 0xffff),
+                    pos: inst.pos,
+                    flags,
+                    reloc: None,
+                });
             }
-            Opcode::Call => {
+            Opcode::Call(_) => {
                 let address = self.operand(inst.src_range().start);
                 self.out.op(Op::s_swappc_b64, &[Operand::Reg(Frame::RETURN_ADDRESS, 2)], &[address]);
             }
             Opcode::Return | Opcode::TailCall => self.exit(inst),
-            Opcode::PcRelative => self.pc_relative(inst),
-            Opcode::Asm => self.assembly(inst),
-            Opcode::Spill => self.transfer_slot(Direction::Store, inst),
-            Opcode::Reload => self.transfer_slot(Direction::Load, inst),
+            Opcode::PcRelative(low) => self.pc_relative(inst, low),
+            Opcode::Absolute(reloc) => self.absolute(inst, reloc),
+            Opcode::Asm(id) => self.assembly(inst, id),
+            Opcode::Spill(slot) => self.transfer_slot(Direction::Store, inst, slot),
+            Opcode::Reload(slot) => self.transfer_slot(Direction::Load, inst, slot),
         }
     }
 
@@ -186,12 +196,7 @@ impl Lowering<'_> {
         for (slot, src) in real.srcs.iter_mut().zip(inst.src_range()) {
             *slot = self.operand(src);
         }
-        if inst.flags.contains(InstFlags::RELOCATED)
-            && let Some(last) = real.srcs.iter_mut().rfind(|src| src.constant().is_some())
-        {
-            *last = Operand::Literal(last.constant().unwrap_or(0));
-        }
-        self.out.insts.push(Placed { inst: real, pos: inst.pos, flags: inst.flags });
+        self.out.insts.push(Placed { inst: real, pos: inst.pos, flags: inst.flags, reloc: None });
     }
 
     fn exit(&mut self, inst: &Inst) {
@@ -206,27 +211,26 @@ impl Lowering<'_> {
         }
     }
 
-    fn pc_relative(&mut self, inst: &Inst) {
+    fn absolute(&mut self, inst: &Inst, reloc: RelocId) {
+        let def = self.operand(inst.def_range().start);
+        self.out.relocated(Op::s_mov_b32, def, &[Operand::Literal(0)], reloc);
+    }
+
+    fn pc_relative(&mut self, inst: &Inst, low_reloc: RelocId) {
         let pair = self.operand(inst.def_range().start);
         let [low, high] = [0, 1].map(|half| Operand::Reg(pair.reg().expect("the def is a pair").plus(half), 1));
         self.out.op(Op::s_getpc_b64, &[pair], &[]);
         if self.out.target.has(Feature::GetpcZeroExtends) {
             self.out.op(Op::s_sext_i32_i16, &[high], &[high]);
         }
-        for (op, half, reloc) in [(Op::s_add_u32, low, inst.mods.offset), (Op::s_addc_u32, high, inst.mods.offset + 1)]
-        {
-            let add = isa::Inst {
-                mods: Mods::with_offset(reloc),
-                ..isa::Inst::new(op, &[half], &[half, Operand::Literal(0)])
-            };
-            self.out.push(Placed { inst: add, pos: inst.pos, flags: InstFlags::RELOCATED });
-        }
+        self.out.relocated(Op::s_add_u32, low, &[low, Operand::Literal(0)], low_reloc);
+        self.out.relocated(Op::s_addc_u32, high, &[high, Operand::Literal(0)], low_reloc.next());
     }
 
-    fn assembly(&mut self, inst: &Inst) {
-        let assembly = &self.func.assembly[inst.mods.offset as usize];
+    fn assembly(&mut self, inst: &Inst, id: AsmId) {
+        let assembly = &self.func.assembly[id];
         let start = self.out.insts.len();
-        let placed = |&real: &isa::Inst| Placed { inst: real, pos: inst.pos, flags: InstFlags::ORDERED };
+        let placed = |&real: &isa::Inst| Placed { inst: real, pos: inst.pos, flags: InstFlags::ORDERED, reloc: None };
         self.out.insts.extend(assembly.insts.iter().map(placed));
         for hole in &assembly.holes {
             let operand = self.operand(inst.first_operand as usize + usize::from(hole.operand));
@@ -247,11 +251,11 @@ impl Lowering<'_> {
         }
     }
 
-    fn transfer_slot(&mut self, direction: Direction, inst: &Inst) {
+    fn transfer_slot(&mut self, direction: Direction, inst: &Inst, slot: Slot) {
         let Operand::Reg(reg, dwords) = self.operand(inst.first_operand as usize) else {
             unreachable!("only values are spilled")
         };
-        let (slot, layout) = (self.slots.first_dword(inst), self.out.layout);
+        let (slot, layout) = (self.slots.first_dword(slot), self.out.layout);
         if reg.is_scalar() {
             let slot = layout.first_scalar_slot + slot;
             self.out.transfer_scalar_slot(direction, reg, dwords.into(), slot, layout.scalar_rows);

@@ -7,13 +7,12 @@ use std::ops::{Add, AddAssign, Range, Sub, SubAssign};
 
 use wavec_base::{IdVec, Span, define_id};
 use wavec_isa::{Class, Flags, Implicit, Op, Reg, Target};
-use wavec_mir::{Bank, BlockData, Function, Inst, InstFlags, Opcode, Operand, Value};
+use wavec_mir::{Bank, BlockData, Function, Inst, InstFlags, Opcode, Operand, Slot, Value};
 
 use super::memory::MemoryOrder;
 use super::timing::{Kind, Timing, Timings};
 use crate::constraints::{clobbers_early, extra_need, has_spare_agprs, weight, widest_tuple};
 use crate::pressure::{Load, Pressure};
-use crate::spill::slot_owner;
 
 define_id!(pub struct Node, "node");
 define_id!(
@@ -178,10 +177,10 @@ fn hidden_state(func: &Function, inst: &Inst) -> (u8, u8, bool) {
             (bits(info.reads) | (u8::from(inst.mods.lds) * M0), bits(info.writes), is_fence)
         }
         Opcode::Copy | Opcode::Collect | Opcode::Split | Opcode::Undef => (0, 0, false),
-        Opcode::PcRelative => (0, SCC, false),
-        Opcode::Spill | Opcode::Reload => (0, 0, false),
+        Opcode::PcRelative(_) => (0, SCC, false),
+        Opcode::Absolute(_) | Opcode::Spill(_) | Opcode::Reload(_) => (0, 0, false),
         Opcode::Phi | Opcode::Barrier => return (0, 0, true),
-        Opcode::Entry | Opcode::Call | Opcode::Return | Opcode::TailCall | Opcode::Asm => (0, SCC | M0, true),
+        Opcode::Entry | Opcode::Call(_) | Opcode::Return | Opcode::TailCall | Opcode::Asm(_) => (0, SCC | M0, true),
     };
     for (index, operand) in func.operands[inst.operand_range()].iter().enumerate() {
         let Operand::Reg(reg, _) = *operand else { continue };
@@ -226,7 +225,8 @@ impl Graph {
         for (data, loads) in func.blocks.iter().zip(pressure.blocks.iter()) {
             let may_stall = |inst: &Inst| match inst.op {
                 Opcode::Isa(op) => is_slow(builder.graph.timings.of(target, op)),
-                op => op == Opcode::Reload,
+                Opcode::Absolute(_) => is_slow(builder.graph.timings.of(target, Op::s_mov_b32)),
+                op => matches!(op, Opcode::Reload(_)),
             };
             let insts = &func.insts[data.insts.range()];
             if insts.len() < SMALLEST_REGION
@@ -411,8 +411,9 @@ impl Builder<'_> {
         let (inst, Graph { timings, memory, needs, .. }) = (&self.func.insts[index], &mut *self.graph);
         let mut own = match inst.op {
             Opcode::Isa(op) => timings.of(self.target, op),
+            Opcode::Absolute(_) => timings.of(self.target, Op::s_mov_b32),
             Opcode::Copy => timings.of(self.target, Op::v_mov_b32),
-            Opcode::Spill | Opcode::Reload => return self.add_slot_access(total, inst, node),
+            Opcode::Spill(slot) | Opcode::Reload(slot) => return self.add_slot_access(total, inst, slot, node),
             _ => return,
         };
         let is_plain = |op: Op| op.info().class != Class::Salu || !op.info().flags.has(Flags::SIDE_EFFECTS);
@@ -435,10 +436,10 @@ impl Builder<'_> {
     }
 
     /// It orders a reload after its spill, and no more: nothing but reloads may then be moved, and only up.
-    fn add_slot_access(&mut self, total: &mut Timing, inst: &Inst, node: Node) {
-        let (graph, owner) = (&mut *self.graph, slot_owner(inst));
+    fn add_slot_access(&mut self, total: &mut Timing, inst: &Inst, slot: Slot, node: Node) {
+        let (graph, owner) = (&mut *self.graph, slot.owner());
         graph.last_spills.resize(self.func.classes.len(), None);
-        if inst.op == Opcode::Spill {
+        if matches!(inst.op, Opcode::Spill(_)) {
             (graph.last_spills[owner], total.kind) = (Some(node), Kind::Effect);
             return;
         }

@@ -39,7 +39,7 @@ impl MemoryOrder {
     pub fn start_function(&mut self, func: &Function) {
         self.in_use = Spaces::MAX;
         self.clear();
-        let named = func.insts.iter().filter(|inst| inst.object != 0);
+        let named = func.insts.iter().filter(|inst| inst.object.is_some());
         let firsts =
             [GLOBAL, LDS, PRIVATE, CONSTANT].into_iter().fold(0, |all, spaces| all | 1 << spaces.trailing_zeros());
         self.in_use = named.fold(firsts, |all, inst| all | touched_by(func, inst));
@@ -101,9 +101,9 @@ impl MemoryOrder {
 
 fn touched_by(func: &Function, access: &Inst) -> Spaces {
     let Opcode::Isa(op) = access.op else { return 0 };
-    let part_of = |spaces: Spaces| match u32::from(access.object) {
-        0 => spaces,
-        object => 2 << (spaces.trailing_zeros() + object % (spaces.count_ones() - 1)),
+    let part_of = |spaces: Spaces| match access.object {
+        None => spaces,
+        Some(object) => 2 << (spaces.trailing_zeros() + u32::from(object.number()) % (spaces.count_ones() - 1)),
     };
     match op.info().class {
         _ if access.flags.contains(InstFlags::INVARIANT) => CONSTANT,
@@ -130,7 +130,7 @@ fn footprint(target: Target, op: Op, inst: &Inst) -> Option<(std::ops::Range<i32
 
 /// Lanes that share memory without a fence race, so it is enough that no one lane's accesses overlap.
 fn are_disjoint(target: Target, func: &Function, load: &Inst, store: &Inst) -> bool {
-    if load.object != 0 && store.object != 0 && load.object != store.object {
+    if load.object.is_some() && store.object.is_some() && load.object != store.object {
         return true;
     }
     let (Opcode::Isa(load_op), Opcode::Isa(store_op)) = (load.op, store.op) else { return false };

@@ -9,11 +9,11 @@
 
 mod slots;
 
-pub use slots::{Slots, slot_owner};
+pub use slots::Slots;
 
 use wavec_base::{IdVec, Pos, Span};
 use wavec_isa::Target;
-use wavec_mir::{Bank, Block, Function, Inst, Opcode, Operand, Slice, Value};
+use wavec_mir::{Bank, Block, Function, Inst, Opcode, Operand, Slice, Slot, Value};
 
 use crate::constraints::{extra_need, weight, widest_tuple};
 use crate::liveness::{Graph, Liveness, Reach, Tour, def_of};
@@ -319,12 +319,12 @@ impl Walk<'_> {
         }
         let is_first_mention = |walk: &Self, src: usize| {
             walk.value_at(src).filter(|&value| {
-                inst.op == Opcode::Call
+                matches!(inst.op, Opcode::Call(_))
                     || !(inst.src_range().start..src).any(|other| old.operands[other].value() == Some(value))
             })
         };
         let ends = |walk: &Self, src: usize| is_first_mention(walk, src).is_some_and(|value| walk.is_done(value));
-        if inst.op != Opcode::Call {
+        if !matches!(inst.op, Opcode::Call(_)) {
             while self.load + extra_need(self.target, old, inst, |src| ends(self, src))[self.bank]
                 > self.limits.anywhere
                 && self.evict(|_, state| state.locked_at != now)
@@ -336,7 +336,7 @@ impl Walk<'_> {
             }
         }
         // From here on a source may be evicted too: it is stored before the instruction, and ends there.
-        if inst.op == Opcode::Call {
+        if matches!(inst.op, Opcode::Call(_)) {
             let widest = self.limits.widest_across_calls;
             while self.evict(|value, _| old.classes[value].dwords > widest) {}
             while self.load > self.limits.across_calls && self.evict(|_, _| true) {}
@@ -541,7 +541,7 @@ impl Walk<'_> {
     }
 
     fn store(&mut self, source: Slice, slot: Value) {
-        self.push(Inst::new(Opcode::Spill).with_offset(slot.index() as i32), &[], &[Operand::Value(source)]);
+        self.push(Inst::new(Opcode::Spill(Slot::of(slot))), &[], &[Operand::Value(source)]);
     }
 
     fn reload(&mut self, value: Value, set_aside: Option<Value>) -> Value {
@@ -549,7 +549,7 @@ impl Walk<'_> {
         let name = self.new.new_value(self.bank, old.classes[value].dwords);
         let (inst, srcs) = match self.spiller.fates[value].remake {
             Some(index) => (old.insts[index as usize], old.srcs(&old.insts[index as usize])),
-            None => (Inst::new(Opcode::Reload).with_offset(slot.index() as i32), &[][..]),
+            None => (Inst::new(Opcode::Reload(Slot::of(slot))), &[][..]),
         };
         self.push(inst, &[Operand::Value(name)], srcs);
         name.value

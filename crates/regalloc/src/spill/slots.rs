@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use wavec_base::IdVec;
-use wavec_mir::{Function, Inst, Opcode, Value};
+use wavec_mir::{Function, Opcode, Slot, Value};
 
 use crate::liveness::{Graph, Liveness, PerGraph, Reach};
 
@@ -19,11 +19,6 @@ pub struct Slots {
     pub spilled: PerGraph<u32>,
 }
 
-/// The value whose slot a spill or reload reaches.
-pub fn slot_owner(inst: &Inst) -> Value {
-    Value::new(inst.mods.offset as usize)
-}
-
 impl Slots {
     pub fn clear(&mut self) {
         (self.dwords, self.spilled) = Default::default();
@@ -31,8 +26,8 @@ impl Slots {
         self.tenants.clear();
     }
 
-    pub fn first_dword(&self, inst: &Inst) -> u32 {
-        self.of(slot_owner(inst)).expect("every spill and reload has a slot")
+    pub fn first_dword(&self, slot: Slot) -> u32 {
+        self.of(slot.owner()).expect("every spill and reload has a slot")
     }
 
     pub fn of(&self, value: Value) -> Option<u32> {
@@ -46,8 +41,8 @@ impl Slots {
         let mut owners = Vec::new();
         for (block, data) in func.blocks.pairs() {
             for (index, inst) in data.insts.range().zip(func.insts_of(block)) {
-                if matches!(inst.op, Opcode::Spill | Opcode::Reload)
-                    && let owner = slot_owner(inst)
+                if let Opcode::Spill(slot) | Opcode::Reload(slot) = inst.op
+                    && let owner = slot.owner()
                     && Graph::of(func.classes[owner].bank) == graph
                 {
                     let (_, end) = stretches[owner].get_or_insert_with(|| {

@@ -92,8 +92,8 @@ fn a_spilled_sum_costs_one_load_and_one_store_an_iteration() {
 fn an_instruction_that_no_budget_can_hold_is_refused() {
     let mut b = Builder::new("gfx900", 24, 100);
     let tuples = [0; 3].map(|_| b.define(Inst::new(Opcode::Undef), Bank::Vgpr, 32, &[]));
-    b.func.assembly.push(Default::default());
-    b.push(Inst::new(Opcode::Asm), &[], &tuples);
+    let id = b.func.assembly.add(Default::default());
+    b.push(Inst::new(Opcode::Asm(id)), &[], &tuples);
     let error = b.try_allocate(&[], true).unwrap_err();
     assert_eq!(error.message(), "this operation needs more than the 64 VGPRs that the function may use");
 }

@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 use wavec_isa::{Feature, Op, Reg};
-use wavec_mir::{Bank, Block, BlockKind, CallSite, Frame, FrameKind, Inst, Opcode, Operand, RegSet};
+use wavec_mir::{Bank, Block, BlockKind, CallId, CallSite, Frame, FrameKind, Inst, Opcode, Operand, RegSet};
 
 use crate::builder::{Builder, fixed, part};
 
@@ -104,7 +104,7 @@ impl Generator {
         }
         sources.push(fixed(self.pick(b, scope, Bank::Sgpr, 2), Reg::sgpr(8)));
         let result = b.value(Bank::Vgpr, 1);
-        b.push(Inst::new(Opcode::Call), &[fixed(result, Reg::V0)], &sources);
+        b.push(Inst::new(Opcode::Call(CallId::new(0))), &[fixed(result, Reg::V0)], &sources);
         result
     }
 

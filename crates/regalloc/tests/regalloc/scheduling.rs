@@ -1,14 +1,14 @@
 //! What the scheduler moves, and what it must not.
 
 use wavec_isa::{Op, Reg};
-use wavec_mir::{Bank, Inst, InstFlags, Opcode, Operand};
+use wavec_mir::{Bank, Inst, InstFlags, ObjectId, Opcode, Operand};
 
 use crate::builder::{Builder, ops, part};
 
 /// The order of the memory instructions after: a store at offset 0, something else, and a load.
 fn order_after_store(load: Inst, between: Option<Inst>) -> Vec<Op> {
     let (mut b, pointer, offset) = Builder::kernel("gfx1100");
-    b.push(Inst { object: 1, ..Inst::isa(Op::global_store_b32) }, &[], &[offset, pointer, offset]);
+    b.push(Inst { object: ObjectId::new(1), ..Inst::isa(Op::global_store_b32) }, &[], &[offset, pointer, offset]);
     if let Some(inst) = between {
         _ = b.push(inst, &[], &[]);
     }
@@ -23,9 +23,9 @@ fn a_load_passes_only_the_stores_that_it_cannot_overlap() {
     let passes = |load, between| order_after_store(load, between)[0] == Op::global_load_b32;
     assert!(!passes(load, None));
     assert!(!passes(load.with_offset(2), None));
-    assert!(!passes(Inst { object: 1, ..load }, None));
+    assert!(!passes(Inst { object: ObjectId::new(1), ..load }, None));
     assert!(passes(load.with_offset(4), None));
-    assert!(passes(Inst { object: 2, ..load }, None));
+    assert!(passes(Inst { object: ObjectId::new(2), ..load }, None));
     assert!(passes(load.with_flags(InstFlags::INVARIANT), None));
     assert!(!passes(load.with_offset(4).with_flags(InstFlags::ORDERED), None));
     assert!(!passes(load.with_offset(4), Some(Inst::isa(Op::s_barrier))));
