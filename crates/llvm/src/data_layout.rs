@@ -38,7 +38,10 @@ fn difference(entry: &str) -> Option<String> {
     };
     match (kind, &numbers[..]) {
         ('p', &[space, bits, align, ref rest @ ..]) => {
-            let ty = Type::pointer(Space(u16::try_from(space).ok().filter(|_| !RESERVED_SPACES.contains(&space))?));
+            if RESERVED_SPACES.contains(&space) {
+                return None;
+            }
+            let ty = Type::pointer(Space(u16::try_from(space).ok()?));
             let index_differs = space < FIRST_BUFFER_SPACE && rest.get(1).is_some_and(|&index| index != bits);
             if bits != ty.bits() || index_differs {
                 return Some(format!("a pointer to address space {space} has {} bits", ty.bits()));

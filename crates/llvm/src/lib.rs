@@ -1,15 +1,19 @@
-//! Readers for LLVM text and bitcode, and the one lowering that they share.
+//! Reads LLVM IR, as text or bitcode, and links it into one module of wavec's IR.
+//!
+//! Most of a device library is never used, so reading is lazy. [`Reader::add`] only indexes an input's globals.
+//! [`Reader::link`] then parses the exported ones and whatever they refer to. Both parsers (`text`, `bitcode`) hand
+//! each instruction to one translator (`translate`), so no tree of LLVM's instructions is ever built.
 //!
 //! Internal to wavec: no stable interface.
 
 mod bitcode;
 mod data_layout;
-mod drafts;
 mod limits;
 mod lines;
 mod link;
 mod locate;
 mod opencl;
+mod parallel;
 mod symbols;
 mod target;
 mod text;
@@ -25,11 +29,10 @@ pub use lines::SourceLine;
 pub use locate::Location;
 pub use target::os_of;
 
-use drafts::Drafts;
 use lines::LineCache;
 use link::Linker;
-use symbols::{Global, Role};
-use translate::Lowering;
+use parallel::DetachedBodies;
+use translate::Translator;
 use unit::Unit;
 
 /// One input, as text or bitcode.
@@ -82,8 +85,8 @@ pub struct Reader<'a> {
     /// With the position of each one's first byte. Those that failed to be indexed are here too.
     sources: Vec<(Pos, Source<'a>)>,
     inputs: Vec<Input<'a>>,
-    lower: Lowering<'a>,
-    drafts: Drafts,
+    translator: Translator<'a>,
+    detached: DetachedBodies,
 }
 
 impl<'a> Reader<'a> {
@@ -97,35 +100,29 @@ impl<'a> Reader<'a> {
         if let Some(format) = source.other_format() {
             return Err(Error::new(format!("expected LLVM IR, but `{}` is {format}", source.name)));
         }
-        let (base, first) = (Pos(start as u32), self.lower.symbols.entries.len());
+        let (base, first) = (Pos(start as u32), self.translator.symbols.entries.len());
         self.sources.push((base, source));
-        self.lower.budget += limits::expansion(source.bytes.len(), self.inputs.is_empty());
+        self.translator.budget += limits::expansion(source.bytes.len(), self.inputs.is_empty());
         let unit: Box<dyn Unit> = if source.is_bitcode() {
-            Box::new(bitcode::Bitcode::index(source.bytes, base, &mut self.lower)?)
+            Box::new(bitcode::Bitcode::index(source.bytes, base, &mut self.translator)?)
         } else {
-            Box::new(text::Text::index(source.bytes, base, &mut self.lower.symbols)?)
+            Box::new(text::Text::index(source.bytes, base, &mut self.translator.symbols)?)
         };
         // After the triple, which explains better what is wrong with a module for another machine.
         if let Some((layout, pos)) = unit.data_layout() {
             data_layout::check(&layout, pos)?;
         }
-        let globals = first..self.lower.symbols.entries.len();
+        let globals = first..self.translator.symbols.entries.len();
         self.inputs.push(Input { source, base, unit, globals, lines: LineCache::default() });
         Ok(())
     }
 
-    /// A string attribute, such as `target-cpu`, of the first entry point or else the first function defined so far.
-    pub fn first_attribute(&mut self, key: &str) -> Result<Option<String>> {
-        for role in [Role::EntryPoint, Role::Function] {
-            for input in self.inputs.iter_mut().filter(|input| !input.source.library) {
-                let mut entries = input.globals.clone().map(|global| &self.lower.symbols.entries[Global::new(global)]);
-                if let Some(index) = entries.find(|entry| entry.defined && entry.role == role).map(|entry| entry.index)
-                {
-                    return Ok(input.unit.header(index, &mut self.lower)?.attributes.find(key).map(str::to_owned));
-                }
-            }
-        }
-        Ok(None)
+    /// What the inputs say of their target, found without reading a body, so that libraries can be chosen to suit.
+    ///
+    /// The module has their settings and a few of their functions, with empty bodies: the first entry point or else
+    /// the first function, and the first that names a processor.
+    pub fn outline(&mut self) -> Result<Module> {
+        self.linker(true).outline()
     }
 
     /// Reads what is exported and all that it reaches. `allow_undefined` is for relocatable output.
@@ -134,8 +131,8 @@ impl<'a> Reader<'a> {
     }
 
     fn linker(&mut self, allow_undefined: bool) -> Linker<'_, 'a> {
-        let drafts = std::mem::take(&mut self.drafts);
-        Linker { inputs: &mut self.inputs, lower: &mut self.lower, drafts, allow_undefined }
+        let detached = std::mem::take(&mut self.detached);
+        Linker { inputs: &mut self.inputs, translator: &mut self.translator, detached, allow_undefined }
     }
 
     pub fn locate(&self, pos: Pos) -> Option<Location> {
@@ -145,16 +142,16 @@ impl<'a> Reader<'a> {
 
     /// What reading has left of [`limits::expansion`], for legalization.
     pub fn expansion_left(&self) -> u64 {
-        self.lower.budget
+        self.translator.budget
     }
 
     /// Whether any instruction that was read has a source line.
     pub fn has_lines(&self) -> bool {
-        !self.lower.lines.is_empty()
+        !self.translator.lines.is_empty()
     }
 
     pub fn source_line(&mut self, pos: Pos) -> Option<SourceLine> {
-        let location = self.lower.lines.find(pos)?;
+        let location = self.translator.lines.find(pos)?;
         let count = self.inputs.partition_point(|input| input.base <= pos);
         let input = self.inputs[..count].last_mut()?;
         input.lines.line(location, input.unit.metadata())

@@ -1,4 +1,7 @@
-//! Joins the inputs into one module, reading only what is exported and what that reaches.
+//! Links the inputs into one module.
+//!
+//! Names are resolved across inputs first. The exports then seed a work list: reading a body or an initializer adds
+//! the globals that it refers to, and whatever is never added is never parsed.
 
 use rustc_hash::FxHashSet;
 use wavec_base::{Error, Pos, Result, bail};
@@ -7,9 +10,9 @@ use wavec_ir::{
     SymbolKind, Variable, Visibility,
 };
 
-use crate::drafts::Drafts;
+use crate::parallel::DetachedBodies;
 use crate::symbols::{Entry, Global, Role};
-use crate::translate::{Lowering, Scalar};
+use crate::translate::{Scalar, Translator};
 use crate::{Input, opencl, target};
 
 /// The constants through which ROCm's device libraries learn of the processor and of the options.
@@ -17,15 +20,16 @@ const CONTROL_PREFIX: &[u8] = b"__oclc_";
 
 pub struct Linker<'r, 'a> {
     pub inputs: &'r mut [Input<'a>],
-    pub lower: &'r mut Lowering<'a>,
-    pub drafts: Drafts,
+    pub translator: &'r mut Translator<'a>,
+    pub detached: DetachedBodies,
     pub allow_undefined: bool,
 }
 
 impl<'a> Linker<'_, 'a> {
-    /// Settles what bodies need to know. Returns the globals that no other stands in for, and if each is a library's.
+    /// Resolves names, aliases and control variables. Returns the globals that names resolve to, and whether each is
+    /// a library's.
     pub fn prepare(&mut self) -> Result<Vec<(Global, bool)>> {
-        self.read_module_settings()?;
+        self.translator.module = self.module_settings()?;
         let mut globals = Vec::new();
         for library in [false, true] {
             for input in self.inputs.iter().filter(|input| input.source.library == library) {
@@ -33,9 +37,9 @@ impl<'a> Linker<'_, 'a> {
             }
         }
         if self.inputs.len() > 1 {
-            self.lower.symbols.resolve_names(&globals)?;
+            self.translator.symbols.resolve_names(&globals)?;
         }
-        globals.retain(|&(global, _)| self.lower.symbols.is_chosen(global));
+        globals.retain(|&(global, _)| self.translator.symbols.is_chosen(global));
         for &(global, _) in &globals {
             self.read_early(global)?;
         }
@@ -47,37 +51,40 @@ impl<'a> Linker<'_, 'a> {
         let (mut kept, mut aliases) = (Vec::new(), Vec::new());
         for &(global, _) in globals.iter().filter(|(_, library)| !library) {
             let entry = self.entry(global);
-            let exported = entry.defined && !matches!(entry.linkage, Linkage::Internal | Linkage::LinkOnce);
+            let exported = entry.is_exported();
             match entry.role {
                 Role::List => kept.extend(self.read_list(global)?),
                 Role::Alias if exported => aliases.push((global, self.reach_aliased(global)?)),
                 Role::EntryPoint if entry.defined => {
-                    kept.extend((!exported).then_some(self.lower.symbols.reach(global, None)))
+                    let symbol = self.translator.symbols.reach(global, None);
+                    if !exported {
+                        kept.push(symbol);
+                    }
                 }
-                Role::Function | Role::Variable if exported => drop(self.lower.symbols.reach(global, None)),
+                Role::Function | Role::Variable if exported => drop(self.translator.symbols.reach(global, None)),
                 _ => {}
             }
         }
-        while self.lower.module.symbols.len() < self.lower.symbols.reached.len() {
-            let symbol = self.lower.module.symbols.next_id();
+        while self.translator.module.symbols.len() < self.translator.symbols.reached.len() {
+            let symbol = self.translator.module.symbols.next_id();
             self.read(symbol).map_err(|error| self.with_owner(error, symbol))?;
         }
         self.match_calls()?;
         for symbol in kept {
-            self.lower.module.symbols[symbol].keep = true;
+            self.translator.module.symbols[symbol].keep = true;
         }
         for (alias, function) in aliases {
             // A kernel's alias gets a copy of its metadata.
-            let module = &self.lower.module;
+            let module = &self.translator.module;
             let info = module.symbols[function].function().expect("the target is a function");
             let params = &module.signatures[info.signature].params;
-            self.lower.spend(params.iter().map(|param| 1 + param.name.len() as u64 / 16).sum())?;
+            self.translator.spend(params.iter().map(|param| 1 + param.name.len() as u64 / 16).sum())?;
             let entry = self.entry(alias);
             let alias =
                 Alias { name: entry.display_name().into_owned(), linkage: entry.linkage, visibility: entry.visibility };
-            self.lower.module.symbols[function].aliases.push(alias);
+            self.translator.module.symbols[function].aliases.push(alias);
         }
-        let mut module = std::mem::take(&mut self.lower.module);
+        let mut module = std::mem::take(&mut self.translator.module);
         if self.inputs.len() > 1 {
             make_names_unique(&mut module);
         }
@@ -86,20 +93,51 @@ impl<'a> Linker<'_, 'a> {
     }
 
     fn entry(&self, global: Global) -> &Entry<'a> {
-        &self.lower.symbols.entries[global]
+        &self.translator.symbols.entries[global]
     }
 
     /// The input that holds a global, and its index there. What follows is placed at the global.
-    fn open(&mut self, global: Global) -> (&mut Input<'a>, u32, &mut Lowering<'a>) {
+    fn open(&mut self, global: Global) -> (&mut Input<'a>, u32, &mut Translator<'a>) {
         let Entry { pos, index, .. } = *self.entry(global);
-        self.lower.pos = pos;
+        self.translator.pos = pos;
         let input = self.inputs.partition_point(|input| input.globals.end <= global.index());
-        self.lower.input = input;
-        (&mut self.inputs[input], index, self.lower)
+        self.translator.input = input;
+        (&mut self.inputs[input], index, self.translator)
     }
 
-    fn read_module_settings(&mut self) -> Result<()> {
-        let (module, mut first_triple) = (&mut self.lower.module, None);
+    /// See [`crate::Reader::outline`].
+    pub fn outline(mut self) -> Result<Module> {
+        let mut module = self.module_settings()?;
+        let mut functions: Vec<Global> = self.translator.symbols.defined_functions().collect();
+        functions.sort_by_key(|&global| (self.entry(global).role != Role::EntryPoint, !self.entry(global).is_root()));
+        for global in functions {
+            let entry = self.entry(global).clone();
+            let (input, index, translator) = self.open(global);
+            let header = input.unit.header(index, translator);
+            let header = header.and_then(|own| Ok((own.prototype.convention, own.attributes.decode(entry.pos)?)));
+            let (convention, attributes) = match header {
+                Ok(header) => header,
+                Err(error) if entry.is_root() => return Err(error),
+                // It may never be reached. If it is, linking reports the error.
+                Err(_) => continue,
+            };
+            let names_processor = attributes.get("target-cpu").is_some_and(|name| name.starts_with("gfx"));
+            if module.symbols.is_empty() || names_processor {
+                let signature = module.signatures.add(Signature { convention, ..Signature::default() });
+                let kind = SymbolKind::Function(FunctionInfo { signature, attributes });
+                let symbol = module.add_symbol(describe(&entry, kind));
+                module.bodies[symbol] = Some(Function::default());
+            }
+            if names_processor {
+                break;
+            }
+        }
+        Ok(module)
+    }
+
+    /// An empty module with the system, versions and `printf` formats that the inputs give.
+    fn module_settings(&self) -> Result<Module> {
+        let (mut module, mut first_triple) = (Module::default(), None);
         for input in self.inputs.iter().filter(|input| !input.source.library) {
             if let Some((triple, pos)) = input.unit.triple()
                 && let Some(os) = target::os_of(&triple, pos)?
@@ -129,25 +167,26 @@ impl<'a> Linker<'_, 'a> {
                 }
             }
         }
-        Ok(())
+        Ok(module)
     }
 
     /// Reads the aliases and control variables, which bodies need to know of.
     fn read_early(&mut self, global: Global) -> Result<()> {
         let entry = self.entry(global);
         if entry.role == Role::Alias {
-            let (input, index, lower) = self.open(global);
-            let aliasee = input.unit.alias(index, lower)?;
-            let (target, offset) = lower.aliased(aliasee)?;
-            lower.symbols.set_alias(global, target, offset);
+            let (input, index, translator) = self.open(global);
+            let aliasee = input.unit.alias(index, translator)?;
+            let (target, offset) = translator.aliased(aliasee)?;
+            translator.symbols.set_alias(global, target, offset);
         } else if entry.role == Role::Variable && entry.defined && entry.name.starts_with(CONTROL_PREFIX) {
-            let (input, index, lower) = self.open(global);
-            let variable = input.unit.variable(index, lower)?;
-            if let Some(init) = variable.init.filter(|_| variable.read_only)
+            let (input, index, translator) = self.open(global);
+            let variable = input.unit.variable(index, translator)?;
+            if variable.read_only
+                && let Some(init) = variable.init
                 && let Some(ty) = variable.ty.scalar()
-                && let Ok(Scalar { base: None, offset }) = lower.evaluate(init)
+                && let Ok(Scalar { base: None, offset }) = translator.evaluate(init)
             {
-                lower.controls.insert(global, (ty, offset));
+                translator.controls.insert(global, (ty, offset));
             }
         }
         Ok(())
@@ -155,7 +194,7 @@ impl<'a> Linker<'_, 'a> {
 
     /// Reaches the function that an exported alias names.
     fn reach_aliased(&mut self, alias: Global) -> Result<Symbol> {
-        let ((target, offset), entry) = (self.lower.symbols.meaning(alias)?, self.entry(alias));
+        let ((target, offset), entry) = (self.translator.symbols.resolve(alias)?, self.entry(alias));
         let what = match self.entry(target) {
             Entry { role: Role::Variable | Role::List, .. } => Some("a variable"),
             Entry { defined: false, .. } => Some("an undefined function"),
@@ -164,7 +203,7 @@ impl<'a> Linker<'_, 'a> {
         if let Some(what) = what {
             bail!(entry.pos, "`@{}` is an exported alias of {what}, which is not supported", entry.display_name());
         }
-        Ok(self.lower.symbols.reach(target, None))
+        Ok(self.translator.symbols.reach(target, None))
     }
 
     /// Reaches the members of `llvm.used` and its like.
@@ -173,21 +212,22 @@ impl<'a> Linker<'_, 'a> {
         if name == "llvm.global.annotations" {
             return Ok(Vec::new());
         }
-        let (input, index, lower) = self.open(list);
-        let variable = input.unit.variable(index, lower)?;
-        let Some(init) = variable.init.filter(|_| lower.types.member_count(variable.ty) != Some(0)) else {
+        let (input, index, translator) = self.open(list);
+        let variable = input.unit.variable(index, translator)?;
+        let Some(init) = variable.init else { return Ok(Vec::new()) };
+        if translator.types.member_count(variable.ty) == Some(0) {
             return Ok(Vec::new());
-        };
-        if !matches!(&*name, "llvm.used" | "llvm.compiler.used") {
-            bail!(lower.pos, "`@{name}` is not supported");
         }
-        let members = lower.listed_globals(init)?;
-        Ok(members.into_iter().map(|global| lower.symbols.reach(global, None)).collect())
+        if !matches!(&*name, "llvm.used" | "llvm.compiler.used") {
+            bail!(translator.pos, "`@{name}` is not supported");
+        }
+        let members = translator.listed_globals(init)?;
+        Ok(members.into_iter().map(|global| translator.symbols.reach(global, None)).collect())
     }
 
     /// Bitcode has no line to show, so its errors name the function or variable.
     fn with_owner(&mut self, error: Error, owner: Symbol) -> Error {
-        let global = self.lower.symbols.reached[owner].global;
+        let global = self.translator.symbols.reached[owner].global;
         if !self.entry(global).defined || !self.open(global).0.source.is_bitcode() {
             return error;
         }
@@ -195,67 +235,67 @@ impl<'a> Linker<'_, 'a> {
     }
 
     fn read(&mut self, symbol: Symbol) -> Result<()> {
-        let reached = self.lower.symbols.reached[symbol];
+        let reached = self.translator.symbols.reached[symbol];
         let entry = self.entry(reached.global).clone();
         let is_dynamic_lds = entry.role == Role::Variable && entry.space == wavec_ir::Space::LOCAL;
         if !entry.defined && !self.allow_undefined && !is_dynamic_lds && entry.linkage != wavec_ir::Linkage::Weak {
             let Some((user, pos)) = reached.user else { bail!(entry.pos, "`@{}` is undefined", entry.display_name()) };
-            let user = &self.lower.module.symbols[user].name;
+            let user = &self.translator.module.symbols[user].name;
             bail!(pos, "`@{}` is undefined; its first user is `@{user}`", entry.display_name());
         }
         let (kind, body) = if entry.role == Role::Variable {
             (SymbolKind::Variable(self.read_variable(reached.global, symbol)?), None)
         } else {
-            let (info, body) = match self.drafts.remove(&reached.global) {
-                Some(draft) if draft.spent <= self.lower.budget => draft.adopt(self.lower, symbol),
+            let (info, body) = match self.detached.remove(&reached.global) {
+                Some(body) if body.spent <= self.translator.budget => body.adopt(self.translator, symbol),
                 _ => self.read_function(reached.global, symbol)?,
             };
             (SymbolKind::Function(info), body)
         };
-        let (input, _, lower) = self.open(reached.global);
+        let (input, _, translator) = self.open(reached.global);
         let mut data = describe(&entry, kind);
         if input.source.library && entry.defined {
             data.linkage = Linkage::Internal;
         }
-        lower.module.add_symbol(data);
-        lower.module.bodies[symbol] = body;
+        translator.module.add_symbol(data);
+        translator.module.bodies[symbol] = body;
         Ok(())
     }
 
     fn read_variable(&mut self, global: Global, symbol: Symbol) -> Result<Variable> {
         let Entry { pos, defined, space, .. } = *self.entry(global);
-        let (input, index, lower) = self.open(global);
-        let mark = lower.constants.mark();
-        let declared = input.unit.variable(index, lower)?;
+        let (input, index, translator) = self.open(global);
+        let checkpoint = translator.constants.checkpoint();
+        let declared = input.unit.variable(index, translator)?;
         // Only a declaration may have a type of no known size.
-        let layout = lower.types.layout(declared.ty, pos);
+        let layout = translator.types.layout(declared.ty, pos);
         let layout = if defined { layout? } else { layout.unwrap_or_default() };
-        let init = declared.init.map(|init| lower.initializer(symbol, declared.ty, init)).transpose()?;
-        lower.constants.release(mark);
+        let init = declared.init.map(|init| translator.initializer(symbol, declared.ty, init)).transpose()?;
+        translator.constants.roll_back(checkpoint);
         let (bytes, align) = (layout.bytes.into(), declared.align.unwrap_or(layout.align.max(1)));
         Ok(Variable { space, bytes, align, read_only: declared.read_only, section: declared.section, init })
     }
 
     pub fn read_function(&mut self, global: Global, symbol: Symbol) -> Result<(FunctionInfo, Option<Function>)> {
         let Entry { pos, defined, .. } = *self.entry(global);
-        let (input, index, lower) = self.open(global);
-        let (unit, mark) = (&mut input.unit, lower.constants.mark());
-        let declared = if defined { unit.function(index, lower)? } else { unit.header(index, lower)? };
-        let body = defined.then(|| lower.finish(symbol, &|pos| unit.value_name(pos))).transpose()?;
-        lower.pos = pos;
+        let (input, index, translator) = self.open(global);
+        let (unit, checkpoint) = (&mut input.unit, translator.constants.checkpoint());
+        let declared = if defined { unit.function(index, translator)? } else { unit.header(index, translator)? };
+        let body = defined.then(|| translator.finish(symbol, &|pos| unit.value_name(pos))).transpose()?;
+        translator.pos = pos;
         let attachments = &declared.attributes.opencl;
         let is_described = defined && declared.prototype.convention == Convention::Kernel && !attachments.is_empty();
-        let opencl = is_described.then(|| opencl::read_kernel(attachments, &mut **unit, lower)).transpose()?;
-        lower.constants.release(mark);
-        let (signature, mut attributes) = (lower.signature(declared.prototype)?, declared.attributes.decode(pos)?);
+        let opencl = is_described.then(|| opencl::read_kernel(attachments, &mut **unit, translator)).transpose()?;
+        translator.constants.roll_back(checkpoint);
+        let (signature, mut attributes) = (translator.signature(declared.prototype)?, declared.attributes.decode(pos)?);
         attributes.opencl = opencl.map(Box::new);
         Ok((FunctionInfo { signature, attributes }, body))
     }
 
     /// Gives each direct call the signature of its callee, whose attributes hold whether or not the call repeats them.
     fn match_calls(&mut self) -> Result<()> {
-        let Module { symbols, bodies, signatures, .. } = &mut self.lower.module;
-        for &(caller, call) in &self.lower.direct_calls {
+        let Module { symbols, bodies, signatures, .. } = &mut self.translator.module;
+        for &(caller, call) in &self.translator.direct_calls {
             let body = bodies[caller].as_ref().expect("a caller has a body");
             let (inst, callee) = (body[call], body[body.arg(call, 0)].symbol());
             let Some(info) = symbols[callee].function() else { return Err(not_callable(inst.pos, &symbols[callee])) };

@@ -4,7 +4,7 @@ use wavec_base::{Pos, Result, bail};
 use wavec_ir::{Linkage, Module, OpenClArgument, OpenClKernel, SymbolKind, Type, Visibility};
 
 use crate::symbols::Role;
-use crate::translate::{ConstId, Lowering, Ty};
+use crate::translate::{ConstId, Translator, Ty};
 use crate::unit::{Item, Metadata, Node, Unit};
 
 /// Where the handles of enqueued kernels lie.
@@ -51,14 +51,14 @@ pub fn version(metadata: &dyn Metadata) -> Result<Option<[u32; 2]>> {
 pub fn read_kernel<'a>(
     attachments: &[(Key, Node)],
     unit: &mut dyn Unit<'a>,
-    lower: &mut Lowering<'a>,
+    translator: &mut Translator<'a>,
 ) -> Result<OpenClKernel> {
-    let (mut kernel, pos) = (OpenClKernel::default(), lower.pos);
+    let (mut kernel, pos) = (OpenClKernel::default(), translator.pos);
     for &(key, node) in attachments {
         let items = unit.metadata().items(node)?;
         // Many kernels may share one node, and each gets a copy.
         let text_bytes: usize = items.iter().filter_map(Item::text).map(|text| text.len()).sum();
-        lower.spend((items.len() + text_bytes / 16) as u64)?;
+        translator.spend((items.len() + text_bytes / 16) as u64)?;
         match key {
             Key::Arguments(field) => {
                 kernel.arguments.resize_with(kernel.arguments.len().max(items.len()), OpenClArgument::default);
@@ -73,16 +73,16 @@ pub fn read_kernel<'a>(
             }
             Key::TypeHint => {
                 let [_, Item::Int(signed)] = items[..] else { return Err(bad_type_hint(pos)) };
-                let value = unit.first_constant(node, lower)?.ok_or_else(|| bad_type_hint(pos))?;
-                kernel.type_hint = Some(type_name(lower.constants.get(value, pos)?.0, signed != 0));
+                let value = unit.first_constant(node, translator)?.ok_or_else(|| bad_type_hint(pos))?;
+                kernel.type_hint = Some(type_name(translator.constants.get(value, pos)?.0, signed != 0));
             }
             Key::Associated => {
-                if let Some(value) = unit.first_constant(node, lower)? {
-                    kernel.handle = reach_variable(value, lower)?;
+                if let Some(value) = unit.first_constant(node, translator)? {
+                    kernel.handle = reach_variable(value, translator)?;
                 }
             }
         }
-        lower.pos = pos;
+        translator.pos = pos;
     }
     Ok(kernel)
 }
@@ -91,11 +91,11 @@ fn bad_type_hint(pos: Pos) -> wavec_base::Error {
     wavec_base::Error::at(pos, "`!vec_type_hint` must hold a value of the type, and 1 if it is signed or else 0")
 }
 
-fn reach_variable(value: ConstId, lower: &mut Lowering) -> Result<Option<wavec_ir::Symbol>> {
-    let Ok((global, _)) = lower.aliased(value) else { return Ok(None) };
-    let (global, _) = lower.symbols.meaning(global)?;
-    let entry = &lower.symbols.entries[global];
-    Ok((entry.role == Role::Variable && entry.defined).then(|| lower.symbols.reach(global, None)))
+fn reach_variable(value: ConstId, translator: &mut Translator) -> Result<Option<wavec_ir::Symbol>> {
+    let Ok((global, _)) = translator.aliased(value) else { return Ok(None) };
+    let (global, _) = translator.symbols.resolve(global)?;
+    let entry = &translator.symbols.entries[global];
+    Ok((entry.role == Role::Variable && entry.defined).then(|| translator.symbols.reach(global, None)))
 }
 
 fn type_name(ty: Ty, signed: bool) -> String {

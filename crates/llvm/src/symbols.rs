@@ -1,4 +1,5 @@
-//! The functions and variables of all inputs, which definition each name means, and which are reached.
+//! The symbol table: the globals of all inputs, the definition that each name resolves to, and the work list of those
+//! that are reachable from an export.
 
 use std::borrow::Cow;
 
@@ -48,6 +49,15 @@ impl Entry<'_> {
         String::from_utf8_lossy(self.name.strip_prefix(b"\x01").unwrap_or(&self.name))
     }
 
+    pub fn is_exported(&self) -> bool {
+        self.defined && !matches!(self.linkage, Linkage::Internal | Linkage::LinkOnce)
+    }
+
+    /// Whether it is read even if nothing refers to it.
+    pub fn is_root(&self) -> bool {
+        self.is_exported() || self.defined && self.role == Role::EntryPoint
+    }
+
     pub fn is_intrinsic(&self) -> bool {
         self.role == Role::Function && self.name.starts_with(b"llvm.")
     }
@@ -65,7 +75,7 @@ pub struct Symbols<'a> {
     pub entries: IdVec<Global, Entry<'a>>,
     pub reached: IdVec<Symbol, Reached>,
     /// What each global stands for, and at which offset, where that is not itself.
-    meanings: FxHashMap<Global, (Global, i64)>,
+    resolutions: FxHashMap<Global, (Global, i64)>,
     numbers: FxHashMap<Global, Symbol>,
 }
 
@@ -94,25 +104,30 @@ impl Symbols<'_> {
             let wins = entry.defined && (!earlier.defined || !library && outranks);
             outranked.push(if wins { std::mem::replace(best, global) } else { global });
         }
-        self.meanings.extend(outranked.into_iter().map(|global| (global, (chosen[&*self.entries[global].name], 0))));
+        self.resolutions.extend(outranked.into_iter().map(|global| (global, (chosen[&*self.entries[global].name], 0))));
         Ok(())
     }
 
-    pub fn set_alias(&mut self, alias: Global, target: Global, offset: i64) {
-        self.meanings.insert(alias, (target, offset));
+    pub fn defined_functions(&self) -> impl Iterator<Item = Global> {
+        let is_function = |entry: &Entry| matches!(entry.role, Role::Function | Role::EntryPoint);
+        self.entries.pairs().filter(move |(_, entry)| entry.defined && is_function(entry)).map(|(global, _)| global)
     }
 
-    /// Whether no other global stands in for this one.
+    pub fn set_alias(&mut self, alias: Global, target: Global, offset: i64) {
+        self.resolutions.insert(alias, (target, offset));
+    }
+
+    /// Whether this is the global that its name resolves to, and is no alias.
     pub fn is_chosen(&self, global: Global) -> bool {
-        !self.meanings.contains_key(&global)
+        !self.resolutions.contains_key(&global)
     }
 
     /// The function or variable that a global stands for, and the offset within it.
-    pub fn meaning(&self, global: Global) -> Result<(Global, i64)> {
-        let (mut meant, mut offset) = (global, 0i64);
+    pub fn resolve(&self, global: Global) -> Result<(Global, i64)> {
+        let (mut resolved, mut offset) = (global, 0i64);
         for _ in 0..crate::limits::NESTING {
-            let Some(&(next, step)) = self.meanings.get(&meant) else { return Ok((meant, offset)) };
-            (meant, offset) = (next, offset.wrapping_add(step));
+            let Some(&(next, step)) = self.resolutions.get(&resolved) else { return Ok((resolved, offset)) };
+            (resolved, offset) = (next, offset.wrapping_add(step));
         }
         let entry = &self.entries[global];
         bail!(entry.pos, "the alias `@{}` never leads to a function or variable", entry.display_name())

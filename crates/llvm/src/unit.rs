@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use wavec_base::{Pos, Result};
 
-use crate::translate::{ConstId, FunctionAttributes, Lowering, Prototype, Ty};
+use crate::translate::{ConstId, FunctionAttributes, Prototype, Translator, Ty};
 
 /// An operand of a metadata node.
 #[derive(Clone, Debug)]
@@ -72,17 +72,17 @@ pub trait Unit<'a> {
 
     fn metadata(&self) -> &dyn Metadata;
 
-    fn variable(&mut self, index: u32, lower: &mut Lowering<'a>) -> Result<DeclaredVariable>;
+    fn variable(&mut self, index: u32, translator: &mut Translator<'a>) -> Result<DeclaredVariable>;
 
-    fn alias(&mut self, index: u32, lower: &mut Lowering<'a>) -> Result<ConstId>;
+    fn alias(&mut self, index: u32, translator: &mut Translator<'a>) -> Result<ConstId>;
 
-    fn header(&mut self, index: u32, lower: &mut Lowering<'a>) -> Result<DeclaredFunction>;
+    fn header(&mut self, index: u32, translator: &mut Translator<'a>) -> Result<DeclaredFunction>;
 
-    /// Reads a function's header, and leaves its body in `lower` for [`Lowering::finish`].
-    fn function(&mut self, index: u32, lower: &mut Lowering<'a>) -> Result<DeclaredFunction>;
+    /// Reads a function's header, and leaves its body in `translator` for [`Translator::finish`].
+    fn function(&mut self, index: u32, translator: &mut Translator<'a>) -> Result<DeclaredFunction>;
 
     /// The first operand of a tuple, if that is a constant.
-    fn first_constant(&mut self, node: Node, lower: &mut Lowering<'a>) -> Result<Option<ConstId>>;
+    fn first_constant(&mut self, node: Node, translator: &mut Translator<'a>) -> Result<Option<ConstId>>;
 
     /// What the input calls the value defined at `pos`.
     fn value_name(&self, pos: Pos) -> Option<String>;

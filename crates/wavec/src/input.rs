@@ -25,15 +25,26 @@ pub(crate) fn with_module<T>(
     work: impl FnOnce(Input, &mut Reader, &mut Vec<wavec_base::Error>) -> wavec_base::Result<T>,
 ) -> Result<(T, Vec<Warning>), Error> {
     let asked = Asked::new(options)?;
+    let libraries: Vec<Library>;
+    let mut reader = Reader::default();
+    for source in sources {
+        add(&mut reader, wavec_llvm::Source { name: source.name, bytes: source.bytes, library: false })?;
+    }
     let mut paths = options.libraries.clone();
     if let Some(folder) = &options.device_libs {
         // Which libraries suit depends on what the module says of itself.
-        let Input { platform, targets, .. } = read(&mut Reader::default(), sources, &[], &asked, true)?;
+        let outline = reader.outline().map_err(|error| placed(&mut reader, &error))?;
+        let Input { platform, targets, .. } = choose_target(outline, &mut reader, &asked)?;
         paths.extend(libraries::device_libraries(folder, targets.module, platform.version)?);
     }
-    let libraries = paths.iter().map(|path| libraries::read(path)).collect::<Result<Vec<_>, _>>()?;
-    let mut reader = Reader::default();
-    let input = read(&mut reader, sources, &libraries, &asked, options.output != OutputKind::CodeObject)?;
+    libraries = paths.iter().map(|path| libraries::read(path)).collect::<Result<_, _>>()?;
+    for library in &libraries {
+        add(&mut reader, wavec_llvm::Source { name: &library.name, bytes: &library.bytes, library: true })?;
+    }
+    reader.read_ahead(|bytes| threads::for_reading(options, bytes));
+    let allow_undefined = options.output != OutputKind::CodeObject;
+    let module = reader.link(allow_undefined).map_err(|error| placed(&mut reader, &error))?;
+    let input = choose_target(module, &mut reader, &asked)?;
     let mut ignored = ignored::requests(&input.module, input.platform, &input.targets, options);
     ignored.extend(ignored::empty_inputs(sources));
     let done = work(input, &mut reader, &mut ignored).map_err(|error| placed(&mut reader, &error))?;
@@ -64,21 +75,12 @@ impl<'a> Asked<'a> {
     }
 }
 
-fn read<'a>(
-    reader: &mut Reader<'a>,
-    sources: &[Source<'a>],
-    libraries: &'a [Library],
-    asked: &Asked,
-    allow_undefined: bool,
-) -> Result<Input, Error> {
-    let own =
-        sources.iter().map(|source| wavec_llvm::Source { name: source.name, bytes: source.bytes, library: false });
-    let linked =
-        libraries.iter().map(|each| wavec_llvm::Source { name: &each.name, bytes: &each.bytes, library: true });
-    let added = own.chain(linked).try_for_each(|source| reader.add(source));
-    added.map_err(|error| placed(reader, &error))?;
-    reader.read_ahead(|bytes| threads::for_reading(asked.options, bytes));
-    let mut module = reader.link(allow_undefined).map_err(|error| placed(reader, &error))?;
+fn add<'a>(reader: &mut Reader<'a>, source: wavec_llvm::Source<'a>) -> Result<(), Error> {
+    reader.add(source).map_err(|error| placed(reader, &error))
+}
+
+/// Combines what the options and the module say of the processor and the system.
+fn choose_target(mut module: Module, reader: &mut Reader, asked: &Asked) -> Result<Input, Error> {
     module.os = asked.os.unwrap_or(module.os);
 
     let options = asked.options;

@@ -6,7 +6,7 @@ use wavec_ir::{FunctionFlags, ParamFlags};
 
 use super::stream::{Record, malformed, string_of};
 use super::types::TypeTable;
-use crate::translate::{FunctionAttributes, HIDDEN_ARGUMENT, Lowering, ParamAttributes, checked_align};
+use crate::translate::{FunctionAttributes, HIDDEN_ARGUMENT, ParamAttributes, Translator, checked_align};
 
 const OF_FUNCTION: u64 = u32::MAX as u64;
 
@@ -128,14 +128,14 @@ impl AttributeTable {
     }
 
     /// Lists count from 1, and 0 is the empty one.
-    fn groups(&self, list: u64, lower: &mut Lowering) -> Result<impl Iterator<Item = &Group> + use<'_>> {
+    fn groups(&self, list: u64, translator: &mut Translator) -> Result<impl Iterator<Item = &Group> + use<'_>> {
         let members = match list.checked_sub(1) {
             Some(index) => {
-                *self.lists.get(index as usize).ok_or_else(|| malformed(lower.pos, "attributes are missing"))?
+                *self.lists.get(index as usize).ok_or_else(|| malformed(translator.pos, "attributes are missing"))?
             }
             None => Span::default(),
         };
-        lower.spend(members.len() as u64 / 4)?;
+        translator.spend(members.len() as u64 / 4)?;
         Ok(self.members[members.range()].iter().filter_map(|id| self.groups.get(id)))
     }
 
@@ -143,12 +143,12 @@ impl AttributeTable {
     pub fn for_each_param(
         &self,
         list: u64,
-        lower: &mut Lowering,
+        translator: &mut Translator,
         mut set: impl FnMut(Option<usize>, ParamAttributes),
     ) -> Result<()> {
-        for group in self.groups(list, lower)? {
+        for group in self.groups(list, translator)? {
             if let Some(name) = group.refused {
-                bail!(lower.pos, "the attribute `{name}` is not supported");
+                bail!(translator.pos, "the attribute `{name}` is not supported");
             }
             if group.subject != OF_FUNCTION {
                 set((group.subject as usize).checked_sub(1), group.param);
@@ -157,8 +157,8 @@ impl AttributeTable {
         Ok(())
     }
 
-    pub fn of_function(&self, list: u64, lower: &mut Lowering) -> Result<FunctionAttributes> {
-        let group = self.groups(list, lower)?.find(|group| group.subject == OF_FUNCTION);
+    pub fn of_function(&self, list: u64, translator: &mut Translator) -> Result<FunctionAttributes> {
+        let group = self.groups(list, translator)?.find(|group| group.subject == OF_FUNCTION);
         Ok(group.map(|group| group.function.clone()).unwrap_or_default())
     }
 }

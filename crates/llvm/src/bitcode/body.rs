@@ -4,9 +4,9 @@ use rustc_hash::FxHashMap;
 use wavec_base::{Pos, Result};
 use wavec_ir::Block;
 
-use super::stream::{Next, Record, Span, malformed, string_of};
+use super::stream::{BlockSpan, Next, Record, malformed, string_of};
 use super::{Bitcode, block_id};
-use crate::translate::{Incoming, Lowering, Operand, Ty};
+use crate::translate::{Incoming, Operand, Translator, Ty};
 use crate::unit::{DeclaredFunction, Node};
 
 const DECLARE_BLOCKS: u32 = 1;
@@ -24,7 +24,7 @@ const LEAST_BLOCK_BITS: usize = 4;
 
 pub(super) struct Body<'b, 'a> {
     pub unit: &'b mut Bitcode<'a>,
-    pub lower: &'b mut Lowering<'a>,
+    pub translator: &'b mut Translator<'a>,
     /// By value number, from the first parameter on. Constants have `None`.
     values: Vec<Option<Operand>>,
     forwards: FxHashMap<u64, Operand>,
@@ -39,24 +39,32 @@ pub(super) struct Body<'b, 'a> {
 
 pub(super) fn read<'a>(
     unit: &mut Bitcode<'a>,
-    lower: &mut Lowering<'a>,
-    span: Span,
+    translator: &mut Translator<'a>,
+    span: BlockSpan,
     declared: &mut DeclaredFunction,
 ) -> Result<()> {
     let values: Vec<_> =
-        lower.begin(&declared.prototype, span.bits() / BITS_PER_INSTRUCTION)?.into_iter().map(Some).collect();
-    unit.constants.begin_body(values.len(), lower);
+        translator.begin(&declared.prototype, span.bits() / BITS_PER_INSTRUCTION)?.into_iter().map(Some).collect();
+    unit.constants.begin_body(values.len(), translator);
     unit.nodes.begin_body();
-    let marks = vec![lower.mark()];
-    let mut body =
-        Body { unit, lower, values, forwards: FxHashMap::default(), blocks: 0, ended: 0, marks, bundles: Vec::new() };
+    let marks = vec![translator.mark()];
+    let mut body = Body {
+        unit,
+        translator,
+        values,
+        forwards: FxHashMap::default(),
+        blocks: 0,
+        ended: 0,
+        marks,
+        bundles: Vec::new(),
+    };
     let result = body.read(span, declared);
     unit.constants.end_body();
     result
 }
 
 impl Body<'_, '_> {
-    fn read(&mut self, span: Span, declared: &mut DeclaredFunction) -> Result<()> {
+    fn read(&mut self, span: BlockSpan, declared: &mut DeclaredFunction) -> Result<()> {
         let (mut block, mut record) = (self.unit.stream.enter(span), Record::default());
         let mut location: Option<Node> = None;
         loop {
@@ -74,7 +82,7 @@ impl Body<'_, '_> {
                             ));
                         }
                         if let Some(location) = location {
-                            self.lower.note_line(location);
+                            self.translator.set_location(location);
                         }
                     }
                     OPERAND_BUNDLE => self.bundles.push(record.field(0)?),
@@ -92,18 +100,18 @@ impl Body<'_, '_> {
         Ok(())
     }
 
-    fn declare_blocks(&mut self, record: &Record, span: Span) -> Result<()> {
+    fn declare_blocks(&mut self, record: &Record, span: BlockSpan) -> Result<()> {
         if self.blocks != 0 || !(1..=(span.bits() / LEAST_BLOCK_BITS) as u64).contains(&record.field(0)?) {
             return Err(malformed(record.pos, "a function has an impossible number of blocks"));
         }
         self.blocks = record.field(0)? as usize;
         for _ in 1..self.blocks {
-            self.lower.add_block();
+            self.translator.add_block();
         }
         Ok(())
     }
 
-    fn inner_block(&mut self, span: Span, declared: &mut DeclaredFunction, pos: Pos) -> Result<()> {
+    fn inner_block(&mut self, span: BlockSpan, declared: &mut DeclaredFunction, pos: Pos) -> Result<()> {
         let Bitcode { stream, constants, types, nodes, metadata_kinds, .. } = &mut *self.unit;
         let params = &mut declared.prototype.params;
         match span.id {
@@ -111,14 +119,16 @@ impl Body<'_, '_> {
                 Err(malformed(pos, "a table follows the first instruction"))
             }
             block_id::CONSTANTS => {
-                constants.read(stream, span, types, self.lower)?;
+                constants.read(stream, span, types, self.translator)?;
                 self.values.resize(params.len() + constants.body_values() as usize, None);
                 Ok(())
             }
-            block_id::METADATA => nodes.read(stream, span, constants, self.lower),
+            block_id::METADATA => nodes.read(stream, span, constants, self.translator),
             block_id::VALUE_NAMES => stream.records(span, |record| {
                 let index = record.field(0)?.wrapping_sub(constants.module_values());
-                if let Some(param) = params.get_mut(index as usize).filter(|_| record.code == VALUE_NAME) {
+                if record.code == VALUE_NAME
+                    && let Some(param) = params.get_mut(index as usize)
+                {
                     param.name = string_of(record.rest(1));
                 }
                 Ok(())
@@ -130,7 +140,7 @@ impl Body<'_, '_> {
                     let (kind, node) = (metadata_kinds.get(&kind).map_or(&[][..], Vec::as_slice), nodes.node(node));
                     match instruction.first().map(|&index| self.marks.get(index as usize..)) {
                         None => declared.attributes.attach(kind, node, nodes, record.pos)?,
-                        Some(Some(&[first, end, ..])) => self.lower.attach(first..end, kind, node, nodes)?,
+                        Some(Some(&[first, end, ..])) => self.translator.attach(first..end, kind, node, nodes)?,
                         Some(_) => return Err(malformed(record.pos, "metadata is attached to no instruction")),
                     }
                 }
@@ -145,14 +155,14 @@ impl Body<'_, '_> {
         if self.ended == self.blocks {
             return Err(malformed(record.pos, "an instruction lies in no block"));
         }
-        self.lower.pos = record.pos;
+        self.translator.pos = record.pos;
         let result = self.instruction(record)?;
-        self.marks.push(self.lower.mark());
+        self.marks.push(self.translator.mark());
         if result.ty != Ty::VOID {
             if !self.forwards.is_empty()
-                && let Some(stand_in) = self.forwards.remove(&self.next_number())
+                && let Some(forward) = self.forwards.remove(&self.next_number())
             {
-                self.lower.resolve(stand_in, result)?;
+                self.translator.resolve(forward, result)?;
             }
             self.values.push(Some(result));
         }
@@ -163,7 +173,7 @@ impl Body<'_, '_> {
     pub fn end_block(&mut self) {
         self.ended += 1;
         if self.ended < self.blocks {
-            self.lower.enter(Block::new(self.ended));
+            self.translator.enter(Block::new(self.ended));
         }
     }
 
@@ -171,7 +181,7 @@ impl Body<'_, '_> {
         if number < self.blocks as u64 {
             Ok(Block::new(number as usize))
         } else {
-            Err(malformed(self.lower.pos, "a block is missing"))
+            Err(malformed(self.translator.pos, "a block is missing"))
         }
     }
 
@@ -186,7 +196,7 @@ impl Body<'_, '_> {
     pub fn earlier(&mut self, number: u64) -> Result<Operand> {
         match self.values.get(number.wrapping_sub(self.unit.constants.module_values()) as usize) {
             Some(&Some(value)) => Ok(value),
-            _ => self.lower.constant(self.unit.constants.id(number)),
+            _ => self.translator.constant(self.unit.constants.id(number)),
         }
     }
 
@@ -195,17 +205,17 @@ impl Body<'_, '_> {
     pub fn value(&mut self, number: u64, ty: Ty) -> Result<Operand> {
         let value = if number < self.next_number() {
             self.earlier(number)?
-        } else if let Some(&stand_in) = self.forwards.get(&number) {
-            stand_in
+        } else if let Some(&forward) = self.forwards.get(&number) {
+            forward
         } else {
-            *self.forwards.entry(number).or_insert(self.lower.forward(ty)?)
+            *self.forwards.entry(number).or_insert(self.translator.forward(ty)?)
         };
-        self.lower.expect_type(ty, value.ty).map(|()| value)
+        self.translator.expect_type(ty, value.ty).map(|()| value)
     }
 
     pub fn incoming(&mut self, number: u64, ty: Ty) -> Result<Incoming> {
         match self.unit.constants.find(number) {
-            Some(constant) => self.lower.incoming(constant),
+            Some(constant) => self.translator.incoming(constant),
             None => self.value(number, ty).map(Incoming::Value),
         }
     }

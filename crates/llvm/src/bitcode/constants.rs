@@ -1,4 +1,7 @@
-//! Blocks of constants. Each global and constant becomes exactly one tree, so its value number gives its id by addition.
+//! Blocks of constants.
+//!
+//! Bitcode refers to globals and constants by value number. Each becomes exactly one node of the translator's table
+//! of constants, so a value number maps to a [`ConstId`] by an offset.
 
 use rustc_hash::FxHashMap;
 use wavec_base::{Result, Span};
@@ -8,7 +11,7 @@ use super::attributes::after_range;
 use super::instructions::{Comparison, binary_op, cast, comparison, gep_flags};
 use super::stream::{self, Record, Stream, malformed, signed, string_of};
 use super::types::TypeTable;
-use crate::translate::{Callee, Cast, ConstId, ConstKind, Expr, Lowering, Ty};
+use crate::translate::{Callee, Cast, ConstId, ConstKind, Expr, Translator, Ty};
 
 const SET_TYPE: u32 = 1;
 const NULL: u32 = 2;
@@ -60,8 +63,8 @@ pub struct ConstantTable {
 }
 
 impl ConstantTable {
-    pub fn new(lower: &Lowering) -> ConstantTable {
-        let module = Run { first_tree: lower.constants.next_id().index(), ..Run::default() };
+    pub fn new(translator: &Translator) -> ConstantTable {
+        let module = Run { first_tree: translator.constants.next_id().index(), ..Run::default() };
         ConstantTable { module, body: None, assembly: FxHashMap::default() }
     }
 
@@ -74,8 +77,8 @@ impl ConstantTable {
         self.body.map_or(0, |run| run.count)
     }
 
-    pub fn begin_body(&mut self, params: usize, lower: &Lowering) {
-        let (first_number, first_tree) = (self.module.count + params as u64, lower.constants.next_id().index());
+    pub fn begin_body(&mut self, params: usize, translator: &Translator) {
+        let (first_number, first_tree) = (self.module.count + params as u64, translator.constants.next_id().index());
         self.body = Some(Run { first_number, first_tree, count: 0 });
     }
 
@@ -83,9 +86,9 @@ impl ConstantTable {
         self.body = None;
     }
 
-    pub fn add(&mut self, ty: Ty, kind: ConstKind, lower: &mut Lowering) {
+    pub fn add(&mut self, ty: Ty, kind: ConstKind, translator: &mut Translator) {
         self.body.as_mut().unwrap_or(&mut self.module).count += 1;
-        lower.constants.add(ty, kind);
+        translator.constants.add(ty, kind);
     }
 
     /// The tree of a constant that has been read.
@@ -101,15 +104,22 @@ impl ConstantTable {
         self.find(number).unwrap_or(MISSING)
     }
 
-    pub fn assembly(&self, number: u64, lower: &Lowering) -> Option<&Callee> {
-        let (_, kind) = lower.constants.get(self.find(number)?, lower.pos).ok()?;
-        self.assembly.get(&number).filter(|_| matches!(kind, ConstKind::Unsupported(_)))
+    pub fn assembly(&self, number: u64, translator: &Translator) -> Option<&Callee> {
+        let (_, kind) = translator.constants.get(self.find(number)?, translator.pos).ok()?;
+        // Bodies reuse value numbers, so the entry may be left from an earlier one.
+        if matches!(kind, ConstKind::Unsupported(_)) { self.assembly.get(&number) } else { None }
     }
 
-    pub fn read(&mut self, stream: &Stream, span: stream::Span, types: &TypeTable, lower: &mut Lowering) -> Result<()> {
+    pub fn read(
+        &mut self,
+        stream: &Stream,
+        span: stream::BlockSpan,
+        types: &TypeTable,
+        translator: &mut Translator,
+    ) -> Result<()> {
         // A constant may name a later one, so operands are value numbers until the block ends.
         let mut operands = Vec::new();
-        let (first_operand, mut ty) = (lower.constants.operands.len(), Ty::I32);
+        let (first_operand, mut ty) = (translator.constants.operands.len(), Ty::I32);
         stream.records(span, |record| {
             if record.code == SET_TYPE {
                 ty = types.get(record.field(0)?, record.pos)?;
@@ -122,25 +132,25 @@ impl ConstantTable {
                     operands.extend_from_slice(&record.fields);
                     ConstKind::Members(Span::new(first_operand + start, first_operand + operands.len()))
                 }
-                None => self.literal(record, &mut lower.constants.words)?,
+                None => self.literal(record, &mut translator.constants.data)?,
             };
-            self.add(ty, kind, lower);
+            self.add(ty, kind, translator);
             Ok(())
         })?;
-        lower.constants.operands.extend(operands.into_iter().map(|number| self.id(number)));
+        translator.constants.operands.extend(operands.into_iter().map(|number| self.id(number)));
         Ok(())
     }
 
-    fn literal(&mut self, record: &Record, words: &mut Vec<u64>) -> Result<ConstKind> {
+    fn literal(&mut self, record: &Record, data: &mut Vec<u64>) -> Result<ConstKind> {
         let fields = record.fields.iter().copied();
         Ok(match record.code {
             NULL => ConstKind::Zero,
             UNDEF | POISON => ConstKind::Undef,
             INTEGER => ConstKind::Bits(signed(record.field(0)?)),
             FLOAT => ConstKind::Bits(record.field(0)?),
-            WIDE_INTEGER => ConstKind::Wide(Span::append(words, fields.map(signed))),
-            STRING | DATA => ConstKind::Elements(Span::append(words, fields)),
-            C_STRING => ConstKind::Elements(Span::append(words, fields.chain([0]))),
+            WIDE_INTEGER => ConstKind::Wide(Span::append(data, fields.map(signed))),
+            STRING | DATA => ConstKind::Elements(Span::append(data, fields)),
+            C_STRING => ConstKind::Elements(Span::append(data, fields.chain([0]))),
             ASSEMBLY => {
                 let run = self.body.unwrap_or(self.module);
                 let assembly = assembly(&record.fields).ok_or_else(|| record.too_short())?;

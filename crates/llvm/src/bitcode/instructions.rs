@@ -47,6 +47,7 @@ const TAIL: u64 = 1 << 0;
 const MUST_TAIL: u64 = 1 << 14;
 const HAS_FAST_MATH: u64 = 1 << 17;
 
+/// Decodes one of the format's enumerations. Each table here lists the cases in the order of `LLVMBitCodes.h`.
 fn numbered<T: Copy>(table: &[T], number: u64, pos: Pos) -> Result<T> {
     table.get(number as usize).copied().ok_or_else(|| malformed(pos, "an operation has an unknown number"))
 }
@@ -66,7 +67,24 @@ pub fn binary_op(number: u64, ty: Ty, pos: Pos) -> Result<Op> {
 }
 
 pub fn cast(number: u64, pos: Pos) -> Result<Cast> {
-    Ok(numbered(&Cast::ALL, number, pos)?.0)
+    use Cast::*;
+    let table = [
+        Trunc,
+        ZExt,
+        SExt,
+        FloatToUInt,
+        FloatToSInt,
+        UIntToFloat,
+        SIntToFloat,
+        FloatTrunc,
+        FloatExt,
+        PtrToInt,
+        IntToPtr,
+        Bitcast,
+        AddressSpace,
+        PtrToAddress,
+    ];
+    numbered(&table, number, pos)
 }
 
 fn atomic_operation(number: u64, pos: Pos) -> Result<Rmw> {
@@ -84,9 +102,15 @@ pub enum Comparison {
 }
 
 pub fn comparison(number: u64, pos: Pos) -> Result<Comparison> {
-    match number.checked_sub(32) {
-        Some(number) => numbered(IntPredicate::ALL, number, pos).map(Comparison::Int),
-        None => numbered(FloatPredicate::ALL, number, pos).map(Comparison::Float),
+    const FIRST_INT_PREDICATE: u64 = 32;
+    if number >= FIRST_INT_PREDICATE {
+        use IntPredicate::*;
+        let table = [Eq, Ne, Ugt, Uge, Ult, Ule, Sgt, Sge, Slt, Sle];
+        numbered(&table, number - FIRST_INT_PREDICATE, pos).map(Comparison::Int)
+    } else {
+        use FloatPredicate::*;
+        let table = [False, Oeq, Ogt, Oge, Olt, Ole, One, Ord, Uno, Ueq, Ugt, Uge, Ult, Ule, Une, True];
+        numbered(&table, number, pos).map(Comparison::Float)
     }
 }
 
@@ -130,7 +154,8 @@ impl Fields<'_> {
     }
 
     fn ordering(&mut self) -> Result<Ordering> {
-        numbered(Ordering::ALL, self.next()?, self.record.pos)
+        use Ordering::*;
+        numbered(&[NotAtomic, Unordered, Monotonic, Acquire, Release, AcqRel, SeqCst], self.next()?, self.record.pos)
     }
 }
 
@@ -142,7 +167,7 @@ impl Body<'_, '_> {
 
     #[inline]
     fn ty(&self, fields: &mut Fields) -> Result<Ty> {
-        self.unit.types.get(fields.next()?, self.lower.pos)
+        self.unit.types.get(fields.next()?, self.translator.pos)
     }
 
     /// An operand whose type follows it if it lies ahead.
@@ -175,7 +200,7 @@ impl Body<'_, '_> {
                     Op::Or => &[Flags::DISJOINT],
                     _ => FAST_MATH,
                 };
-                self.lower.binary(op, fields.flags(meanings), left, right)
+                self.translator.binary(op, fields.flags(meanings), left, right)
             }
             CAST => {
                 let (value, ty, cast) = (self.operand(fields)?, self.ty(fields)?, cast(fields.next()?, pos)?);
@@ -184,24 +209,26 @@ impl Body<'_, '_> {
                     Cast::ZExt | Cast::UIntToFloat => &[Flags::NON_NEGATIVE],
                     _ => FAST_MATH,
                 };
-                self.lower.cast(cast, fields.flags(meanings), value, ty)
+                self.translator.cast(cast, fields.flags(meanings), value, ty)
             }
             NEGATE => {
                 let (value, ()) = (self.operand(fields)?, numbered(&[()], fields.next()?, pos)?);
-                self.lower.negate(fields.flags(FAST_MATH), value)
+                self.translator.negate(fields.flags(FAST_MATH), value)
             }
             COMPARE => {
                 let (left, right) = self.two_of_a_type(fields)?;
                 match comparison(fields.next()?, pos)? {
-                    Comparison::Int(predicate) => self.lower.icmp(predicate, left, right),
-                    Comparison::Float(predicate) => self.lower.fcmp(predicate, fields.flags(FAST_MATH), left, right),
+                    Comparison::Int(predicate) => self.translator.icmp(predicate, left, right),
+                    Comparison::Float(predicate) => {
+                        self.translator.fcmp(predicate, fields.flags(FAST_MATH), left, right)
+                    }
                 }
             }
             SELECT => {
                 let ((left, right), condition) = (self.two_of_a_type(fields)?, self.operand(fields)?);
-                self.lower.select(fields.flags(FAST_MATH), condition, left, right)
+                self.translator.select(fields.flags(FAST_MATH), condition, left, right)
             }
-            FREEZE => self.operand(fields).and_then(|value| self.lower.freeze(value)),
+            FREEZE => self.operand(fields).and_then(|value| self.translator.freeze(value)),
             PHI => self.phi(fields),
             GEP => {
                 let (flags, source, base) = (gep_flags(fields.next()?), self.ty(fields)?, self.operand(fields)?);
@@ -209,56 +236,56 @@ impl Body<'_, '_> {
                 while !fields.rest.is_empty() {
                     indices.push(self.operand(fields)?);
                 }
-                self.lower.gep(source, flags, base, &indices)
+                self.translator.gep(source, flags, base, &indices)
             }
             EXTRACT_ELEMENT => {
                 let (vector, index) = (self.operand(fields)?, self.operand(fields)?);
-                self.lower.extract_element(vector, index)
+                self.translator.extract_element(vector, index)
             }
             INSERT_ELEMENT => {
                 let vector = self.operand(fields)?;
-                let element = self.operand_of(self.lower.types.element(vector.ty).unwrap_or_default(), fields)?;
+                let element = self.operand_of(self.translator.types.element(vector.ty).unwrap_or_default(), fields)?;
                 let index = self.operand(fields)?;
-                self.lower.insert_element(vector, element, index)
+                self.translator.insert_element(vector, element, index)
             }
             SHUFFLE => {
                 let (left, right) = self.two_of_a_type(fields)?;
-                self.lower.shuffle(left, right, self.unit.constants.id(self.number(fields)?))
+                self.translator.shuffle(left, right, self.unit.constants.id(self.number(fields)?))
             }
             EXTRACT_VALUE => {
-                self.operand(fields).and_then(|aggregate| self.lower.extract_value(aggregate, fields.rest))
+                self.operand(fields).and_then(|aggregate| self.translator.extract_value(aggregate, fields.rest))
             }
             INSERT_VALUE => {
                 let (aggregate, member) = (self.operand(fields)?, self.operand(fields)?);
-                self.lower.insert_value(aggregate, member, fields.rest)
+                self.translator.insert_value(aggregate, member, fields.rest)
             }
             ALLOCA => self.alloca(fields),
             LOAD | ATOMIC_LOAD => {
                 let (pointer, ty) = (self.operand(fields)?, self.ty(fields)?);
                 let access = self.load_or_store(ty, record.code == ATOMIC_LOAD, fields)?;
-                self.lower.load(ty, pointer, access)
+                self.translator.load(ty, pointer, access)
             }
             STORE | ATOMIC_STORE => {
                 let (pointer, value) = (self.operand(fields)?, self.operand(fields)?);
                 let access = self.load_or_store(value.ty, record.code == ATOMIC_STORE, fields)?;
-                self.lower.store(value, pointer, access).map(|()| Operand::VOID)
+                self.translator.store(value, pointer, access).map(|()| Operand::VOID)
             }
             ATOMIC_RMW => {
                 let (pointer, value, rmw) =
                     (self.operand(fields)?, self.operand(fields)?, atomic_operation(fields.next()?, pos)?);
                 let access = self.exchange(value.ty, fields.rest.get(3), fields)?;
-                self.lower.atomic_rmw(pointer, value, Access { rmw, ..access })
+                self.translator.atomic_rmw(pointer, value, Access { rmw, ..access })
             }
             COMPARE_EXCHANGE => {
                 let (pointer, (expected, new)) = (self.operand(fields)?, self.two_of_a_type(fields)?);
                 let access = self.exchange(new.ty, fields.rest.get(5), fields)?;
-                self.lower.compare_exchange([pointer, expected, new], access, fields.ordering()?)
+                self.translator.compare_exchange([pointer, expected, new], access, fields.ordering()?)
             }
-            FENCE => self.lower.fence(self.synchronization(Access::plain(1), fields)?).map(|()| Operand::VOID),
+            FENCE => self.translator.fence(self.synchronization(Access::plain(1), fields)?).map(|()| Operand::VOID),
             CALL => self.call(fields),
             VA_ARG => {
                 let list = self.operand_of(self.ty(fields)?, fields)?;
-                self.lower.va_arg(list, self.ty(fields)?)
+                self.translator.va_arg(list, self.ty(fields)?)
             }
             _ => {
                 self.terminator(record.code, fields)?;
@@ -270,13 +297,13 @@ impl Body<'_, '_> {
 
     fn terminator(&mut self, code: u32, fields: &mut Fields) -> Result<()> {
         match code {
-            RETURN if fields.rest.is_empty() => self.lower.ret(Operand::VOID),
-            RETURN => self.operand(fields).and_then(|value| self.lower.ret(value)),
-            BRANCH if fields.rest.len() == 1 => self.lower.jump(self.block(fields.next()?)?),
+            RETURN if fields.rest.is_empty() => self.translator.ret(Operand::VOID),
+            RETURN => self.operand(fields).and_then(|value| self.translator.ret(value)),
+            BRANCH if fields.rest.len() == 1 => self.translator.jump(self.block(fields.next()?)?),
             BRANCH => {
                 let (if_true, if_false) = (self.block(fields.next()?)?, self.block(fields.next()?)?);
                 let condition = self.operand_of(Ty::I1, fields)?;
-                self.lower.branch(condition, if_true, if_false)
+                self.translator.branch(condition, if_true, if_false)
             }
             SWITCH => {
                 let (value, default) = (self.operand_of(self.ty(fields)?, fields)?, self.block(fields.next()?)?);
@@ -284,16 +311,16 @@ impl Body<'_, '_> {
                 while !fields.rest.is_empty() {
                     cases.push((self.earlier(fields.next()?)?, self.block(fields.next()?)?));
                 }
-                self.lower.switch(value, default, &cases)
+                self.translator.switch(value, default, &cases)
             }
             UNREACHABLE => {
-                self.lower.unreachable();
+                self.translator.unreachable();
                 Ok(())
             }
-            INVOKE => bail!(self.lower.pos, "`invoke` is not supported"),
-            INDIRECT_BRANCH => bail!(self.lower.pos, "`indirectbr` is not supported"),
-            CALL_BRANCH => bail!(self.lower.pos, "`callbr` is not supported"),
-            _ => bail!(self.lower.pos, "the instruction with the code {code} is not supported"),
+            INVOKE => bail!(self.translator.pos, "`invoke` is not supported"),
+            INDIRECT_BRANCH => bail!(self.translator.pos, "`indirectbr` is not supported"),
+            CALL_BRANCH => bail!(self.translator.pos, "`callbr` is not supported"),
+            _ => bail!(self.translator.pos, "the instruction with the code {code} is not supported"),
         }
     }
 
@@ -301,30 +328,30 @@ impl Body<'_, '_> {
         let ty = self.ty(fields)?;
         while fields.rest.len() >= 2 {
             let value = self.incoming(self.next_number().wrapping_sub(signed(fields.next()?)), ty)?;
-            self.lower.add_incoming(self.block(fields.next()?)?, value);
+            self.translator.add_incoming(self.block(fields.next()?)?, value);
         }
-        self.lower.phi(ty, fields.flags(FAST_MATH))
+        self.translator.phi(ty, fields.flags(FAST_MATH))
     }
 
     fn alloca(&mut self, fields: &mut Fields) -> Result<Operand> {
         const IN_ALLOCA_OR_SWIFT_ERROR: u64 = 1 << 5 | 1 << 7;
-        let (pos, ty, count_type) = (self.lower.pos, self.ty(fields)?, self.ty(fields)?);
+        let (pos, ty, count_type) = (self.translator.pos, self.ty(fields)?, self.ty(fields)?);
         let (count, packed) = (self.value(fields.next()?, count_type)?, fields.next()?);
         if packed & IN_ALLOCA_OR_SWIFT_ERROR != 0 {
             bail!(pos, "`inalloca` and `swifterror` are not supported");
         }
         let stack = fields.rest.first().map_or(Ok(self.unit.stack_space), |&number| space(number, pos))?;
-        self.lower.alloca(ty, Some(count), alignment(packed & 0x1f | (packed >> 8 & 7) << 5, pos)?, stack)
+        self.translator.alloca(ty, Some(count), alignment(packed & 0x1f | (packed >> 8 & 7) << 5, pos)?, stack)
     }
 
     fn access(&self, ty: Ty, align: u64, volatile: u64) -> Result<Access> {
-        let mut access = self.lower.plain_access(ty, alignment(align, self.lower.pos)?)?;
+        let mut access = self.translator.plain_access(ty, alignment(align, self.translator.pos)?)?;
         access.hints.set(Hints::VOLATILE, volatile != 0);
         Ok(access)
     }
 
     fn synchronization(&self, access: Access, fields: &mut Fields) -> Result<Access> {
-        let (pos, ordering, number) = (self.lower.pos, fields.ordering()?, fields.next()?);
+        let (pos, ordering, number) = (self.translator.pos, fields.ordering()?, fields.next()?);
         let name = match self.unit.scope_names.get(number as usize) {
             Some(name) => name,
             // These two numbers are fixed, so a writer may leave their names out.
@@ -345,8 +372,9 @@ impl Body<'_, '_> {
 
     fn callee(&mut self, fields: &mut Fields) -> Result<Callee> {
         let number = self.number(&mut Fields { ..*fields })?;
-        let constant = self.unit.constants.find(number).map(|id| self.lower.constants.get(id, self.lower.pos));
-        let callee = match (constant.transpose()?, self.unit.constants.assembly(number, self.lower)) {
+        let constant =
+            self.unit.constants.find(number).map(|id| self.translator.constants.get(id, self.translator.pos));
+        let callee = match (constant.transpose()?, self.unit.constants.assembly(number, self.translator)) {
             (Some((_, ConstKind::Global(global))), _) => Callee::Global(global),
             (_, Some(assembly)) => assembly.clone(),
             _ => return self.operand(fields).map(Callee::Value),
@@ -355,12 +383,12 @@ impl Body<'_, '_> {
     }
 
     fn call(&mut self, fields: &mut Fields) -> Result<Operand> {
-        let (pos, list, marks) = (self.lower.pos, fields.next()?, fields.next()?);
+        let (pos, list, marks) = (self.translator.pos, fields.next()?, fields.next()?);
         let mut flags = if marks & HAS_FAST_MATH != 0 { flags(fields.next()?, FAST_MATH) } else { Flags::empty() };
         flags.set(Flags::TAIL, marks & (TAIL | MUST_TAIL) != 0);
         flags.set(Flags::MUST_TAIL, marks & MUST_TAIL != 0);
         let type_id = fields.next()?;
-        let (function, callee) = (self.unit.types.function(type_id, self.lower, pos)?, self.callee(fields)?);
+        let (function, callee) = (self.unit.types.function(type_id, self.translator, pos)?, self.callee(fields)?);
         let (mut args, mut metadata) = (SmallVec::<[Argument; 8]>::new(), None);
         while args.len() < function.params.len() || !fields.rest.is_empty() {
             let operand = match function.params.get(args.len()) {
@@ -374,7 +402,7 @@ impl Body<'_, '_> {
             args.push(Argument { operand, attributes: ParamAttributes::default() });
         }
         let mut result_attributes = ParamAttributes::default();
-        self.unit.attributes.for_each_param(list, self.lower, |index, attributes| match index {
+        self.unit.attributes.for_each_param(list, self.translator, |index, attributes| match index {
             None => result_attributes = attributes,
             Some(index) => {
                 if let Some(arg) = args.get_mut(index) {
@@ -383,9 +411,10 @@ impl Body<'_, '_> {
             }
         })?;
         for tag in self.bundles.drain(..) {
-            self.lower.check_bundle(&callee, self.unit.bundle_tags.get(tag as usize).map_or(&[], Vec::as_slice))?;
+            self.translator
+                .check_bundle(&callee, self.unit.bundle_tags.get(tag as usize).map_or(&[], Vec::as_slice))?;
         }
-        self.lower.call(Call {
+        self.translator.call(Call {
             callee,
             convention: convention(marks >> 1 & 0x1fff, pos)?,
             flags,

@@ -1,4 +1,7 @@
-//! Blocks of metadata. Each body numbers its own nodes on from the module's; here they get numbers that last.
+//! Blocks of metadata.
+//!
+//! Each body numbers its own nodes from where the module's end, so bodies reuse numbers. Debug locations are looked up
+//! after all bodies are read, so here every node gets a unique number.
 
 use std::borrow::Cow;
 
@@ -7,7 +10,7 @@ use wavec_ir::Type;
 
 use super::constants::ConstantTable;
 use super::stream::{self, Bits, Record, Stream, bytes_of, malformed};
-use crate::translate::{ConstId, ConstKind, Lowering, Ty};
+use crate::translate::{ConstId, ConstKind, Translator, Ty};
 use crate::unit::{DebugNode, Item, Metadata, Node};
 
 const VALUE: u32 = 2;
@@ -88,9 +91,9 @@ impl<'a> Nodes<'a> {
     pub fn read(
         &mut self,
         stream: &Stream<'a>,
-        span: stream::Span,
+        span: stream::BlockSpan,
         constants: &ConstantTable,
-        lower: &Lowering,
+        translator: &Translator,
     ) -> Result<()> {
         let mut name = Vec::new();
         stream.records(span, |record| {
@@ -108,7 +111,7 @@ impl<'a> Nodes<'a> {
                     return Ok(());
                 }
                 VALUE => match constants.find(record.field(1)?) {
-                    Some(id) => constant(id, lower.constants.get(id, record.pos)?),
+                    Some(id) => constant(id, translator.constants.get(id, record.pos)?),
                     None => Content::Other,
                 },
                 TUPLE | DISTINCT_TUPLE => {

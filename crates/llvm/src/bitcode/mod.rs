@@ -15,9 +15,9 @@ use rustc_hash::FxHashMap;
 use wavec_base::{Pos, Result, bail};
 use wavec_ir::Space;
 
-use crate::translate::{ConstId, Lowering, Prototype, Slot, checked_align, convention};
+use crate::translate::{ConstId, Parameter, Prototype, Translator, checked_align, convention};
 use crate::unit::{DeclaredFunction, DeclaredVariable, Metadata, Node, Unit};
-use stream::{Span, Stream, malformed};
+use stream::{BlockSpan, Stream, malformed};
 
 mod block_id {
     pub const BLOCK_INFO: u64 = 0;
@@ -44,7 +44,7 @@ pub const WRAPPER_MAGIC: &[u8] = b"\xde\xc0\x17\x0b";
 /// What a global's record says beyond its [`crate::symbols::Entry`]. Most fields are numbers in the module's tables.
 #[derive(Clone, Copy)]
 enum Declaration {
-    Function { ty: u64, convention: u64, attributes: u64, align: u64, section: u64, body: Option<Span> },
+    Function { ty: u64, convention: u64, attributes: u64, align: u64, section: u64, body: Option<BlockSpan> },
     Variable { ty: u64, init: Option<u64>, align: u64, section: u64, read_only: bool },
     Alias { aliasee: u64 },
     Unsupported(&'static str),
@@ -99,39 +99,40 @@ impl<'a> Unit<'a> for Bitcode<'a> {
         &self.nodes
     }
 
-    fn variable(&mut self, index: u32, lower: &mut Lowering<'a>) -> Result<DeclaredVariable> {
-        let Declaration::Variable { ty, init, align, section, read_only } = self.declaration(index, lower.pos)? else {
-            return Err(malformed(lower.pos, "only a variable can have `appending` linkage"));
+    fn variable(&mut self, index: u32, translator: &mut Translator<'a>) -> Result<DeclaredVariable> {
+        let Declaration::Variable { ty, init, align, section, read_only } = self.declaration(index, translator.pos)?
+        else {
+            return Err(malformed(translator.pos, "only a variable can have `appending` linkage"));
         };
         Ok(DeclaredVariable {
-            ty: self.types.get(ty, lower.pos)?,
-            align: alignment(align, lower.pos)?,
+            ty: self.types.get(ty, translator.pos)?,
+            align: alignment(align, translator.pos)?,
             read_only,
             section: self.section(section).cloned(),
             init: init.map(|init| self.constants.id(init)),
         })
     }
 
-    fn alias(&mut self, index: u32, lower: &mut Lowering<'a>) -> Result<ConstId> {
-        let Declaration::Alias { aliasee } = self.declaration(index, lower.pos)? else {
+    fn alias(&mut self, index: u32, translator: &mut Translator<'a>) -> Result<ConstId> {
+        let Declaration::Alias { aliasee } = self.declaration(index, translator.pos)? else {
             unreachable!("the entry is an alias")
         };
         Ok(self.constants.id(aliasee))
     }
 
-    fn header(&mut self, index: u32, lower: &mut Lowering<'a>) -> Result<DeclaredFunction> {
-        let pos = lower.pos;
+    fn header(&mut self, index: u32, translator: &mut Translator<'a>) -> Result<DeclaredFunction> {
+        let pos = translator.pos;
         let Declaration::Function { ty, convention: number, attributes, align, section, .. } =
             self.declaration(index, pos)?
         else {
             unreachable!("the entry is a function")
         };
-        let function = self.types.function(ty, lower, pos)?;
-        lower.spend(function.params.len() as u64)?;
-        let slot = |ty| Slot { ty, ..Slot::default() };
+        let function = self.types.function(ty, translator, pos)?;
+        translator.spend(function.params.len() as u64)?;
+        let slot = |ty| Parameter { ty, ..Parameter::default() };
         let (mut result, mut params) =
             (slot(function.result), function.params.iter().copied().map(slot).collect::<Vec<_>>());
-        self.attributes.for_each_param(attributes, lower, |index, attributes| match index {
+        self.attributes.for_each_param(attributes, translator, |index, attributes| match index {
             None => result.attributes = attributes,
             Some(index) => {
                 if let Some(param) = params.get_mut(index) {
@@ -140,22 +141,22 @@ impl<'a> Unit<'a> for Bitcode<'a> {
             }
         })?;
         let prototype = Prototype { convention: convention(number, pos)?, result, params, variadic: function.variadic };
-        let mut attributes = self.attributes.of_function(attributes, lower)?;
+        let mut attributes = self.attributes.of_function(attributes, translator)?;
         attributes.align = alignment(align, pos)?;
         attributes.names_section = self.section(section).is_some_and(|name| name != ".text");
         Ok(DeclaredFunction { prototype, attributes })
     }
 
-    fn function(&mut self, index: u32, lower: &mut Lowering<'a>) -> Result<DeclaredFunction> {
-        let mut declared = self.header(index, lower)?;
-        let Declaration::Function { body: Some(span), .. } = self.declaration(index, lower.pos)? else {
-            return Err(malformed(lower.pos, "the body is missing"));
+    fn function(&mut self, index: u32, translator: &mut Translator<'a>) -> Result<DeclaredFunction> {
+        let mut declared = self.header(index, translator)?;
+        let Declaration::Function { body: Some(span), .. } = self.declaration(index, translator.pos)? else {
+            return Err(malformed(translator.pos, "the body is missing"));
         };
-        body::read(self, lower, span, &mut declared)?;
+        body::read(self, translator, span, &mut declared)?;
         Ok(declared)
     }
 
-    fn first_constant(&mut self, node: Node, _: &mut Lowering<'a>) -> Result<Option<ConstId>> {
+    fn first_constant(&mut self, node: Node, _: &mut Translator<'a>) -> Result<Option<ConstId>> {
         Ok(self.nodes.first_constant(node))
     }
 

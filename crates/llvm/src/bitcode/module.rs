@@ -5,11 +5,11 @@ use std::borrow::Cow;
 use wavec_base::{Pos, Result, bail};
 use wavec_ir::{Linkage, Space, Type, Visibility};
 
-use super::stream::{Next, Record, Span, Stream, bytes_of, malformed, string_of};
+use super::stream::{BlockSpan, Next, Record, Stream, bytes_of, malformed, string_of};
 use super::{Bitcode, Declaration, MAGIC, WRAPPER_MAGIC, block_id};
 use crate::symbols::{Entry, Role};
 use crate::target;
-use crate::translate::{ConstKind, Lowering, Ty, convention, space};
+use crate::translate::{ConstKind, Translator, Ty, convention, space};
 
 const VERSIONS: std::ops::RangeInclusive<u32> = 15..=22;
 
@@ -30,8 +30,8 @@ fn unwrap(bytes: &[u8], base: Pos) -> Result<Stream<'_>> {
     if !bytes.starts_with(WRAPPER_MAGIC) {
         return Ok(Stream::new(bytes, base));
     }
-    let word = |index: usize| Some(u32::from_le_bytes(*bytes.get(4 * index..)?.first_chunk()?) as usize);
-    let inner = word(2).zip(word(3)).and_then(|(offset, size)| Some((offset, bytes.get(offset..offset + size)?)));
+    let dword = |index: usize| Some(u32::from_le_bytes(*bytes.get(4 * index..)?.first_chunk()?) as usize);
+    let inner = dword(2).zip(dword(3)).and_then(|(offset, size)| Some((offset, bytes.get(offset..offset + size)?)));
     match inner {
         Some((offset, inner)) if inner.starts_with(MAGIC) => Ok(Stream::new(inner, Pos(base.0 + offset as u32))),
         _ => Err(malformed(base, "its wrapper does not hold bitcode")),
@@ -78,7 +78,7 @@ fn set_linkage(entry: &mut Entry, linkage: u64, visibility: u64, dso_local: u64)
 }
 
 impl<'a> Bitcode<'a> {
-    pub fn index(bytes: &'a [u8], base: Pos, lower: &mut Lowering<'a>) -> Result<Bitcode<'a>> {
+    pub fn index(bytes: &'a [u8], base: Pos, translator: &mut Translator<'a>) -> Result<Bitcode<'a>> {
         let stream = unwrap(bytes, base)?;
         let (mut module, mut names) = (None, None);
         for span in stream.top_blocks()? {
@@ -109,14 +109,14 @@ impl<'a> Bitcode<'a> {
             metadata_kinds: Default::default(),
             types: Default::default(),
             attributes: Default::default(),
-            constants: super::constants::ConstantTable::new(lower),
+            constants: super::constants::ConstantTable::new(translator),
             nodes: Default::default(),
         };
-        bitcode.read_module(module, names, lower)?;
+        bitcode.read_module(module, names, translator)?;
         Ok(bitcode)
     }
 
-    fn read_module(&mut self, span: Span, names: &'a [u8], lower: &mut Lowering<'a>) -> Result<()> {
+    fn read_module(&mut self, span: BlockSpan, names: &'a [u8], translator: &mut Translator<'a>) -> Result<()> {
         let (mut block, mut record) = (self.stream.enter(span), Record::default());
         // Bodies come in the order of the functions that have one.
         let mut defined = std::collections::VecDeque::new();
@@ -130,18 +130,18 @@ impl<'a> Bitcode<'a> {
                         *body = Some(span);
                     }
                 }
-                Next::Block(span) => self.read_table(span, lower)?,
+                Next::Block(span) => self.read_table(span, translator)?,
                 Next::Record => {
                     if record.code == FUNCTION && record.field(4)? == 0 {
                         defined.push_back(self.declarations.len());
                     }
-                    self.module_record(&record, names, lower)?;
+                    self.module_record(&record, names, translator)?;
                 }
             }
         }
     }
 
-    fn read_table(&mut self, span: Span, lower: &mut Lowering<'a>) -> Result<()> {
+    fn read_table(&mut self, span: BlockSpan, translator: &mut Translator<'a>) -> Result<()> {
         let stream = &self.stream;
         let strings = |list: &mut Vec<Vec<u8>>| {
             stream.records(span, |record| {
@@ -151,11 +151,11 @@ impl<'a> Bitcode<'a> {
         };
         match span.id {
             block_id::BLOCK_INFO => self.stream.read_block_info(span),
-            block_id::TYPES => stream.records(span, |record| self.types.add(record, lower)),
+            block_id::TYPES => stream.records(span, |record| self.types.add(record, translator)),
             block_id::ATTRIBUTE_GROUPS => stream.records(span, |record| self.attributes.add_group(record, &self.types)),
             block_id::ATTRIBUTE_LISTS => stream.records(span, |record| self.attributes.add_list(record)),
-            block_id::CONSTANTS => self.constants.read(stream, span, &self.types, lower),
-            block_id::METADATA => self.nodes.read(stream, span, &self.constants, lower),
+            block_id::CONSTANTS => self.constants.read(stream, span, &self.types, translator),
+            block_id::METADATA => self.nodes.read(stream, span, &self.constants, translator),
             block_id::METADATA_KINDS => stream.records(span, |record| {
                 self.metadata_kinds.insert(record.field(0)?, bytes_of(record.rest(1)));
                 Ok(())
@@ -166,7 +166,7 @@ impl<'a> Bitcode<'a> {
         }
     }
 
-    fn module_record(&mut self, record: &Record, names: &'a [u8], lower: &mut Lowering<'a>) -> Result<()> {
+    fn module_record(&mut self, record: &Record, names: &'a [u8], translator: &mut Translator<'a>) -> Result<()> {
         let pos = record.pos;
         match record.code {
             VERSION if record.field(0)? != 2 => bail!(pos, "this bitcode is from before LLVM 5"),
@@ -183,14 +183,14 @@ impl<'a> Bitcode<'a> {
             }
             ASSEMBLY => target::check_module_assembly(&bytes_of(&record.fields), pos)?,
             SECTION_NAME => self.sections.push(string_of(&record.fields)),
-            VARIABLE | FUNCTION | ALIAS => self.add_global(record, names, lower)?,
+            VARIABLE | FUNCTION | ALIAS => self.add_global(record, names, translator)?,
             code if INDIRECT_FUNCTION.contains(&code) => bail!(pos, "`ifunc` is not supported"),
             _ => {}
         }
         Ok(())
     }
 
-    fn add_global(&mut self, record: &Record, names: &'a [u8], lower: &mut Lowering<'a>) -> Result<()> {
+    fn add_global(&mut self, record: &Record, names: &'a [u8], translator: &mut Translator<'a>) -> Result<()> {
         let (pos, index) = (record.pos, self.declarations.len() as u32);
         let Some(&[start, length, ty, first, second, linkage]) = record.fields.first_chunk() else {
             return Err(record.too_short());
@@ -238,12 +238,12 @@ impl<'a> Bitcode<'a> {
             None => return Err(malformed(pos, "a name lies outside the table of names")),
         };
         // Names may overlap, so together they can be far longer than the file.
-        lower.pos = pos;
-        lower.spend(length / 16)?;
+        translator.pos = pos;
+        translator.spend(length / 16)?;
         self.declarations.push(declaration);
         let pointer = Ty::Leaf(Type::pointer(entry.space));
-        let global = lower.symbols.entries.add(entry);
-        self.constants.add(pointer, ConstKind::Global(global), lower);
+        let global = translator.symbols.entries.add(entry);
+        self.constants.add(pointer, ConstKind::Global(global), translator);
         Ok(())
     }
 }

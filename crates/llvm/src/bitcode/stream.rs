@@ -1,4 +1,7 @@
-//! The bitstream container: blocks, abbreviations and records.
+//! The bitstream container: nested blocks of records, each a code and a list of numbers.
+//!
+//! A block's header gives its length, so it can be skipped and entered later. An abbreviation says how the fields of
+//! a record are packed.
 
 use std::rc::Rc;
 
@@ -45,18 +48,18 @@ impl<'a> Bits<'a> {
     /// At most 32 bits. Past the end they are zeros.
     #[inline(always)]
     fn fixed(&mut self, width: u32) -> u64 {
-        let word = match self.bytes.get(self.at / 8..).and_then(<[u8]>::first_chunk) {
-            Some(&word) => u64::from_le_bytes(word),
-            None => self.last_word(),
+        let bits = match self.bytes.get(self.at / 8..).and_then(<[u8]>::first_chunk) {
+            Some(&bits) => u64::from_le_bytes(bits),
+            None => self.last_bytes(),
         };
-        let value = word >> (self.at % 8) & ((1 << width) - 1);
+        let value = bits >> (self.at % 8) & ((1 << width) - 1);
         self.at += width as usize;
         value
     }
 
     #[cold]
-    fn last_word(&self) -> u64 {
-        self.bytes.iter().skip(self.at / 8).rev().fold(0, |word, &byte| word << 8 | u64::from(byte))
+    fn last_bytes(&self) -> u64 {
+        self.bytes.iter().skip(self.at / 8).rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte))
     }
 
     /// Chunks of `width` bits, whose top bit says that another follows.
@@ -90,14 +93,14 @@ impl<'a> Bits<'a> {
 
 /// Where a block lies, so that it can be entered at any time.
 #[derive(Clone, Copy)]
-pub struct Span {
+pub struct BlockSpan {
     pub id: u64,
     id_width: u32,
     start: usize,
     end: usize,
 }
 
-impl Span {
+impl BlockSpan {
     pub fn bits(self) -> usize {
         self.end - self.start
     }
@@ -156,8 +159,8 @@ pub fn signed(field: u64) -> u64 {
 
 pub enum Next {
     Record,
-    /// It has been passed over.
-    Block(Span),
+    /// An inner block, which has been skipped.
+    Block(BlockSpan),
     End,
 }
 
@@ -175,24 +178,24 @@ impl<'a> Stream<'a> {
     }
 
     /// The blocks at the top of the file, after its magic number.
-    pub fn top_blocks(&self) -> Result<Vec<Span>> {
-        let mut top = self.enter(Span { id: u64::MAX, id_width: 2, start: 32, end: self.bytes.len() * 8 });
+    pub fn top_blocks(&self) -> Result<Vec<BlockSpan>> {
+        let mut top = self.enter(BlockSpan { id: u64::MAX, id_width: 2, start: 32, end: self.bytes.len() * 8 });
         let mut blocks = Vec::new();
         // Some tools pad the file, with zeros or a line ending.
         while top.bits.at + 64 <= top.end && top.bits.fixed(2) == ENTER_BLOCK {
-            blocks.push(top.pass_block()?);
+            blocks.push(top.skip_block()?);
         }
         Ok(blocks)
     }
 
-    pub fn enter(&self, span: Span) -> Block<'a> {
+    pub fn enter(&self, span: BlockSpan) -> Block<'a> {
         let inherited = self.info.0.get(span.id as usize).cloned().unwrap_or_default();
         let bits = Bits { bytes: self.bytes, at: span.start };
         Block { bits, base: self.base, end: span.end, id_width: span.id_width, inherited, own: Vec::new() }
     }
 
     /// Calls `each` on the records of a block, and passes over its inner blocks.
-    pub fn records(&self, span: Span, mut each: impl FnMut(&Record<'a>) -> Result<()>) -> Result<()> {
+    pub fn records(&self, span: BlockSpan, mut each: impl FnMut(&Record<'a>) -> Result<()>) -> Result<()> {
         let (mut block, mut record) = (self.enter(span), Record::default());
         loop {
             match block.next(&mut record)? {
@@ -203,7 +206,7 @@ impl<'a> Stream<'a> {
         }
     }
 
-    pub fn read_block_info(&mut self, span: Span) -> Result<()> {
+    pub fn read_block_info(&mut self, span: BlockSpan) -> Result<()> {
         let (mut block, mut record) = (self.enter(span), Record::default());
         let (mut lists, mut subject) = ([const { Vec::new() }; BLOCK_IDS], BLOCK_IDS);
         loop {
@@ -249,7 +252,7 @@ impl<'a> Block<'a> {
             match self.bits.fixed(self.id_width) {
                 END_BLOCK if self.bits.at.next_multiple_of(32) == self.end => return Ok(Next::End),
                 END_BLOCK => return Err(malformed(record.pos, "a block is not as long as it says")),
-                ENTER_BLOCK => return self.pass_block().map(Next::Block),
+                ENTER_BLOCK => return self.skip_block().map(Next::Block),
                 DEFINE_ABBREVIATION => {
                     let abbreviation = self.abbreviation()?;
                     self.own.push(abbreviation);
@@ -259,11 +262,11 @@ impl<'a> Block<'a> {
         }
     }
 
-    fn pass_block(&mut self) -> Result<Span> {
+    fn skip_block(&mut self) -> Result<BlockSpan> {
         let (pos, id, id_width) = (self.pos(), self.bits.variable(8), self.bits.variable(4));
         self.bits.align();
-        let words = self.bits.fixed(32) as usize;
-        let (start, end) = (self.bits.at, self.bits.at + 32 * words);
+        let dwords = self.bits.fixed(32) as usize;
+        let (start, end) = (self.bits.at, self.bits.at + 32 * dwords);
         if end > 8 * self.bits.bytes.len() {
             return Err(Error::at(pos, "the bitcode is cut off: the file ends inside this block"));
         }
@@ -271,7 +274,7 @@ impl<'a> Block<'a> {
             return Err(malformed(pos, "a block has an impossible header"));
         }
         self.bits.at = end;
-        Ok(Span { id, id_width: id_width as u32, start, end })
+        Ok(BlockSpan { id, id_width: id_width as u32, start, end })
     }
 
     fn abbreviation(&mut self) -> Result<Abbreviation> {
@@ -292,8 +295,14 @@ impl<'a> Block<'a> {
                 _ => None,
             },
         };
-        let fields: Option<Abbreviation> =
-            (1..=MAX_ABBREVIATION_FIELDS).contains(&count).then(|| (0..count).map(|_| field()).collect()).flatten();
+        let impossible = || malformed(pos, "an abbreviation is impossible");
+        if !(1..=MAX_ABBREVIATION_FIELDS).contains(&count) {
+            return Err(impossible());
+        }
+        let fields: Abbreviation = (0..count).map(|_| field().ok_or_else(impossible)).collect::<Result<_>>()?;
+        if self.bits.at > self.end {
+            return Err(impossible());
+        }
         let is_sound = |fields: &Abbreviation| {
             let scalars = match &fields[..] {
                 [scalars @ .., Field::Blob] => scalars,
@@ -302,9 +311,6 @@ impl<'a> Block<'a> {
             };
             !scalars.is_empty() && !scalars.iter().any(|field| matches!(field, Field::Array | Field::Blob))
         };
-        let fields = fields
-            .filter(|_| self.bits.at <= self.end)
-            .ok_or_else(|| malformed(pos, "an abbreviation is impossible"))?;
         // Zig defines one that no record could have, and never uses it.
         Ok(if is_sound(&fields) { fields } else { Abbreviation::default() })
     }
@@ -361,9 +367,9 @@ mod tests {
     fn records_after_bad_abbreviation(rest: &[(u64, u32)]) -> Result<usize> {
         let (array, char6) = ((3 << 1, 4), (4 << 1, 4));
         let definition = [(DEFINE_ABBREVIATION, 3), (5, 5), char6, array, char6, array, char6];
-        let word = definition.iter().chain(rest).rev().fold(0, |word, &(value, width)| word << width | value);
-        let (bytes, mut count) = (u64::to_le_bytes(word), 0);
-        Stream::new(&bytes, Pos(1)).records(Span { id: 8, id_width: 3, start: 0, end: 64 }, |_| {
+        let bits = definition.iter().chain(rest).rev().fold(0, |bits, &(value, width)| bits << width | value);
+        let (bytes, mut count) = (u64::to_le_bytes(bits), 0);
+        Stream::new(&bytes, Pos(1)).records(BlockSpan { id: 8, id_width: 3, start: 0, end: 64 }, |_| {
             count += 1;
             Ok(())
         })?;

@@ -4,7 +4,7 @@ use wavec_base::{Pos, Result};
 use wavec_ir::Type;
 
 use super::stream::{Record, malformed};
-use crate::translate::{FunctionType, Lowering, Ty, Unsupported};
+use crate::translate::{FunctionType, Translator, Ty, Unsupported};
 
 const COUNT: u32 = 1;
 const VOID: u32 = 2;
@@ -35,7 +35,7 @@ const TARGET_EXTENSION: u32 = 26;
 #[derive(Default)]
 pub struct TypeTable {
     types: Vec<Ty>,
-    /// The lowering does not tell `metadata` from `token`, but a call numbers its operands of this type apart.
+    /// The translator does not tell `metadata` from `token`, but a call numbers its operands of this type apart.
     metadata: Option<u64>,
     /// Of each function type, the indices of its parameters that are metadata.
     metadata_params: rustc_hash::FxHashMap<u64, Vec<usize>>,
@@ -47,8 +47,8 @@ impl TypeTable {
         self.types.get(id as usize).copied().ok_or_else(|| malformed(pos, "a type is missing"))
     }
 
-    pub fn function(&self, id: u64, lower: &Lowering, pos: Pos) -> Result<FunctionType> {
-        let function = lower.types.as_function(self.get(id, pos)?);
+    pub fn function(&self, id: u64, translator: &Translator, pos: Pos) -> Result<FunctionType> {
+        let function = translator.types.as_function(self.get(id, pos)?);
         function.cloned().ok_or_else(|| malformed(pos, "a function has a type that is not a function's"))
     }
 
@@ -56,7 +56,7 @@ impl TypeTable {
         self.metadata_params.get(&function).is_some_and(|params| params.binary_search(&param).is_ok())
     }
 
-    pub fn add(&mut self, record: &Record, lower: &mut Lowering) -> Result<()> {
+    pub fn add(&mut self, record: &Record, translator: &mut Translator) -> Result<()> {
         // Only what a typed pointer points to can lie ahead.
         let known = |id: u64| self.types.get(id as usize).copied().unwrap_or(Ty::Unsupported(Unsupported::Opaque));
         let own_id = self.types.len() as u64;
@@ -70,12 +70,12 @@ impl TypeTable {
             INTEGER => Ty::int(record.field(0)?),
             POINTER => Ty::pointer(record.field(0)?),
             TYPED_POINTER => Ty::pointer(record.optional(1)),
-            ARRAY => lower.types.array(known(record.field(1)?), record.field(0)?),
+            ARRAY => translator.types.array(known(record.field(1)?), record.field(0)?),
             VECTOR if record.optional(2) != 0 => Ty::Unsupported(Unsupported::Scalable),
             VECTOR => known(record.field(1)?).vector(record.field(0)?),
             STRUCT | NAMED_STRUCT => {
                 let fields: Vec<Ty> = record.rest(1).iter().map(|&field| known(field)).collect();
-                lower.types.structure(&fields, record.field(0)? != 0)
+                translator.types.structure(&fields, record.field(0)? != 0)
             }
             FUNCTION => {
                 let (variadic, result) = (record.field(0)? != 0, known(record.field(1)?));
@@ -84,7 +84,7 @@ impl TypeTable {
                     self.metadata_params.entry(own_id).or_default().push(index);
                 }
                 let params = record.rest(2).iter().map(|&param| known(param)).collect();
-                lower.types.function(FunctionType { result, params, variadic })
+                translator.types.function(FunctionType { result, params, variadic })
             }
             METADATA => {
                 self.metadata = Some(own_id);

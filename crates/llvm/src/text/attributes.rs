@@ -161,7 +161,7 @@ impl Parser<'_, '_> {
         }
         if let Some(group) = self.text.groups.get(&number) {
             let copied = attributes.merge(group);
-            self.lower.spend(copied)?;
+            self.translator.spend(copied)?;
         }
         Ok(())
     }

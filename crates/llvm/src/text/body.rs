@@ -5,7 +5,7 @@ use wavec_ir::Block;
 
 use super::cursor::Name;
 use super::globals::ParamNames;
-use super::instructions::opcode;
+use super::keywords::opcode;
 use super::names::Names;
 use super::{Extent, Parser};
 use crate::translate::{Incoming, Operand, Prototype, Ty};
@@ -55,7 +55,8 @@ impl<'a> Parser<'_, 'a> {
     pub(super) fn body(&mut self, prototype: &Prototype, names: &ParamNames<'a>, extent: Extent) -> Result<()> {
         let bytes = (extent.end.0 - extent.start.0) as usize;
         self.locals.names = Names::for_text(bytes);
-        for (param, &(name, pos)) in self.lower.begin(prototype, bytes / BYTES_PER_INSTRUCTION)?.into_iter().zip(names)
+        for (param, &(name, pos)) in
+            self.translator.begin(prototype, bytes / BYTES_PER_INSTRUCTION)?.into_iter().zip(names)
         {
             self.locals.define(name, Local::Value(param), pos)?;
         }
@@ -73,10 +74,10 @@ impl<'a> Parser<'_, 'a> {
             let (pos, label) = (self.cur.pos(), self.label()?);
             let block = match self.locals.names.get(label.unwrap_or(Name::Number(self.locals.next_number))) {
                 Some(Local::ForwardBlock(block, _)) => block,
-                _ => self.lower.add_block(),
+                _ => self.translator.add_block(),
             };
             self.locals.define(label, Local::Block(block), pos)?;
-            self.lower.enter(block);
+            self.translator.enter(block);
         }
     }
 
@@ -121,22 +122,24 @@ impl<'a> Parser<'_, 'a> {
             self.cur.expect(b'=')?;
         }
         let word = self.cur.peek_word();
-        let Some(opcode) = opcode(word).filter(|_| self.cur.ahead(word.len()) != b':') else {
-            return self.other_statement(name.is_some()).map(|()| false);
+        let opcode = match opcode(word) {
+            // A label may be spelt like an opcode.
+            Some(opcode) if self.cur.ahead(word.len()) != b':' => opcode,
+            _ => return self.other_statement(name.is_some()).map(|()| false),
         };
         self.cur.advance(word.len());
-        self.lower.pos = pos;
-        let first = self.lower.mark();
+        self.translator.pos = pos;
+        let first = self.translator.mark();
         let result = self.instruction(opcode)?;
         while self.cur.eat(b',') {
             self.attachment(first)?;
         }
         if result.ty != Ty::VOID {
-            if let Some(Local::ForwardValue(stand_in, used)) = self.locals.define(name, Local::Value(result), pos)? {
-                if stand_in.ty != result.ty {
-                    return Err(self.mistyped(used, result.ty, stand_in.ty));
+            if let Some(Local::ForwardValue(forward, used)) = self.locals.define(name, Local::Value(result), pos)? {
+                if forward.ty != result.ty {
+                    return Err(self.mistyped(used, result.ty, forward.ty));
                 }
-                self.lower.resolve(stand_in, result)?;
+                self.translator.resolve(forward, result)?;
             }
         } else if let Some(name) = name {
             bail!(pos, "this instruction gives no value, so it cannot be named `%{name}`");
@@ -168,7 +171,7 @@ impl<'a> Parser<'_, 'a> {
         if self.cur.sees(b"!dbg ") {
             self.cur.advance(4);
             let node = self.text.nodes.reference(&mut self.cur)?;
-            self.lower.note_line(node);
+            self.translator.set_location(node);
             return Ok(());
         }
         if self.cur.byte() != b'!' {
@@ -177,13 +180,13 @@ impl<'a> Parser<'_, 'a> {
         let name = self.cur.name()?;
         let node = self.text.nodes.reference(&mut self.cur)?;
         let Name::Text(name) = name else { return Ok(()) };
-        self.lower.attach(first..self.lower.mark(), name, node, &self.text.nodes)
+        self.translator.attach(first..self.translator.mark(), name, node, &self.text.nodes)
     }
 
     #[cold]
     fn mistyped(&self, used_at: Pos, own: Ty, used: Ty) -> Error {
         let name = self.cur.moved_to(used_at).name().map(|name| name.to_string()).unwrap_or_default();
-        let (own, used) = (self.lower.types.show(own), self.lower.types.show(used));
+        let (own, used) = (self.translator.types.show(own), self.translator.types.show(used));
         Error::at(used_at, format!("`%{name}` has type `{own}`, but is used as `{used}`"))
     }
 
@@ -197,7 +200,7 @@ impl<'a> Parser<'_, 'a> {
             Some(Local::Block(block) | Local::ForwardBlock(block, _)) => Ok(*block),
             Some(_) => bail!(pos, "`%{name}` is a value, not a block"),
             slot => {
-                let block = self.lower.add_block();
+                let block = self.translator.add_block();
                 *slot = Some(Local::ForwardBlock(block, pos));
                 self.locals.undefined += 1;
                 Ok(block)
@@ -234,10 +237,10 @@ impl<'a> Parser<'_, 'a> {
             Some(Local::Value(value) | Local::ForwardValue(value, _)) => Err(self.mistyped(pos, value.ty, ty)),
             Some(_) => bail!(pos, "`%{name}` is a block, not a value"),
             None => {
-                let stand_in = self.lower.forward(ty)?;
-                *self.locals.names.slot(name) = Some(Local::ForwardValue(stand_in, pos));
+                let forward = self.translator.forward(ty)?;
+                *self.locals.names.slot(name) = Some(Local::ForwardValue(forward, pos));
                 self.locals.undefined += 1;
-                Ok(stand_in)
+                Ok(forward)
             }
         }
     }
@@ -253,7 +256,7 @@ impl<'a> Parser<'_, 'a> {
         } else {
             None
         };
-        Ok(bits.map(|bits| self.lower.scalar(scalar, bits)))
+        Ok(bits.map(|bits| self.translator.scalar(scalar, bits)))
     }
 
     #[inline(never)]
@@ -261,10 +264,10 @@ impl<'a> Parser<'_, 'a> {
         if let Some(literal) = self.literal(ty)? {
             return Ok(literal);
         }
-        let mark = self.lower.constants.mark();
+        let checkpoint = self.translator.constants.checkpoint();
         let constant = self.constant(ty)?;
-        let value = self.lower.constant(constant);
-        self.lower.constants.release(mark);
+        let value = self.translator.constant(constant);
+        self.translator.constants.roll_back(checkpoint);
         value
     }
 
@@ -274,7 +277,7 @@ impl<'a> Parser<'_, 'a> {
         }
         match self.literal(ty)? {
             Some(literal) => Ok(Incoming::Value(literal)),
-            None => self.constant(ty).and_then(|constant| self.lower.incoming(constant)),
+            None => self.constant(ty).and_then(|constant| self.translator.incoming(constant)),
         }
     }
 }

@@ -6,7 +6,7 @@ use wavec_ir::Type;
 
 use super::Parser;
 use super::cursor::{Name, unescape};
-use super::instructions::{Opcode, opcode};
+use super::keywords::{Opcode, opcode};
 use crate::symbols::{Entry, Global, Role};
 use crate::translate::{ConstId, ConstKind, Expr, Ty, UNDEFINED_ELEMENT, float_bits};
 
@@ -20,8 +20,8 @@ pub(super) fn starts_value(word: &[u8]) -> bool {
     }
 }
 
-/// An integer of any size as `count` words, cut off above them.
-fn parse_words(token: &[u8], count: usize) -> Option<Vec<u64>> {
+/// An integer of any size as `count` limbs of 64 bits, cut off above them.
+fn parse_limbs(token: &[u8], count: usize) -> Option<Vec<u64>> {
     let (negative, radix, digits) = match token {
         [b'-', digits @ ..] => (true, 10, digits),
         [b'u', b'0', b'x', digits @ ..] => (false, 16, digits),
@@ -30,26 +30,26 @@ fn parse_words(token: &[u8], count: usize) -> Option<Vec<u64>> {
     if digits.is_empty() || digits.len() > Type::MAX_INT_BITS as usize {
         return None;
     }
-    // Only the words that are in use are multiplied, so short numbers of wide types stay cheap.
-    let mut words = Vec::new();
+    // Only the limbs that are in use are multiplied, so short numbers of wide types stay cheap.
+    let mut limbs = Vec::new();
     for &digit in digits {
         let mut carry = u128::from(char::from(digit).to_digit(radix)?);
-        for word in &mut words {
-            carry += u128::from(*word) * u128::from(radix);
-            (*word, carry) = (carry as u64, carry >> 64);
+        for limb in &mut limbs {
+            carry += u128::from(*limb) * u128::from(radix);
+            (*limb, carry) = (carry as u64, carry >> 64);
         }
-        if carry != 0 && words.len() < count {
-            words.push(carry as u64);
+        if carry != 0 && limbs.len() < count {
+            limbs.push(carry as u64);
         }
     }
     if negative {
-        words.resize(count, 0);
+        limbs.resize(count, 0);
         let mut carry = true;
-        for word in words.iter_mut() {
-            (*word, carry) = (!*word).overflowing_add(carry.into());
+        for limb in limbs.iter_mut() {
+            (*limb, carry) = (!*limb).overflowing_add(carry.into());
         }
     }
-    Some(words)
+    Some(limbs)
 }
 
 impl<'a> Parser<'_, 'a> {
@@ -66,15 +66,15 @@ impl<'a> Parser<'_, 'a> {
         if let Some(bits) = self.short_integer() {
             return Ok(ConstKind::Bits(bits));
         }
-        let Some(words) = parse_words(self.cur.peek_word(), ty.bits().div_ceil(64) as usize) else {
+        let Some(limbs) = parse_limbs(self.cur.peek_word(), ty.bits().div_ceil(64) as usize) else {
             return Err(self.cur.expected(&format!("a value of type `{ty}`")));
         };
         self.cur.word();
         if ty.bits() <= 64 {
-            return Ok(ConstKind::Bits(words.first().copied().unwrap_or(0)));
+            return Ok(ConstKind::Bits(limbs.first().copied().unwrap_or(0)));
         }
-        self.lower.spend(words.len() as u64)?;
-        Ok(ConstKind::Wide(Span::append(&mut self.lower.constants.words, words)))
+        self.translator.spend(limbs.len() as u64)?;
+        Ok(ConstKind::Wide(Span::append(&mut self.translator.constants.data, limbs)))
     }
 
     pub(super) fn float(&mut self, ty: Type) -> Result<u64> {
@@ -100,7 +100,7 @@ impl<'a> Parser<'_, 'a> {
             (Some(global), _) => Ok(global),
             (None, Name::Text(text)) if text.starts_with(b"llvm.") => {
                 let entry = Entry { name: unescape(text), defined: false, ..Entry::new(Role::Function, pos) };
-                Ok(*self.text.globals.slot(name).insert(self.lower.symbols.entries.add(entry)))
+                Ok(*self.text.globals.slot(name).insert(self.translator.symbols.entries.add(entry)))
             }
             _ => bail!(pos, "`@{name}` is used here, but is neither defined nor declared"),
         }
@@ -116,18 +116,18 @@ impl<'a> Parser<'_, 'a> {
             (b'0'..=b'9' | b'-', Some(scalar)) if scalar.is_int() => self.integer(scalar)?,
             (b'0'..=b'9' | b'-' | b'+', Some(scalar)) if scalar.is_float() => ConstKind::Bits(self.float(scalar)?),
             _ => {
-                self.lower.descend(self.cur.pos())?;
+                self.translator.descend(self.cur.pos())?;
                 let kind = self.other_constant(ty);
-                self.lower.ascend();
+                self.translator.ascend();
                 kind?
             }
         };
-        Ok(self.lower.constants.add(ty, kind))
+        Ok(self.translator.constants.add(ty, kind))
     }
 
     fn other_constant(&mut self, ty: Ty) -> Result<ConstKind> {
         if let Ty::Unsupported(_) = ty {
-            return Err(self.lower.types.no_values(ty, self.cur.pos()));
+            return Err(self.translator.types.no_values(ty, self.cur.pos()));
         }
         let start = self.cur;
         match self.cur.byte() {
@@ -145,10 +145,10 @@ impl<'a> Parser<'_, 'a> {
             b"null" if ty.scalar().is_some_and(Type::is_pointer) => ConstKind::Zero,
             b"none" if ty == Ty::Marker => ConstKind::Undef,
             b"true" | b"false" if ty == Ty::I1 => ConstKind::Bits((word == b"true").into()),
-            b"c" if self.lower.types.element(ty) == Some(Ty::I8) => {
+            b"c" if self.translator.types.element(ty) == Some(Ty::I8) => {
                 let bytes = unescape(self.cur.string()?);
                 ConstKind::Elements(Span::append(
-                    &mut self.lower.constants.words,
+                    &mut self.translator.constants.data,
                     bytes.iter().map(|&byte| byte.into()),
                 ))
             }
@@ -162,37 +162,37 @@ impl<'a> Parser<'_, 'a> {
             b"blockaddress" | b"ptrauth" => bail!(start.pos(), "`{}` is not supported", word.escape_ascii()),
             _ => match opcode(word) {
                 Some(opcode) => self.expression(opcode, Some(ty), start.pos())?.1,
-                None => return Err(start.expected(&format!("a value of type `{}`", self.lower.types.show(ty)))),
+                None => return Err(start.expected(&format!("a value of type `{}`", self.translator.types.show(ty)))),
             },
         })
     }
 
     /// A vector or array of small `i32`s, as masks and tables are. They need no tree for each member.
     fn plain_integers(&mut self, ty: Ty) -> Option<ConstKind> {
-        let (mut cur, words) = (self.cur, &mut self.lower.constants.words);
-        let (first, close) = (words.len(), if cur.byte() == b'<' { b'>' } else { b']' });
-        if self.lower.types.element(ty) != Some(Ty::I32) || !(cur.sees(b"<i32 ") || cur.sees(b"[i32 ")) {
+        let (mut cur, data) = (self.cur, &mut self.translator.constants.data);
+        let (first, close) = (data.len(), if cur.byte() == b'<' { b'>' } else { b']' });
+        if self.translator.types.element(ty) != Some(Ty::I32) || !(cur.sees(b"<i32 ") || cur.sees(b"[i32 ")) {
             return None;
         }
         cur.at += "<i32 ".len();
         loop {
-            let (word, length) = match cur.digits(0) {
+            let (element, length) = match cur.digits(0) {
                 Some((number, length)) if number <= u32::MAX.into() => (number, length),
                 None if cur.sees(b"poison") => (UNDEFINED_ELEMENT, "poison".len()),
                 _ => break,
             };
-            words.push(word);
+            data.push(element);
             cur.at += length;
             if cur.sees(b", i32 ") {
                 cur.at += ", i32 ".len();
             } else if cur.eat(close) {
                 self.cur = cur;
-                return Some(ConstKind::Dwords(Span::new(first, words.len())));
+                return Some(ConstKind::Dwords(Span::new(first, data.len())));
             } else {
                 break;
             }
         }
-        words.truncate(first);
+        data.truncate(first);
         None
     }
 
@@ -210,7 +210,7 @@ impl<'a> Parser<'_, 'a> {
         if packed {
             self.cur.expect(b'>')?;
         }
-        Ok(ConstKind::Members(Span::append(&mut self.lower.constants.operands, members)))
+        Ok(ConstKind::Members(Span::append(&mut self.translator.constants.operands, members)))
     }
 
     /// What follows the opcode of a constant expression, and its type. Only an alias leaves that to be found.
@@ -244,8 +244,8 @@ impl<'a> Parser<'_, 'a> {
             Ok(())
         })?;
         let Some(&first) = operands.first() else { bail!(pos, "this constant expression has no operands") };
-        let own = cast_to.or(ty).unwrap_or(self.lower.constants.get(first, pos)?.0);
-        self.lower.expect_type(ty.unwrap_or(own), own)?;
-        Ok((own, ConstKind::Expr(expr, Span::append(&mut self.lower.constants.operands, operands))))
+        let own = cast_to.or(ty).unwrap_or(self.translator.constants.get(first, pos)?.0);
+        self.translator.expect_type(ty.unwrap_or(own), own)?;
+        Ok((own, ConstKind::Expr(expr, Span::append(&mut self.translator.constants.operands, operands))))
     }
 }

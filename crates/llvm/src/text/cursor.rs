@@ -258,12 +258,12 @@ impl<'a> Cursor<'a> {
 
     #[inline(never)]
     fn many_digits(&self, skip: usize) -> Option<(u64, usize)> {
-        const MOST: usize = 19;
+        const MAX_DIGITS: usize = 19;
         let (mut value, mut end) = (0u64, skip);
         loop {
             let byte = self.ahead(end);
             if !byte.is_ascii_digit() {
-                return ((1..=MOST).contains(&(end - skip)) && !is_name_byte(byte)).then_some((value, end));
+                return ((1..=MAX_DIGITS).contains(&(end - skip)) && !is_name_byte(byte)).then_some((value, end));
             }
             value = value.wrapping_mul(10).wrapping_add(u64::from(byte - b'0'));
             end += 1;
@@ -369,10 +369,10 @@ impl<'a> Cursor<'a> {
 
     #[cold]
     pub fn expected(&self, what: &str) -> Error {
-        const LONGEST: usize = 40;
+        const MAX_SHOWN: usize = 40;
         let sigil = usize::from(matches!(self.byte(), b'%' | b'@' | b'!' | b'#'));
         let length = sigil + Cursor { at: self.at + sigil, ..*self }.peek_word().len();
-        let found = match self.bytes.get(self.at..self.at + length.clamp(1, LONGEST)) {
+        let found = match self.bytes.get(self.at..self.at + length.clamp(1, MAX_SHOWN)) {
             None => "the end of the file".into(),
             Some([byte]) if byte.is_ascii_control() => format!("the byte {byte:#04x}"),
             Some(token) => match String::from_utf8_lossy(token).chars().find(|each| each.is_whitespace()) {

@@ -4,11 +4,11 @@ use wavec_base::{Pos, Result, bail};
 
 use super::cursor::{Name, unescape};
 use super::index::qualify;
-use super::instructions::opcode;
+use super::keywords::opcode;
 use super::types::starts_type;
 use super::{Extent, Parser};
 use crate::symbols::{Entry, Role};
-use crate::translate::{ConstId, FunctionAttributes, Prototype, Slot, checked_align};
+use crate::translate::{ConstId, FunctionAttributes, Parameter, Prototype, checked_align};
 use crate::unit::{DeclaredFunction, DeclaredVariable};
 
 pub(super) type ParamNames<'a> = Vec<(Option<Name<'a>>, Pos)>;
@@ -61,7 +61,7 @@ impl<'a> Parser<'_, 'a> {
         let pos = self.cur.pos();
         self.cur.word();
         let (ty, kind) = self.expression(opcode, None, pos)?;
-        Ok(self.lower.constants.add(ty, kind))
+        Ok(self.translator.constants.add(ty, kind))
     }
 
     /// Stops at the body.
@@ -94,7 +94,7 @@ impl<'a> Parser<'_, 'a> {
                     Some(Name::Text(text)) => String::from_utf8_lossy(&unescape(text)).into_owned(),
                     _ => String::new(),
                 };
-                prototype.params.push(Slot { ty, attributes, name });
+                prototype.params.push(Parameter { ty, attributes, name });
             }
             Ok(())
         })?;

@@ -2,150 +2,16 @@
 
 use smallvec::SmallVec;
 use wavec_base::{Result, bail};
-use wavec_ir::{Access, Block, Flags, FloatPredicate, Hints, IntPredicate, Op, Ordering, Rmw, Space};
+use wavec_ir::{Access, Block, Flags, FloatPredicate, Hints, IntPredicate, Ordering, Space};
 
 use super::Parser;
 use super::constants::starts_value;
 use super::cursor::unescape;
+use super::keywords::{self, Opcode, opcode};
 use super::types::{address_space, starts_type};
 use crate::translate::{
-    Argument, Call, Callee, Cast, FunctionAttributes, GepFlags, Operand, Ty, checked_align, scope, space,
+    Argument, Call, Callee, FunctionAttributes, GepFlags, Operand, Ty, checked_align, scope, space,
 };
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Opcode {
-    Binary(Op),
-    Cast(Cast),
-    Negate,
-    ICmp,
-    FCmp,
-    Select,
-    Freeze,
-    Phi,
-    Gep,
-    ExtractElement,
-    InsertElement,
-    Shuffle,
-    ExtractValue,
-    InsertValue,
-    Alloca,
-    Load,
-    Store,
-    AtomicRmw,
-    CmpXchg,
-    Fence,
-    Call,
-    /// One of the words that may come before `call`.
-    MarkedCall(Flags),
-    VaArg,
-    Branch,
-    Switch,
-    Return,
-    Unreachable,
-}
-
-impl Opcode {
-    pub fn ends_block(self) -> bool {
-        matches!(self, Opcode::Branch | Opcode::Switch | Opcode::Return | Opcode::Unreachable)
-    }
-}
-
-#[inline]
-pub(super) fn opcode(word: &[u8]) -> Option<Opcode> {
-    Some(match word {
-        b"add" => Opcode::Binary(Op::Add),
-        b"sub" => Opcode::Binary(Op::Sub),
-        b"mul" => Opcode::Binary(Op::Mul),
-        b"udiv" => Opcode::Binary(Op::UDiv),
-        b"sdiv" => Opcode::Binary(Op::SDiv),
-        b"urem" => Opcode::Binary(Op::URem),
-        b"srem" => Opcode::Binary(Op::SRem),
-        b"and" => Opcode::Binary(Op::And),
-        b"or" => Opcode::Binary(Op::Or),
-        b"xor" => Opcode::Binary(Op::Xor),
-        b"shl" => Opcode::Binary(Op::Shl),
-        b"lshr" => Opcode::Binary(Op::LShr),
-        b"ashr" => Opcode::Binary(Op::AShr),
-        b"fadd" => Opcode::Binary(Op::FAdd),
-        b"fsub" => Opcode::Binary(Op::FSub),
-        b"fmul" => Opcode::Binary(Op::FMul),
-        b"fdiv" => Opcode::Binary(Op::FDiv),
-        b"frem" => Opcode::Binary(Op::FRem),
-        b"trunc" => Opcode::Cast(Cast::Trunc),
-        b"zext" => Opcode::Cast(Cast::ZExt),
-        b"sext" => Opcode::Cast(Cast::SExt),
-        b"fptoui" => Opcode::Cast(Cast::FloatToUInt),
-        b"fptosi" => Opcode::Cast(Cast::FloatToSInt),
-        b"uitofp" => Opcode::Cast(Cast::UIntToFloat),
-        b"sitofp" => Opcode::Cast(Cast::SIntToFloat),
-        b"fptrunc" => Opcode::Cast(Cast::FloatTrunc),
-        b"fpext" => Opcode::Cast(Cast::FloatExt),
-        b"ptrtoint" => Opcode::Cast(Cast::PtrToInt),
-        b"ptrtoaddr" => Opcode::Cast(Cast::PtrToAddress),
-        b"inttoptr" => Opcode::Cast(Cast::IntToPtr),
-        b"bitcast" => Opcode::Cast(Cast::Bitcast),
-        b"addrspacecast" => Opcode::Cast(Cast::AddressSpace),
-        b"fneg" => Opcode::Negate,
-        b"icmp" => Opcode::ICmp,
-        b"fcmp" => Opcode::FCmp,
-        b"select" => Opcode::Select,
-        b"freeze" => Opcode::Freeze,
-        b"phi" => Opcode::Phi,
-        b"getelementptr" => Opcode::Gep,
-        b"extractelement" => Opcode::ExtractElement,
-        b"insertelement" => Opcode::InsertElement,
-        b"shufflevector" => Opcode::Shuffle,
-        b"extractvalue" => Opcode::ExtractValue,
-        b"insertvalue" => Opcode::InsertValue,
-        b"alloca" => Opcode::Alloca,
-        b"load" => Opcode::Load,
-        b"store" => Opcode::Store,
-        b"atomicrmw" => Opcode::AtomicRmw,
-        b"cmpxchg" => Opcode::CmpXchg,
-        b"fence" => Opcode::Fence,
-        b"call" => Opcode::Call,
-        b"tail" => Opcode::MarkedCall(Flags::TAIL),
-        b"musttail" => Opcode::MarkedCall(Flags::TAIL | Flags::MUST_TAIL),
-        b"notail" => Opcode::MarkedCall(Flags::empty()),
-        b"va_arg" => Opcode::VaArg,
-        b"br" => Opcode::Branch,
-        b"switch" => Opcode::Switch,
-        b"ret" => Opcode::Return,
-        b"unreachable" => Opcode::Unreachable,
-        _ => return None,
-    })
-}
-
-const INT_PREDICATES: [&[u8]; 10] = [b"eq", b"ne", b"ugt", b"uge", b"ult", b"ule", b"sgt", b"sge", b"slt", b"sle"];
-const FLOAT_PREDICATES: [&[u8]; 16] = [
-    b"false", b"oeq", b"ogt", b"oge", b"olt", b"ole", b"one", b"ord", b"uno", b"ueq", b"ugt", b"uge", b"ult", b"ule",
-    b"une", b"true",
-];
-/// All but the first of [`Ordering::ALL`].
-const ORDERINGS: [&[u8]; 6] = [b"unordered", b"monotonic", b"acquire", b"release", b"acq_rel", b"seq_cst"];
-const ATOMIC_OPERATIONS: [&[u8]; 21] = [
-    b"xchg",
-    b"add",
-    b"sub",
-    b"and",
-    b"nand",
-    b"or",
-    b"xor",
-    b"max",
-    b"min",
-    b"umax",
-    b"umin",
-    b"fadd",
-    b"fsub",
-    b"fmax",
-    b"fmin",
-    b"fmaximum",
-    b"fminimum",
-    b"uinc_wrap",
-    b"udec_wrap",
-    b"usub_cond",
-    b"usub_sat",
-];
 
 impl Parser<'_, '_> {
     #[inline(always)]
@@ -154,68 +20,68 @@ impl Parser<'_, '_> {
         match opcode {
             Opcode::Binary(op) => {
                 let (flags, (left, right)) = (self.flags(), self.two_of_a_type()?);
-                self.lower.binary(op, flags, left, right)
+                self.translator.binary(op, flags, left, right)
             }
             Opcode::Cast(cast) => {
                 let (flags, value) = (self.flags(), self.typed_value()?);
                 self.cur.expect_word(b"to")?;
                 let ty = self.ty()?;
-                self.lower.cast(cast, flags, value, ty)
+                self.translator.cast(cast, flags, value, ty)
             }
             Opcode::Negate => {
                 let (flags, value) = (self.flags(), self.typed_value()?);
-                self.lower.negate(flags, value)
+                self.translator.negate(flags, value)
             }
             Opcode::ICmp => {
                 self.cur.eat_word(b"samesign");
                 let (predicate, (left, right)) = (self.int_predicate()?, self.two_of_a_type()?);
-                self.lower.icmp(predicate, left, right)
+                self.translator.icmp(predicate, left, right)
             }
             Opcode::FCmp => {
                 let (flags, predicate, (left, right)) = (self.flags(), self.float_predicate()?, self.two_of_a_type()?);
-                self.lower.fcmp(predicate, flags, left, right)
+                self.translator.fcmp(predicate, flags, left, right)
             }
             Opcode::Select => {
                 let (flags, condition, left, right) = (self.flags(), self.typed_value()?, self.next()?, self.next()?);
-                self.lower.select(flags, condition, left, right)
+                self.translator.select(flags, condition, left, right)
             }
-            Opcode::Freeze => self.typed_value().and_then(|value| self.lower.freeze(value)),
+            Opcode::Freeze => self.typed_value().and_then(|value| self.translator.freeze(value)),
             Opcode::Phi => self.phi(),
             Opcode::Gep => self.gep(),
             Opcode::ExtractElement => {
                 let (vector, index) = (self.typed_value()?, self.next()?);
-                self.lower.extract_element(vector, index)
+                self.translator.extract_element(vector, index)
             }
             Opcode::InsertElement => {
                 let (vector, element, index) = (self.typed_value()?, self.next()?, self.next()?);
-                self.lower.insert_element(vector, element, index)
+                self.translator.insert_element(vector, element, index)
             }
             Opcode::Shuffle => self.shuffle(),
             Opcode::ExtractValue => {
                 let (aggregate, path) = (self.typed_value()?, self.path()?);
-                self.lower.extract_value(aggregate, &path)
+                self.translator.extract_value(aggregate, &path)
             }
             Opcode::InsertValue => {
                 let (aggregate, member, path) = (self.typed_value()?, self.next()?, self.path()?);
-                self.lower.insert_value(aggregate, member, &path)
+                self.translator.insert_value(aggregate, member, &path)
             }
             Opcode::Alloca => self.alloca(),
             Opcode::Load => {
                 let (atomic, volatile) = (self.cur.eat_word(b"atomic"), self.cur.eat_word(b"volatile"));
                 let (ty, pointer) = (self.ty()?, self.next()?);
                 let access = self.access(ty, atomic, volatile)?;
-                self.lower.load(ty, pointer, access)
+                self.translator.load(ty, pointer, access)
             }
             Opcode::Store => {
                 let (atomic, volatile) = (self.cur.eat_word(b"atomic"), self.cur.eat_word(b"volatile"));
                 let (value, pointer) = (self.typed_value()?, self.next()?);
                 let access = self.access(value.ty, atomic, volatile)?;
-                self.lower.store(value, pointer, access).map(void)
+                self.translator.store(value, pointer, access).map(void)
             }
             Opcode::AtomicRmw => self.atomic_rmw(),
             Opcode::CmpXchg => self.compare_exchange(),
             Opcode::Fence => {
-                self.synchronization(Access::plain(1)).and_then(|access| self.lower.fence(access)).map(void)
+                self.synchronization(Access::plain(1)).and_then(|access| self.translator.fence(access)).map(void)
             }
             Opcode::Call => self.call(Flags::empty()),
             Opcode::MarkedCall(flags) => self.cur.expect_word(b"call").and_then(|()| self.call(flags)),
@@ -223,17 +89,17 @@ impl Parser<'_, '_> {
                 let list = self.typed_value()?;
                 self.cur.expect(b',')?;
                 let ty = self.ty()?;
-                self.lower.va_arg(list, ty)
+                self.translator.va_arg(list, ty)
             }
             Opcode::Branch => self.branch().map(void),
             Opcode::Switch => self.switch().map(void),
             Opcode::Return => {
                 let ty = self.ty()?;
                 let value = if ty == Ty::VOID { Operand::VOID } else { self.value(ty)? };
-                self.lower.ret(value).map(void)
+                self.translator.ret(value).map(void)
             }
             Opcode::Unreachable => {
-                self.lower.unreachable();
+                self.translator.unreachable();
                 Ok(Operand::VOID)
             }
         }
@@ -286,25 +152,25 @@ impl Parser<'_, '_> {
         }
     }
 
-    /// The index of the word here among `words`.
+    /// Passes a keyword that `decode` knows. `what` describes those for an error.
     #[inline(always)]
-    fn one_of(&mut self, words: &[&[u8]], what: &str) -> Result<usize> {
+    fn keyword<T>(&mut self, decode: fn(&[u8]) -> Option<T>, what: &str) -> Result<T> {
         let word = self.cur.peek_word();
-        let index = words.iter().position(|known| known.iter().eq(word)).ok_or_else(|| self.cur.expected(what))?;
+        let decoded = decode(word).ok_or_else(|| self.cur.expected(what))?;
         self.cur.advance(word.len());
-        Ok(index)
+        Ok(decoded)
     }
 
     pub(super) fn int_predicate(&mut self) -> Result<IntPredicate> {
-        Ok(IntPredicate::ALL[self.one_of(&INT_PREDICATES, "a comparison such as `eq` or `slt`")?])
+        self.keyword(keywords::int_predicate, "a comparison such as `eq` or `slt`")
     }
 
     pub(super) fn float_predicate(&mut self) -> Result<FloatPredicate> {
-        Ok(FloatPredicate::ALL[self.one_of(&FLOAT_PREDICATES, "a comparison such as `oeq` or `ult`")?])
+        self.keyword(keywords::float_predicate, "a comparison such as `oeq` or `ult`")
     }
 
     fn ordering(&mut self) -> Result<Ordering> {
-        Ok(Ordering::ALL[1 + self.one_of(&ORDERINGS, "an ordering such as `monotonic`")?])
+        self.keyword(keywords::ordering, "an ordering such as `monotonic`")
     }
 
     fn phi(&mut self) -> Result<Operand> {
@@ -316,10 +182,10 @@ impl Parser<'_, '_> {
             self.cur.expect(b',')?;
             let block = self.block()?;
             self.cur.expect(b']')?;
-            self.lower.add_incoming(block, value);
+            self.translator.add_incoming(block, value);
             more = self.more();
         }
-        self.lower.phi(ty, flags)
+        self.translator.phi(ty, flags)
     }
 
     pub(super) fn gep_flags(&mut self) -> Result<GepFlags> {
@@ -341,16 +207,16 @@ impl Parser<'_, '_> {
         while self.more() {
             indices.push(self.typed_value()?);
         }
-        self.lower.gep(source, flags, base, &indices)
+        self.translator.gep(source, flags, base, &indices)
     }
 
     fn shuffle(&mut self) -> Result<Operand> {
         let (left, right) = (self.typed_value()?, self.next()?);
         self.cur.expect(b',')?;
-        let mark = self.lower.constants.mark();
+        let checkpoint = self.translator.constants.checkpoint();
         let mask = self.typed_constant()?;
-        let shuffled = self.lower.shuffle(left, right, mask);
-        self.lower.constants.release(mark);
+        let shuffled = self.translator.shuffle(left, right, mask);
+        self.translator.constants.roll_back(checkpoint);
         shuffled
     }
 
@@ -375,7 +241,7 @@ impl Parser<'_, '_> {
                 count = Some(self.typed_value()?);
             }
         }
-        self.lower.alloca(ty, count, align, stack)
+        self.translator.alloca(ty, count, align, stack)
     }
 
     /// A scope, if one is given, and an ordering.
@@ -392,7 +258,7 @@ impl Parser<'_, '_> {
     /// What follows the operands of a load, a store or an `atomicrmw`.
     #[inline(always)]
     fn access(&mut self, ty: Ty, atomic: bool, volatile: bool) -> Result<Access> {
-        let access = self.lower.plain_access(ty, None)?;
+        let access = self.translator.plain_access(ty, None)?;
         let access = if atomic { self.synchronization(access)? } else { access };
         self.aligned(access, volatile)
     }
@@ -410,10 +276,10 @@ impl Parser<'_, '_> {
 
     fn atomic_rmw(&mut self) -> Result<Operand> {
         let volatile = self.cur.eat_word(b"volatile");
-        let rmw = Rmw::ALL[self.one_of(&ATOMIC_OPERATIONS, "an atomic operation such as `add`")?];
+        let rmw = self.keyword(keywords::atomic_operation, "an atomic operation such as `add`")?;
         let (pointer, value) = (self.typed_value()?, self.next()?);
         let access = self.access(value.ty, true, volatile)?;
-        self.lower.atomic_rmw(pointer, value, Access { rmw, ..access })
+        self.translator.atomic_rmw(pointer, value, Access { rmw, ..access })
     }
 
     fn compare_exchange(&mut self) -> Result<Operand> {
@@ -421,9 +287,9 @@ impl Parser<'_, '_> {
         let volatile = self.cur.eat_word(b"volatile");
         let operands = [self.typed_value()?, self.next()?, self.next()?];
         let (access, failure) =
-            (self.synchronization(self.lower.plain_access(operands[1].ty, None)?)?, self.ordering()?);
+            (self.synchronization(self.translator.plain_access(operands[1].ty, None)?)?, self.ordering()?);
         let access = self.aligned(access, volatile)?;
-        self.lower.compare_exchange(operands, access, failure)
+        self.translator.compare_exchange(operands, access, failure)
     }
 
     fn target(&mut self) -> Result<Block> {
@@ -434,10 +300,10 @@ impl Parser<'_, '_> {
 
     fn branch(&mut self) -> Result<()> {
         if self.cur.eat_word(b"label") {
-            return self.block().and_then(|target| self.lower.jump(target));
+            return self.block().and_then(|target| self.translator.jump(target));
         }
         let (condition, if_true, if_false) = (self.typed_value()?, self.target()?, self.target()?);
-        self.lower.branch(condition, if_true, if_false)
+        self.translator.branch(condition, if_true, if_false)
     }
 
     fn switch(&mut self) -> Result<()> {
@@ -447,7 +313,7 @@ impl Parser<'_, '_> {
         while !self.cur.eat(b']') {
             cases.push((self.typed_value()?, self.target()?));
         }
-        self.lower.switch(value, default, &cases)
+        self.translator.switch(value, default, &cases)
     }
 
     fn call(&mut self, marks: Flags) -> Result<Operand> {
@@ -456,7 +322,7 @@ impl Parser<'_, '_> {
         let result_attributes = self.param_attributes(|word| word == b"addrspace" || starts_type(word))?;
         let code_space = if self.cur.eat_word(b"addrspace") { address_space(&mut self.cur)? } else { 0 };
         let ty = self.ty()?;
-        let function_type = self.lower.types.as_function(ty).cloned();
+        let function_type = self.translator.types.as_function(ty).cloned();
         let result = function_type.as_ref().map_or(ty, |function| function.result);
         let callee = self.callee(Ty::pointer(code_space))?;
         self.cur.expect(b'(')?;
@@ -475,12 +341,12 @@ impl Parser<'_, '_> {
         self.skip_call_attributes()?;
         if self.cur.eat(b'[') {
             self.list(b']', |parser| {
-                parser.lower.check_bundle(&callee, parser.cur.string()?)?;
+                parser.translator.check_bundle(&callee, parser.cur.string()?)?;
                 parser.cur.skip()
             })?;
         }
         let metadata = metadata.map(|node| (node, &self.text.nodes as _));
-        self.lower.call(Call {
+        self.translator.call(Call {
             callee,
             convention,
             flags,

@@ -7,6 +7,7 @@ mod cursor;
 mod globals;
 mod index;
 mod instructions;
+mod keywords;
 mod metadata;
 mod names;
 mod types;
@@ -15,7 +16,7 @@ use rustc_hash::FxHashMap;
 use wavec_base::{Pos, Result};
 
 use crate::symbols::Global;
-use crate::translate::{ConstId, FunctionAttributes, Lowering, Ty};
+use crate::translate::{ConstId, FunctionAttributes, Translator, Ty};
 use crate::unit::{DeclaredFunction, DeclaredVariable, Metadata, Node, Unit};
 use cursor::Cursor;
 use names::Names;
@@ -55,14 +56,17 @@ pub struct Text<'a> {
 struct Parser<'p, 'a> {
     cur: Cursor<'a>,
     text: &'p mut Text<'a>,
-    lower: &'p mut Lowering<'a>,
+    translator: &'p mut Translator<'a>,
     locals: body::Locals<'a>,
 }
 
 impl<'a> Text<'a> {
-    fn parser<'p>(&'p mut self, index: u32, lower: &'p mut Lowering<'a>) -> (Parser<'p, 'a>, Extent) {
+    fn parser<'p>(&'p mut self, index: u32, translator: &'p mut Translator<'a>) -> (Parser<'p, 'a>, Extent) {
         let extent = self.extents[index as usize];
-        (Parser { cur: self.start.moved_to(extent.start), text: self, lower, locals: body::Locals::default() }, extent)
+        (
+            Parser { cur: self.start.moved_to(extent.start), text: self, translator, locals: body::Locals::default() },
+            extent,
+        )
     }
 }
 
@@ -79,38 +83,41 @@ impl<'a> Unit<'a> for Text<'a> {
         &self.nodes
     }
 
-    fn variable(&mut self, index: u32, lower: &mut Lowering<'a>) -> Result<DeclaredVariable> {
-        let (mut parser, extent) = self.parser(index, lower);
+    fn variable(&mut self, index: u32, translator: &mut Translator<'a>) -> Result<DeclaredVariable> {
+        let (mut parser, extent) = self.parser(index, translator);
         parser.variable(extent)
     }
 
-    fn alias(&mut self, index: u32, lower: &mut Lowering<'a>) -> Result<ConstId> {
-        self.parser(index, lower).0.alias()
+    fn alias(&mut self, index: u32, translator: &mut Translator<'a>) -> Result<ConstId> {
+        self.parser(index, translator).0.alias()
     }
 
-    fn header(&mut self, index: u32, lower: &mut Lowering<'a>) -> Result<DeclaredFunction> {
-        let (mut parser, extent) = self.parser(index, lower);
+    fn header(&mut self, index: u32, translator: &mut Translator<'a>) -> Result<DeclaredFunction> {
+        let (mut parser, extent) = self.parser(index, translator);
         Ok(parser.header(extent)?.0)
     }
 
-    fn function(&mut self, index: u32, lower: &mut Lowering<'a>) -> Result<DeclaredFunction> {
-        let (mut parser, extent) = self.parser(index, lower);
+    fn function(&mut self, index: u32, translator: &mut Translator<'a>) -> Result<DeclaredFunction> {
+        let (mut parser, extent) = self.parser(index, translator);
         let (declared, names) = parser.header(extent)?;
         parser.body(&declared.prototype, &names, extent)?;
         Ok(declared)
     }
 
-    fn first_constant(&mut self, node: Node, lower: &mut Lowering<'a>) -> Result<Option<ConstId>> {
+    fn first_constant(&mut self, node: Node, translator: &mut Translator<'a>) -> Result<Option<ConstId>> {
         let mut cur = self.start.moved_to(Pos(node.0));
         if !(cur.eat(b'!') && cur.eat(b'{')) || matches!(cur.byte(), b'!' | b'}') || cur.peek_word() == b"null" {
             return Ok(None);
         }
-        Parser { cur, text: self, lower, locals: body::Locals::default() }.typed_constant().map(Some)
+        Parser { cur, text: self, translator, locals: body::Locals::default() }.typed_constant().map(Some)
     }
 
     fn value_name(&self, pos: Pos) -> Option<String> {
         let mut cursor = self.start.moved_to(pos);
-        (cursor.byte() == b'%').then(|| cursor.name().ok().map(|name| format!("%{name}")))?
+        if cursor.byte() != b'%' {
+            return None;
+        }
+        cursor.name().ok().map(|name| format!("%{name}"))
     }
 }
 

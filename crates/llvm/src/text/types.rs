@@ -70,13 +70,16 @@ fn usual_element(text: &[u8; 16]) -> Option<(Type, usize)> {
 fn usual_type(window: &Window) -> Option<(Type, usize)> {
     let digit = |byte: u8| u32::from(byte - b'0');
     let (mut ty, mut length) = if window[0] == b'<' {
-        let (lanes, start) = match *window {
+        let (count, start) = match *window {
             [_, ones @ b'2'..=b'9', b' ', b'x', b' ', ..] => (digit(ones), 5),
             [_, tens @ b'1'..=b'9', ones @ b'0'..=b'9', b' ', b'x', b' ', ..] => (10 * digit(tens) + digit(ones), 6),
             _ => return None,
         };
         let (element, length) = usual_element(window[start..].first_chunk()?)?;
-        (window[start + length] == b'>').then_some((element.vector(lanes), start + length + 1))?
+        if window[start + length] != b'>' {
+            return None;
+        }
+        (element.vector(count), start + length + 1)
     } else {
         usual_element(window.first_chunk()?)?
     };
@@ -127,9 +130,9 @@ impl Parser<'_, '_> {
                 return Ok(Ty::pointer(if cur.eat_word(b"addrspace") { address_space(cur)? } else { 0 }));
             }
             b'<' | b'[' | b'{' | b'%' => {
-                self.lower.descend(cur.pos())?;
+                self.translator.descend(cur.pos())?;
                 let ty = self.compound_type();
-                self.lower.ascend();
+                self.translator.ascend();
                 return ty;
             }
             _ => {}
@@ -155,15 +158,15 @@ impl Parser<'_, '_> {
                 self.repeated_type()?;
                 Ty::Unsupported(Unsupported::Scalable)
             } else {
-                let (lanes, element) = self.repeated_type()?;
-                element.vector(lanes)
+                let (count, element) = self.repeated_type()?;
+                element.vector(count)
             };
             self.cur.expect(b'>')?;
             Ok(ty)
         } else if self.cur.eat(b'[') {
             let (count, element) = self.repeated_type()?;
             self.cur.expect(b']')?;
-            Ok(self.lower.types.array(element, count))
+            Ok(self.translator.types.array(element, count))
         } else if self.cur.byte() == b'{' {
             self.struct_type(false)
         } else {
@@ -181,7 +184,7 @@ impl Parser<'_, '_> {
         self.cur.expect(b'{')?;
         let mut fields = SmallVec::<[Ty; 8]>::new();
         self.list(b'}', |parser| parser.ty().map(|field| fields.push(field)))?;
-        Ok(self.lower.types.structure(&fields, packed))
+        Ok(self.translator.types.structure(&fields, packed))
     }
 
     fn named_type(&mut self) -> Result<Ty> {
@@ -211,10 +214,10 @@ impl Parser<'_, '_> {
                 ty = Ty::pointer(address_space(&mut self.cur)?);
                 self.cur.expect(b'*')?;
             } else if self.cur.eat(b'(') {
-                self.lower.descend(self.cur.pos())?;
+                self.translator.descend(self.cur.pos())?;
                 let function = self.function_type(ty);
-                self.lower.ascend();
-                ty = self.lower.types.function(function?);
+                self.translator.ascend();
+                ty = self.translator.types.function(function?);
             } else {
                 return Ok(ty);
             }

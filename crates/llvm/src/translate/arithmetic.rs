@@ -3,7 +3,7 @@
 use wavec_base::{Result, bail};
 use wavec_ir::{Flags, FloatPredicate, Inst, IntPredicate, Op, Type, Value};
 
-use super::{Lowering, Operand, Ty};
+use super::{Operand, Translator, Ty};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Cast {
@@ -24,23 +24,24 @@ pub enum Cast {
 }
 
 impl Cast {
-    /// With LLVM's names, in the order of their numbers in bitcode.
-    pub const ALL: [(Cast, &str); 14] = [
-        (Cast::Trunc, "trunc"),
-        (Cast::ZExt, "zext"),
-        (Cast::SExt, "sext"),
-        (Cast::FloatToUInt, "fptoui"),
-        (Cast::FloatToSInt, "fptosi"),
-        (Cast::UIntToFloat, "uitofp"),
-        (Cast::SIntToFloat, "sitofp"),
-        (Cast::FloatTrunc, "fptrunc"),
-        (Cast::FloatExt, "fpext"),
-        (Cast::PtrToInt, "ptrtoint"),
-        (Cast::IntToPtr, "inttoptr"),
-        (Cast::Bitcast, "bitcast"),
-        (Cast::AddressSpace, "addrspacecast"),
-        (Cast::PtrToAddress, "ptrtoaddr"),
-    ];
+    fn name(self) -> &'static str {
+        match self {
+            Cast::Trunc => "trunc",
+            Cast::ZExt => "zext",
+            Cast::SExt => "sext",
+            Cast::FloatToUInt => "fptoui",
+            Cast::FloatToSInt => "fptosi",
+            Cast::UIntToFloat => "uitofp",
+            Cast::SIntToFloat => "sitofp",
+            Cast::FloatTrunc => "fptrunc",
+            Cast::FloatExt => "fpext",
+            Cast::PtrToInt => "ptrtoint",
+            Cast::IntToPtr => "inttoptr",
+            Cast::Bitcast => "bitcast",
+            Cast::AddressSpace => "addrspacecast",
+            Cast::PtrToAddress => "ptrtoaddr",
+        }
+    }
 
     fn converts(self, from: Type, to: Type) -> bool {
         let (from_bits, to_bits) = (from.element_bits(), to.element_bits());
@@ -72,7 +73,7 @@ fn meaningful_flags(op: Op) -> Flags {
     }
 }
 
-impl Lowering<'_> {
+impl Translator<'_> {
     #[inline]
     pub fn binary(&mut self, op: Op, flags: Flags, left: Operand, right: Operand) -> Result<Operand> {
         let is_float = matches!(op, Op::FAdd | Op::FSub | Op::FMul | Op::FDiv | Op::FRem);
@@ -122,7 +123,7 @@ impl Lowering<'_> {
             types.filter(|&(from, to)| cast.converts(from, to) && (cast == Cast::Bitcast || same_shape()))
         else {
             let (from, to) = (self.types.show(operand.ty), self.types.show(result));
-            bail!(self.pos, "`{}` cannot convert `{from}` to `{to}`", Cast::ALL[cast as usize].1);
+            bail!(self.pos, "`{}` cannot convert `{from}` to `{to}`", cast.name());
         };
         let value = operand.value();
         let as_integer = |pointer: Type| pointer.with_element(Type::int(pointer.element_bits()));

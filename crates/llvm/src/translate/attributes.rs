@@ -8,7 +8,7 @@ use wavec_ir::{
 };
 
 use super::calls::FLAT_POINTER;
-use super::{Lowering, Ty};
+use super::{Translator, Ty};
 use crate::unit::{Item, Metadata, Node};
 use crate::{limits, opencl};
 
@@ -41,7 +41,7 @@ pub struct ParamAttributes {
 
 /// A parameter or a result.
 #[derive(Clone, Debug, Default)]
-pub struct Slot {
+pub struct Parameter {
     pub ty: Ty,
     pub attributes: ParamAttributes,
     pub name: String,
@@ -50,8 +50,8 @@ pub struct Slot {
 #[derive(Clone, Debug, Default)]
 pub struct Prototype {
     pub convention: Convention,
-    pub result: Slot,
-    pub params: Vec<Slot>,
+    pub result: Parameter,
+    pub params: Vec<Parameter>,
     pub variadic: bool,
 }
 
@@ -157,7 +157,7 @@ impl FunctionAttributes {
     }
 }
 
-impl Lowering<'_> {
+impl Translator<'_> {
     /// A variadic function gets one more parameter: a flat pointer to the other arguments.
     pub fn signature(&mut self, prototype: Prototype) -> Result<SignatureId> {
         let Prototype { convention, result, mut params, variadic } = prototype;
@@ -165,7 +165,7 @@ impl Lowering<'_> {
             if convention.is_entry() {
                 bail!(self.pos, "a kernel or shader cannot be variadic");
             }
-            params.push(Slot { ty: Ty::Leaf(FLAT_POINTER), ..Slot::default() });
+            params.push(Parameter { ty: Ty::Leaf(FLAT_POINTER), ..Parameter::default() });
         }
         if convention == Convention::Kernel && result.ty != Ty::VOID {
             bail!(self.pos, "a kernel must return `void`, not `{}`", self.types.show(result.ty));
@@ -184,8 +184,8 @@ impl Lowering<'_> {
         *self.signatures.entry(signature).or_insert_with_key(|new| self.module.signatures.add(new.clone()))
     }
 
-    fn param(&mut self, slot: Slot, param: u32, parts: &mut Vec<Part>) -> Result<Param> {
-        let Slot { ty, name, attributes: ParamAttributes { mut flags, pointee, align } } = slot;
+    fn param(&mut self, slot: Parameter, param: u32, parts: &mut Vec<Part>) -> Result<Param> {
+        let Parameter { ty, name, attributes: ParamAttributes { mut flags, pointee, align } } = slot;
         let layout: Layout = self.types.layout(ty, self.pos)?;
         let pointee_type = pointee.and_then(|pointee| pointee.scalar());
         let pointee = pointee.map(|pointee| self.types.layout(pointee, self.pos)).transpose()?;

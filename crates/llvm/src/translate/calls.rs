@@ -4,7 +4,7 @@ use wavec_base::{Result, bail};
 use wavec_ir::{Access, Assembly, Convention, Flags, Inst, Op, ParamFlags, Space, Type, Value};
 
 use super::values::Values;
-use super::{FunctionType, Lowering, Operand, ParamAttributes, Prototype, Slot, Ty};
+use super::{FunctionType, Operand, ParamAttributes, Parameter, Prototype, Translator, Ty};
 use crate::symbols::{Global, Role};
 use crate::unit::{Metadata, Node};
 
@@ -38,7 +38,7 @@ pub struct Call<'c> {
     pub metadata: Option<(Node, &'c dyn Metadata)>,
 }
 
-impl Lowering<'_> {
+impl Translator<'_> {
     pub fn call(&mut self, call: Call) -> Result<Operand> {
         let mut fixed = call.args.len();
         if let Some(function) = &call.function_type {
@@ -55,7 +55,7 @@ impl Lowering<'_> {
                 return self.intrinsic(global, &call);
             }
             Callee::Global(global) => {
-                let entry = &self.symbols.entries[self.symbols.meaning(global)?.0];
+                let entry = &self.symbols.entries[self.symbols.resolve(global)?.0];
                 if entry.role != Role::Function {
                     let what = if entry.role == Role::EntryPoint { "a kernel or shader" } else { "a variable" };
                     bail!(self.pos, "`@{}` is {what}, and cannot be called", entry.display_name());
@@ -80,7 +80,7 @@ impl Lowering<'_> {
         }
 
         let variadic = call.function_type.is_some_and(|function| function.variadic);
-        let slot = |ty, attributes| Slot { ty, attributes, name: String::new() };
+        let slot = |ty, attributes| Parameter { ty, attributes, name: String::new() };
         let signature = self.signature(Prototype {
             convention: call.convention,
             result: slot(call.result, call.result_attributes),
@@ -126,15 +126,17 @@ impl Lowering<'_> {
 
     pub(super) fn results(&mut self, producer: Value, ty: Ty) -> Result<Operand> {
         let mut index = 0..;
-        self.of_leaves(ty, |lower, leaf, _| {
-            Ok(lower.emit(Inst::new(Op::Result, leaf).with_result_index(index.next().unwrap_or_default()), &[producer]))
+        self.of_leaves(ty, |translator, leaf, _| {
+            Ok(translator
+                .emit(Inst::new(Op::Result, leaf).with_result_index(index.next().unwrap_or_default()), &[producer]))
         })
     }
 
     /// Stores the variadic arguments of a call, and gives a flat pointer to them.
     fn variadic_buffer(&mut self, args: &[Argument]) -> Result<Value> {
         let in_memory = |arg: &Argument| {
-            arg.attributes.pointee.filter(|_| arg.attributes.flags.intersects(ParamFlags::BY_VAL | ParamFlags::BY_REF))
+            let is_copied = arg.attributes.flags.intersects(ParamFlags::BY_VAL | ParamFlags::BY_REF);
+            if is_copied { arg.attributes.pointee } else { None }
         };
         let mut places = Vec::with_capacity(args.len());
         let mut end = 0u64;

@@ -7,11 +7,12 @@ use wavec_base::{Error, IdVec, Pos, Result, Span, bail, define_id};
 use wavec_ir::{Flags, FloatPredicate, Inst, IntPredicate, Op, Space, Type, Value};
 
 use super::values::Values;
-use super::{Cast, GepFlags, Incoming, Lowering, Operand, Ty};
+use super::{Cast, GepFlags, Incoming, Operand, Translator, Ty};
 use crate::symbols::{Global, Role};
 
 define_id!(pub struct ConstId, "c");
 
+/// An undefined `i32`. Shuffle masks are the commonest constants, so they are kept as bare numbers, not as trees.
 pub const UNDEFINED_ELEMENT: u64 = 1 << 32;
 
 #[derive(Clone, Copy, Debug)]
@@ -32,13 +33,13 @@ pub enum Expr {
 pub enum ConstKind {
     Undef,
     Zero,
-    /// An integer or float, in every lane. Past 64 bits it is sign-extended.
+    /// An integer or float, in every element. Past 64 bits it is sign-extended.
     Bits(u64),
-    /// An integer's [`Constants::words`], from the lowest, in every lane. Missing ones are zero.
+    /// An integer's [`Constants::data`], from the lowest, in every element. Missing ones are zero.
     Wide(Span),
-    /// The elements of an array or vector, one of [`Constants::words`] each.
+    /// The elements of an array or vector, one of [`Constants::data`] each.
     Elements(Span),
-    /// As `Elements`, of `i32`s, where a word may be [`UNDEFINED_ELEMENT`].
+    /// As `Elements`, of `i32`s, where any may be [`UNDEFINED_ELEMENT`].
     Dwords(Span),
     /// The members of an aggregate or vector, in [`Constants::operands`].
     Members(Span),
@@ -49,11 +50,20 @@ pub enum ConstKind {
     Unsupported(&'static str),
 }
 
+/// The sizes of the tables of [`Constants`] at one moment.
+#[derive(Clone, Copy)]
+pub struct Checkpoint {
+    nodes: usize,
+    operands: usize,
+    data: usize,
+}
+
 #[derive(Default)]
 pub struct Constants {
     nodes: IdVec<ConstId, (Ty, ConstKind)>,
     pub operands: Vec<ConstId>,
-    pub words: Vec<u64>,
+    /// The 64-bit limbs of wide integers, and the elements of plain arrays and vectors.
+    pub data: Vec<u64>,
 }
 
 impl Constants {
@@ -69,39 +79,39 @@ impl Constants {
         self.nodes.get(id.index()).copied().ok_or_else(|| Error::at(pos, "a constant refers to one that is missing"))
     }
 
-    /// Where [`Constants::release`] goes back to.
-    pub fn mark(&self) -> [usize; 3] {
-        [self.nodes.len(), self.operands.len(), self.words.len()]
+    pub fn checkpoint(&self) -> Checkpoint {
+        Checkpoint { nodes: self.nodes.len(), operands: self.operands.len(), data: self.data.len() }
     }
 
-    pub fn release(&mut self, [nodes, operands, words]: [usize; 3]) {
+    /// Frees the constants that were added since the checkpoint.
+    pub fn roll_back(&mut self, Checkpoint { nodes, operands, data }: Checkpoint) {
         self.nodes.truncate(nodes);
         self.operands.truncate(operands);
-        self.words.truncate(words);
+        self.data.truncate(data);
     }
 
-    /// The lanes of a shuffle's mask, with [`UNDEFINED_ELEMENT`] for those that pick none.
-    pub(super) fn mask(&self, vector: ConstId, lanes: usize, pos: Pos) -> Result<SmallVec<[u64; 32]>> {
-        let lane = |kind| match kind {
+    /// The elements of a shuffle's mask, with [`UNDEFINED_ELEMENT`] for those that pick none.
+    pub(super) fn mask(&self, vector: ConstId, count: usize, pos: Pos) -> Result<SmallVec<[u64; 32]>> {
+        let index = |kind| match kind {
             ConstKind::Undef => Ok(UNDEFINED_ELEMENT),
             ConstKind::Zero => Ok(0),
             ConstKind::Bits(bits) => Ok(bits & Type::I32.mask()),
-            _ => bail!(pos, "expected a vector of {lanes} constant integers"),
+            _ => bail!(pos, "expected a vector of {count} constant integers"),
         };
         match self.get(vector, pos)?.1 {
-            ConstKind::Elements(words) | ConstKind::Dwords(words) if words.len() == lanes => {
-                Ok(SmallVec::from_slice(&self.words[words.range()]))
+            ConstKind::Elements(data) | ConstKind::Dwords(data) if data.len() == count => {
+                Ok(SmallVec::from_slice(&self.data[data.range()]))
             }
-            ConstKind::Members(members) if members.len() == lanes => {
-                self.operands[members.range()].iter().map(|&member| lane(self.get(member, pos)?.1)).collect()
+            ConstKind::Members(members) if members.len() == count => {
+                self.operands[members.range()].iter().map(|&member| index(self.get(member, pos)?.1)).collect()
             }
-            ConstKind::Splat(element) => Ok(SmallVec::from_elem(lane(self.get(element, pos)?.1)?, lanes)),
-            kind => Ok(SmallVec::from_elem(lane(kind)?, lanes)),
+            ConstKind::Splat(element) => Ok(SmallVec::from_elem(index(self.get(element, pos)?.1)?, count)),
+            kind => Ok(SmallVec::from_elem(index(kind)?, count)),
         }
     }
 }
 
-impl Lowering<'_> {
+impl Translator<'_> {
     /// Computes a constant in the current block.
     #[inline]
     pub fn constant(&mut self, id: ConstId) -> Result<Operand> {
@@ -109,7 +119,7 @@ impl Lowering<'_> {
             (Ty::Leaf(ty), ConstKind::Bits(bits)) if (1..=64).contains(&ty.bits()) && !ty.is_vector() => {
                 Ok(self.scalar(ty, bits))
             }
-            (ty, kind) => self.nested(self.pos, |lower| lower.compound_constant(ty, kind)),
+            (ty, kind) => self.nested(self.pos, |translator| translator.compound_constant(ty, kind)),
         }
     }
 
@@ -127,19 +137,19 @@ impl Lowering<'_> {
 
     fn compound_constant(&mut self, ty: Ty, kind: ConstKind) -> Result<Operand> {
         self.spend(1)?;
-        let leaf = |lower: &Self| ty.leaf().ok_or_else(|| lower.types.no_values(ty, lower.pos));
+        let leaf = |translator: &Self| ty.leaf().ok_or_else(|| translator.types.no_values(ty, translator.pos));
         let result = match kind {
             ConstKind::Undef => return self.undefined(ty),
             ConstKind::Zero => return self.zero(ty),
             ConstKind::Bits(bits) => Operand::leaf(ty, self.number(leaf(self)?, bits)?),
-            ConstKind::Wide(words) => Operand::leaf(ty, self.wide_integer(leaf(self)?, words)?),
-            ConstKind::Elements(words) | ConstKind::Dwords(words) => {
-                let element = self.plain_element(ty, words.len())?;
-                let part = |index| match (kind, self.constants.words[index]) {
+            ConstKind::Wide(data) => Operand::leaf(ty, self.wide_integer(leaf(self)?, data)?),
+            ConstKind::Elements(data) | ConstKind::Dwords(data) => {
+                let element = self.plain_element(ty, data.len())?;
+                let part = |index| match (kind, self.constants.data[index]) {
                     (ConstKind::Dwords(_), UNDEFINED_ELEMENT) => self.floating(Inst::new(Op::Undef, element)),
                     (_, bits) => self.small_constant(element, bits),
                 };
-                let parts: Values = words.range().map(part).collect();
+                let parts: Values = data.range().map(part).collect();
                 self.assemble(ty, &parts)
             }
             ConstKind::Members(members) => {
@@ -181,7 +191,7 @@ impl Lowering<'_> {
         self.types.element(ty).or_else(field).unwrap_or(Ty::VOID)
     }
 
-    /// The element of an array or vector of `count` scalars that each fit in a word.
+    /// The element of an array or vector of `count` scalars that each fit in 64 bits.
     pub(super) fn plain_element(&mut self, ty: Ty, count: usize) -> Result<Type> {
         self.expect_members(ty, count)?;
         let element = self.types.element(ty).and_then(Ty::scalar).filter(|element| element.bits() <= 64);
@@ -195,15 +205,15 @@ impl Lowering<'_> {
         }
     }
 
-    fn wide_integer(&mut self, ty: Type, words: Span) -> Result<Value> {
+    fn wide_integer(&mut self, ty: Type, data: Span) -> Result<Value> {
         if !ty.is_int() {
             return Err(self.wrong_type("an integer", Ty::Leaf(ty)));
         }
         let count = ty.element_bits().div_ceil(64);
         self.spend(count.into())?;
-        let word = |lower: &Self, index: u32| lower.constants.words[words.range()].get(index as usize).copied();
+        let limb = |translator: &Self, index: u32| translator.constants.data[data.range()].get(index as usize).copied();
         let pieces: Values =
-            (0..count).map(|index| self.small_constant(Type::I64, word(self, index).unwrap_or(0))).collect();
+            (0..count).map(|index| self.small_constant(Type::I64, limb(self, index).unwrap_or(0))).collect();
         let joined = self.join(Type::I64.vector(count), &pieces);
         let bits = self.convert(Op::Bitcast, Type::int(64 * count), joined);
         let scalar = self.resize(Op::ZExt, ty.element(), bits);
@@ -212,7 +222,7 @@ impl Lowering<'_> {
 
     /// What a global stands for, once it is checked that a pointer of type `ty` can name it.
     pub(super) fn addressed(&self, global: Global, ty: Ty) -> Result<(Global, i64)> {
-        let (meant, offset) = self.symbols.meaning(global)?;
+        let (meant, offset) = self.symbols.resolve(global)?;
         let entry = &self.symbols.entries[meant];
         if entry.is_intrinsic() || entry.role == Role::List {
             bail!(self.pos, "`@{}` has no address", entry.display_name());

@@ -3,7 +3,7 @@
 use wavec_base::{Pos, Result, Span, bail};
 use wavec_ir::{Block, Flags, IntPredicate, Op, Type, Value};
 
-use super::{ConstId, Lowering, Operand, Ty};
+use super::{ConstId, Operand, Translator, Ty};
 
 /// What a phi takes from one predecessor. A constant is computed there, once that block has been read.
 #[derive(Clone, Copy, Debug)]
@@ -31,7 +31,7 @@ struct CaseRange {
 /// So few ranges are tested one after another.
 const SHORT_CHAIN: usize = 3;
 
-impl Lowering<'_> {
+impl Translator<'_> {
     pub fn add_block(&mut self) -> Block {
         let block = self.func.add_block();
         self.body.origins.push(block);
@@ -44,7 +44,7 @@ impl Lowering<'_> {
         self.block = block;
     }
 
-    /// Adds an operand to the phi that [`Lowering::phi`] makes next.
+    /// Adds an operand to the phi that [`Translator::phi`] makes next.
     pub fn add_incoming(&mut self, from: Block, value: Incoming) {
         self.body.incoming.push((from, value));
     }
@@ -57,7 +57,8 @@ impl Lowering<'_> {
             bail!(self.pos, "the entry block cannot have a phi");
         }
         self.types.layout(ty, self.pos)?;
-        let result = self.of_leaves(ty, |lower, leaf, _| Ok(lower.flagged(Op::Phi, leaf, flags & Flags::FAST, &[])))?;
+        let result =
+            self.of_leaves(ty, |translator, leaf, _| Ok(translator.flagged(Op::Phi, leaf, flags & Flags::FAST, &[])))?;
         let first = self.body.phis.last().map_or(0, |phi| phi.incoming.end as usize);
         let incoming = Span::new(first, self.body.incoming.len());
         self.body.phis.push(Phi { block: self.block, result, incoming, pos: self.pos });
@@ -127,8 +128,8 @@ impl Lowering<'_> {
             }
         }
         ranges.sort_unstable_by_key(|range| range.low);
-        if let Some(twins) = ranges.windows(2).find(|pair| pair[0].low == pair[1].low) {
-            bail!(self.pos, "the switch has two cases for {}", twins[0].low);
+        if let Some(pair) = ranges.windows(2).find(|pair| pair[0].low == pair[1].low) {
+            bail!(self.pos, "the switch has two cases for {}", pair[0].low);
         }
         ranges.retain(|range| range.target != default);
         ranges.dedup_by(|next, range| {

@@ -146,7 +146,7 @@ impl Checker {
             let name = name_at(func[definition].pos).map_or("a value".into(), |name| format!("`{name}`"));
             bail!(func[user].pos, "{name} is used here, but its definition does not dominate this use")
         };
-        // In preorder a dominator comes first, so a value with no home yet is defined too late.
+        // In preorder a dominator comes first, so a value with no defining block yet is defined too late.
         for (own, vertex) in (0..).zip(&self.vertices) {
             let data = &func[vertex.block];
             for &phi in data.phis.iter() {
@@ -154,8 +154,8 @@ impl Checker {
             }
             for &value in &data.insts {
                 for &arg in func.args(value) {
-                    let home = self.def_blocks[arg];
-                    if home != own && home != 0 && !self.dominates(home, own) {
+                    let defined_in = self.def_blocks[arg];
+                    if defined_in != own && defined_in != 0 && !self.dominates(defined_in, own) {
                         return fail(value, arg);
                     }
                 }

@@ -4,25 +4,36 @@ use wavec_base::{IdVec, Pos, Result, bail};
 use wavec_ir::{Block, Function, Inst, Op, Symbol, Value};
 
 use super::values::Values;
-use super::{Incoming, Lowering, prune};
+use super::{Incoming, Translator, prune};
 use crate::symbols::Global;
 
-impl Lowering<'_> {
+/// What the phi being filled says of one block of the input. Phis go by their index in the body's list.
+#[derive(Clone, Copy, Default)]
+struct PhiEntry {
+    /// The last phi that has a value for the block.
+    listed_by: Option<usize>,
+    /// The index of that value among the body's incoming values.
+    incoming: usize,
+    /// Whether the block has turned out to be a predecessor of that phi's.
+    used: bool,
+}
+
+impl Translator<'_> {
     /// Gives the body of `owner`, and reaches what it uses. `name_at` names the value defined at a position.
     pub fn finish(&mut self, owner: Symbol, name_at: &dyn Fn(Pos) -> Option<String>) -> Result<Function> {
         self.fill_phis()?;
-        let meanings = self.meanings_of_stand_ins();
+        let definitions = self.forward_definitions();
         self.checker.walk(&self.func);
         self.checker.find_dominators(&self.func);
-        // In a body that is in the usual order only phis look ahead. Any other use of a stand-in fails the check.
+        // In a body that is in the usual order only phis look ahead. Any other use of a forward reference fails the check.
         let phis: Vec<Value> = self.func.blocks.iter().flat_map(|data| &data.phis).copied().collect();
-        self.replace_stand_ins(phis.into_iter(), &meanings);
+        self.replace_forwards(phis.into_iter(), &definitions);
         if self.checker.check(&self.func, &|_| None).is_err() {
-            self.replace_stand_ins(self.func.insts.ids(), &meanings);
+            self.replace_forwards(self.func.insts.ids(), &definitions);
             self.checker.check(&self.func, name_at)?;
         }
         if self.body.reads_control {
-            prune::settle_branches(&mut self.func);
+            prune::fold_branches(&mut self.func);
             self.checker.walk(&self.func);
         }
         if let Some((_, error)) = self.body.refusals.drain(..).find(|(block, _)| self.checker.reaches(*block)) {
@@ -38,18 +49,17 @@ impl Lowering<'_> {
         if self.body.phis.is_empty() {
             return Ok(());
         }
-        // For each block of the input: the last phi that lists it, the entry there, and the last phi that used that.
-        let mut listed: IdVec<Block, (usize, usize, usize)> =
-            IdVec::filled(self.func.blocks.len(), (usize::MAX, 0, usize::MAX));
+        let mut entries: IdVec<Block, PhiEntry> = IdVec::filled(self.func.blocks.len(), PhiEntry::default());
         let mut operands = Vec::new();
         let mut column = Vec::new();
         for number in 0..self.body.phis.len() {
             let phi = self.body.phis[number];
             self.pos = phi.pos;
-            for entry in phi.incoming.range().rev() {
-                let (block, value) = self.body.incoming[entry];
-                let (lister, twin, _) = std::mem::replace(&mut listed[block], (number, entry, usize::MAX));
-                if lister == number && self.plainly_differ(value, self.body.incoming[twin].1) {
+            for incoming in phi.incoming.range().rev() {
+                let (block, value) = self.body.incoming[incoming];
+                let old = entries[block];
+                entries[block] = PhiEntry { listed_by: Some(number), incoming, used: false };
+                if old.listed_by == Some(number) && self.plainly_differ(value, self.body.incoming[old.incoming].1) {
                     bail!(phi.pos, "this phi has two different values for one block");
                 }
             }
@@ -60,19 +70,21 @@ impl Lowering<'_> {
             operands.clear();
             for index in 0..preds {
                 let pred = self.func[phi.block].preds[index];
-                let (lister, entry, user) = &mut listed[self.body.origins[pred]];
-                if *lister != number {
+                let entry = &mut entries[self.body.origins[pred]];
+                if entry.listed_by != Some(number) {
                     bail!(phi.pos, "this phi has no value for one of the blocks that branch to it");
                 }
-                *user = number;
-                let value = match self.body.incoming[*entry].1 {
+                entry.used = true;
+                let value = match self.body.incoming[entry.incoming].1 {
                     Incoming::Value(value) => value,
-                    Incoming::Constant(constant) => self.before_terminator(pred, |lower| lower.constant(constant))?,
+                    Incoming::Constant(constant) => {
+                        self.before_terminator(pred, |translator| translator.constant(constant))?
+                    }
                 };
                 self.expect_type(phi.result.ty, value.ty)?;
                 operands.extend(self.parts(value)?);
             }
-            if phi.incoming.range().any(|entry| listed[self.body.incoming[entry].0].2 != number) {
+            if phi.incoming.range().any(|incoming| !entries[self.body.incoming[incoming].0].used) {
                 bail!(phi.pos, "this phi has a value for a block that does not branch to it");
             }
             for (leaf, &result) in results.iter().enumerate() {
@@ -102,34 +114,34 @@ impl Lowering<'_> {
         made
     }
 
-    /// What each value stands for, or nothing if there are no stand-ins.
-    fn meanings_of_stand_ins(&self) -> IdVec<Value, Value> {
+    /// Maps each forward reference to its definition, and other values to themselves. Empty if there are none.
+    fn forward_definitions(&self) -> IdVec<Value, Value> {
         if self.body.forwards.is_empty() {
             return IdVec::new();
         }
-        let mut meanings: IdVec<Value, Value> = self.func.insts.ids().collect();
-        // A definition is itself a stand-in where an instruction such as `extractvalue` made nothing new.
-        let root = |meanings: &mut IdVec<Value, Value>, mut value: Value| {
-            while meanings[value] != value {
-                meanings[value] = meanings[meanings[value]];
-                value = meanings[value];
+        let mut definitions: IdVec<Value, Value> = self.func.insts.ids().collect();
+        // A definition is itself a forward reference where an instruction such as `extractvalue` made nothing new.
+        let root = |definitions: &mut IdVec<Value, Value>, mut value: Value| {
+            while definitions[value] != value {
+                definitions[value] = definitions[definitions[value]];
+                value = definitions[value];
             }
             value
         };
-        for &(stand_in, definition) in &self.body.forwards {
-            meanings[stand_in] = root(&mut meanings, definition);
+        for &(forward, definition) in &self.body.forwards {
+            definitions[forward] = root(&mut definitions, definition);
         }
-        for &(stand_in, _) in &self.body.forwards {
-            meanings[stand_in] = root(&mut meanings, stand_in);
+        for &(forward, _) in &self.body.forwards {
+            definitions[forward] = root(&mut definitions, forward);
         }
-        meanings
+        definitions
     }
 
-    fn replace_stand_ins(&mut self, users: impl Iterator<Item = Value>, meanings: &IdVec<Value, Value>) {
-        if !meanings.is_empty() {
+    fn replace_forwards(&mut self, users: impl Iterator<Item = Value>, definitions: &IdVec<Value, Value>) {
+        if !definitions.is_empty() {
             for user in users {
                 for arg in self.func.args_mut(user).iter_mut() {
-                    *arg = meanings[*arg];
+                    *arg = definitions[*arg];
                 }
             }
         }

@@ -4,7 +4,7 @@ use wavec_base::{Result, Span, bail};
 use wavec_ir::{DataPointer, Initializer, Op, Space, Symbol, Type};
 
 use super::memory::Step;
-use super::{Cast, ConstId, ConstKind, Expr, Lowering, Ty, UNDEFINED_ELEMENT};
+use super::{Cast, ConstId, ConstKind, Expr, Translator, Ty, UNDEFINED_ELEMENT};
 use crate::symbols::Global;
 
 /// A number, or an address that only the loader knows.
@@ -22,7 +22,7 @@ struct Image {
     init: Initializer,
 }
 
-impl Lowering<'_> {
+impl Translator<'_> {
     /// The contents of `owner`, a variable of type `ty`. Every symbol in it is reached.
     pub fn initializer(&mut self, owner: Symbol, ty: Ty, constant: ConstId) -> Result<Initializer> {
         let mut image = Image { owner, init: Initializer { undefined: true, ..Initializer::default() } };
@@ -30,58 +30,58 @@ impl Lowering<'_> {
         Ok(image.init)
     }
 
-    /// `at` counts bits, as the lanes of a vector need not be whole bytes.
+    /// `at` counts bits, as the elements of a vector need not be whole bytes.
     fn write_constant(&mut self, image: &mut Image, at: u64, ty: Ty, id: ConstId) -> Result<()> {
         let (found, kind) = self.constants.get(id, self.pos)?;
         self.expect_type(ty, found)?;
         self.spend(1)?;
         image.init.undefined &= match kind {
-            ConstKind::Dwords(words) => {
-                self.constants.words[words.range()].iter().all(|&word| word == UNDEFINED_ELEMENT)
+            ConstKind::Dwords(span) => {
+                self.constants.data[span.range()].iter().all(|&number| number == UNDEFINED_ELEMENT)
             }
             _ => matches!(kind, ConstKind::Undef | ConstKind::Members(_) | ConstKind::Splat(_)),
         };
-        let start_of = |lower: &Self, index: usize| match (ty.leaf(), lower.types.member(ty, index as u64)) {
+        let start_of = |translator: &Self, index: usize| match (ty.leaf(), translator.types.member(ty, index as u64)) {
             (Some(vector), _) => at + index as u64 * u64::from(vector.element_bits()),
             (_, member) => at + 8 * member.map_or(0, |member| member.offset),
         };
         match (kind, ty.leaf()) {
             (ConstKind::Undef | ConstKind::Zero, _) => {}
-            (ConstKind::Elements(words) | ConstKind::Dwords(words), _) => {
-                let bits = self.plain_element(ty, words.len())?.bits();
-                for (index, word) in words.range().enumerate() {
-                    self.write_bits(image, start_of(self, index), bits, self.constants.words[word])?;
+            (ConstKind::Elements(span) | ConstKind::Dwords(span), _) => {
+                let bits = self.plain_element(ty, span.len())?.bits();
+                for (index, number) in span.range().enumerate() {
+                    self.write_bits(image, start_of(self, index), bits, self.constants.data[number])?;
                 }
             }
             (ConstKind::Members(members), _) => {
                 for index in 0..self.expect_members(ty, members.len())? {
                     let (member, at) = (self.constants.operands[members.range()][index], start_of(self, index));
-                    self.nested(self.pos, |lower| {
-                        lower.write_constant(image, at, lower.member_type(ty, index), member)
+                    self.nested(self.pos, |translator| {
+                        translator.write_constant(image, at, translator.member_type(ty, index), member)
                     })?;
                 }
             }
             (ConstKind::Splat(element), Some(vector)) if ty.is_vector() => {
-                for lane in 0..vector.element_count() as usize {
-                    self.write_constant(image, start_of(self, lane), Ty::Leaf(vector.element()), element)?;
+                for position in 0..vector.element_count() as usize {
+                    self.write_constant(image, start_of(self, position), Ty::Leaf(vector.element()), element)?;
                 }
             }
             (ConstKind::Bits(_) | ConstKind::Wide(_), Some(leaf)) => {
                 let bits = leaf.element_bits();
                 self.spend(u64::from(leaf.bits()) / 64)?;
-                for (lane, low) in (0..leaf.element_count() as usize)
-                    .flat_map(|lane| (0..bits).step_by(64).map(move |low| (lane, low)))
+                for (position, low) in (0..leaf.element_count() as usize)
+                    .flat_map(|position| (0..bits).step_by(64).map(move |low| (position, low)))
                 {
-                    let word = match kind {
-                        ConstKind::Wide(words) => self.constants.words[words.range()].get(low as usize / 64).copied(),
-                        ConstKind::Bits(word) => Some(if low == 0 { word } else { (word as i64 >> 63) as u64 }),
+                    let number = match kind {
+                        ConstKind::Wide(span) => self.constants.data[span.range()].get(low as usize / 64).copied(),
+                        ConstKind::Bits(number) => Some(if low == 0 { number } else { (number as i64 >> 63) as u64 }),
                         _ => None,
                     };
                     self.write_bits(
                         image,
-                        start_of(self, lane) + u64::from(low),
+                        start_of(self, position) + u64::from(low),
                         (bits - low).min(64),
-                        word.unwrap_or(0),
+                        number.unwrap_or(0),
                     )?;
                 }
             }
@@ -107,8 +107,8 @@ impl Lowering<'_> {
         Ok(())
     }
 
-    fn write_bits(&mut self, image: &mut Image, at: u64, count: u32, word: u64) -> Result<()> {
-        let shifted = u128::from(word & Type::int(count).mask()) << (at % 8);
+    fn write_bits(&mut self, image: &mut Image, at: u64, count: u32, number: u64) -> Result<()> {
+        let shifted = u128::from(number & Type::int(count).mask()) << (at % 8);
         let bytes = &shifted.to_le_bytes()[..16 - shifted.leading_zeros() as usize / 8];
         if bytes.is_empty() {
             return Ok(());
@@ -139,7 +139,7 @@ impl Lowering<'_> {
                 Some(Scalar { base: Some(base), offset: offset as u64 })
             }
             (Some(ty), ConstKind::Expr(expr, operands)) => {
-                let scalar = self.nested(self.pos, |lower| lower.evaluate_expression(ty, expr, operands))?;
+                let scalar = self.nested(self.pos, |translator| translator.evaluate_expression(ty, expr, operands))?;
                 scalar.map(|scalar| Scalar { offset: scalar.offset & ty.mask(), ..scalar })
             }
             _ => None,

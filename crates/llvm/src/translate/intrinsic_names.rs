@@ -3,13 +3,15 @@
 use wavec_ir::{Input, Intrinsic, Op, Rmw, Space, Type};
 
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Known {
+/// How a call of an intrinsic is translated.
+pub(super) enum Translation {
     Target(Intrinsic),
     Special(Input, Type),
     /// So many operands of the result's type.
     Float(Op, usize),
     Int(Op, usize),
-    NumberOrOther(Op),
+    /// `minimumnum` and `maximumnum`.
+    MinMaxNumber(Op),
     ReadRegister,
     /// An integer, and a constant that says whether an edge case is poison.
     IntWithEdge(Op),
@@ -74,10 +76,10 @@ fn is_type_suffix(part: &str) -> bool {
 }
 
 /// `name` lacks `llvm.`, and may have type suffixes.
-pub(super) fn look_up(mut name: &str) -> Option<Known> {
+pub(super) fn look_up(mut name: &str) -> Option<Translation> {
     const MAX_SUFFIXES: usize = 8;
     for _ in 0..=MAX_SUFFIXES {
-        if let Some(known) = exact(name).or_else(|| Intrinsic::from_name(name).map(Known::Target)) {
+        if let Some(known) = exact(name).or_else(|| Intrinsic::from_name(name).map(Translation::Target)) {
             return Some(known);
         }
         name = name.rsplit_once('.').filter(|(_, suffix)| is_type_suffix(suffix))?.0;
@@ -85,8 +87,8 @@ pub(super) fn look_up(mut name: &str) -> Option<Known> {
     None
 }
 
-fn exact(name: &str) -> Option<Known> {
-    use Known::*;
+fn exact(name: &str) -> Option<Translation> {
+    use Translation::*;
     let id = |input| Special(input, Type::I32);
     let pointer = |input| Special(input, Type::pointer(Space::CONSTANT));
     Some(match name {
@@ -127,8 +129,8 @@ fn exact(name: &str) -> Option<Known> {
         "cos" => Float(Op::Cos, 1),
         "pow" => Float(Op::Pow, 2),
         "copysign" => Float(Op::CopySign, 2),
-        "minimumnum" => NumberOrOther(Op::FMin),
-        "maximumnum" => NumberOrOther(Op::FMax),
+        "minimumnum" => MinMaxNumber(Op::FMin),
+        "maximumnum" => MinMaxNumber(Op::FMax),
         "minnum" => Float(Op::FMin, 2),
         "maxnum" => Float(Op::FMax, 2),
         "minimum" => Float(Op::FMinimum, 2),

@@ -7,19 +7,19 @@ use wavec_ir::{
     Space, Type, Value,
 };
 
-use super::intrinsic_names::{Known, look_up};
+use super::intrinsic_names::{Translation, look_up};
 use super::memory::PRIVATE_POINTER;
 use super::values::Values;
-use super::{Argument, Call, Cast, Lowering, Operand, Ty};
+use super::{Argument, Call, Cast, Operand, Translator, Ty};
 use crate::symbols::Global;
 
-impl Lowering<'_> {
+impl Translator<'_> {
     pub(super) fn intrinsic(&mut self, global: Global, call: &Call) -> Result<Operand> {
         let (flags, result, args) = (call.flags & Flags::FAST, call.result, call.args);
         let entry = &self.symbols.entries[global];
         let known = *self.intrinsics.entry(global).or_insert_with(|| look_up(&entry.display_name()["llvm.".len()..]));
-        let lowered = match known {
-            Some(Known::ReadRegister) => self.read_register(call),
+        let translated = match known {
+            Some(Translation::ReadRegister) => self.read_register(call),
             Some(known) => self.known_intrinsic(known, flags, result, args),
             None => {
                 let message = format!("the intrinsic `{}` is not supported", entry.display_name());
@@ -27,41 +27,41 @@ impl Lowering<'_> {
                 return self.undefined(result);
             }
         };
-        lowered.and_then(|value| self.expect_type(value.ty, result).map(|()| value)).map_err(|error| {
+        translated.and_then(|value| self.expect_type(value.ty, result).map(|()| value)).map_err(|error| {
             let name = self.symbols.entries[global].display_name();
             Error::at(self.pos, format!("in a call of `{name}`: {}", error.message()))
         })
     }
 
-    fn known_intrinsic(&mut self, known: Known, flags: Flags, result: Ty, args: &[Argument]) -> Result<Operand> {
+    fn known_intrinsic(&mut self, known: Translation, flags: Flags, result: Ty, args: &[Argument]) -> Result<Operand> {
         let operands: SmallVec<[Operand; 8]> = args.iter().map(|arg| arg.operand).collect();
         let void = |()| Operand::VOID;
         match (known, &operands[..]) {
-            (Known::Target(intrinsic), _) => self.target_intrinsic(intrinsic, flags, result, args),
-            (Known::TrapWithCode, [_]) => self.target_intrinsic(Intrinsic::Trap, flags, result, &[]),
-            (Known::Special(input, ty), []) => {
+            (Translation::Target(intrinsic), _) => self.target_intrinsic(intrinsic, flags, result, args),
+            (Translation::TrapWithCode, [_]) => self.target_intrinsic(Intrinsic::Trap, flags, result, &[]),
+            (Translation::Special(input, ty), []) => {
                 Ok(Operand::leaf(Ty::Leaf(ty), self.floating(Inst::new(Op::Input, ty).with_input(input))))
             }
-            (Known::Float(op, count), [first, ..]) if operands.len() == count => {
+            (Translation::Float(op, count), [first, ..]) if operands.len() == count => {
                 self.floats(*first)?;
-                self.lanewise(op, flags, &operands)
+                self.elementwise(op, flags, &operands)
             }
-            (Known::NumberOrOther(op), &[left, right]) => {
+            (Translation::MinMaxNumber(op), &[left, right]) => {
                 // Unlike `minnum`, these take a signalling NaN for a missing operand too.
                 self.floats(left).and(self.floats(right))?;
                 let quiet = [
-                    self.lanewise(Op::Canonicalize, flags, &[left])?,
-                    self.lanewise(Op::Canonicalize, flags, &[right])?,
+                    self.elementwise(Op::Canonicalize, flags, &[left])?,
+                    self.elementwise(Op::Canonicalize, flags, &[right])?,
                 ];
-                self.lanewise(op, flags, &quiet)
+                self.elementwise(op, flags, &quiet)
             }
-            (Known::Int(op, count), [first, ..]) if operands.len() == count => {
+            (Translation::Int(op, count), [first, ..]) if operands.len() == count => {
                 if !self.integers(*first)?.1.element_bits().is_multiple_of(16) && op == Op::ByteSwap {
                     return Err(self.wrong_type("an even number of bytes", first.ty));
                 }
-                self.lanewise(op, Flags::empty(), &operands)
+                self.elementwise(op, Flags::empty(), &operands)
             }
-            (Known::IntWithEdge(op), &[operand, edge]) => {
+            (Translation::IntWithEdge(op), &[operand, edge]) => {
                 let ((value, ty), edge) = (self.integers(operand)?, self.immediate(edge)?);
                 let mut inst = Inst::new(op, ty);
                 if edge != 0 && op != Op::Abs {
@@ -69,38 +69,40 @@ impl Lowering<'_> {
                 }
                 Ok(Operand::leaf(operand.ty, self.emit(inst, &[value])))
             }
-            (Known::WithOverflow(op, test), &[left, right]) => {
+            (Translation::WithOverflow(op, test), &[left, right]) => {
                 let value = self.binary(op, Flags::empty(), left, right)?.value();
                 let overflow =
                     self.op(test, self.func.ty(value).with_element(Type::I1), &[left.value(), right.value()]);
                 Ok(self.pair([left.ty, left.ty.with_element(Type::I1)], [value, overflow]))
             }
-            (Known::ShiftSaturating { signed }, &[value, amount]) => self.saturating_shift(signed, value, amount),
-            (Known::ThreeWayCompare { signed }, &[left, right]) => self.three_way_compare(signed, result, left, right),
-            (Known::ToIntSaturating(op), &[operand]) => {
+            (Translation::ShiftSaturating { signed }, &[value, amount]) => self.saturating_shift(signed, value, amount),
+            (Translation::ThreeWayCompare { signed }, &[left, right]) => {
+                self.three_way_compare(signed, result, left, right)
+            }
+            (Translation::ToIntSaturating(op), &[operand]) => {
                 let (value, _) = self.floats(operand)?;
                 let ty = self.result_type(result, operand.ty, "an integer result", Type::is_int)?;
                 Ok(Operand::leaf(result, self.op(op, ty, &[value])))
             }
-            (Known::RoundToInt(op), &[operand]) => {
+            (Translation::RoundToInt(op), &[operand]) => {
                 self.floats(operand)?;
-                let rounded = self.lanewise(op, flags, &[operand])?;
+                let rounded = self.elementwise(op, flags, &[operand])?;
                 self.cast(Cast::FloatToSInt, flags, rounded, result)
             }
-            (Known::FromHalfBits, &[bits]) => {
+            (Translation::FromHalfBits, &[bits]) => {
                 let half = self.cast(Cast::Bitcast, flags, bits, Ty::Leaf(Type::F16))?;
                 self.cast(Cast::FloatExt, flags, half, result)
             }
-            (Known::ToHalfBits, &[value]) => {
+            (Translation::ToHalfBits, &[value]) => {
                 let half = self.cast(Cast::FloatTrunc, flags, value, Ty::Leaf(Type::F16))?;
                 self.cast(Cast::Bitcast, flags, half, Ty::Leaf(Type::I16))
             }
-            (Known::Ldexp, &[operand, exponent]) => {
+            (Translation::Ldexp, &[operand, exponent]) => {
                 let (value, ty) = self.floats(operand)?;
-                self.result_type(exponent.ty, operand.ty, "an integer exponent for each lane", Type::is_int)?;
+                self.result_type(exponent.ty, operand.ty, "an integer exponent for each element", Type::is_int)?;
                 Ok(Operand::leaf(operand.ty, self.flagged(Op::Ldexp, ty, flags, &[value, exponent.value()])))
             }
-            (Known::Frexp, &[operand]) => {
+            (Translation::Frexp, &[operand]) => {
                 let (value, ty) = self.floats(operand)?;
                 let second = self.member_type(result, 1);
                 let exponent_type = self.result_type(second, operand.ty, "an integer exponent", Type::is_int)?;
@@ -108,41 +110,41 @@ impl Lowering<'_> {
                 let exponent = self.flagged(Op::FrexpExponent, exponent_type, flags, &[value]);
                 Ok(self.pair([operand.ty, second], [mantissa, exponent]))
             }
-            (Known::Modf, &[operand]) => self.modf(operand),
-            (Known::SinCos, &[operand]) => {
+            (Translation::Modf, &[operand]) => self.modf(operand),
+            (Translation::SinCos, &[operand]) => {
                 let (value, ty) = self.floats(operand)?;
                 let both = [Op::Sin, Op::Cos].map(|op| self.flagged(op, ty, flags, &[value]));
                 Ok(self.pair([operand.ty; 2], both))
             }
-            (Known::PowInt, &[base, exponent]) => self.integer_power(flags, base, exponent),
-            (Known::IsClass, &[operand, classes]) => {
+            (Translation::PowInt, &[base, exponent]) => self.integer_power(flags, base, exponent),
+            (Translation::IsClass, &[operand, classes]) => {
                 let ((value, ty), classes) = (self.floats(operand)?, self.immediate(classes)?);
                 let inst = Inst::new(Op::IsClass, ty.with_element(Type::I1))
                     .with_classes(FloatClasses::from_bits_truncate(classes as u16));
                 Ok(Operand::leaf(operand.ty.with_element(Type::I1), self.emit(inst, &[value])))
             }
-            (Known::ReduceInt(op), &[vector]) => {
+            (Translation::ReduceInt(op), &[vector]) => {
                 self.integers(vector).and_then(|_| self.reduce(op, Flags::empty(), None, vector))
             }
-            (Known::ReduceFloat(op), &[vector]) => {
+            (Translation::ReduceFloat(op), &[vector]) => {
                 self.floats(vector).and_then(|_| self.reduce(op, flags, None, vector))
             }
-            (Known::ReduceFloatFrom(op), &[start, vector]) => {
+            (Translation::ReduceFloatFrom(op), &[start, vector]) => {
                 self.floats(vector).and_then(|_| self.reduce(op, flags, Some(start), vector))
             }
-            (Known::Reverse, &[vector]) => self.reverse(vector),
-            (Known::ExtractSubvector, &[vector, index]) => self.extract_subvector(result, vector, index),
-            (Known::InsertSubvector, &[vector, part, index]) => self.insert_subvector(vector, part, index),
-            (Known::Transfer(op), &[_, from, _, _]) => {
+            (Translation::Reverse, &[vector]) => self.reverse(vector),
+            (Translation::ExtractSubvector, &[vector, index]) => self.extract_subvector(result, vector, index),
+            (Translation::InsertSubvector, &[vector, part, index]) => self.insert_subvector(vector, part, index),
+            (Translation::Transfer(op), &[_, from, _, _]) => {
                 self.one_pointer(from)?;
                 self.bulk_memory(op, args).map(void)
             }
-            (Known::Fill, &[_, byte, _, _]) => {
+            (Translation::Fill, &[_, byte, _, _]) => {
                 self.expect_type(Ty::I8, byte.ty)?;
                 self.bulk_memory(Op::MemSet, args).map(void)
             }
-            (Known::PointerMask, &[pointer, mask]) => self.mask_pointer(pointer, mask),
-            (Known::CastNonNull, &[pointer]) => {
+            (Translation::PointerMask, &[pointer, mask]) => self.mask_pointer(pointer, mask),
+            (Translation::CastNonNull, &[pointer]) => {
                 let (value, _) = self.checked(pointer, "a pointer", Type::is_pointer)?;
                 let ty = self.result_type(result, pointer.ty, "a pointer result", Type::is_pointer)?;
                 if result == pointer.ty {
@@ -150,39 +152,41 @@ impl Lowering<'_> {
                 }
                 Ok(Operand::leaf(result, self.flagged(Op::SpaceCast, ty, Flags::NON_NULL, &[value])))
             }
-            (Known::OldAtomic(rmw), &[pointer, value, ref rest @ ..]) => self.old_atomic(rmw, pointer, value, rest),
-            (Known::StackSave, []) => {
+            (Translation::OldAtomic(rmw), &[pointer, value, ref rest @ ..]) => {
+                self.old_atomic(rmw, pointer, value, rest)
+            }
+            (Translation::StackSave, []) => {
                 let top = self.op(Op::StackSave, PRIVATE_POINTER, &[]);
                 let ty = self.result_type(result, Ty::I1, "a pointer result", Type::is_pointer)?;
                 Ok(Operand::leaf(result, self.private_as(top, ty)))
             }
-            (Known::StackRestore, &[top]) => {
+            (Translation::StackRestore, &[top]) => {
                 let top = self.one_pointer(top)?;
                 let top = self.convert(Op::SpaceCast, PRIVATE_POINTER, top);
                 self.op(Op::StackRestore, Type::VOID, &[top]);
                 Ok(Operand::VOID)
             }
-            (Known::VaStart, &[list]) => self.va_start(list).map(void),
-            (Known::VaCopy, &[to, from]) => self.va_copy(to, from).map(void),
-            (Known::ObjectSize, &[_, least, ..]) => {
+            (Translation::VaStart, &[list]) => self.va_start(list).map(void),
+            (Translation::VaCopy, &[to, from]) => self.va_copy(to, from).map(void),
+            (Translation::ObjectSize, &[_, least, ..]) => {
                 // The answer that means "unknown", which is always allowed.
                 let unknown = if self.immediate(least)? != 0 { 0 } else { u64::MAX };
                 self.integer_result(result, unknown)
             }
-            (Known::IsConstant, &[operand]) => {
+            (Translation::IsConstant, &[operand]) => {
                 let constant = operand.ty.leaf().is_some() && self.func.op(operand.value()) == Op::Const;
                 Ok(self.scalar(Type::I1, constant.into()))
             }
-            (Known::Constant(bits), _) => self.integer_result(result, bits),
-            (Known::ReturnAddress, &[level]) => {
+            (Translation::Constant(bits), _) => self.integer_result(result, bits),
+            (Translation::ReturnAddress, &[level]) => {
                 let ty = self.result_type(result, Ty::I1, "a `ptr` result", |ty| ty == Type::pointer(Space::FLAT))?;
                 if self.immediate(level)? != 0 {
                     return self.zero(result);
                 }
                 Ok(Operand::leaf(result, self.floating(Inst::new(Op::Input, ty).with_input(Input::ReturnAddress))))
             }
-            (Known::Identity, &[first, ..]) => Ok(first),
-            (Known::Ignored, _) => self.undefined(result),
+            (Translation::Identity, &[first, ..]) => Ok(first),
+            (Translation::Ignored, _) => self.undefined(result),
             _ => bail!(self.pos, "it cannot take {} arguments", operands.len()),
         }
     }
@@ -227,7 +231,7 @@ impl Lowering<'_> {
     }
 
     /// The first operand is known to be a scalar or vector; the others and the result have its type.
-    fn lanewise(&mut self, op: Op, flags: Flags, operands: &[Operand]) -> Result<Operand> {
+    fn elementwise(&mut self, op: Op, flags: Flags, operands: &[Operand]) -> Result<Operand> {
         let ty = operands[0].ty;
         let values = operands.iter().map(|operand| self.expect_type(ty, operand.ty).map(|()| operand.value()));
         let values = values.collect::<Result<Values>>()?;
@@ -336,7 +340,7 @@ impl Lowering<'_> {
     /// Subtracts the bits that the mask clears, so that the result still derives from the pointer.
     fn mask_pointer(&mut self, pointer: Operand, mask: Operand) -> Result<Operand> {
         let (value, ty) = self.checked(pointer, "a pointer", Type::is_pointer)?;
-        self.result_type(mask.ty, pointer.ty, "an integer mask for each lane", Type::is_int)?;
+        self.result_type(mask.ty, pointer.ty, "an integer mask for each element", Type::is_int)?;
         let space = ty.space().filter(|&space| space != Space::BUFFER_RESOURCE);
         let Some(space) = space else { bail!(self.pos, "a buffer resource cannot be masked") };
         let offset_type = ty.with_element(space.offset_type());

@@ -3,7 +3,7 @@
 use wavec_base::{Pos, Result, bail};
 use wavec_ir::{Access, Block, Flags, Hints, Inst, IntPredicate, Op, Ordering, Rmw, Scope, Space, Type, Value};
 
-use super::{Lowering, Operand, Ty};
+use super::{Operand, Translator, Ty};
 use crate::limits;
 use crate::symbols::Global;
 
@@ -48,7 +48,7 @@ pub fn scope(name: &[u8], pos: Pos) -> Result<(Scope, Hints)> {
     Ok((scope, hints))
 }
 
-impl Lowering<'_> {
+impl Translator<'_> {
     /// A pointer, or each of a vector of them, `bytes` further on.
     #[inline]
     pub(super) fn offset(&mut self, pointer: Value, bytes: u64, mut flags: Flags) -> Result<Value> {
@@ -70,9 +70,9 @@ impl Lowering<'_> {
     pub(super) fn step(&self, ty: &mut Ty, position: usize, index: Option<u64>) -> Result<Step> {
         if position > 0 {
             if let Some(element) = self.types.element(*ty) {
-                let packed_lane = ty.leaf().map(|vector| u64::from(vector.element().bytes()));
+                let packed_element = ty.leaf().map(|vector| u64::from(vector.element().bytes()));
                 *ty = element;
-                if let Some(bytes) = packed_lane {
+                if let Some(bytes) = packed_element {
                     return Ok(Step::Stride(bytes));
                 }
             } else if let Some(field) = index.and_then(|index| self.types.member(*ty, index)) {
@@ -86,11 +86,13 @@ impl Lowering<'_> {
         Ok(Step::Stride(self.types.layout(*ty, self.pos)?.bytes.into()))
     }
 
-    /// An index that is the same constant in every lane.
+    /// An index that is the same constant in every element.
     #[inline]
     fn constant_index(&self, index: Value) -> Option<u64> {
         let scalar = match self.func.args(index) {
-            [first, rest @ ..] if self.func.op(index) == Op::Vector && rest.iter().all(|lane| lane == first) => *first,
+            [first, rest @ ..] if self.func.op(index) == Op::Vector && rest.iter().all(|other| other == first) => {
+                *first
+            }
             _ => index,
         };
         self.func.signed_constant(scalar).map(|index| index as u64)
@@ -213,8 +215,10 @@ impl Lowering<'_> {
     /// The value of a device library's control variable, if that is what `pointer` names.
     fn control_at(&self, pointer: Value, ty: Ty) -> Option<(Type, u64)> {
         let pointer = self.func.matches(pointer, Op::SpaceCast).map_or(pointer, |[uncast]| uncast);
-        let global =
-            (self.func.op(pointer) == Op::Symbol).then(|| Global::of_placeholder(self.func[pointer].symbol()))?;
+        if self.func.op(pointer) != Op::Symbol {
+            return None;
+        }
+        let global = Global::of_placeholder(self.func[pointer].symbol());
         self.controls.get(&global).copied().filter(|&(own, _)| ty == Ty::Leaf(own))
     }
 
@@ -229,9 +233,9 @@ impl Lowering<'_> {
             self.body.reads_control = true;
             return Ok(self.scalar(ty, bits));
         }
-        self.of_leaves(ty, |lower, leaf, offset| {
-            let address = lower.offset(pointer, offset.into(), Flags::IN_BOUNDS)?;
-            Ok(lower.emit(Inst::new(Op::Load, leaf).with_access(access.at_offset(offset.into())), &[address]))
+        self.of_leaves(ty, |translator, leaf, offset| {
+            let address = translator.offset(pointer, offset.into(), Flags::IN_BOUNDS)?;
+            Ok(translator.emit(Inst::new(Op::Load, leaf).with_access(access.at_offset(offset.into())), &[address]))
         })
     }
 

@@ -1,7 +1,7 @@
 //! Turns LLVM's instructions into wavec's, for both readers, and checks their types on the way.
 //!
-//! A reader calls [`Lowering::begin`], then one method for each instruction, and the linker calls
-//! [`Lowering::finish`]. Nothing is folded here but what decides which code is reached.
+//! A reader calls [`Translator::begin`], then one method for each instruction, and the linker calls
+//! [`Translator::finish`]. Nothing is folded here but what decides which code is reached.
 
 mod arithmetic;
 mod attributes;
@@ -14,7 +14,7 @@ mod initializer;
 mod intrinsic_names;
 mod intrinsics;
 mod memory;
-mod notes;
+mod metadata;
 mod prune;
 mod types;
 mod values;
@@ -25,7 +25,7 @@ use wavec_base::{Error, IdVec, Pos, Result, bail};
 use wavec_ir::{Block, Flags, Function, Inst, Module, Op, Signature, SignatureId, Symbol, Type, Value};
 
 pub use arithmetic::Cast;
-pub use attributes::{FunctionAttributes, HIDDEN_ARGUMENT, ParamAttributes, Prototype, Slot, convention};
+pub use attributes::{FunctionAttributes, HIDDEN_ARGUMENT, ParamAttributes, Parameter, Prototype, convention};
 pub use calls::{Argument, Call, Callee};
 pub use constants::{ConstId, ConstKind, Constants, Expr, UNDEFINED_ELEMENT, float_bits};
 pub use control::Incoming;
@@ -41,7 +41,7 @@ use crate::unit::Node;
 /// Recent constants, so that most uses of one share an instruction.
 const CONSTANT_CACHE: usize = 64;
 
-pub struct Lowering<'a> {
+pub struct Translator<'a> {
     pub module: Module,
     pub symbols: Symbols<'a>,
     pub types: Types,
@@ -57,9 +57,10 @@ pub struct Lowering<'a> {
     pub lines: LineIndex,
     /// The index of the input being read.
     pub input: usize,
-    notes: FxHashMap<(usize, notes::NoteKind, Node), notes::Note>,
+    /// What each attachment that was seen means, by input, kind and node.
+    annotations: FxHashMap<(usize, metadata::AttachmentKind, Node), metadata::Annotation>,
     signatures: FxHashMap<Signature, SignatureId>,
-    intrinsics: FxHashMap<Global, Option<intrinsic_names::Known>>,
+    intrinsics: FxHashMap<Global, Option<intrinsic_names::Translation>>,
     nesting: u32,
     func: Function,
     block: Block,
@@ -76,7 +77,7 @@ struct Body {
     variadic_buffer: Option<Value>,
     /// The leaves of aggregate operands.
     parts: Vec<Value>,
-    /// Each stand-in for a value used before its definition, and that value.
+    /// Each forward reference, with its definition.
     forwards: Vec<(Value, Value)>,
     phis: Vec<control::Phi>,
     incoming: Vec<(Block, Incoming)>,
@@ -94,9 +95,9 @@ struct Body {
     reads_control: bool,
 }
 
-impl Default for Lowering<'_> {
+impl Default for Translator<'_> {
     fn default() -> Self {
-        Lowering {
+        Translator {
             module: Module::default(),
             symbols: Symbols::default(),
             types: Types::default(),
@@ -107,7 +108,7 @@ impl Default for Lowering<'_> {
             direct_calls: Vec::new(),
             lines: LineIndex::default(),
             input: 0,
-            notes: FxHashMap::default(),
+            annotations: FxHashMap::default(),
             signatures: FxHashMap::default(),
             intrinsics: FxHashMap::default(),
             nesting: 0,
@@ -120,7 +121,7 @@ impl Default for Lowering<'_> {
     }
 }
 
-impl Lowering<'_> {
+impl Translator<'_> {
     /// Starts a body of about `expected` instructions, in its entry block, and returns its parameters.
     pub fn begin(&mut self, prototype: &Prototype, expected: usize) -> Result<Vec<Operand>> {
         self.func.clear();
@@ -142,10 +143,11 @@ impl Lowering<'_> {
         self.enter(entry);
 
         let mut count = 0..;
-        let mut param = |lower: &mut Self, ty| {
-            lower.floating(Inst::new(Op::Param, ty).with_param_index(count.next().unwrap_or_default()))
+        let mut param = |translator: &mut Self, ty| {
+            translator.floating(Inst::new(Op::Param, ty).with_param_index(count.next().unwrap_or_default()))
         };
-        let params = prototype.params.iter().map(|slot| self.of_leaves(slot.ty, |lower, ty, _| Ok(param(lower, ty))));
+        let params =
+            prototype.params.iter().map(|slot| self.of_leaves(slot.ty, |translator, ty, _| Ok(param(translator, ty))));
         let params = params.collect::<Result<_>>()?;
         if prototype.variadic {
             self.body.variadic_buffer = Some(param(self, calls::FLAT_POINTER));
@@ -195,7 +197,7 @@ impl Lowering<'_> {
 
     /// Gives the instruction being read a debug location.
     #[inline]
-    pub fn note_line(&mut self, location: Node) {
+    pub fn set_location(&mut self, location: Node) {
         self.lines.add(self.pos, location);
     }
 

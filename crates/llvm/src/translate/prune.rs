@@ -1,5 +1,7 @@
-//! Decides the branches that the device libraries' control variables settle, so that code for other processors is
-//! never reached.
+//! Folds the branches that test the device libraries' control variables, such as `__oclc_ISA_version`.
+//!
+//! ROCm's libraries hold code for every processor behind such tests. Folding them while reading keeps that code, and
+//! all that it calls, from being read or refused.
 
 use wavec_ir::{Block, Function, Inst, Op, Type, Value};
 
@@ -7,7 +9,10 @@ use wavec_ir::{Block, Function, Inst, Op, Type, Value};
 pub(super) fn fold_binary(op: Op, ty: Type, left: u64, right: u64) -> Option<u64> {
     use Op::*;
     let is_plain = ty.is_int() && matches!(op, Add | Sub | Mul | UDiv | URem | And | Or | Xor | Shl | LShr);
-    is_plain.then(|| Some(op.evaluate(ty, [left, right, 0])? & ty.mask()))?
+    if !is_plain {
+        return None;
+    }
+    Some(op.evaluate(ty, [left, right, 0])? & ty.mask())
 }
 
 fn fold(func: &Function, value: Value, known: &[Option<u64>]) -> Option<u64> {
@@ -28,7 +33,7 @@ fn fold(func: &Function, value: Value, known: &[Option<u64>]) -> Option<u64> {
 }
 
 /// Turns each branch on a constant into a jump.
-pub(super) fn settle_branches(func: &mut Function) {
+pub(super) fn fold_branches(func: &mut Function) {
     let mut known = vec![None; func.insts.len()];
     for value in func.insts.ids() {
         known[value.index()] = fold(func, value, &known);

@@ -1,4 +1,6 @@
 //! LLVM's types, with their layout. Structs are compared by their fields, never by name.
+//!
+//! wavec's IR has no aggregates. A struct or array is flattened into its *leaves*: the scalars and vectors in it.
 
 use std::rc::Rc;
 
@@ -100,12 +102,12 @@ impl Ty {
     }
 
     #[inline]
-    pub fn vector(self, lanes: u64) -> Ty {
+    pub fn vector(self, count: u64) -> Ty {
         match self {
-            Ty::Leaf(element) if element != Type::VOID && !element.is_vector() => match lanes {
+            Ty::Leaf(element) if element != Type::VOID && !element.is_vector() => match count {
                 1 => Ty::Single(element),
-                _ if lanes == 0 || lanes > Type::MAX_ELEMENTS.into() => Ty::Unsupported(Unsupported::LongVector),
-                _ => Ty::Leaf(element.vector(lanes as u32)),
+                _ if count == 0 || count > Type::MAX_ELEMENTS.into() => Ty::Unsupported(Unsupported::LongVector),
+                _ => Ty::Leaf(element.vector(count as u32)),
             },
             Ty::Unsupported(_) => self,
             _ => Ty::Unsupported(Unsupported::BadVector),
@@ -138,7 +140,13 @@ impl Ty {
 
     #[inline]
     pub fn scalar(self) -> Option<Type> {
-        self.leaf().filter(|_| !self.is_vector())
+        if self.is_vector() { None } else { self.leaf() }
+    }
+
+    /// Its type in wavec's IR, if LLVM calls it a vector. That is a scalar for `<1 x T>`.
+    #[inline]
+    pub fn as_vector(self) -> Option<Type> {
+        if self.is_vector() { self.leaf() } else { None }
     }
 
     /// A scalar or vector of the same shape, with another element.
@@ -284,14 +292,14 @@ impl Types {
         }
     }
 
-    /// How many fields, elements or lanes a type has.
+    /// How many fields or elements a type has.
     pub fn member_count(&self, ty: Ty) -> Option<u64> {
         match ty {
             Ty::Composite(id) => Some(match &self.composites[id].shape {
                 Shape::Array(_, count) => *count,
                 Shape::Struct { fields, .. } => fields.len() as u64,
             }),
-            _ => ty.leaf().filter(|_| ty.is_vector()).map(|ty| ty.element_count().into()),
+            _ => ty.as_vector().map(|ty| ty.element_count().into()),
         }
     }
 
@@ -302,7 +310,7 @@ impl Types {
                 Shape::Array(element, _) => Some(element),
                 Shape::Struct { .. } => None,
             },
-            _ => ty.leaf().filter(|_| ty.is_vector()).map(|ty| Ty::Leaf(ty.element())),
+            _ => ty.as_vector().map(|ty| Ty::Leaf(ty.element())),
         }
     }
 

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 use wavec_base::{Result, bail};
 use wavec_ir::{Build, Flags, Inst, Op, Type, Value};
 
-use super::{CONSTANT_CACHE, Lowering, Ty};
+use super::{CONSTANT_CACHE, Translator, Ty};
 
 pub type Values = SmallVec<[Value; 16]>;
 
@@ -34,7 +34,7 @@ impl Operand {
     }
 }
 
-impl Lowering<'_> {
+impl Translator<'_> {
     /// The value and type of an operand whose type must pass `test`, which `wanted` describes.
     #[inline]
     pub(super) fn checked(&self, operand: Operand, wanted: &str, test: fn(Type) -> bool) -> Result<(Value, Type)> {
@@ -115,16 +115,16 @@ impl Lowering<'_> {
         Ok(self.of_parts(ty, &parts))
     }
 
-    /// A stand-in for a value that is used before its definition.
+    /// A forward reference: a placeholder for a value that is used before its definition.
     pub fn forward(&mut self, ty: Ty) -> Result<Operand> {
         // It lies in no block, so its opcode only has to be one that nothing here looks through.
-        self.of_leaves(ty, |lower, leaf, _| Ok(lower.floating(Inst::new(Op::Phi, leaf))))
+        self.of_leaves(ty, |translator, leaf, _| Ok(translator.floating(Inst::new(Op::Phi, leaf))))
     }
 
-    /// Says what a stand-in stands for. Their types must be the same.
-    pub fn resolve(&mut self, stand_in: Operand, definition: Operand) -> Result<()> {
-        self.expect_type(stand_in.ty, definition.ty)?;
-        let pairs = self.parts(stand_in)?.into_iter().zip(self.parts(definition)?);
+    /// Gives a forward reference its definition. Their types must be the same.
+    pub fn resolve(&mut self, forward: Operand, definition: Operand) -> Result<()> {
+        self.expect_type(forward.ty, definition.ty)?;
+        let pairs = self.parts(forward)?.into_iter().zip(self.parts(definition)?);
         self.body.forwards.extend(pairs);
         Ok(())
     }
@@ -145,7 +145,7 @@ impl Lowering<'_> {
         value
     }
 
-    /// A constant in every lane. Past 64 bits, `bits` is sign-extended.
+    /// A constant in every element. Past 64 bits, `bits` is sign-extended.
     #[inline]
     pub(super) fn number(&mut self, ty: Type, bits: u64) -> Result<Value> {
         let element = ty.element();
@@ -166,20 +166,20 @@ impl Lowering<'_> {
     }
 
     #[inline]
-    pub(super) fn splat(&mut self, scalar: Value, lanes: u32) -> Result<Value> {
-        if lanes == 1 {
+    pub(super) fn splat(&mut self, scalar: Value, count: u32) -> Result<Value> {
+        if count == 1 {
             return Ok(scalar);
         }
-        self.spend(u64::from(lanes) / 4)?;
-        Ok(self.op(Op::Vector, self.func.ty(scalar).vector(lanes), &Values::from_elem(scalar, lanes as usize)))
+        self.spend(u64::from(count) / 4)?;
+        Ok(self.op(Op::Vector, self.func.ty(scalar).vector(count), &Values::from_elem(scalar, count as usize)))
     }
 
     pub fn undefined(&mut self, ty: Ty) -> Result<Operand> {
-        self.of_leaves(ty, |lower, leaf, _| Ok(lower.floating(Inst::new(Op::Undef, leaf))))
+        self.of_leaves(ty, |translator, leaf, _| Ok(translator.floating(Inst::new(Op::Undef, leaf))))
     }
 
     pub(super) fn zero(&mut self, ty: Ty) -> Result<Operand> {
-        self.of_leaves(ty, |lower, leaf, _| lower.number(leaf, 0))
+        self.of_leaves(ty, |translator, leaf, _| translator.number(leaf, 0))
     }
 
     /// A conversion, or the value itself if it has the type already.
@@ -227,8 +227,8 @@ impl Lowering<'_> {
 
     pub fn select(&mut self, flags: Flags, condition: Operand, if_true: Operand, if_false: Operand) -> Result<Operand> {
         self.expect_type(if_true.ty, if_false.ty)?;
-        let by_lane = condition.ty.is_vector() && if_true.ty.is_vector();
-        self.expect_type(if by_lane { if_true.ty.with_element(Type::I1) } else { Ty::I1 }, condition.ty)?;
+        let by_element = condition.ty.is_vector() && if_true.ty.is_vector();
+        self.expect_type(if by_element { if_true.ty.with_element(Type::I1) } else { Ty::I1 }, condition.ty)?;
         let flags = flags & Flags::FAST;
         if let Some(ty) = if_true.ty.leaf() {
             let value = self.flagged(Op::Select, ty, flags, &[condition.value(), if_true.value(), if_false.value()]);

@@ -1,19 +1,29 @@
-//! Operations on the lanes of vectors.
+//! Operations on the elements of vectors.
 
 use smallvec::SmallVec;
 use wavec_base::{Result, bail};
 use wavec_ir::{Flags, Inst, Op, Type, Value};
 
 use super::values::Values;
-use super::{ConstId, Lowering, Operand, Ty, UNDEFINED_ELEMENT};
+use super::{ConstId, Operand, Translator, Ty, UNDEFINED_ELEMENT};
 
-enum Lane {
+/// The index operand of `extractelement` or `insertelement`.
+enum ElementIndex {
     Fixed(u32),
     OutOfRange,
     Variable(Value),
 }
 
-impl Lowering<'_> {
+/// Consecutive elements that a shuffle takes from one operand.
+#[derive(Clone, Copy, PartialEq)]
+struct Run {
+    /// `None` if the elements are undefined.
+    source: Option<Value>,
+    first: u32,
+    length: u32,
+}
+
+impl Translator<'_> {
     fn vector(&self, operand: Operand) -> Result<(Value, Type)> {
         match operand.ty.leaf() {
             Some(ty) if operand.ty.is_vector() => Ok((operand.value(), ty)),
@@ -22,19 +32,19 @@ impl Lowering<'_> {
     }
 
     #[inline]
-    fn lane(&mut self, vector: Type, index: Operand) -> Result<Lane> {
+    fn element_index(&mut self, vector: Type, index: Operand) -> Result<ElementIndex> {
         let index = self.one_integer(index)?;
         Ok(match self.func.constant(index) {
-            Some(lane) if lane < vector.element_count().into() => Lane::Fixed(lane as u32),
-            Some(_) => Lane::OutOfRange,
-            None if !vector.is_vector() => Lane::Fixed(0),
-            None => Lane::Variable(self.resize(Op::ZExt, Type::I32, index)),
+            Some(position) if position < vector.element_count().into() => ElementIndex::Fixed(position as u32),
+            Some(_) => ElementIndex::OutOfRange,
+            None if !vector.is_vector() => ElementIndex::Fixed(0),
+            None => ElementIndex::Variable(self.resize(Op::ZExt, Type::I32, index)),
         })
     }
 
-    /// `count` lanes from `first` up.
+    /// `count` elements from `first` up.
     #[inline]
-    pub(super) fn lanes(&mut self, vector: Value, first: u32, count: u32) -> Value {
+    pub(super) fn extract(&mut self, vector: Value, first: u32, count: u32) -> Value {
         let ty = self.func.ty(vector);
         if count == ty.element_count() {
             return vector;
@@ -48,10 +58,10 @@ impl Lowering<'_> {
 
     pub fn extract_element(&mut self, vector: Operand, index: Operand) -> Result<Operand> {
         let (value, ty) = self.vector(vector)?;
-        let result = match self.lane(ty, index)? {
-            Lane::Fixed(lane) => self.lanes(value, lane, 1),
-            Lane::OutOfRange => self.floating(Inst::new(Op::Undef, ty.element())),
-            Lane::Variable(lane) => self.op(Op::ExtractAt, ty.element(), &[value, lane]),
+        let result = match self.element_index(ty, index)? {
+            ElementIndex::Fixed(position) => self.extract(value, position, 1),
+            ElementIndex::OutOfRange => self.floating(Inst::new(Op::Undef, ty.element())),
+            ElementIndex::Variable(position) => self.op(Op::ExtractAt, ty.element(), &[value, position]),
         };
         Ok(Operand::leaf(Ty::Leaf(ty.element()), result))
     }
@@ -60,11 +70,13 @@ impl Lowering<'_> {
         let (value, ty) = self.vector(vector)?;
         self.expect_type(Ty::Leaf(ty.element()), element.ty)?;
         let element = element.value();
-        let result = match self.lane(ty, index)? {
-            Lane::Fixed(_) if !ty.is_vector() => element,
-            Lane::Fixed(lane) => self.emit(Inst::new(Op::Insert, ty).with_element_index(lane), &[value, element]),
-            Lane::OutOfRange => self.floating(Inst::new(Op::Undef, ty)),
-            Lane::Variable(lane) => self.op(Op::InsertAt, ty, &[value, element, lane]),
+        let result = match self.element_index(ty, index)? {
+            ElementIndex::Fixed(_) if !ty.is_vector() => element,
+            ElementIndex::Fixed(position) => {
+                self.emit(Inst::new(Op::Insert, ty).with_element_index(position), &[value, element])
+            }
+            ElementIndex::OutOfRange => self.floating(Inst::new(Op::Undef, ty)),
+            ElementIndex::Variable(position) => self.op(Op::InsertAt, ty, &[value, element, position]),
         };
         Ok(Operand::leaf(vector.ty, result))
     }
@@ -78,34 +90,35 @@ impl Lowering<'_> {
         };
         self.spend(count.element_count().into())?;
 
-        // Runs of neighbouring lanes: their source, if they are defined, their first lane and their length.
-        let mut runs: SmallVec<[(Option<Value>, u32, u32); 16]> = SmallVec::new();
+        let mut runs: SmallVec<[Run; 16]> = SmallVec::new();
         let [low, high] = [left, right].map(|half| Some(half.value()).filter(|&half| self.func.op(half) != Op::Undef));
         let width = u64::from(ty.element_count());
-        for &lane in self.constants.mask(mask, count.element_count() as usize, self.pos)?.as_slice() {
-            let (source, lane) = match lane {
-                _ if lane < width => (low, lane as u32),
-                _ if lane < 2 * width => (high, (lane - width) as u32),
+        for &position in self.constants.mask(mask, count.element_count() as usize, self.pos)?.as_slice() {
+            let (source, position) = match position {
+                _ if position < width => (low, position as u32),
+                _ if position < 2 * width => (high, (position - width) as u32),
                 UNDEFINED_ELEMENT => (None, 0),
-                _ => bail!(self.pos, "the mask picks lane {lane} of {}", 2 * width),
+                _ => bail!(self.pos, "the mask picks element {position} of {}", 2 * width),
             };
             match runs.last_mut() {
-                Some(run) if run.0 == source && (source.is_none() || run.1 + run.2 == lane) => run.2 += 1,
-                _ => runs.push((source, lane, 1)),
+                Some(run) if run.source == source && (source.is_none() || run.first + run.length == position) => {
+                    run.length += 1
+                }
+                _ => runs.push(Run { source, first: position, length: 1 }),
             }
         }
         let mut pieces = Values::new();
-        for (index, &(source, first, length)) in runs.iter().enumerate() {
+        for (index, &Run { source, first, length }) in runs.iter().enumerate() {
             pieces.push(match source {
                 _ if index > 0 && runs[index - 1] == runs[index] => pieces[index - 1],
-                Some(source) => self.lanes(source, first, length),
+                Some(source) => self.extract(source, first, length),
                 None => self.floating(Inst::new(Op::Undef, ty.vector(length))),
             });
         }
         Ok(Operand::leaf(mask_type.with_element(ty.element()), self.join(ty.vector(count.element_count()), &pieces)))
     }
 
-    /// Combines all lanes: in order if there is a `start` and the flags forbid regrouping, else as a tree.
+    /// Combines all elements: in order if there is a `start` and the flags forbid regrouping, else as a tree.
     pub(super) fn reduce(&mut self, op: Op, flags: Flags, start: Option<Operand>, vector: Operand) -> Result<Operand> {
         let (value, ty) = self.vector(vector)?;
         let element = ty.element();
@@ -115,7 +128,7 @@ impl Lowering<'_> {
             self.expect_type(Ty::Leaf(element), start.ty)?;
             terms.push(start.value());
         }
-        terms.extend((0..ty.element_count()).map(|lane| self.lanes(value, lane, 1)));
+        terms.extend((0..ty.element_count()).map(|position| self.extract(value, position, 1)));
         let mut combine = |left, right| self.flagged(op, element, flags, &[left, right]);
         if start.is_some() && !flags.contains(Flags::REASSOCIATE) {
             terms[0] = terms[1..].iter().fold(terms[0], |sum, &term| combine(sum, term));
@@ -130,8 +143,8 @@ impl Lowering<'_> {
     pub(super) fn reverse(&mut self, vector: Operand) -> Result<Operand> {
         let (value, ty) = self.vector(vector)?;
         self.spend(ty.element_count().into())?;
-        let lanes: Values = (0..ty.element_count()).rev().map(|lane| self.lanes(value, lane, 1)).collect();
-        Ok(Operand::leaf(vector.ty, self.join(ty, &lanes)))
+        let elements: Values = (0..ty.element_count()).rev().map(|at| self.extract(value, at, 1)).collect();
+        Ok(Operand::leaf(vector.ty, self.join(ty, &elements)))
     }
 
     /// Where a shorter vector of type `part` starts within `whole`.
@@ -144,14 +157,14 @@ impl Lowering<'_> {
             {
                 Ok((first as u32, ty.element_count()))
             }
-            _ => bail!(self.pos, "`{whole}` holds no `{}` at lane {first}", self.types.show(part)),
+            _ => bail!(self.pos, "`{whole}` holds no `{}` at element {first}", self.types.show(part)),
         }
     }
 
     pub(super) fn extract_subvector(&mut self, result: Ty, vector: Operand, index: Operand) -> Result<Operand> {
         let (value, ty) = self.vector(vector)?;
         let (first, count) = self.subvector_start(ty, result, index)?;
-        Ok(Operand::leaf(result, self.lanes(value, first, count)))
+        Ok(Operand::leaf(result, self.extract(value, first, count)))
     }
 
     pub(super) fn insert_subvector(&mut self, vector: Operand, part: Operand, index: Operand) -> Result<Operand> {
@@ -159,11 +172,11 @@ impl Lowering<'_> {
         let (first, count) = self.subvector_start(ty, part.ty, index)?;
         let mut pieces = Values::new();
         if first > 0 {
-            pieces.push(self.lanes(value, 0, first));
+            pieces.push(self.extract(value, 0, first));
         }
         pieces.push(part.value());
         if first + count < ty.element_count() {
-            pieces.push(self.lanes(value, first + count, ty.element_count() - first - count));
+            pieces.push(self.extract(value, first + count, ty.element_count() - first - count));
         }
         Ok(Operand::leaf(vector.ty, self.join(ty, &pieces)))
     }

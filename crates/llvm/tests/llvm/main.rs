@@ -3,8 +3,8 @@ mod describe;
 mod errors;
 mod limits;
 mod linking;
-mod lowering;
 mod saved;
+mod translation;
 
 use wavec_llvm::{Reader, Source};
 

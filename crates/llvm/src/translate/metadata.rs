@@ -1,4 +1,7 @@
-//! The metadata on instructions that changes what code may be made.
+//! Metadata that is attached to instructions, such as `!range` and `!nontemporal`.
+//!
+//! Many instructions share a node, so each is decoded once into an [`Annotation`], which is then applied to the
+//! instructions that LLVM's became.
 
 use std::collections::hash_map::Entry;
 use std::ops::Range;
@@ -6,14 +9,14 @@ use std::ops::Range;
 use wavec_base::Result;
 use wavec_ir::{Hints, Op, Space, Unrolling};
 
-use super::Lowering;
+use super::Translator;
 use crate::unit::{Item, Metadata, Node};
 
 /// How many members of a list are looked into.
 const MAX_TAGS: usize = 16;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum NoteKind {
+pub enum AttachmentKind {
     /// It means the same whatever its node holds.
     Hint(u16),
     FpMath,
@@ -24,7 +27,7 @@ pub enum NoteKind {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub enum Note {
+pub enum Annotation {
     Hints(Hints),
     /// Holds for fences alone.
     FenceHints(Hints),
@@ -35,17 +38,17 @@ pub enum Note {
     Unrolling(Unrolling),
 }
 
-impl NoteKind {
+impl AttachmentKind {
     /// All other attachments are safe to ignore.
     #[inline]
-    fn from_name(name: &[u8]) -> Option<NoteKind> {
-        let hint = |hints: Hints| NoteKind::Hint(hints.bits());
+    fn from_name(name: &[u8]) -> Option<AttachmentKind> {
+        let hint = |hints: Hints| AttachmentKind::Hint(hints.bits());
         Some(match name {
-            b"fpmath" => NoteKind::FpMath,
-            b"range" => NoteKind::Range,
-            b"noalias.addrspace" => NoteKind::ExcludedSpaces,
-            b"llvm.loop" => NoteKind::Loop,
-            b"mmra" => NoteKind::Relaxations,
+            b"fpmath" => AttachmentKind::FpMath,
+            b"range" => AttachmentKind::Range,
+            b"noalias.addrspace" => AttachmentKind::ExcludedSpaces,
+            b"llvm.loop" => AttachmentKind::Loop,
+            b"mmra" => AttachmentKind::Relaxations,
             b"nontemporal" => hint(Hints::NONTEMPORAL),
             b"invariant.load" => hint(Hints::INVARIANT),
             b"amdgpu.noclobber" => hint(Hints::UNCLOBBERED),
@@ -56,30 +59,30 @@ impl NoteKind {
         })
     }
 
-    fn read(self, node: Node, metadata: &dyn Metadata) -> Result<Note> {
-        let nothing = Note::Hints(Hints::empty());
+    fn read(self, node: Node, metadata: &dyn Metadata) -> Result<Annotation> {
+        let nothing = Annotation::Hints(Hints::empty());
         Ok(match self {
-            NoteKind::Hint(bits) => Note::Hints(Hints::from_bits_retain(bits)),
-            NoteKind::FpMath => match metadata.items(node)?[..] {
-                [Item::Float(ulps)] => Note::Accuracy((ulps * 2.0) as u8),
+            AttachmentKind::Hint(bits) => Annotation::Hints(Hints::from_bits_retain(bits)),
+            AttachmentKind::FpMath => match metadata.items(node)?[..] {
+                [Item::Float(ulps)] => Annotation::Accuracy((ulps * 2.0) as u8),
                 _ => nothing,
             },
-            NoteKind::Range => {
+            AttachmentKind::Range => {
                 let items = metadata.items(node)?;
                 let widths = intervals(&items).map(|interval| match interval {
                     Some((low, end)) if 0 <= low && low < end => 64 - (end - 1).leading_zeros(),
                     _ => u32::MAX,
                 });
-                widths.max().map_or(nothing, Note::Width)
+                widths.max().map_or(nothing, Annotation::Width)
             }
-            NoteKind::ExcludedSpaces => {
+            AttachmentKind::ExcludedSpaces => {
                 let items = metadata.items(node)?;
                 let private = i64::from(Space::PRIVATE.0);
                 let excluded = intervals(&items).flatten().any(|(low, end)| (low..end).contains(&private));
-                if excluded { Note::Hints(Hints::NOT_PRIVATE) } else { nothing }
+                if excluded { Annotation::Hints(Hints::NOT_PRIVATE) } else { nothing }
             }
-            NoteKind::Loop => unrolling(node, metadata)?.map_or(nothing, Note::Unrolling),
-            NoteKind::Relaxations => Note::FenceHints(skipped_spaces(node, metadata)?),
+            AttachmentKind::Loop => unrolling(node, metadata)?.map_or(nothing, Annotation::Unrolling),
+            AttachmentKind::Relaxations => Annotation::FenceHints(skipped_spaces(node, metadata)?),
         })
     }
 }
@@ -129,38 +132,40 @@ fn skipped_spaces(node: Node, metadata: &dyn Metadata) -> Result<Hints> {
     Ok(if skipped == all { Hints::empty() } else { skipped })
 }
 
-impl Lowering<'_> {
-    /// Applies metadata of this kind to the instructions between two [`Lowering::mark`]s.
+impl Translator<'_> {
+    /// Applies metadata of this kind to the instructions between two [`Translator::mark`]s.
     pub fn attach(&mut self, made: Range<u32>, kind: &[u8], node: Node, metadata: &dyn Metadata) -> Result<()> {
-        let Some(kind) = NoteKind::from_name(kind) else { return Ok(()) };
-        let note = match self.notes.entry((self.input, kind, node)) {
+        let Some(kind) = AttachmentKind::from_name(kind) else { return Ok(()) };
+        let annotation = match self.annotations.entry((self.input, kind, node)) {
             Entry::Occupied(known) => *known.get(),
             Entry::Vacant(slot) => *slot.insert(kind.read(node, metadata)?),
         };
         self.spend(made.len() as u64 / 16)?;
-        self.annotate(made, note);
+        self.annotate(made, annotation);
         Ok(())
     }
 
-    fn annotate(&mut self, made: Range<u32>, note: Note) {
+    fn annotate(&mut self, made: Range<u32>, annotation: Annotation) {
         for inst in &mut self.func.insts.as_mut_slice()[made.start as usize..made.end as usize] {
-            match (note, inst.op) {
-                (Note::Hints(hints), Op::Load | Op::Store | Op::AtomicRmw | Op::CmpXchg) => {
+            match (annotation, inst.op) {
+                (Annotation::Hints(hints), Op::Load | Op::Store | Op::AtomicRmw | Op::CmpXchg) => {
                     let mut access = inst.access();
                     let for_loads = Hints::INVARIANT | Hints::UNCLOBBERED;
                     access.hints |= if inst.op == Op::Load { hints } else { hints - for_loads };
                     inst.set_access(access);
                 }
-                (Note::FenceHints(hints), Op::Fence) => {
+                (Annotation::FenceHints(hints), Op::Fence) => {
                     let mut access = inst.access();
                     access.hints |= hints;
                     inst.set_access(access);
                 }
-                (Note::Unrolling(unrolling), Op::Jump | Op::Branch) => inst.set_unrolling(unrolling),
-                (Note::Accuracy(half_ulps), Op::FDiv | Op::Sqrt) => {
+                (Annotation::Unrolling(unrolling), Op::Jump | Op::Branch) => inst.set_unrolling(unrolling),
+                (Annotation::Accuracy(half_ulps), Op::FDiv | Op::Sqrt) => {
                     inst.set_accuracy(wavec_ir::Accuracy { half_ulps: half_ulps.into() })
                 }
-                (Note::Width(bits), Op::Load) if inst.ty.is_int() && !inst.ty.is_vector() && inst.ty.bits() <= 64 => {
+                (Annotation::Width(bits), Op::Load)
+                    if inst.ty.is_int() && !inst.ty.is_vector() && inst.ty.bits() <= 64 =>
+                {
                     let mut access = inst.access();
                     access.leading_zeros = inst.ty.bits().saturating_sub(bits) as u8;
                     inst.set_access(access);
