@@ -2,14 +2,13 @@
 
 use wavec_base::Result;
 use wavec_ir::{Attributes, Convention, Stage};
-use wavec_isa::{Feature, Target};
-use wavec_mir::Budget;
+use wavec_isa::{Budget, Feature, Target};
 
 use crate::FunctionAbi;
-use crate::platform::numbers;
+use crate::platform::attribute_numbers;
 
 /// On gfx9, VCC, the XNACK mask and FLAT_SCRATCH come out of a wave's SGPRs.
-pub(crate) const MAX_EXTRA_SGPRS: u32 = 6;
+pub const MAX_EXTRA_SGPRS: u32 = 6;
 /// The convention itself takes this many, so attributes that ask for fewer in a function with calls are passed over.
 const LEAST_WITH_CALLS: (u32, u32) = (56, 48);
 const LEAST: (u32, u32) = (24, 8);
@@ -53,14 +52,15 @@ pub(crate) fn budget(
     let needed_waves = target.min_waves(workgroup_size);
     let reachable = target.waves_for_workgroup(workgroup_size, lds_bytes).max(needed_waves);
     // 0 means no limit.
-    let [least, most] = numbers(attributes, "amdgpu-waves-per-eu")?.map(|waves| waves.filter(|&waves| waves != 0));
+    let [least, most] =
+        attribute_numbers(attributes, "amdgpu-waves-per-eu")?.map(|waves| waves.filter(|&waves| waves != 0));
     let waves = least.filter(|&least| least <= target.max_waves()).unwrap_or(0).clamp(needed_waves, reachable);
     let most_waves = most.unwrap_or(reachable).clamp(waves, reachable);
 
     let (least_sgprs, least_vgprs) = self::least(convention, has_calls);
     let extras = if target.has(Feature::FlatScratchSgprs) { MAX_EXTRA_SGPRS } else { 2 };
-    let [asked_sgprs] = numbers(attributes, "amdgpu-num-sgpr")?;
-    let [asked_vgprs] = numbers(attributes, "amdgpu-num-vgpr")?;
+    let [asked_sgprs] = attribute_numbers(attributes, "amdgpu-num-sgpr")?;
+    let [asked_vgprs] = attribute_numbers(attributes, "amdgpu-num-vgpr")?;
     // Where AGPRs share the file, the attribute counts one half of it.
     let files = 1 + u32::from(target.has(Feature::Agprs));
     Ok(Budget {

@@ -5,8 +5,7 @@
 
 use wavec_base::{Error, Result};
 use wavec_ir::{Convention, Param, ParamFlags, Part, Signature, Type};
-use wavec_isa::Reg;
-use wavec_mir::{Frame, RegSet};
+use wavec_isa::{Feature, Reg, RegSet, Target};
 
 use crate::inputs::PACKED_IDS_IN_CALLEE;
 use crate::{Special, Specials};
@@ -63,7 +62,7 @@ impl Passing {
             taken.insert(place.reg, place.dwords.into());
         }
         let mut sgprs =
-            (if graphics { 4 } else { 0 }..Frame::RETURN_ADDRESS.0).map(Reg).filter(|&reg| !taken.contains(reg));
+            (if graphics { 4 } else { 0 }..Reg::RETURN_ADDRESS.0).map(Reg).filter(|&reg| !taken.contains(reg));
 
         let result_count: u64 = signature.result_parts.iter().map(|part| u64::from(piece_count(part.ty))).sum();
         if result_count <= vgpr_budget.min(if graphics { MAX_GRAPHICS_VGPRS.into() } else { 32 }).into() {
@@ -125,8 +124,8 @@ pub fn base_pointer(mut callees: impl Iterator<Item = Convention>) -> Reg {
 /// call itself overwrites.
 pub fn preserved_registers(convention: Convention) -> RegSet {
     let sgprs: &[(u16, u16)] = match convention {
-        Convention::Gfx => &[(4, 26), (Frame::SP.0, 2), (64, 42)],
-        _ => &[(Frame::SP.0, 8), (48, 8), (64, 8), (80, 8), (96, 10)],
+        Convention::Gfx => &[(4, 26), (Reg::SP.0, 2), (64, 42)],
+        _ => &[(Reg::SP.0, 8), (48, 8), (64, 8), (80, 8), (96, 10)],
     };
     let mut kept = RegSet::default();
     for &(first, count) in sgprs.iter() {
@@ -137,4 +136,12 @@ pub fn preserved_registers(convention: Convention) -> RegSet {
     }
     kept.insert(Reg::agpr(32), 224);
     kept
+}
+
+/// Where a callee finds the scratch resource, on a processor that has one.
+pub fn scratch_resource_at_calls(target: Target) -> Option<Reg> {
+    if target.has(Feature::ArchitectedScratch) {
+        return None;
+    }
+    Special::ScratchResource.call_place().map(|place| place.reg)
 }

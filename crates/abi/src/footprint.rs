@@ -4,8 +4,7 @@
 
 use wavec_base::{Components, IdVec};
 use wavec_ir::Symbol;
-use wavec_isa::Reg;
-use wavec_mir::{RegSet, Resources};
+use wavec_isa::{Reg, RegSet, Resources};
 
 use crate::{Callee, FunctionAbi, ModuleAbi};
 

@@ -40,14 +40,14 @@ impl fmt::Display for Place {
     }
 }
 
-/// How a kernel's descriptor asks for an input, which also settles its register bank.
+/// How the hardware delivers an input to a kernel.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Enable {
-    /// User SGPRs, by this bit of the properties word.
-    User(u8),
-    /// A system SGPR, by this bit of `rsrc2`.
-    System(u8),
-    /// A VGPR, if the work-item id field of `rsrc2` reaches this axis.
+enum Delivery {
+    /// In user SGPRs, which come first and are the same for every wave.
+    User,
+    /// In a system SGPR, after the user SGPRs.
+    System,
+    /// In a VGPR: the work-item id on this axis.
     Vector(u8),
     /// A kernel computes it, or never has it.
     Never,
@@ -56,7 +56,7 @@ enum Enable {
 struct Row {
     name: &'static str,
     ty: Type,
-    enable: Enable,
+    delivery: Delivery,
     /// What reads it in IR.
     input: Option<Input>,
     /// The first SGPR that holds it in a function of the C convention.
@@ -66,7 +66,7 @@ struct Row {
 }
 
 macro_rules! specials {
-    ($($special:ident $name:literal $ty:expr, $enable:expr, $input:expr, $callee_sgpr:expr, $opt_out:expr;)*) => {
+    ($($special:ident $name:literal $ty:expr, $delivery:expr, $input:expr, $callee_sgpr:expr, $opt_out:expr;)*) => {
         /// In the order that a kernel's registers hold them.
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         pub enum Special { $($special,)* }
@@ -76,10 +76,10 @@ macro_rules! specials {
         }
 
         const TABLE: &[Row] = {
-            use Enable::*;
+            use Delivery::*;
             use Input::*;
             &[$(Row {
-                name: $name, ty: $ty, enable: $enable, input: $input, callee_sgpr: $callee_sgpr, opt_out: &$opt_out,
+                name: $name, ty: $ty, delivery: $delivery, input: $input, callee_sgpr: $callee_sgpr, opt_out: &$opt_out,
             },)*]
         };
     };
@@ -92,19 +92,19 @@ const I64: Type = Type::I64;
 
 specials! {
     ImplicitBufferPtr "implicit_buffer_ptr" POINTER, Never, Some(ImplicitBufferPtr), None, [];
-    ScratchResource "private_segment_buffer" RESOURCE, User(0), None, Some(0), [];
-    DispatchPtr "dispatch_ptr" POINTER, User(1), Some(DispatchPtr), Some(4), ["dispatch-ptr"];
-    QueuePtr "queue_ptr" POINTER, User(2), Some(QueuePtr), Some(6), ["queue-ptr"];
-    KernargPtr "kernarg_segment_ptr" POINTER, User(3), Some(KernargPtr), None, [];
+    ScratchResource "private_segment_buffer" RESOURCE, User, None, Some(0), [];
+    DispatchPtr "dispatch_ptr" POINTER, User, Some(DispatchPtr), Some(4), ["dispatch-ptr"];
+    QueuePtr "queue_ptr" POINTER, User, Some(QueuePtr), Some(6), ["queue-ptr"];
+    KernargPtr "kernarg_segment_ptr" POINTER, User, Some(KernargPtr), None, [];
     ImplicitArgPtr "implicitarg_ptr" POINTER, Never, Some(ImplicitArgPtr), Some(8), ["implicitarg-ptr"];
-    DispatchId "dispatch_id" I64, User(4), Some(DispatchId), Some(10), ["dispatch-id"];
-    FlatScratchInit "flat_scratch_init" I64, User(5), None, None, ["flat-scratch-init"];
-    PrivateSegmentSize "private_segment_size" I32, User(6), None, None, [];
-    WorkgroupIdX "workgroup_id_x" I32, System(7), Some(WorkgroupIdX), Some(12), ["workgroup-id-x", "cluster-id-x"];
-    WorkgroupIdY "workgroup_id_y" I32, System(8), Some(WorkgroupIdY), Some(13), ["workgroup-id-y", "cluster-id-y"];
-    WorkgroupIdZ "workgroup_id_z" I32, System(9), Some(WorkgroupIdZ), Some(14), ["workgroup-id-z", "cluster-id-z"];
-    WorkgroupInfo "workgroup_info" I32, System(10), None, None, [];
-    WaveOffset "private_segment_wave_offset" I32, System(0), None, None, [];
+    DispatchId "dispatch_id" I64, User, Some(DispatchId), Some(10), ["dispatch-id"];
+    FlatScratchInit "flat_scratch_init" I64, User, None, None, ["flat-scratch-init"];
+    PrivateSegmentSize "private_segment_size" I32, User, None, None, [];
+    WorkgroupIdX "workgroup_id_x" I32, System, Some(WorkgroupIdX), Some(12), ["workgroup-id-x", "cluster-id-x"];
+    WorkgroupIdY "workgroup_id_y" I32, System, Some(WorkgroupIdY), Some(13), ["workgroup-id-y", "cluster-id-y"];
+    WorkgroupIdZ "workgroup_id_z" I32, System, Some(WorkgroupIdZ), Some(14), ["workgroup-id-z", "cluster-id-z"];
+    WorkgroupInfo "workgroup_info" I32, System, None, None, [];
+    WaveOffset "private_segment_wave_offset" I32, System, None, None, [];
     LdsKernelId "lds_kernel_id" I32, Never, Some(LdsKernelId), Some(15), ["lds-kernel-id"];
     WorkItemIdX "workitem_id_x" I32, Vector(0), Some(WorkItemIdX), None, ["workitem-id-x"];
     WorkItemIdY "workitem_id_y" I32, Vector(1), Some(WorkItemIdY), None, ["workitem-id-y"];
@@ -155,8 +155,8 @@ impl Special {
 
     /// The registers that the C convention sets aside for it.
     pub(crate) fn call_place(self) -> Option<Place> {
-        match self.row().enable {
-            Enable::Vector(axis) => {
+        match self.row().delivery {
+            Delivery::Vector(axis) => {
                 Some(Place::bits(PACKED_IDS_IN_CALLEE, axis * WORK_ITEM_ID_BITS, WORK_ITEM_ID_BITS))
             }
             _ => self.row().callee_sgpr.map(|first| self.at(Reg::sgpr(first))),
@@ -264,7 +264,7 @@ pub struct KernelInputs {
 impl KernelInputs {
     /// Enables what is needed, and what the hardware cannot leave off.
     pub fn new(target: Target, needed: Specials, preloaded: u32) -> KernelInputs {
-        let mut enabled = Specials::of(needed.iter().filter(|special| special.row().enable != Enable::Never));
+        let mut enabled = Specials::of(needed.iter().filter(|special| special.row().delivery != Delivery::Never));
         enabled |= Specials::of([Special::WorkgroupIdX, Special::WorkItemIdX]);
         if enabled.contains(Special::WorkItemIdZ) {
             enabled.set(Special::WorkItemIdY, true);
@@ -272,40 +272,16 @@ impl KernelInputs {
         let mut inputs = KernelInputs { enabled, preloaded, user_sgprs: 0 };
         inputs.user_sgprs = inputs.first_preloaded() + preloaded;
         if target.has(Feature::UserSgprInit16Bug) && target.wave_size() == 32 {
-            let is_counted = |it: &Special| matches!(it.row().enable, Enable::System(_)) && *it != Special::WaveOffset;
+            let is_counted = |it: &Special| matches!(it.row().delivery, Delivery::System) && *it != Special::WaveOffset;
             inputs.user_sgprs =
                 inputs.user_sgprs.max(MAX_USER_SGPRS - enabled.iter().filter(is_counted).count() as u32);
         }
         inputs
     }
 
-    pub fn from_words(properties: u16, rsrc2: u32, preloaded: u32) -> KernelInputs {
-        let enabled = Specials::of(Special::ALL.iter().copied().filter(|special| match special.row().enable {
-            Enable::User(bit) => properties >> bit & 1 != 0,
-            Enable::System(bit) => rsrc2 >> bit & 1 != 0,
-            Enable::Vector(axis) => rsrc2 >> 11 & 3 >= axis.into(),
-            Enable::Never => false,
-        }));
-        KernelInputs { enabled, preloaded, user_sgprs: rsrc2 >> 1 & 31 }
-    }
-
-    /// Its bits of the properties word, and of `rsrc2`.
-    pub fn words(self) -> (u16, u32) {
-        let (mut properties, mut rsrc2, mut last_axis) = (0, self.user_sgprs << 1, 0);
-        for special in self.enabled.iter() {
-            match special.row().enable {
-                Enable::User(bit) => properties |= 1 << bit,
-                Enable::System(bit) => rsrc2 |= 1 << bit,
-                Enable::Vector(axis) => last_axis = axis.into(),
-                Enable::Never => {}
-            }
-        }
-        (properties, rsrc2 | last_axis << 11)
-    }
-
     /// The SGPR that holds the first preloaded dword.
     pub fn first_preloaded(self) -> u32 {
-        self.enabled.iter().filter(|it| matches!(it.row().enable, Enable::User(_))).map(|it| it.ty().dwords()).sum()
+        self.enabled.iter().filter(|it| matches!(it.row().delivery, Delivery::User)).map(|it| it.ty().dwords()).sum()
     }
 
     pub fn places(self, target: Target) -> InputPlaces {
@@ -314,19 +290,19 @@ impl KernelInputs {
         for special in self.enabled.iter() {
             let take =
                 |next: &mut u16| special.at(Reg::sgpr(std::mem::replace(next, *next + special.ty().dwords() as u16)));
-            let place = match special.row().enable {
-                Enable::User(_) => take(&mut next_user),
+            let place = match special.row().delivery {
+                Delivery::User => take(&mut next_user),
                 // The bit then only switches scratch on.
                 _ if special == Special::WaveOffset && target.has(Feature::ArchitectedScratch) => continue,
-                Enable::System(_) => special.architected_place(target).unwrap_or_else(|| take(&mut next_system)),
+                Delivery::System => special.architected_place(target).unwrap_or_else(|| take(&mut next_system)),
                 // The hardware clears the fields that are not enabled, so x alone fills its register.
-                Enable::Vector(axis)
+                Delivery::Vector(axis)
                     if target.has(Feature::PackedWorkitemIds) && self.enabled.contains(Special::WorkItemIdY) =>
                 {
                     Place::bits(Reg::V0, axis * WORK_ITEM_ID_BITS, WORK_ITEM_ID_BITS)
                 }
-                Enable::Vector(axis) => special.at(Reg::vgpr(axis.into())),
-                Enable::Never => continue,
+                Delivery::Vector(axis) => special.at(Reg::vgpr(axis.into())),
+                Delivery::Never => continue,
             };
             places.set(special, Some(place));
         }

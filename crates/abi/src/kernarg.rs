@@ -8,7 +8,7 @@ use wavec_base::{Error, Result};
 use wavec_ir::{Attributes, Layout, OpenClArgument, Os, Param, ParamFlags, Signature, Space};
 
 use crate::hidden::HiddenNeeds;
-use crate::platform::numbers;
+use crate::platform::attribute_numbers;
 use crate::{Hidden, Platform};
 
 /// With no OS, nine dwords open the segment: group counts, global sizes and local sizes.
@@ -119,7 +119,7 @@ impl Kernargs {
         needs: HiddenNeeds,
     ) -> Result<()> {
         let usual = if platform.os == Os::Mesa { MESA_HIDDEN_BYTES } else { Hidden::block_bytes(platform.version) };
-        let [asked] = numbers(attributes, "amdgpu-implicitarg-num-bytes")?;
+        let [asked] = attribute_numbers(attributes, "amdgpu-implicitarg-num-bytes")?;
         self.hidden_bytes = asked.filter(|_| platform.os != Os::Mesa).unwrap_or(usual).min(MAX_BYTES as u32);
         if self.hidden_bytes == 0 {
             return Ok(());

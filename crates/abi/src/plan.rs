@@ -2,8 +2,7 @@
 
 use wavec_base::IdVec;
 use wavec_ir::{Convention, SignatureId, Symbol};
-use wavec_isa::{Reg, Target};
-use wavec_mir::Budget;
+use wavec_isa::{Budget, Reg, Target};
 
 use crate::{Footprint, InputPlaces, Kernargs, KernelInputs, Passing, Platform, ShaderInputs};
 

@@ -42,7 +42,7 @@ impl Platform {
 }
 
 /// The numbers of an attribute such as `"4,8"` or `"0x1234"`. It is an error if there are more than `N`, or other words.
-pub(crate) fn numbers<const N: usize>(attributes: &Attributes, key: &str) -> Result<[Option<u32>; N]> {
+pub fn attribute_numbers<const N: usize>(attributes: &Attributes, key: &str) -> Result<[Option<u32>; N]> {
     let mut found = [None; N];
     let Some(text) = attributes.get(key) else { return Ok(found) };
     for (index, word) in text.split(',').map(str::trim).enumerate() {

@@ -5,7 +5,7 @@ use wavec_ir::{Attributes, Kind, Os, ParamFlags, Signature, Stage, Type};
 use wavec_isa::{Feature, Reg, Target};
 
 use crate::convention::{MAX_GRAPHICS_VGPRS, pieces};
-use crate::platform::numbers;
+use crate::platform::attribute_numbers;
 use crate::{InputPlaces, Location, Passing, Place, Special, Specials};
 
 const MAX_SGPRS: u16 = 44;
@@ -56,7 +56,7 @@ impl ShaderInputs {
         let (mut pixel, mut vgprs) = (PixelInputs::default(), 0);
         let mut absent = vec![false; signature.params.len()];
         if stage == Stage::Pixel {
-            let [initial] = numbers(attributes, "InitialPSInputAddr")?;
+            let [initial] = attribute_numbers(attributes, "InitialPSInputAddr")?;
             pixel.allocated = initial.unwrap_or(0);
             let inputs =
                 (0..signature.params.len()).filter(|&it| !in_reg(it) && !signature.params[it].parts.is_empty());

@@ -2,8 +2,7 @@
 
 use wavec_base::{Components, IdVec, Result, bail};
 use wavec_ir::{Attributes, Convention, Module, Os, Symbol};
-use wavec_isa::{Feature, Generation, Target};
-use wavec_mir::Resources;
+use wavec_isa::{Feature, Generation, Resources, Target};
 
 use crate::budget::{MAX_EXTRA_SGPRS, budget, foreign_agprs};
 use crate::{Callee, FunctionAbi, ModuleAbi, Role, Special};
@@ -74,7 +73,7 @@ impl Usage {
     }
 
     /// The scratch of one wave, in the hardware's unit.
-    pub(crate) fn scratch_blocks(&self, target: Target) -> u64 {
+    pub fn scratch_blocks(&self, target: Target) -> u64 {
         (self.stack_bytes * u64::from(target.wave_size())).div_ceil(scratch_unit(target).0)
     }
 }

@@ -61,3 +61,12 @@ macro_rules! bail {
         return Err($crate::Error::at($pos, format!($($message)+)))
     };
 }
+
+/// A place in the program that the front end compiled, from `!dbg`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct SourceLine {
+    /// With its directory, if it has one.
+    pub file: std::sync::Arc<str>,
+    pub line: u32,
+    pub column: u32,
+}

@@ -11,7 +11,7 @@ mod union_find;
 
 pub use bitset::{BitSet, ones};
 pub use components::Components;
-pub use error::{Error, Pos, Result};
+pub use error::{Error, Pos, Result, SourceLine};
 pub use id::{Id, IdVec, Span};
 pub use share::{on_threads, share_out};
 pub use union_find::UnionFind;

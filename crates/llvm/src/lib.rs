@@ -25,9 +25,9 @@ use std::ops::Range;
 use wavec_base::{Error, Pos, Result, bail};
 use wavec_ir::Module;
 
-pub use lines::SourceLine;
 pub use locate::Location;
 pub use target::os_of;
+use wavec_base::SourceLine;
 
 use lines::LineCache;
 use link::Linker;

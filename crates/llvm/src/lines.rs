@@ -4,17 +4,9 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use wavec_base::Pos;
+use wavec_base::SourceLine;
 
 use crate::unit::{Metadata, Node};
-
-/// A place in the program that the front end compiled, from `!dbg`.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct SourceLine {
-    /// With its directory, if it has one.
-    pub file: Arc<str>,
-    pub line: u32,
-    pub column: u32,
-}
 
 /// The debug location of each instruction that has one.
 #[derive(Default)]

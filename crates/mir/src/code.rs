@@ -3,7 +3,7 @@
 //! It still has plain forms only, every block and edge of the linear graph, and no waits but the memory model's.
 
 use wavec_base::{IdVec, Pos, Span};
-use wavec_isa::{Inst, Op};
+use wavec_isa::{Inst, Op, Resources};
 
 use crate::{Block, FrameKind, InstFlags, RelocId};
 
@@ -73,20 +73,6 @@ pub struct CodeBlock {
     pub insts: Span,
     pub exit: Exit,
     pub loop_depth: u32,
-}
-
-/// What the function itself takes, without its callees.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Resources {
-    /// The highest register used, plus one. `sgprs` leaves out VCC and the other extras.
-    pub sgprs: u32,
-    pub vgprs: u32,
-    pub agprs: u32,
-    pub uses_vcc: bool,
-    /// Per lane.
-    pub frame_bytes: u32,
-    pub spilled_sgprs: u32,
-    pub spilled_vgprs: u32,
 }
 
 #[derive(Clone, Debug, Default)]

@@ -1,29 +1,9 @@
 //! What the ABI asks of a function's registers and stack.
 
 use wavec_base::Pos;
-use wavec_isa::Reg;
+use wavec_isa::{Reg, RegSet};
 
 use crate::Placed;
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct RegSet(pub [u64; Reg::COUNT / 64]);
-
-impl RegSet {
-    pub fn insert(&mut self, first: Reg, count: u16) {
-        for number in usize::from(first.0)..usize::from(first.0 + count) {
-            self.0[number / 64] |= 1 << (number % 64);
-        }
-    }
-
-    pub fn remove(&mut self, reg: Reg) {
-        self.0[usize::from(reg.0 / 64)] &= !(1 << (reg.0 % 64));
-    }
-
-    #[inline]
-    pub fn contains(&self, reg: Reg) -> bool {
-        self.0[usize::from(reg.0 / 64)] >> (reg.0 % 64) & 1 != 0
-    }
-}
 
 #[derive(Clone, Debug)]
 pub struct CallSite {
@@ -73,18 +53,7 @@ pub struct Frame {
 }
 
 impl Frame {
-    pub const RETURN_ADDRESS: Reg = Reg::sgpr(30);
-    pub const SP: Reg = Reg::sgpr(32);
-    pub const FP: Reg = Reg::sgpr(33);
-}
-
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Budget {
-    /// Hard limits. `vgprs` includes AGPRs; `sgprs` leaves out VCC and the other extras.
-    pub vgprs: u32,
-    pub sgprs: u32,
-    /// How many AGPRs, beyond those limits, a function that calls no other may keep its caller's VGPRs in.
-    pub save_agprs: u32,
-    /// The occupancy that LDS, the workgroup size and attributes allow: fewer registers than this needs gain nothing.
-    pub most_waves: u32,
+    pub const RETURN_ADDRESS: Reg = Reg::RETURN_ADDRESS;
+    pub const SP: Reg = Reg::SP;
+    pub const FP: Reg = Reg::FP;
 }

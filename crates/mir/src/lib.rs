@@ -30,8 +30,9 @@ mod print;
 mod verify;
 
 pub use assembly::{Assembly, Hole};
-pub use code::{Code, CodeBlock, Exit, Placed, Reloc, RelocKind, Resources};
-pub use frame::{Budget, CallSite, Frame, FrameKind, RegSet};
+pub use code::{Code, CodeBlock, Exit, Placed, Reloc, RelocKind};
+pub use frame::{CallSite, Frame, FrameKind};
 pub use function::{Bank, Block, BlockData, BlockKind, Class, Function, Value};
 pub use ids::{AsmId, CallId, ObjectId, RelocId, Slot};
 pub use inst::{Inst, InstFlags, Opcode, Operand, Slice};
+pub use wavec_isa::{Budget, RegSet, Resources};

@@ -5,8 +5,8 @@ use wavec_base::Error;
 use wavec_ir::{Module, Os};
 use wavec_isa::{Feature, FeatureList};
 
-use crate::object::Finished;
 use crate::{Options, Source};
+use wavec_codeobject::CompiledModule;
 
 /// An empty file is valid IR, but it is also what a front end that failed leaves.
 pub(crate) fn empty_inputs(sources: &[Source]) -> impl Iterator<Item = Error> {
@@ -15,11 +15,11 @@ pub(crate) fn empty_inputs(sources: &[Source]) -> impl Iterator<Item = Error> {
 }
 
 /// The limits that entry points had to pass, for an instruction or for the calling convention.
-pub(crate) fn register_limits(finished: &Finished) -> Vec<Error> {
+pub(crate) fn register_limits(program: &CompiledModule) -> Vec<Error> {
     let mut found = Vec::new();
-    for symbol in finished.functions.iter().map(|compiled| compiled.symbol) {
+    for symbol in program.functions.iter().map(|compiled| compiled.symbol) {
         let (data, function, usage) =
-            (&finished.module.symbols[symbol], finished.abi.function(symbol), &finished.usage[symbol]);
+            (&program.module.symbols[symbol], program.abi.function(symbol), &program.usage[symbol]);
         if !function.convention.is_entry() {
             continue;
         }

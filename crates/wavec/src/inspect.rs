@@ -1,7 +1,7 @@
 //! Questions that need no compilation: which processors there are, and what a code object holds.
 
+use wavec_codeobject::{Style, listing};
 use wavec_isa::{Feature, Op, Target};
-use wavec_listing::{Style, listing};
 
 use crate::Error;
 

@@ -37,7 +37,6 @@ mod inspect;
 #[doc(hidden)]
 pub mod interpreter;
 mod libraries;
-mod object;
 mod options;
 mod pipeline;
 mod stress;

@@ -2,6 +2,7 @@
 
 mod calls;
 mod entry;
+mod frame;
 mod stack;
 
 use wavec_abi::{FunctionAbi, ModuleAbi};

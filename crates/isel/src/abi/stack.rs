@@ -30,7 +30,8 @@ impl Lowering<'_> {
         let has_calls = !function.callees.is_empty() && func.placed_values().any(is_call);
         let has_frame_pointer = has_calls || function.has_dynamic_alloca || is_realigned;
         let named = self.named_by_assembly();
-        let mut frame = function.frame(self.abi.module, has_frame_pointer, &named, &mut self.mir.relocs);
+        let mut frame =
+            super::frame::empty_frame(function, self.abi.module, has_frame_pointer, &named, &mut self.mir.relocs);
         let base = (frame.kind == FrameKind::Callable).then_some(if has_frame_pointer { Frame::FP } else { Frame::SP });
 
         let mut end = if is_realigned { 0 } else { u64::from(frame.incoming_bytes) };

@@ -7,10 +7,10 @@ use wavec_isa::Reg;
 
 use super::from_object::{inputs, kernel, named};
 use super::{Argument, Description, Function, Kernel, Parameter, Resources};
-use crate::object::Finished;
+use wavec_codeobject::CompiledModule;
 
-pub(crate) fn describe(finished: &Finished) -> Result<Description> {
-    let Finished { module, abi, target, functions: compiled, usage } = *finished;
+pub(crate) fn describe(program: &CompiledModule) -> Result<Description> {
+    let CompiledModule { module, abi, target, functions: compiled, usage } = *program;
     let mut code_bytes = IdVec::<Symbol, u64>::filled(module.symbols.len(), 0);
     for each in compiled.iter() {
         code_bytes[each.symbol] = each.emitted.bytes.len() as u64;
@@ -21,7 +21,7 @@ pub(crate) fn describe(finished: &Finished) -> Result<Description> {
         let (signature, attributes) = (&module.signatures[info.signature], &info.attributes);
         let described = match &abi.functions[symbol] {
             Some(function @ FunctionAbi { role: Role::Kernel { kernargs, .. }, .. }) => {
-                let (metadata, descriptor) = finished.metadata(symbol, code_bytes[symbol] as u32)?.expect("a kernel");
+                let (metadata, descriptor) = program.metadata(symbol, code_bytes[symbol] as u32)?.expect("a kernel");
                 let mut kernel = kernel(function.target, &metadata, &descriptor, code_bytes[symbol])?;
                 add_what_ir_knows(&mut kernel, abi.platform.os, signature, kernargs);
                 let aliases: Vec<_> =
@@ -44,7 +44,8 @@ pub(crate) fn describe(finished: &Finished) -> Result<Description> {
                     ..Resources::none(function.target, code_bytes[symbol])
                 };
                 let has_config = abi.platform.os != Os::Hsa;
-                let config = has_config.then(|| wavec_abi::config_pairs(abi.platform, function, attributes, usage));
+                let config =
+                    has_config.then(|| wavec_codeobject::config_pairs(abi.platform, function, attributes, usage));
                 Function {
                     config: config.unwrap_or_default(),
                     resources: Some(resources.with_occupancy(function.target, function.max_workgroup_size)),

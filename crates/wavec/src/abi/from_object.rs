@@ -1,8 +1,9 @@
 //! Describes a code object from its metadata, descriptors and symbols, whoever compiled it.
 
 use rustc_hash::FxHashMap;
-use wavec_abi::{Descriptor, HEADER_BYTES, InputPlaces, KernelMetadata, NOTE_KIND, NOTE_OWNER, Place, Platform};
+use wavec_abi::{InputPlaces, Place, Platform};
 use wavec_base::{Pos, Result, bail};
+use wavec_codeobject::{Descriptor, KernelHeader, KernelMetadata, NOTE_KIND, NOTE_OWNER, config_lists};
 use wavec_elf::{self as elf, File, Header, SymbolKind};
 use wavec_ir::{Attributes, Os};
 use wavec_isa::{Feature, Reg, Target};
@@ -50,9 +51,9 @@ fn read(bytes: &[u8]) -> Result<Description> {
         file.symbols.iter().filter(is_code).filter_map(|symbol| Some((place(symbol)?, symbol))).collect();
     code.sort_by_key(|&(place, _)| place);
     let config = file.sections.iter().find(|section| section.name == ".AMDGPU.config");
-    let mut lists = wavec_abi::config_lists(config.map_or(&[], |section| section.data)).into_iter();
-    for twins in code.chunk_by(|left, right| left.0 == right.0) {
-        let (symbol, config) = (twins[0].1, lists.next().unwrap_or_default());
+    let mut lists = config_lists(config.map_or(&[], |section| section.data)).into_iter();
+    for aliases in code.chunk_by(|left, right| left.0 == right.0) {
+        let (symbol, config) = (aliases[0].1, lists.next().unwrap_or_default());
         if symbol.kind == SymbolKind::HeadedKernel {
             kernels.push(headed_kernel(&file, target, symbol)?);
         } else if !symbols.contains_key(&*format!("{}.kd", symbol.name)) {
@@ -63,10 +64,10 @@ fn read(bytes: &[u8]) -> Result<Description> {
 }
 
 fn headed_kernel(file: &File, target: Target, symbol: &elf::Symbol) -> Result<Kernel> {
-    let Some(header) = file.bytes_at(symbol, HEADER_BYTES as u64).and_then(|bytes| bytes.try_into().ok()) else {
+    let Some(header) = file.bytes_at(symbol, KernelHeader::BYTES as u64).and_then(|bytes| bytes.try_into().ok()) else {
         bail!(Pos::NONE, "the header of the kernel '{}' is cut off", symbol.name);
     };
-    let (descriptor, [sgpr_count, vgpr_count, kernarg_align]) = Descriptor::from_header(header);
+    let KernelHeader { descriptor, sgpr_count, vgpr_count, kernarg_align, .. } = KernelHeader::from_bytes(header);
     let metadata = KernelMetadata {
         name: symbol.name.to_string(),
         kernarg_size: descriptor.kernarg_bytes,
@@ -76,7 +77,7 @@ fn headed_kernel(file: &File, target: Target, symbol: &elf::Symbol) -> Result<Ke
         max_workgroup_size: Attributes::MAX_WORKGROUP_SIZE,
         ..KernelMetadata::default()
     };
-    kernel(target, &metadata, &descriptor, symbol.size.saturating_sub(HEADER_BYTES as u64))
+    kernel(target, &metadata, &descriptor, symbol.size.saturating_sub(KernelHeader::BYTES as u64))
 }
 
 pub(super) fn kernel(

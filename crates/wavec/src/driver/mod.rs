@@ -5,9 +5,9 @@ mod worker;
 
 use std::cmp::Reverse;
 
-use crate::object::{Compiled, Finished};
 use wavec_abi::{ModuleAbi, Platform, Targets};
 use wavec_base::Result;
+use wavec_codeobject::{CompiledFunction, CompiledModule, Style, lay_out, listing};
 use wavec_ir::{Function, Module, Symbol};
 use wavec_llvm::Reader;
 
@@ -18,7 +18,7 @@ use crate::abi::{self, Description};
 use crate::input::{self, Input};
 use crate::pipeline::PIPELINE;
 use crate::trace::Trace;
-use crate::{Error, Options, Source, Warning, threads};
+use crate::{Error, Options, OutputKind, Source, Warning, threads};
 
 /// The buffers that passes keep from one function and module to the next.
 #[derive(Default)]
@@ -71,7 +71,7 @@ pub(crate) struct Compilation<'a, 'sources, 'options> {
     platform: Platform,
     targets: Targets,
     abi: Option<ModuleAbi>,
-    compiled: Vec<Compiled>,
+    compiled: Vec<CompiledFunction>,
     products: Products,
 }
 
@@ -150,7 +150,7 @@ impl Compilation<'_, '_, '_> {
         // Inlining and unrolling may have copied wide operations many times.
         wavec_prepare::check_growth(&self.module, self.reader.expansion_left())?;
         let threads = threads::for_light_work(self.options, self.module.bodies.iter().flatten().count());
-        let mut abi = wavec_abi::lower_module(&mut self.module, self.platform, &self.targets, threads)?;
+        let mut abi = wavec_abi::apply(&mut self.module, self.platform, &self.targets, threads)?;
         for function in abi.functions.iter_mut().flatten() {
             function.limit_registers(self.options.stress.max_sgprs, self.options.stress.max_vgprs);
         }
@@ -190,11 +190,18 @@ impl Compilation<'_, '_, '_> {
         let (module, functions) = (&self.module, &self.compiled[..]);
         let abi = self.abi.as_ref().expect("the ABI's pass has run");
         let usage = wavec_abi::total_usage(module, abi, functions.iter().map(|each| (each.symbol, each.resources)))?;
-        let finished = Finished { module, abi, target: self.targets.module, functions, usage: &usage };
-        self.warnings.extend(crate::ignored::register_limits(&finished));
+        let program = CompiledModule { module, abi, target: self.targets.module, functions, usage: &usage };
+        self.warnings.extend(crate::ignored::register_limits(&program));
         let threads = threads::for_light_work(self.options, functions.len());
-        let bytes = crate::object::write(&finished, self.options.output, self.reader, threads)?;
-        self.products = (bytes, self.options.describe.then(|| abi::describe(&finished)).transpose()?);
+        let object = lay_out(&program, &mut |pos| self.reader.source_line(pos), threads)?;
+        let bytes = if abi.platform.closed {
+            object.into_shared()?
+        } else if self.options.output == OutputKind::Assembly {
+            listing(&object.into_relocatable(), Style::Source, Some(program.target.wave_size()))?.into_bytes()
+        } else {
+            object.into_relocatable()
+        };
+        self.products = (bytes, self.options.describe.then(|| abi::describe(&program)).transpose()?);
         Ok(())
     }
 }

@@ -1,8 +1,8 @@
 //! What one thread needs to take a function through the passes.
 
-use crate::object::Compiled;
 use wavec_abi::{FunctionAbi, ModuleAbi, Role};
 use wavec_base::Result;
+use wavec_codeobject::CompiledFunction;
 use wavec_ir::{Change, Function, Module, Stage, Symbol};
 use wavec_isa::Target;
 use wavec_isel::{Selector, Subject};
@@ -24,7 +24,7 @@ pub(crate) struct Worker {
     pub mir: mir::Function,
     pub code: mir::Code,
     /// What the last pass leaves.
-    pub(super) compiled: Option<Compiled>,
+    pub(super) compiled: Option<CompiledFunction>,
     pub optimizer: Optimizer,
     pub preparer: Preparer,
     pub divergence: Divergence,
@@ -125,7 +125,7 @@ impl Worker {
         let request = Request { preload_loads: &preload_loads, short_branches, lines: function.has_lines };
         let emitted = self.emitter.encode(&self.code, target, &request)?;
         let resources = mir::Resources { sgprs: emitted.sgprs, ..self.code.resources };
-        self.compiled = Some(Compiled { symbol: function.opt.symbol, resources, emitted });
+        self.compiled = Some(CompiledFunction { symbol: function.opt.symbol, resources, emitted });
         Ok(())
     }
 }

@@ -1,13 +1,13 @@
-//! Cuts a section into stretches at its symbols, and writes those.
+//! Cuts a section into chunks at its symbols, and writes those.
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
-use wavec_abi::{Descriptor, HEADER_BYTES};
 use wavec_elf::{FileRelocation, FileSection, SectionKind, Symbol, SymbolKind};
 
-use crate::Listing;
-use crate::names::{quoted, write_linkage};
+use super::Listing;
+use super::names::{quoted, write_linkage};
+use crate::{Descriptor, KernelHeader};
 
 /// A kernel's code starts at a multiple of two to this power.
 const KERNEL_ALIGN_LOG2: u32 = 8;
@@ -21,7 +21,7 @@ pub(crate) struct Contents<'a> {
 
 /// Some bytes of a section, with no symbol among them.
 #[derive(Clone, Copy)]
-pub(crate) struct Stretch<'a> {
+pub(crate) struct Chunk<'a> {
     pub bytes: &'a [u8],
     /// Of the first byte, within the section and in memory.
     pub offset: u64,
@@ -29,12 +29,12 @@ pub(crate) struct Stretch<'a> {
     pub relocations: &'a BTreeMap<u64, &'a FileRelocation<'a>>,
 }
 
-impl<'a> Stretch<'a> {
+impl<'a> Chunk<'a> {
     /// Cuts off the first `count` bytes, or all if there are fewer.
-    pub fn take(&mut self, count: u64) -> Stretch<'a> {
+    pub fn take(&mut self, count: u64) -> Chunk<'a> {
         let count = count.min(self.bytes.len() as u64);
         let (first, rest) = self.bytes.split_at(count as usize);
-        let taken = Stretch { bytes: first, ..*self };
+        let taken = Chunk { bytes: first, ..*self };
         (self.bytes, self.offset, self.address) = (rest, self.offset + count, self.address.wrapping_add(count));
         taken
     }
@@ -56,22 +56,23 @@ impl Listing<'_> {
         };
         _ = writeln!(self.out, "\n\t.section {},{flags}\n\t.p2align {}", quoted(section.name), section.align.ilog2());
         let relocations = &contents.relocations;
-        let mut rest = Stretch { bytes: section.data, offset: 0, address: section.address, relocations };
+        let mut rest = Chunk { bytes: section.data, offset: 0, address: section.address, relocations };
         let (mut at, mut owner) = (0, None);
         for &(offset, symbol) in &contents.symbols {
-            self.stretch(section.kind, rest.take(offset - at), offset - at, owner);
+            self.chunk(section.kind, rest.take(offset - at), offset - at, owner);
             (at, owner) = (offset, Some(symbol));
             if self.descriptor_of(symbol).is_none() {
                 self.symbol(symbol, offset);
             }
         }
-        self.stretch(section.kind, rest, section.size.saturating_sub(at), owner);
+        self.chunk(section.kind, rest, section.size.saturating_sub(at), owner);
     }
 
     /// The kernel whose descriptor a symbol names, if directives can stand for that.
     fn descriptor_of<'s>(&self, symbol: &'s Symbol) -> Option<&'s str> {
         let name = symbol.name.strip_suffix(".kd")?;
-        self.kernels.get(name).filter(|kernel| kernel.place == symbol.place && self.can_describe(kernel)).map(|_| name)
+        let kernel = self.kernels.get(name)?;
+        (kernel.place == symbol.place && self.can_describe(kernel)).then_some(name)
     }
 
     fn symbol(&mut self, symbol: &Symbol, offset: u64) {
@@ -95,32 +96,35 @@ impl Listing<'_> {
     }
 
     /// The `size` bytes from `owner` up to the next symbol.
-    fn stretch(&mut self, kind: SectionKind, mut stretch: Stretch, size: u64, owner: Option<&Symbol>) {
+    fn chunk(&mut self, kind: SectionKind, mut chunk: Chunk, size: u64, owner: Option<&Symbol>) {
         if kind == SectionKind::Zeroed {
             return self.zeroes(size);
         }
         if let Some(name) = owner.and_then(|symbol| self.descriptor_of(symbol)) {
-            stretch.take(Descriptor::BYTES as u64);
+            chunk.take(Descriptor::BYTES as u64);
             self.descriptor(name);
         }
         if kind != SectionKind::Code {
-            return self.data(stretch);
+            return self.data(chunk);
         }
-        let mut lanes = self.target.wave_size();
+        let mut wave_size = self.target.wave_size();
         if let Some(symbol) = owner {
-            let mut body = stretch.take(if symbol.size == 0 { u64::MAX } else { symbol.size });
+            let mut body = chunk.take(if symbol.size == 0 { u64::MAX } else { symbol.size });
             if let Some(kernel) = self.kernels.get(&*symbol.name) {
-                lanes = kernel.descriptor.wave_size();
+                wave_size = kernel.descriptor.wave_size();
             }
             if symbol.kind == SymbolKind::HeadedKernel {
-                let header = body.take(HEADER_BYTES as u64);
-                lanes = header.bytes.try_into().map_or(lanes, |bytes| Descriptor::from_header(bytes).0.wave_size());
+                let header = body.take(KernelHeader::BYTES as u64);
+                wave_size = header
+                    .bytes
+                    .try_into()
+                    .map_or(wave_size, |bytes| KernelHeader::from_bytes(bytes).descriptor.wave_size());
                 self.out.push_str("\t; amd_kernel_code_t\n");
                 self.data(header);
             }
-            if symbol.kind == SymbolKind::Object { self.data(body) } else { self.code(body, lanes) }
+            if symbol.kind == SymbolKind::Object { self.data(body) } else { self.code(body, wave_size) }
         }
         // Padding, or the local functions of a stripped object.
-        self.code(stretch, lanes);
+        self.code(chunk, wave_size);
     }
 }

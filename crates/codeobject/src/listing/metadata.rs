@@ -6,10 +6,10 @@ use rmpv::Value;
 use wavec_base::{Error, Result};
 
 /// Real metadata nests five deep, and the decoder counts each level twice.
-const DEEPEST: usize = 64;
+const MAX_DEPTH: usize = 64;
 
 pub(crate) fn parse(mut note: &[u8]) -> Result<Value> {
-    rmpv::decode::read_value_with_max_depth(&mut note, DEEPEST)
+    rmpv::decode::read_value_with_max_depth(&mut note, MAX_DEPTH)
         .map_err(|cause| Error::new(format!("damaged metadata note: {cause}")))
 }
 

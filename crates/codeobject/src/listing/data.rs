@@ -2,27 +2,30 @@
 
 use std::fmt::Write;
 
-use crate::Listing;
-use crate::names::expression;
-use crate::section::Stretch;
+use super::Listing;
+use super::names::expression;
+use super::section::Chunk;
 
 const LINE_BYTES: usize = 16;
 
 impl Listing<'_> {
-    pub(crate) fn data(&mut self, mut stretch: Stretch) {
-        while let Some(relocation) = stretch.first_relocation() {
-            self.numbers(stretch.take(relocation.offset - stretch.offset).bytes);
-            let field = stretch.take(relocation.kind.bytes() as u64).bytes;
+    pub(crate) fn data(&mut self, mut chunk: Chunk) {
+        while let Some(relocation) = chunk.first_relocation() {
+            self.numbers(chunk.take(relocation.offset - chunk.offset).bytes);
+            let field = chunk.take(relocation.kind.bytes() as u64).bytes;
             if field.len() < relocation.kind.bytes() {
                 return self.numbers(field);
             }
             let directive = if field.len() == 8 { "quad" } else { "long" };
             _ = write!(self.out, "\t.{directive} {}", expression(relocation));
-            let named = relocation.symbol.is_none().then(|| self.addresses.within_symbol(relocation.addend as u64));
-            _ = named.flatten().map(|name| write!(self.out, " ; {name}"));
+            if relocation.symbol.is_none()
+                && let Some(name) = self.addresses.within_symbol(relocation.addend as u64)
+            {
+                _ = write!(self.out, " ; {name}");
+            }
             self.out.push('\n');
         }
-        self.numbers(stretch.bytes);
+        self.numbers(chunk.bytes);
     }
 
     pub(crate) fn zeroes(&mut self, count: u64) {

@@ -6,11 +6,10 @@ use gimli::write::{
 };
 use gimli::{Encoding, Format, LineEncoding, LittleEndian, SectionId};
 use rustc_hash::FxHashMap;
-use wavec_base::{Error, Result};
+use wavec_base::{Error, Pos, Result, SourceLine};
 use wavec_elf::{self as elf, Binding, Place, RelocationKind, SectionKind, SymbolKind, Visibility};
-use wavec_llvm::Reader;
 
-use super::{Builder, Compiled};
+use super::{Builder, CompiledFunction};
 
 const ENCODING: Encoding = Encoding { format: Format::Dwarf32, version: 4, address_size: 8 };
 
@@ -43,9 +42,14 @@ fn file_name(name: &str) -> LineString {
 
 impl Builder<'_> {
     /// Adds nothing if no instruction has a line. `starts` are the functions' offsets in `.text`.
-    pub(super) fn add_line_table(&mut self, functions: &[Compiled], starts: &[u64], reader: &mut Reader) -> Result<()> {
+    pub(super) fn add_line_table(
+        &mut self,
+        functions: &[CompiledFunction],
+        starts: &[u64],
+        source_line: &mut dyn FnMut(Pos) -> Option<SourceLine>,
+    ) -> Result<()> {
         let mut positions = functions.iter().flat_map(|each| &each.emitted.lines);
-        let Some(first) = positions.find_map(|&(_, pos)| reader.source_line(pos)) else { return Ok(()) };
+        let Some(first) = positions.find_map(|&(_, pos)| source_line(pos)) else { return Ok(()) };
         let text = self.section(".text", SectionKind::Code);
         let text_symbol = self.section_symbol(text);
         let address = |offset: u64| Address::Symbol { symbol: text_symbol, addend: offset as i64 };
@@ -56,7 +60,7 @@ impl Builder<'_> {
         for (compiled, &start) in functions.iter().zip(starts) {
             let mut last = None;
             for &(offset, pos) in &compiled.emitted.lines {
-                let Some(line) = reader.source_line(pos).filter(|line| last.as_ref() != Some(line)) else { continue };
+                let Some(line) = source_line(pos).filter(|line| last.as_ref() != Some(line)) else { continue };
                 if last.is_none() {
                     program.begin_sequence(Some(address(start)));
                 }
@@ -79,7 +83,10 @@ impl Builder<'_> {
         let mut dwarf = DwarfUnit::new(ENCODING);
         dwarf.unit.line_program = program;
         let root = dwarf.unit.get_mut(dwarf.unit.root());
-        root.set(gimli::DW_AT_producer, AttributeValue::String(format!("wavec {}", crate::VERSION).into_bytes()));
+        root.set(
+            gimli::DW_AT_producer,
+            AttributeValue::String(format!("wavec {}", env!("CARGO_PKG_VERSION")).into_bytes()),
+        );
         root.set(gimli::DW_AT_name, AttributeValue::String(first.file.replace('\0', "?").into_bytes()));
         root.set(gimli::DW_AT_low_pc, AttributeValue::Address(address(0)));
         root.set(gimli::DW_AT_high_pc, AttributeValue::Udata(self.object.sections[text].size()));

@@ -40,12 +40,15 @@ impl Builder<'_> {
             );
         }
         let is_zero = init.pointers.is_empty() && init.data.iter().all(|&byte| byte == 0);
-        let (usual, kind) = match variable.read_only {
-            true if init.pointers.is_empty() => (".rodata", SectionKind::ReadOnly),
+        let (usual, kind) = if variable.read_only && init.pointers.is_empty() {
+            (".rodata", SectionKind::ReadOnly)
+        } else if variable.read_only {
             // The loader writes the pointers.
-            true => (".data.rel.ro", SectionKind::Writable),
-            false if is_zero && variable.section.is_none() => (".bss", SectionKind::Zeroed),
-            false => (".data", SectionKind::Writable),
+            (".data.rel.ro", SectionKind::Writable)
+        } else if is_zero && variable.section.is_none() {
+            (".bss", SectionKind::Zeroed)
+        } else {
+            (".data", SectionKind::Writable)
         };
         let index = self.section(variable.section.as_deref().unwrap_or(usual), kind);
         if index > MAX_SECTIONS {

@@ -84,8 +84,8 @@ impl<'a> Addresses<'a> {
     pub fn new(file: &'a File<'a>) -> Addresses<'a> {
         let address = |section: usize, offset| file.sections[section].address.wrapping_add(offset);
         let placed = |symbol: &'a Symbol<'a>| match symbol.place {
-            Place::In(home, offset) if file.is_shared && symbol.kind != SymbolKind::Section => {
-                Some((address(home, offset), symbol))
+            Place::In(section, offset) if file.is_shared && symbol.kind != SymbolKind::Section => {
+                Some((address(section, offset), symbol))
             }
             _ => None,
         };

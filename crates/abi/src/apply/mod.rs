@@ -24,13 +24,12 @@ use wavec_ir::{
     Variable, Visibility,
 };
 use wavec_isa::{Feature, Reg, Target};
-use wavec_mir::Frame;
 
 pub use survey::check_module;
 
 use crate::budget::{budget, foreign_agprs, leaves_half_to_agprs, max_workgroup_size, save_agprs};
 use crate::hidden::HiddenSet;
-use crate::platform::numbers;
+use crate::platform::attribute_numbers;
 use crate::{
     Addressing, Callee, FunctionAbi, InputPlaces, Location, ModuleAbi, Passing, Platform, Role, ShaderInputs, Special,
     Specials, Targets,
@@ -58,7 +57,7 @@ fn binds_here(module: &Module, platform: Platform, defined: &BitSet, symbol: Sym
     defined.contains(symbol.index()) && (platform.closed || module.symbols[symbol].linkage != Linkage::Weak)
 }
 
-pub fn lower_module(module: &mut Module, platform: Platform, targets: &Targets, threads: usize) -> Result<ModuleAbi> {
+pub fn apply(module: &mut Module, platform: Platform, targets: &Targets, threads: usize) -> Result<ModuleAbi> {
     let needs_resource = platform.os == Os::None && !targets.module.has(Feature::ArchitectedScratch);
     let scratch_symbols = needs_resource.then(|| [0, 1].map(|dword| module.add_symbol(scratch_symbol(dword))));
     let mut bodies = std::mem::take(&mut module.bodies);
@@ -229,8 +228,7 @@ impl<'a> Plan<'a> {
             ),
         };
         let has_calls = !survey.callees.is_empty();
-        if (has_calls || survey.has_dynamic_alloca)
-            && params.iter().chain(&passing.results).any(|&reg| reg == Frame::SP)
+        if (has_calls || survey.has_dynamic_alloca) && params.iter().chain(&passing.results).any(|&reg| reg == Reg::SP)
         {
             bail!(
                 data.pos,
@@ -251,7 +249,7 @@ impl<'a> Plan<'a> {
             footprint: None,
             has_dynamic_alloca: survey.has_dynamic_alloca,
             lds_bytes: lds_bytes as u32,
-            address_high_bits: numbers::<1>(attributes, "amdgpu-32bit-address-high-bits")?[0].unwrap_or(0),
+            address_high_bits: attribute_numbers::<1>(attributes, "amdgpu-32bit-address-high-bits")?[0].unwrap_or(0),
             max_workgroup_size: max_workgroup_size(target, convention, attributes),
         };
         Ok(function)

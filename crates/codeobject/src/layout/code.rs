@@ -1,13 +1,14 @@
 //! Lays functions out, and describes each entry point to its launcher.
 
-use wavec_abi::{Descriptor, FunctionAbi, Role, Usage};
+use wavec_abi::{FunctionAbi, Role, Usage};
 use wavec_base::IdVec;
 use wavec_elf::{self as elf, Place, Relocation, RelocationKind, Section, SectionKind, SymbolKind, Visibility};
 use wavec_ir::{Attributes, Os, Symbol};
 use wavec_isa::Target;
 use wavec_mir::RelocKind;
 
-use super::{Builder, Compiled, undefined_symbol};
+use super::{Builder, CompiledFunction, undefined_symbol};
+use crate::{Descriptor, KernelHeader, config_pairs};
 
 const ENTRY_ALIGN: usize = 256;
 /// `s_nop 0`, which is the same on every processor.
@@ -35,7 +36,7 @@ impl<'a> Builder<'a> {
     pub(super) fn add_functions(
         &mut self,
         target: Target,
-        functions: &[Compiled],
+        functions: &[CompiledFunction],
         usage: &IdVec<Symbol, Usage>,
     ) -> Vec<u64> {
         let (module, abi, platform) = (self.module, self.abi, self.abi.platform);
@@ -53,7 +54,14 @@ impl<'a> Builder<'a> {
             let descriptor = || Descriptor::new(platform, function, attributes, usage, code_bytes);
             let header = match (&function.role, platform.os) {
                 (Role::Kernel { kernargs, .. }, Os::Mesa) => {
-                    descriptor().to_header(function.target, usage, kernargs.align).to_vec()
+                    let header = KernelHeader {
+                        descriptor: descriptor(),
+                        has_dynamic_stack: usage.has_dynamic_stack(),
+                        sgpr_count: usage.sgpr_count(function.target),
+                        vgpr_count: usage.vgpr_count(),
+                        kernarg_align: kernargs.align,
+                    };
+                    header.to_bytes(function.target).to_vec()
                 }
                 _ => Vec::new(),
             };
@@ -77,7 +85,7 @@ impl<'a> Builder<'a> {
         starts
     }
 
-    fn add_code(&mut self, text: usize, compiled: &Compiled, header: &[u8]) -> u64 {
+    fn add_code(&mut self, text: usize, compiled: &CompiledFunction, header: &[u8]) -> u64 {
         let section = &mut self.object.sections[text];
         if self.abi.function(compiled.symbol).convention.is_entry() {
             pad(section, ENTRY_ALIGN, 0, NOP);
@@ -130,8 +138,8 @@ impl<'a> Builder<'a> {
 
     fn add_config(&mut self, function: &FunctionAbi, attributes: &Attributes, usage: &Usage) {
         let config = self.section(".AMDGPU.config", SectionKind::Unloaded);
-        let pairs = wavec_abi::config_pairs(self.abi.platform, function, attributes, usage);
-        let words = pairs.into_iter().flat_map(|(register, value)| [register, value]);
-        self.object.sections[config].data.extend(words.flat_map(u32::to_le_bytes));
+        let pairs = config_pairs(self.abi.platform, function, attributes, usage);
+        let dwords = pairs.into_iter().flat_map(|(register, value)| [register, value]);
+        self.object.sections[config].data.extend(dwords.flat_map(u32::to_le_bytes));
     }
 }

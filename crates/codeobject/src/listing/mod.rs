@@ -1,7 +1,5 @@
 //! Code objects as assembly text, in the syntax of `llvm-mc`.
 //!
-//! Internal to wavec: no stable interface.
-//!
 //! The text is made from an object's bytes alone, so `wavec compile -S` shows exactly what `-c` writes, and
 //! `wavec dis` shows any compiler's output the same way.
 
@@ -15,11 +13,11 @@ mod section;
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
-use wavec_abi::{NOTE_KIND, NOTE_OWNER};
 use wavec_base::{Error, Result};
 use wavec_elf::{File, FileSection, Header, Place, SectionKind, SymbolKind};
 use wavec_isa::{Feature, Target};
 
+use crate::{NOTE_KIND, NOTE_OWNER};
 use descriptor::Kernel;
 use names::{Addresses, quoted};
 
@@ -61,9 +59,9 @@ pub fn listing(object: &[u8], style: Style, wave_size: Option<u32>) -> Result<St
     let kernels = descriptor::kernels(&file, metadata.as_ref());
 
     let mut target = Target::from_e_flags(file.header.flags)?;
-    let of_kernels = kernels.values().next().filter(|_| target.has(Feature::Wave32));
-    if let Some(lanes) = wave_size.or(of_kernels.map(|kernel| kernel.descriptor.wave_size())) {
-        target = target.with_wave_size(lanes)?;
+    let of_kernels = if target.has(Feature::Wave32) { kernels.values().next() } else { None };
+    if let Some(wave_size) = wave_size.or(of_kernels.map(|kernel| kernel.descriptor.wave_size())) {
+        target = target.with_wave_size(wave_size)?;
     }
     let is_free = |prefix: &String| !file.symbols.iter().any(|symbol| symbol.name.starts_with(prefix.as_str()));
     let label_prefix = [".L", ".Llabel", ".Lwavec.label"].map(String::from).into_iter().find(is_free);
@@ -118,10 +116,10 @@ impl Listing<'_> {
         let file = self.file;
         let mut contents: Vec<_> = file.sections.iter().map(|_| section::Contents::default()).collect();
         for symbol in file.symbols.iter().filter(|each| each.kind != SymbolKind::Section && !each.name.is_empty()) {
-            if let Place::In(home, offset) = symbol.place
-                && offset <= file.sections[home].size
+            if let Place::In(section, offset) = symbol.place
+                && offset <= file.sections[section].size
             {
-                contents[home].symbols.push((offset, symbol));
+                contents[section].symbols.push((offset, symbol));
             }
         }
         for each in file.relocations.iter() {

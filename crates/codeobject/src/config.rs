@@ -3,8 +3,9 @@
 use wavec_ir::{Attributes, Stage};
 use wavec_isa::Generation;
 
-use crate::descriptor::granules;
-use crate::{Descriptor, FunctionAbi, Platform, Role, Usage};
+use wavec_abi::{FunctionAbi, Platform, Role, Usage};
+
+use crate::Descriptor;
 
 const COMPUTE_PGM_RSRC1: u32 = 0xb848;
 const COMPUTE_PGM_RSRC2: u32 = 0xb84c;
@@ -13,7 +14,10 @@ const SPI_TMPRING_SIZE: u32 = 0x286e8;
 const SPI_SHADER_PGM_RSRC2_PS: u32 = 0xb02c;
 const SPI_PS_INPUT_ENA: u32 = 0x286cc;
 const SPI_PS_INPUT_ADDR: u32 = 0x286d0;
-/// These two are no registers.
+/// Where both `TMPRING_SIZE` registers hold a wave's scratch, and `RSRC2_PS` its extra LDS.
+const WAVESIZE_SHIFT: u32 = 12;
+const EXTRA_LDS_SIZE_SHIFT: u32 = 8;
+/// These two keys are not registers, but counts for the driver's statistics.
 const SPILLED_SGPRS: u32 = 4;
 const SPILLED_VGPRS: u32 = 8;
 
@@ -37,13 +41,14 @@ pub fn config_pairs(
     usage: &Usage,
 ) -> Vec<(u32, u32)> {
     let target = function.target;
-    let scratch = (usage.scratch_blocks(target) as u32) << 12;
+    let scratch = (usage.scratch_blocks(target) as u32) << WAVESIZE_SHIFT;
     let mut pairs = match &function.role {
         Role::Shader(shader) if shader.stage != Stage::Compute => {
-            let mut pairs = vec![(rsrc1_register(shader.stage), granules(target, usage)), (SPI_TMPRING_SIZE, scratch)];
+            let rsrc1 = Descriptor::with_register_counts(target, usage).rsrc1;
+            let mut pairs = vec![(rsrc1_register(shader.stage), rsrc1), (SPI_TMPRING_SIZE, scratch)];
             if shader.stage == Stage::Pixel {
                 let lds_unit = if target.generation() >= Generation::Gfx11 { 1024 } else { 512 };
-                pairs.push((SPI_SHADER_PGM_RSRC2_PS, function.lds_bytes.div_ceil(lds_unit) << 8));
+                pairs.push((SPI_SHADER_PGM_RSRC2_PS, function.lds_bytes.div_ceil(lds_unit) << EXTRA_LDS_SIZE_SHIFT));
                 pairs.extend([(SPI_PS_INPUT_ENA, shader.pixel.enabled), (SPI_PS_INPUT_ADDR, shader.pixel.allocated)]);
             }
             pairs

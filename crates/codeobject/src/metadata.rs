@@ -8,8 +8,9 @@ use wavec_base::{Error, Result};
 use wavec_ir::{Module, Symbol};
 use wavec_isa::{Feature, Target};
 
-use crate::platform::numbers;
-use crate::{Argument, Descriptor, FunctionAbi, Kernargs, Platform, Usage};
+use wavec_abi::{Argument, FunctionAbi, Kernargs, Platform, Usage, attribute_numbers};
+
+use crate::Descriptor;
 
 pub const NOTE_OWNER: &str = "AMDGPU";
 pub const NOTE_KIND: u32 = 32;
@@ -48,7 +49,7 @@ pub struct KernelMetadata {
 }
 
 #[derive(Clone, Copy)]
-enum Field<'a> {
+enum Item<'a> {
     Number(u32),
     Flag(bool),
     Text(&'a str),
@@ -57,16 +58,16 @@ enum Field<'a> {
     List(usize, &'a dyn Fn(&mut ByteBuf, usize)),
 }
 
-impl Field<'_> {
+impl Item<'_> {
     fn write(self, out: &mut ByteBuf) {
         match self {
-            Field::Number(number) => _ = encode::write_uint(out, number.into()),
-            Field::Flag(flag) => _ = encode::write_bool(out, flag),
-            Field::Text(text) => _ = encode::write_str(out, text),
-            Field::Numbers(numbers) => {
-                Field::List(numbers.len(), &|out, index| Field::Number(numbers[index]).write(out)).write(out)
+            Item::Number(number) => _ = encode::write_uint(out, number.into()),
+            Item::Flag(flag) => _ = encode::write_bool(out, flag),
+            Item::Text(text) => _ = encode::write_str(out, text),
+            Item::Numbers(numbers) => {
+                Item::List(numbers.len(), &|out, index| Item::Number(numbers[index]).write(out)).write(out)
             }
-            Field::List(count, write_item) => {
+            Item::List(count, write_item) => {
                 let Ok(_) = encode::write_array_len(out, count as u32);
                 for index in 0..count {
                     write_item(out, index);
@@ -76,18 +77,18 @@ impl Field<'_> {
     }
 }
 
-type Entry<'a> = (&'static str, Option<Field<'a>>);
+type Entry<'a> = (&'static str, Option<Item<'a>>);
 
 fn number<'a>(key: &'static str, value: impl Into<Option<u32>>) -> Entry<'a> {
-    (key, value.into().map(Field::Number))
+    (key, value.into().map(Item::Number))
 }
 
 fn text<'a>(key: &'static str, value: impl Into<Option<&'a str>>) -> Entry<'a> {
-    (key, value.into().map(Field::Text))
+    (key, value.into().map(Item::Text))
 }
 
 fn list<'a, const N: usize>(key: &'static str, value: &'a Option<[u32; N]>) -> Entry<'a> {
-    (key, value.as_ref().map(|numbers| Field::Numbers(numbers)))
+    (key, value.as_ref().map(|numbers| Item::Numbers(numbers)))
 }
 
 /// Keys are given in sorted order, as an assembler writes them.
@@ -134,7 +135,7 @@ impl KernelMetadata {
             spilled_vgprs: usage.spilled_vgprs,
             max_workgroup_size: function.max_workgroup_size,
             required_size: attributes.required_size,
-            max_workgroups: numbers(attributes, "amdgpu-max-num-workgroups")?.map(limited),
+            max_workgroups: attribute_numbers(attributes, "amdgpu-max-num-workgroups")?.map(limited),
             uniform_workgroups: from_v5 && attributes.get("uniform-work-group-size").is_some_and(|it| it != "false"),
             dynamic_stack: from_v5.then(|| descriptor.has_dynamic_stack()),
             workgroup_processor_mode: (from_v5 && target.has(Feature::Wave32))
@@ -155,7 +156,7 @@ impl KernelMetadata {
         let write_argument = |out: &mut ByteBuf, index: usize| {
             let each = &self.arguments[index];
             let opencl = each.opencl.as_deref();
-            let qualifier = |key, word| (key, opencl.filter(|it| it.has_qualifier(word)).map(|_| Field::Flag(true)));
+            let qualifier = |key, word| (key, opencl.filter(|it| it.has_qualifier(word)).map(|_| Item::Flag(true)));
             let access = opencl.and_then(|it| it.access.as_deref());
             let entries = [
                 text(".access", access.filter(|word| ["read_only", "write_only", "read_write"].contains(word))),
@@ -176,7 +177,7 @@ impl KernelMetadata {
         };
         let entries = [
             number(".agpr_count", self.agpr_count),
-            (".args", Some(Field::List(self.arguments.len(), &write_argument))),
+            (".args", Some(Item::List(self.arguments.len(), &write_argument))),
             text(".device_enqueue_symbol", self.enqueue_symbol.as_deref()),
             number(".group_segment_fixed_size", self.lds_bytes),
             number(".kernarg_segment_align", self.kernarg_align),
@@ -195,7 +196,7 @@ impl KernelMetadata {
             number(".sgpr_spill_count", self.spilled_sgprs),
             text(".symbol", &*self.symbol),
             number(".uniform_work_group_size", self.uniform_workgroups.then_some(1)),
-            (".uses_dynamic_stack", self.dynamic_stack.map(Field::Flag)),
+            (".uses_dynamic_stack", self.dynamic_stack.map(Item::Flag)),
             text(".vec_type_hint", self.type_hint.as_deref()),
             number(".vgpr_count", self.vgpr_count),
             number(".vgpr_spill_count", self.spilled_vgprs),
@@ -211,12 +212,12 @@ impl KernelMetadata {
     /// The kernels that a note lists. Of their optional keys, it reads those that say how to launch them.
     pub fn read_all(mut note: &[u8]) -> Result<Vec<KernelMetadata>> {
         let root = rmpv::decode::value_ref::read_value_ref_with_max_depth(&mut note, MAX_DEPTH).map_err(damaged)?;
-        Fields(&root).list("amdhsa.kernels").iter().map(|kernel| KernelMetadata::read(Fields(kernel))).collect()
+        MapNode(&root).list("amdhsa.kernels").iter().map(|kernel| KernelMetadata::read(MapNode(kernel))).collect()
     }
 
-    fn read(kernel: Fields) -> Result<KernelMetadata> {
+    fn read(kernel: MapNode) -> Result<KernelMetadata> {
         let owned = |text: &str| Cow::Owned(text.to_owned());
-        let argument = |fields: Fields| {
+        let argument = |fields: MapNode| {
             Ok(Argument {
                 name: fields.text(".name").ok().map(str::to_owned),
                 offset: fields.number(".offset")?,
@@ -232,7 +233,7 @@ impl KernelMetadata {
         Ok(KernelMetadata {
             name: kernel.text(".name")?.to_owned(),
             symbol: kernel.text(".symbol")?.to_owned(),
-            arguments: kernel.list(".args").iter().map(|each| argument(Fields(each))).collect::<Result<_>>()?,
+            arguments: kernel.list(".args").iter().map(|each| argument(MapNode(each))).collect::<Result<_>>()?,
             kernarg_size: kernel.number(".kernarg_segment_size")?,
             kernarg_align: kernel.number(".kernarg_segment_align")?,
             lds_bytes: kernel.number(".group_segment_fixed_size")?,
@@ -259,9 +260,9 @@ fn as_number(node: &Node) -> Option<u32> {
 }
 
 #[derive(Clone, Copy)]
-struct Fields<'a>(&'a Node<'a>);
+struct MapNode<'a>(&'a Node<'a>);
 
-impl<'a> Fields<'a> {
+impl<'a> MapNode<'a> {
     fn get(self, key: &str) -> Option<&'a Node<'a>> {
         let Node::Map(entries) = self.0 else { return None };
         entries.iter().find(|(name, _)| *name == Node::from(key)).map(|(_, value)| value)
@@ -282,16 +283,21 @@ impl<'a> Fields<'a> {
 }
 
 /// The whole note. Each of `kernels` is from [`KernelMetadata::to_msgpack`].
-pub fn metadata_note(platform: Platform, target: Target, printf: Option<&[String]>, kernels: &[Vec<u8>]) -> Vec<u8> {
+pub(crate) fn metadata_note(
+    platform: Platform,
+    target: Target,
+    printf: Option<&[String]>,
+    kernels: &[Vec<u8>],
+) -> Vec<u8> {
     let (formats, version) = (printf.unwrap_or_default(), [1, if platform.version == 4 { 1 } else { 2 }]);
     let target_id = format!("{}--{target}", platform.triple());
     let write_kernel = |out: &mut ByteBuf, index: usize| out.as_mut_vec().extend_from_slice(&kernels[index]);
-    let write_format = |out: &mut ByteBuf, index: usize| Field::Text(&formats[index]).write(out);
+    let write_format = |out: &mut ByteBuf, index: usize| Item::Text(&formats[index]).write(out);
     let entries = [
-        ("amdhsa.kernels", Some(Field::List(kernels.len(), &write_kernel))),
-        ("amdhsa.printf", printf.map(|formats| Field::List(formats.len(), &write_format))),
+        ("amdhsa.kernels", Some(Item::List(kernels.len(), &write_kernel))),
+        ("amdhsa.printf", printf.map(|formats| Item::List(formats.len(), &write_format))),
         text("amdhsa.target", &*target_id),
-        ("amdhsa.version", Some(Field::Numbers(&version))),
+        ("amdhsa.version", Some(Item::Numbers(&version))),
     ];
     let mut out = ByteBuf::with_capacity(kernels.iter().map(Vec::len).sum::<usize>() + 128);
     write_map(&mut out, &entries);

@@ -1,34 +1,31 @@
-//! Gathers compiled functions and the module's variables into an object file.
+//! Lays out compiled functions and the module's variables as the sections and symbols of an ELF object.
+//!
+//! Code comes first. A variable is placed only if it is exported or something already placed refers to it.
 
 mod code;
 mod data;
-mod lines;
-mod metadata;
+mod line_table;
+mod note;
 
 use wavec_abi::{ModuleAbi, Platform, Usage};
-use wavec_base::{IdVec, Result};
+use wavec_base::{IdVec, Pos, Result, SourceLine};
 use wavec_elf::{self as elf, Binding, Header, Object, Place, Section, SectionKind, SymbolKind};
 use wavec_ir::{Linkage, Module, Os, Space, Symbol, Visibility};
-use wavec_isa::Target;
-use wavec_listing::{Style, listing};
-use wavec_llvm::Reader;
-use wavec_mir::Resources;
+use wavec_isa::{Resources, Target};
 use wavec_postra::Emitted;
 
-use crate::OutputKind;
-
-pub(crate) struct Compiled {
+pub struct CompiledFunction {
     pub symbol: Symbol,
     pub emitted: Emitted,
     pub resources: Resources,
 }
 
 /// A module whose functions are all compiled.
-pub(crate) struct Finished<'a> {
+pub struct CompiledModule<'a> {
     pub module: &'a Module,
     pub abi: &'a ModuleAbi,
     pub target: Target,
-    pub functions: &'a [Compiled],
+    pub functions: &'a [CompiledFunction],
     pub usage: &'a IdVec<Symbol, Usage>,
 }
 
@@ -42,24 +39,23 @@ struct Builder<'a> {
     unplaced: Vec<Symbol>,
 }
 
-pub(crate) fn write(finished: &Finished, kind: OutputKind, reader: &mut Reader, threads: usize) -> Result<Vec<u8>> {
-    let Finished { module, abi, target, functions, usage } = *finished;
+/// `source_line` looks a position up in the input's debug information.
+pub fn lay_out<'a>(
+    program: &CompiledModule<'a>,
+    source_line: &mut dyn FnMut(Pos) -> Option<SourceLine>,
+    threads: usize,
+) -> Result<Object<'a>> {
+    let CompiledModule { module, abi, target, functions, usage } = *program;
     let object = Object { header: header(abi.platform, target), ..Object::default() };
     let indices = IdVec::filled(module.symbols.len(), None);
     let mut builder = Builder { module, abi, object, indices, unplaced: Vec::new() };
     let starts = builder.add_functions(target, functions, usage);
     if abi.platform.os == Os::Hsa {
-        builder.add_metadata(finished, threads)?;
+        builder.add_metadata(program, threads)?;
     }
     builder.add_variables()?;
-    builder.add_line_table(functions, &starts, reader)?;
-    match kind {
-        _ if abi.platform.closed => builder.object.into_shared(),
-        OutputKind::Assembly => {
-            listing(&builder.object.into_relocatable(), Style::Source, Some(target.wave_size())).map(String::into_bytes)
-        }
-        _ => Ok(builder.object.into_relocatable()),
-    }
+    builder.add_line_table(functions, &starts, source_line)?;
+    Ok(builder.object)
 }
 
 fn header(platform: Platform, target: Target) -> Header {
