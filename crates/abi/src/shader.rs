@@ -1,7 +1,7 @@
 //! Where a shader's arguments arrive and its results leave.
 
 use wavec_base::{Error, Result};
-use wavec_ir::{Attributes, Kind, Os, ParamFlags, Signature, Stage, Type};
+use wavec_ir::{Attributes, ElementKind, Os, ParamFlags, Signature, Stage, Type};
 use wavec_isa::{Feature, Reg, Target};
 
 use crate::convention::{MAX_GRAPHICS_VGPRS, pieces};
@@ -97,7 +97,7 @@ impl ShaderInputs {
 
 /// Pairs of `bfloat` and halves of a `double` count as integers.
 fn leaves_in_vgpr(ty: Type) -> bool {
-    ty == Type::BF16 || ty.kind() == Kind::Float && ty.element_bits() <= 32
+    ty == Type::BF16 || ty.kind() == ElementKind::Float && ty.element_bits() <= 32
 }
 
 fn take(scalar: bool, sgprs: &mut u16, vgprs: &mut u16, what: &str) -> Result<Reg> {

@@ -1,4 +1,4 @@
-//! Writes an ordered function, folding and numbering values as it goes.
+//! Builds an ordered function, with constant folding, algebraic simplification and global value numbering on the way.
 //!
 //! Blocks must be entered in an order where each comes after all its predecessors, back edges aside. That lets the
 //! builder grow the dominator tree as it goes, and reuse a pure value wherever its block dominates the current one.
@@ -9,7 +9,9 @@ use rustc_hash::FxHasher;
 use wavec_base::{IdVec, Pos};
 
 use crate::fold::fold;
-use crate::{Attributes, Block, Build, Dominators, Function, Inst, Known, KnownBits, Op, Traits, Type, Value};
+use crate::{
+    Attributes, Block, Build, Dominators, Function, Inst, KnownBits, KnownBitsAnalysis, Op, Traits, Type, Value,
+};
 
 const FIRST_TABLE_SIZE: usize = 256;
 const MAX_FOLD_DEPTH: u32 = 6;
@@ -25,10 +27,10 @@ pub struct Builder {
     dominators: Dominators,
     /// The block of each numbered value.
     def_blocks: IdVec<Value, Block>,
-    /// Open addressing. It holds the latest of each set of twins, with its hash.
+    /// The value-numbering table, with open addressing. It holds the latest of each set of equal values, and its hash.
     table: Vec<(u32, Option<Value>)>,
     numbered: usize,
-    known: KnownBits,
+    known: KnownBitsAnalysis,
     /// How many folds that may repeat along a chain of operands are under way.
     depth: u32,
 }
@@ -45,7 +47,7 @@ impl Default for Builder {
             def_blocks: IdVec::new(),
             table: Vec::new(),
             numbered: 0,
-            known: KnownBits::default(),
+            known: KnownBitsAnalysis::default(),
             depth: 0,
         }
     }
@@ -63,7 +65,7 @@ impl Builder {
     }
 
     /// Takes over an ordered function, to change it in place. Its blocks are entered in order, by
-    /// [`Builder::enter_adopted`]. New values find no twins among its own.
+    /// [`Builder::enter_adopted`]. New values are not merged with equal ones that it already has.
     pub fn adopt(&mut self, func: &mut Function, attributes: &Attributes) {
         std::mem::swap(&mut self.func, func);
         self.reset(attributes, 0);
@@ -127,8 +129,8 @@ impl Builder {
     pub fn absorb(&mut self, block: Block) {
         for value in std::mem::take(&mut self.func[block]).insts {
             self.func[self.current].insts.push(value);
-            if let Some(home) = self.def_blocks.get_mut(value.index()) {
-                *home = self.current;
+            if let Some(def_block) = self.def_blocks.get_mut(value.index()) {
+                *def_block = self.current;
             }
         }
     }
@@ -144,24 +146,24 @@ impl Builder {
         self.dominators.dominates(above, below)
     }
 
-    /// Orders the operands of a commutative operation, so that twins look alike and constants come last.
+    /// Orders the operands of a commutative operation, so that equal values look alike and constants come last.
     #[inline]
     fn rank(&self, value: Value) -> (bool, Value) {
         (matches!(self.func.op(value), Op::Const | Op::Undef), value)
     }
 
     #[inline]
-    pub fn known(&mut self, value: Value) -> Known {
+    pub fn known(&mut self, value: Value) -> KnownBits {
         *self.known.on_demand(&self.func, value)
     }
 
     /// Records what the caller knows of a value, before anything uses it.
-    pub fn assume(&mut self, value: Value, known: Known) {
+    pub fn assume(&mut self, value: Value, known: KnownBits) {
         *self.known.on_demand(&self.func, value) = known;
     }
 
     /// A constant, if all the bits of an operation's result are known.
-    pub(crate) fn settled(&mut self, inst: &Inst, args: &[Value]) -> Option<Value> {
+    pub(crate) fn constant_from_known_bits(&mut self, inst: &Inst, args: &[Value]) -> Option<Value> {
         for &arg in args.iter() {
             _ = self.known.on_demand(&self.func, arg);
         }
@@ -170,7 +172,7 @@ impl Builder {
     }
 
     /// Runs a fold that may repeat along a chain of operands, unless too many are under way.
-    pub(crate) fn deeper(&mut self, fold: impl FnOnce(&mut Builder) -> Value) -> Option<Value> {
+    pub(crate) fn fold_recursively(&mut self, fold: impl FnOnce(&mut Builder) -> Value) -> Option<Value> {
         if self.depth == MAX_FOLD_DEPTH {
             return None;
         }
@@ -195,9 +197,9 @@ impl Builder {
         let mask = self.table.len() - 1;
         let mut slot = hash as usize & mask;
         while let (other_hash, Some(other)) = self.table[slot] {
-            let twin = &self.func[other];
+            let candidate = &self.func[other];
             if other_hash == hash
-                && (twin.op, twin.ty, twin.payload) == (inst.op, inst.ty, inst.payload)
+                && (candidate.op, candidate.ty, candidate.payload) == (inst.op, inst.ty, inst.payload)
                 && self.func.args(other) == args
             {
                 if self.dominates(self.def_blocks[other], self.current) {
@@ -210,13 +212,13 @@ impl Builder {
             slot = (slot + 1) & mask;
         }
 
-        let (value, home) = if inst.op.traits().contains(Traits::FLOATING) {
+        let (value, def_block) = if inst.op.traits().contains(Traits::FLOATING) {
             (self.func.create(inst, args), Block::ENTRY)
         } else {
             (self.func.append(self.current, inst, args), self.current)
         };
         while self.def_blocks.len() <= value.index() {
-            self.def_blocks.push(home);
+            self.def_blocks.push(def_block);
         }
         self.table[slot] = (hash, Some(value));
         self.numbered += 1;
@@ -254,7 +256,7 @@ impl Builder {
 }
 
 impl Build for Builder {
-    /// A value equal to `inst` on `args`: a simpler one, a twin that dominates this place, or a new instruction.
+    /// A value equal to `inst` on `args`: a simpler one, an earlier one that dominates this place, or a new instruction.
     fn emit(&mut self, mut inst: Inst, args: &[Value]) -> Value {
         if inst.pos == Pos::NONE {
             inst.pos = self.pos;

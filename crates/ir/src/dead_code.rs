@@ -30,7 +30,10 @@ impl DeadCode {
         while let Some(value) = self.pending.pop() {
             self.use_operands(func, value);
         }
-        for data in func.blocks.iter_mut().filter(|_| has_passed_any) {
+        if !has_passed_any {
+            return;
+        }
+        for data in func.blocks.iter_mut() {
             data.phis.retain(|value| self.uses[*value] != PASSED);
             data.insts.retain(|value| self.uses[*value] != PASSED);
         }
@@ -54,5 +57,5 @@ impl DeadCode {
     }
 }
 
-/// The walk found the value unused. With no count beside it, it is dead.
+/// Marks a value that had no uses when the backward walk passed it. A use that a loop's phi adds later revives it.
 const PASSED: u32 = 1 << 31;

@@ -53,7 +53,9 @@ impl CycleSearch {
         }
         let (mut cycles, mut open, mut starts, mut path) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
         for &root in region {
-            path.extend((self.visits[root] == Visit::Unseen).then_some((root, 0)));
+            if self.visits[root] == Visit::Unseen {
+                path.push((root, 0));
+            }
             while let Some((block, next)) = path.pop() {
                 if next == 0 {
                     self.visits[block] = Visit::Open(open.len());
@@ -72,7 +74,9 @@ impl CycleSearch {
                     for &member in component.iter() {
                         self.visits[member] = Visit::Closed;
                     }
-                    cycles.extend((component.len() > 1).then_some(component));
+                    if component.len() > 1 {
+                        cycles.push(component);
+                    }
                 }
             }
         }
@@ -85,20 +89,20 @@ fn add_dispatch(func: &mut Function, entries: &[Block]) {
     let edges: usize = entries.iter().map(|&entry| func[entry].preds.len()).sum();
     let selector_type = if entries.len() == 2 { Type::I1 } else { Type::I32 };
     let mut selectors = Vec::with_capacity(edges);
-    // Only one entry is meant at a time, so their phis share the header's: the nth of a type takes the nth carrier.
-    let mut carriers: FxHashMap<(Type, usize), Value> = FxHashMap::default();
+    // Only one entry is meant at a time, so their phis share the header's: the nth of a type takes the nth of those.
+    let mut shared_phis: FxHashMap<(Type, usize), Value> = FxHashMap::default();
     for (number, &entry) in entries.iter().enumerate() {
         let first_edge = selectors.len();
         let mut taken: FxHashMap<Type, usize> = FxHashMap::default();
         for phi in func[entry].phis.clone() {
             let (ty, args) = (func.ty(phi), func.args(phi).to_vec());
             let nth = *taken.entry(ty).and_modify(|count| *count += 1).or_insert(0);
-            let carrier = *carriers.entry((ty, nth)).or_insert_with(|| {
+            let shared_phi = *shared_phis.entry((ty, nth)).or_insert_with(|| {
                 let undef = func.create(Inst::new(Op::Undef, ty), &[]);
                 func.append(header, func[phi], &vec![undef; edges])
             });
-            func.args_mut(carrier)[first_edge..][..args.len()].copy_from_slice(&args);
-            func.set_args(phi, &[carrier]);
+            func.args_mut(shared_phi)[first_edge..][..args.len()].copy_from_slice(&args);
+            func.set_args(phi, &[shared_phi]);
         }
         let selector = func.create(Inst::new(Op::Const, selector_type).with_bits(number as u64), &[]);
         for index in 0..func[entry].preds.len() {
@@ -124,7 +128,9 @@ fn add_dispatch(func: &mut Function, entries: &[Block]) {
         for half in [middle..range.end, range.start..middle] {
             let target = if half.len() == 1 { entries[half.start] } else { func.add_block() };
             func.add_edge(block, target);
-            tests.extend((half.len() > 1).then_some((target, half)));
+            if half.len() > 1 {
+                tests.push((target, half));
+            }
         }
     }
 }

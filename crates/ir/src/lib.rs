@@ -7,6 +7,9 @@
 //! - Address arithmetic is in bytes, constant expressions are instructions, and `switch` is a tree of branches.
 //! - Intrinsics are opcodes; `shufflevector` is a [`Op::Vector`] of [`Op::Extract`]s.
 //!
+//! Constants, `undef`, parameters, symbols and special inputs are *floating*: as with LLVM's constants and arguments,
+//! no block lists them and they are available everywhere. Every other instruction is *placed* in a block.
+//!
 //! [`poison`] has the rules for poison, `undef` and `freeze`.
 //!
 //! A function is *ordered* when every block is reachable, the graph is reducible, and block numbers rise along every
@@ -33,7 +36,7 @@ mod types;
 mod verify;
 
 pub use access::{Access, Hints, ObjectId, Ordering, Rmw, Scope};
-pub use analysis::{Analyses, Change, Dominators, Known, KnownBits, Loop, LoopData, Loops, Users};
+pub use analysis::{Analyses, Change, Dominators, KnownBits, KnownBitsAnalysis, Loop, LoopData, Loops, Users};
 pub use build::{Build, Cursor};
 pub use builder::Builder;
 pub use dead_code::DeadCode;
@@ -48,5 +51,5 @@ pub use payload::{
     Accuracy, AssemblyId, Attribute, CountOfZero, FloatClasses, Offsets, Payload, PhiBounds, StackObject, Unrolling,
 };
 pub use print::print;
-pub use types::{Kind, Space, Type};
+pub use types::{ElementKind, Space, Type};
 pub use verify::{is_well_typed, verify};

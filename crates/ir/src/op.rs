@@ -4,18 +4,18 @@ bitflags::bitflags! {
     /// What an operation does besides computing its value.
     #[derive(Clone, Copy, Debug, PartialEq, Eq)]
     pub struct Traits: u16 {
-        /// Lies in no block, and is available everywhere.
+        /// No block lists it, and it is available everywhere, like a constant or an argument in LLVM.
         const FLOATING = 1 << 0;
         /// The first two operands may change places.
         const COMMUTATIVE = 1 << 1;
-        /// On vectors it works lane by lane.
+        /// On vectors it works element by element.
         const ELEMENTWISE = 1 << 2;
         const READS = 1 << 3;
         /// Writes memory or has another effect: it stays though unused, and in its order.
         const WRITES = 1 << 4;
         /// Depends on the set of active lanes, which no pass may change.
         const CONVERGENT = 1 << 5;
-        /// Means something only where it stands: never merged with a twin, never moved.
+        /// Means something only where it stands: never merged with an equal instruction, never moved.
         const PINNED = 1 << 6;
         const TERMINATOR = 1 << 7;
         /// Differs between lanes even if its operands do not.
@@ -201,15 +201,15 @@ ops! {
     /// (value) The same, with fixed bits in place of poison and undefined ones. See [`crate::poison`].
     Freeze "freeze";
 
-    /// Its operands, scalars or vectors of the result's element, joined from lane 0 up.
+    /// Its operands, scalars or vectors of the result's element, joined from element 0 up.
     Vector "vector";
-    /// (vector; first lane) As many lanes as the result has.
+    /// (vector; first index) As many elements as the result has.
     Extract "extract";
-    /// (vector, scalar; lane)
+    /// (vector, scalar; index)
     Insert "insert";
-    /// (vector, `i32` lane). A lane out of range gives poison.
+    /// (vector, `i32` index). An index out of range gives poison.
     ExtractAt "extract.at";
-    /// (vector, scalar, `i32` lane)
+    /// (vector, scalar, `i32` index)
     InsertAt "insert.at";
 
     /// (; [`crate::StackObject`]) A private pointer to an object that lives as long as the function.

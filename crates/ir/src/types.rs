@@ -37,7 +37,7 @@ impl Space {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Kind {
+pub enum ElementKind {
     Void,
     Int,
     Float,
@@ -45,12 +45,13 @@ pub enum Kind {
     Pointer,
 }
 
-/// Bits 16:0 hold an element's width or address space, 18:17 its kind, and 31:19 the number of lanes less one.
+/// Bits 16:0 hold an element's width or address space, 18:17 its kind, and 31:19 the number of elements less one.
 /// Void is the integer of no bits.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct Type(u32);
 
 const DETAIL_BITS: u32 = 17;
+const COUNT_SHIFT: u32 = 19;
 const DETAIL_MASK: u32 = (1 << DETAIL_BITS) - 1;
 
 impl Type {
@@ -65,22 +66,22 @@ impl Type {
     pub const I32: Type = Type::int(32);
     pub const I64: Type = Type::int(64);
     pub const I128: Type = Type::int(128);
-    pub const F16: Type = Type::scalar(Kind::Float, 16);
-    pub const BF16: Type = Type::scalar(Kind::BFloat, 16);
-    pub const F32: Type = Type::scalar(Kind::Float, 32);
-    pub const F64: Type = Type::scalar(Kind::Float, 64);
+    pub const F16: Type = Type::scalar(ElementKind::Float, 16);
+    pub const BF16: Type = Type::scalar(ElementKind::BFloat, 16);
+    pub const F32: Type = Type::scalar(ElementKind::Float, 32);
+    pub const F64: Type = Type::scalar(ElementKind::Float, 64);
     pub const V2I16: Type = Type::I16.vector(2);
     pub const V2I32: Type = Type::I32.vector(2);
     pub const V2F16: Type = Type::F16.vector(2);
     pub const V2F32: Type = Type::F32.vector(2);
 
     #[inline]
-    const fn scalar(kind: Kind, detail: u32) -> Type {
+    const fn scalar(kind: ElementKind, detail: u32) -> Type {
         let code = match kind {
-            Kind::Void | Kind::Int => 0,
-            Kind::Float => 1,
-            Kind::BFloat => 2,
-            Kind::Pointer => 3,
+            ElementKind::Void | ElementKind::Int => 0,
+            ElementKind::Float => 1,
+            ElementKind::BFloat => 2,
+            ElementKind::Pointer => 3,
         };
         Type(code << DETAIL_BITS | detail)
     }
@@ -88,27 +89,27 @@ impl Type {
     #[inline]
     pub const fn int(bits: u32) -> Type {
         debug_assert!(bits >= 1 && bits <= Type::MAX_INT_BITS.next_multiple_of(64));
-        Type::scalar(Kind::Int, bits)
+        Type::scalar(ElementKind::Int, bits)
     }
 
     #[inline]
     pub const fn pointer(space: Space) -> Type {
-        Type::scalar(Kind::Pointer, space.0 as u32)
+        Type::scalar(ElementKind::Pointer, space.0 as u32)
     }
 
-    /// This type's element, `lanes` times. One lane is a scalar.
+    /// This type's element, `count` times. One element makes a scalar.
     #[inline]
-    pub const fn vector(self, lanes: u32) -> Type {
-        debug_assert!(lanes >= 1 && lanes <= Type::MAX_ELEMENTS);
-        Type(self.element().0 | (lanes - 1) << 19)
+    pub const fn vector(self, count: u32) -> Type {
+        debug_assert!(count >= 1 && count <= Type::MAX_ELEMENTS);
+        Type(self.element().0 | (count - 1) << COUNT_SHIFT)
     }
 
     #[inline]
     pub const fn element(self) -> Type {
-        Type(self.0 & 0x7ffff)
+        Type(self.0 & ((1 << COUNT_SHIFT) - 1))
     }
 
-    /// As many lanes as this type, of another element.
+    /// As many elements as this type, of another element.
     #[inline]
     pub const fn with_element(self, element: Type) -> Type {
         element.vector(self.element_count())
@@ -116,42 +117,42 @@ impl Type {
 
     #[inline]
     pub const fn element_count(self) -> u32 {
-        (self.0 >> 19) + 1
+        (self.0 >> COUNT_SHIFT) + 1
     }
 
     #[inline]
     pub const fn is_vector(self) -> bool {
-        self.0 >> 19 != 0
+        self.0 >> COUNT_SHIFT != 0
     }
 
     /// The element's kind.
     #[inline]
-    pub const fn kind(self) -> Kind {
+    pub const fn kind(self) -> ElementKind {
         match self.0 >> DETAIL_BITS & 3 {
-            0 if self.0 == 0 => Kind::Void,
-            0 => Kind::Int,
-            1 => Kind::Float,
-            2 => Kind::BFloat,
-            _ => Kind::Pointer,
+            0 if self.0 == 0 => ElementKind::Void,
+            0 => ElementKind::Int,
+            1 => ElementKind::Float,
+            2 => ElementKind::BFloat,
+            _ => ElementKind::Pointer,
         }
     }
 
     /// Whether the element is an integer.
     #[inline]
     pub const fn is_int(self) -> bool {
-        matches!(self.kind(), Kind::Int)
+        matches!(self.kind(), ElementKind::Int)
     }
 
     /// Whether the element is a float of any format.
     #[inline]
     pub const fn is_float(self) -> bool {
-        matches!(self.kind(), Kind::Float | Kind::BFloat)
+        matches!(self.kind(), ElementKind::Float | ElementKind::BFloat)
     }
 
     /// Whether the element is a pointer.
     #[inline]
     pub const fn is_pointer(self) -> bool {
-        matches!(self.kind(), Kind::Pointer)
+        matches!(self.kind(), ElementKind::Pointer)
     }
 
     /// Whether it is one integer or pointer of at most 64 bits.
@@ -225,14 +226,14 @@ impl fmt::Display for Type {
             return write!(f, "<{} x {}>", self.element_count(), self.element());
         }
         match (self.kind(), self.0 & DETAIL_MASK) {
-            (Kind::Void, _) => f.write_str("void"),
-            (Kind::Int, bits) => write!(f, "i{bits}"),
-            (Kind::Float, 16) => f.write_str("half"),
-            (Kind::Float, 32) => f.write_str("float"),
-            (Kind::Float, _) => f.write_str("double"),
-            (Kind::BFloat, _) => f.write_str("bfloat"),
-            (Kind::Pointer, 0) => f.write_str("ptr"),
-            (Kind::Pointer, space) => write!(f, "ptr addrspace({space})"),
+            (ElementKind::Void, _) => f.write_str("void"),
+            (ElementKind::Int, bits) => write!(f, "i{bits}"),
+            (ElementKind::Float, 16) => f.write_str("half"),
+            (ElementKind::Float, 32) => f.write_str("float"),
+            (ElementKind::Float, _) => f.write_str("double"),
+            (ElementKind::BFloat, _) => f.write_str("bfloat"),
+            (ElementKind::Pointer, 0) => f.write_str("ptr"),
+            (ElementKind::Pointer, space) => write!(f, "ptr addrspace({space})"),
         }
     }
 }

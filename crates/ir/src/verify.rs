@@ -46,8 +46,8 @@ pub fn verify(func: &Function) -> Result<()> {
                 let (user, at) =
                     if inst.op == Op::Phi { (func[block].preds[operand], usize::MAX) } else { (block, index) };
                 let is_available = match places.get(arg.index()) {
-                    Some(&Some((home, place))) if home == user => place < at,
-                    Some(&Some((home, _))) => dominators.dominates(home, user),
+                    Some(&Some((def_block, place))) if def_block == user => place < at,
+                    Some(&Some((def_block, _))) => dominators.dominates(def_block, user),
                     Some(None) => func.op(arg).traits().contains(Traits::FLOATING),
                     None => false,
                 };

@@ -3,8 +3,8 @@
 
 use wavec_base::IdVec;
 use wavec_ir::{
-    Access, Block, Build, Change, DeadCode, Function, Inst, Intrinsic, Known, Linkage, Loops, Op, Space, Traits, Type,
-    Value,
+    Access, Block, Build, Change, DeadCode, Function, Inst, Intrinsic, KnownBits, Linkage, Loops, Op, Space, Traits,
+    Type, Value,
 };
 
 use crate::bytes::is_plain_bytes;
@@ -100,9 +100,9 @@ impl Simplifier {
                 Op::Param => context.param(inst).align,
                 _ => context.variable(inst).map(|variable| variable.align),
             };
-            if let Some(align @ 2..) = align.filter(|_| inst.ty.is_pointer() && Known::tracks(inst.ty)) {
+            if let Some(align @ 2..) = align.filter(|_| inst.ty.is_pointer() && KnownBits::tracks(inst.ty)) {
                 let copy = self.rebuilder.get(old, value);
-                self.rebuilder.builder.assume(copy, Known::bounded(inst.ty, u64::MAX, align.ilog2()));
+                self.rebuilder.builder.assume(copy, KnownBits::bounded(inst.ty, u64::MAX, align.ilog2()));
             }
         }
     }
@@ -175,7 +175,7 @@ impl Simplifier {
         let (access, ty) = (inst.access(), self.rebuilder.builder.ty(pointer));
         // Only LDS instructions ask for more than a dword.
         let wanted = if ty.space() == Some(Space::LOCAL) { bytes.min(MAX_ALIGN) } else { 4 };
-        if access.align >= wanted || !Known::tracks(ty) {
+        if access.align >= wanted || !KnownBits::tracks(ty) {
             return inst;
         }
         let known = 1 << self.rebuilder.builder.known(pointer).trailing_zeros().min(MAX_ALIGN.ilog2());

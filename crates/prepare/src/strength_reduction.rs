@@ -4,7 +4,9 @@
 //! for its 24-bit multiplier. It runs after hoisting, which has put the invariants in front of their loops. Linear.
 
 use smallvec::SmallVec;
-use wavec_ir::{Analyses, Attributes, Block, Build, Flags, Function, Inst, Known, Loop, Op, PhiBounds, Type, Value};
+use wavec_ir::{
+    Analyses, Attributes, Block, Build, Flags, Function, Inst, KnownBits, Loop, Op, PhiBounds, Type, Value,
+};
 
 use crate::address::variance::Variations;
 use wavec_opt::loops::induction::Counter;
@@ -100,7 +102,7 @@ fn extended_counter(func: &Function, value: Value) -> Option<(Counter, Option<Op
     }
     let counter = Counter::of(func, func.arg(value, 0))?;
     let promises = |flag| func[counter.next].flags.contains(flag);
-    let reads_as_signed = extend == Op::SExt || Known::of_phi(&func[counter.phi]).is_non_negative();
+    let reads_as_signed = extend == Op::SExt || KnownBits::of_phi(&func[counter.phi]).is_non_negative();
     let never_wraps =
         (reads_as_signed && promises(Flags::NSW)) || (extend == Op::ZExt && counter.step > 0 && promises(Flags::NUW));
     never_wraps.then_some((counter, Some(extend)))

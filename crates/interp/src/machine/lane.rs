@@ -1,7 +1,7 @@
 //! One work-item: its values, control flow and calls.
 
 use wavec_base::IdVec;
-use wavec_ir::{Assembly, Block, Input, Inst, Intrinsic, Known, Op, ParamFlags, Traits, Type, Value};
+use wavec_ir::{Assembly, Block, Input, Inst, Intrinsic, KnownBits, Op, ParamFlags, Traits, Type, Value};
 
 use super::memory::{Byte, Object};
 use super::setup::QUEUE_ADDRESS;
@@ -119,7 +119,7 @@ impl<'a> Lane<'a> {
     fn define(&mut self, value: Value, datum: Datum) -> Result<(), Stop> {
         let frame = self.frame();
         let known = frame.body.known.of(value);
-        if Known::tracks(datum.ty) && datum.to_u64().is_some_and(|bits| !known.admits(bits)) {
+        if KnownBits::tracks(datum.ty) && datum.to_u64().is_some_and(|bits| !known.admits(bits)) {
             return Err(Stop::Undefined(format!("{value} is {datum:?}, against {known:?}")));
         }
         frame.values[value] = Some(datum);
@@ -267,8 +267,8 @@ impl<'a> Lane<'a> {
         let incoming: Vec<Datum> =
             phis.iter().map(|&phi| self.operand(machine, func.arg(phi, edge))).collect::<Result<_, _>>()?;
         for (&phi, datum) in phis.iter().zip(incoming) {
-            let breaks_bounds =
-                Known::tracks(datum.ty) && datum.to_u64().is_some_and(|bits| !Known::of_phi(&func[phi]).admits(bits));
+            let breaks_bounds = KnownBits::tracks(datum.ty)
+                && datum.to_u64().is_some_and(|bits| !KnownBits::of_phi(&func[phi]).admits(bits));
             self.define(phi, if breaks_bounds { Datum::poison(datum.ty) } else { datum })?;
         }
         let frame = self.frame();

@@ -16,7 +16,7 @@ use std::fmt;
 
 use wavec_abi::ModuleAbi;
 use wavec_base::IdVec;
-use wavec_ir::{Attributes, Function, KnownBits, Loops, Module, Symbol};
+use wavec_ir::{Attributes, Function, KnownBitsAnalysis, Loops, Module, Symbol};
 
 use crate::{Datum, Evaluator, Unsupported};
 use lane::Lane;
@@ -139,7 +139,7 @@ struct Body<'a> {
     func: &'a Function,
     attributes: &'a Attributes,
     loops: Loops,
-    known: KnownBits,
+    known: KnownBitsAnalysis,
 }
 
 /// What all lanes share.
@@ -197,7 +197,7 @@ impl<'a> Machine<'a> {
             return Err(Stop::unsupported(format!("'{}', which has no body", data.name)));
         };
         Ok(self.bodies[symbol].get_or_init(|| {
-            let mut known = KnownBits::default();
+            let mut known = KnownBitsAnalysis::default();
             known.compute(func, &info.attributes);
             Body { symbol, func, attributes: &info.attributes, loops: Loops::new(func), known }
         }))

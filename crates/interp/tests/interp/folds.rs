@@ -7,7 +7,7 @@ use std::collections::{HashMap, HashSet};
 
 use fastrand::Rng;
 use wavec_interp::{Datum, Element, Evaluator};
-use wavec_ir::{Attributes, Build, Builder, Flags, Inst, Known, Op, Space, Traits, Type, Value, is_well_typed};
+use wavec_ir::{Attributes, Build, Builder, Flags, Inst, KnownBits, Op, Space, Traits, Type, Value, is_well_typed};
 
 use crate::forms::{Form, edge_value, forms, is_exhaustive, product};
 
@@ -53,7 +53,7 @@ impl Checker {
 
     fn param(&mut self, ty: Type, values: Vec<u64>) -> Value {
         let value = self.builder.number(Inst::new(Op::Param, ty).with_param_index(self.params.len()), &[]);
-        if let Some(known) = values.iter().map(|&bits| Known::exactly(ty, bits)).reduce(Known::either) {
+        if let Some(known) = values.iter().map(|&bits| KnownBits::exactly(ty, bits)).reduce(KnownBits::either) {
             self.builder.assume(value, known);
         }
         self.params.push((value, values));
@@ -148,7 +148,7 @@ impl Checker {
         let is_well_defined = func.is_well_defined(before);
         // What a freeze chose counts as undefined too.
         let has_freeze = func.insts.iter().any(|inst| inst.op == Op::Freeze);
-        let known = Known::tracks(func.ty(before)).then(|| self.builder.known(before));
+        let known = KnownBits::tracks(func.ty(before)).then(|| self.builder.known(before));
         for inputs in self.inputs() {
             let (expected, actual) = (self.evaluate(before, &inputs), self.evaluate(after, &inputs));
             if known.zip(expected.to_u64()).is_some_and(|(known, bits)| !known.admits(bits)) {
@@ -247,7 +247,7 @@ impl Search {
         }
         if depth == 0 || self.shape.u8(..6) == 0 {
             let is_extended = self.style == Style::Extended;
-            let count = if Known::tracks(ty) && (is_extended || rng.u8(..4) == 0) { rng.usize(1..5) } else { 0 };
+            let count = if KnownBits::tracks(ty) && (is_extended || rng.u8(..4) == 0) { rng.usize(1..5) } else { 0 };
             let (part, is_signed) = (if is_extended { Type::int(ty.bits().div_ceil(2)) } else { ty }, rng.bool());
             let extend = |bits| if is_signed { part.sign_extend(bits) as u64 & ty.mask() } else { bits };
             let values = (0..count).map(|_| extend(edge_value(rng, part))).collect();

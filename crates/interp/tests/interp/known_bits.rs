@@ -1,7 +1,7 @@
 //! Each rule of the known bits, on all that can be known of narrow operands. `folds` tries them at full width.
 
 use wavec_interp::{Datum, Evaluator};
-use wavec_ir::{Attributes, Builder, Inst, IntPredicate, Known, Op, Type};
+use wavec_ir::{Attributes, Builder, Inst, IntPredicate, KnownBits, Op, Type};
 
 use crate::forms::{Form, forms, is_exhaustive, product};
 
@@ -9,14 +9,14 @@ use crate::forms::{Form, forms, is_exhaustive, product};
 const SAMPLE: usize = 100;
 
 /// What is known of a value, and the values that agree with it.
-type Fact = (Known, Vec<u64>);
+type Fact = (KnownBits, Vec<u64>);
 
 /// All that can be known of a set of values, and the looser facts that a bound alone gives.
 fn facts(ty: Type) -> Vec<Fact> {
-    let mut all: Vec<Known> = Vec::new();
-    let exact = || (0..=ty.mask()).map(|bits| Known::exactly(ty, bits));
-    let bounds = (0..=ty.mask()).flat_map(|max| (0..ty.bits()).map(move |zeros| Known::bounded(ty, max, zeros)));
-    let mut pending: Vec<Known> = exact().chain(bounds).collect();
+    let mut all: Vec<KnownBits> = Vec::new();
+    let exact = || (0..=ty.mask()).map(|bits| KnownBits::exactly(ty, bits));
+    let bounds = (0..=ty.mask()).flat_map(|max| (0..ty.bits()).map(move |zeros| KnownBits::bounded(ty, max, zeros)));
+    let mut pending: Vec<KnownBits> = exact().chain(bounds).collect();
     while let Some(known) = pending.pop() {
         if !all.contains(&known) {
             all.push(known);
@@ -27,7 +27,7 @@ fn facts(ty: Type) -> Vec<Fact> {
 }
 
 /// The first result of `form` that contradicts what `rule` knows of it.
-fn contradiction(form: &Form, facts: &[&[Fact]], rule: impl Fn(&mut Builder, &[&Fact]) -> Known) -> Option<String> {
+fn contradiction(form: &Form, facts: &[&[Fact]], rule: impl Fn(&mut Builder, &[&Fact]) -> KnownBits) -> Option<String> {
     let (mut builder, mut evaluator, mut rng) = (Builder::default(), Evaluator::default(), fastrand::Rng::with_seed(1));
     // Flags only add poison, so the form without them has the most results.
     let mut results = std::collections::HashMap::new();
@@ -43,7 +43,7 @@ fn contradiction(form: &Form, facts: &[&[Fact]], rule: impl Fn(&mut Builder, &[&
         let picks: Vec<usize> = facts.iter().map(pick).collect();
         let chosen: Vec<&Fact> = facts.iter().zip(picks).map(|(list, index)| &list[index]).collect();
         let known = rule(&mut builder, &chosen);
-        if known == Known::any(form.inst.ty) {
+        if known == KnownBits::any(form.inst.ty) {
             continue;
         }
         for values in product(&chosen.iter().map(|fact| fact.1.clone()).collect::<Vec<_>>()) {
@@ -61,7 +61,7 @@ fn contradiction(form: &Form, facts: &[&[Fact]], rule: impl Fn(&mut Builder, &[&
     None
 }
 
-fn derive(builder: &mut Builder, form: &Form, facts: &[&Fact]) -> Known {
+fn derive(builder: &mut Builder, form: &Form, facts: &[&Fact]) -> KnownBits {
     builder.begin(&Attributes::default(), 0);
     let param = |(index, (&ty, fact)): (usize, (&Type, &&Fact))| {
         let value = builder.number(Inst::new(Op::Param, ty).with_param_index(index), &[]);
@@ -96,7 +96,7 @@ fn what_follows_from_a_fact_holds() {
     let ty = Type::int(if is_exhaustive() { 4 } else { 3 });
     let facts = facts(ty);
     for (known, values) in &facts {
-        let as_phi = Known::of_phi(&Inst::new(Op::Phi, ty).with_phi_bounds(known.phi_bounds()));
+        let as_phi = KnownBits::of_phi(&Inst::new(Op::Phi, ty).with_phi_bounds(known.phi_bounds()));
         for &bits in values {
             let (signed, (least, most)) = (ty.sign_extend(bits), known.signed_range());
             assert!(as_phi.admits(bits) && (least..=most).contains(&signed), "{known:?} {bits}");

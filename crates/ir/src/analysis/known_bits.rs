@@ -1,6 +1,6 @@
 //! What is known of each integer's or pointer's bits, in one step from what is known of its operands.
 //!
-//! Flags play no part: merging twins drops them, which would leave a recorded fact without its ground. A loop's phi
+//! Flags play no part: merging equal values drops them, which would leave a recorded fact without its ground. A loop's phi
 //! carries its own bounds as its attribute. Nothing is known of vectors, floats, or values of more than 64 bits.
 
 use wavec_base::IdVec;
@@ -8,7 +8,7 @@ use wavec_base::IdVec;
 use crate::{Attributes, CountOfZero, Function, Inst, IntPredicate, Intrinsic, Op, PhiBounds, Traits, Type, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Known {
+pub struct KnownBits {
     /// The bits that are 0. None lies beyond the width.
     pub zeros: u64,
     /// The bits that are 1, which is a lower bound too.
@@ -24,8 +24,8 @@ const fn low_bits(count: u32) -> u64 {
     if count >= 64 { u64::MAX } else { (1 << count) - 1 }
 }
 
-impl Known {
-    const NOTHING: Known = Known { zeros: 0, ones: 0, max: u64::MAX, sign_bits: 1, width: 64 };
+impl KnownBits {
+    const NOTHING: KnownBits = KnownBits { zeros: 0, ones: 0, max: u64::MAX, sign_bits: 1, width: 64 };
 
     /// Whether anything can be known of values of this type.
     #[inline]
@@ -35,25 +35,25 @@ impl Known {
 
     /// Any value of a type.
     #[inline]
-    pub fn any(ty: Type) -> Known {
-        if Known::tracks(ty) {
-            Known { max: ty.mask(), width: ty.bits() as u8, ..Known::NOTHING }
+    pub fn any(ty: Type) -> KnownBits {
+        if KnownBits::tracks(ty) {
+            KnownBits { max: ty.mask(), width: ty.bits() as u8, ..KnownBits::NOTHING }
         } else {
-            Known::NOTHING
+            KnownBits::NOTHING
         }
     }
 
     /// The multiples of `1 << trailing_zeros` up to `max`.
-    pub fn bounded(ty: Type, max: u64, trailing_zeros: u32) -> Known {
-        Known::any(ty).with_bits(low_bits(trailing_zeros), 0).at_most(max).tightened()
+    pub fn bounded(ty: Type, max: u64, trailing_zeros: u32) -> KnownBits {
+        KnownBits::any(ty).with_bits(low_bits(trailing_zeros), 0).at_most(max).tightened()
     }
 
     #[inline]
-    pub fn exactly(ty: Type, bits: u64) -> Known {
-        let any = Known::any(ty);
+    pub fn exactly(ty: Type, bits: u64) -> KnownBits {
+        let any = KnownBits::any(ty);
         let top = (bits << (64 - any.width)) as i64;
         let sign_bits = ((top ^ top >> 63).leading_zeros() as u8).min(any.width);
-        Known { zeros: !bits & any.max, ones: bits, max: bits, sign_bits, width: any.width }
+        KnownBits { zeros: !bits & any.max, ones: bits, max: bits, sign_bits, width: any.width }
     }
 
     #[inline]
@@ -62,18 +62,18 @@ impl Known {
     }
 
     #[inline]
-    fn with_bits(self, zeros: u64, ones: u64) -> Known {
-        Known { zeros: zeros & self.mask(), ones: ones & self.mask(), ..self }
+    fn with_bits(self, zeros: u64, ones: u64) -> KnownBits {
+        KnownBits { zeros: zeros & self.mask(), ones: ones & self.mask(), ..self }
     }
 
     #[inline]
-    fn at_most(self, max: u64) -> Known {
-        Known { max: self.max.min(max), ..self }
+    fn at_most(self, max: u64) -> KnownBits {
+        KnownBits { max: self.max.min(max), ..self }
     }
 
     #[inline]
-    fn with_sign_bits(self, count: u32) -> Known {
-        Known { sign_bits: count.clamp(1, self.width.into()) as u8, ..self }
+    fn with_sign_bits(self, count: u32) -> KnownBits {
+        KnownBits { sign_bits: count.clamp(1, self.width.into()) as u8, ..self }
     }
 
     /// Whether nothing is known but that some of the lowest bits are 0.
@@ -88,7 +88,7 @@ impl Known {
 
     /// Lets each field learn from the others.
     #[inline]
-    fn tightened(mut self) -> Known {
+    fn tightened(mut self) -> KnownBits {
         self.max = self.max.min(!self.zeros & self.mask()) & !low_bits(self.zeros.trailing_ones());
         if self.is_non_negative() {
             self.max = self.max.min(self.mask() >> (self.sign_bits - 1) >> 1);
@@ -156,8 +156,8 @@ impl Known {
 
     /// What holds of a value that is one or the other.
     #[must_use]
-    pub fn either(self, other: Known) -> Known {
-        Known {
+    pub fn either(self, other: KnownBits) -> KnownBits {
+        KnownBits {
             zeros: self.zeros & other.zeros,
             ones: self.ones & other.ones,
             max: self.max.max(other.max),
@@ -167,23 +167,23 @@ impl Known {
     }
 
     /// The result of a comparison, if it is always the same.
-    pub fn compare(self, predicate: IntPredicate, other: Known) -> Option<bool> {
+    pub fn compare(self, predicate: IntPredicate, other: KnownBits) -> Option<bool> {
         use IntPredicate::*;
-        let range = |known: Known| match known.signed_range() {
-            (least, most) if predicate.is_signed() => (i128::from(least), i128::from(most)),
+        let range = |known: KnownBits| match known.signed_range() {
+            (min, max) if predicate.is_signed() => (i128::from(min), i128::from(max)),
             _ => (known.ones.into(), known.max.into()),
         };
-        let ((least, most), (other_least, other_most)) = (range(self), range(other));
+        let ((min, max), (other_min, other_max)) = (range(self), range(other));
         let decide = |always: bool, never: bool| (always || never).then_some(always);
         match predicate {
             Eq | Ne => {
                 let clash = self.ones & other.zeros | self.zeros & other.ones != 0;
-                (clash || most < other_least || other_most < least).then_some(predicate == Ne)
+                (clash || max < other_min || other_max < min).then_some(predicate == Ne)
             }
-            Ult | Slt => decide(most < other_least, least >= other_most),
-            Ule | Sle => decide(most <= other_least, least > other_most),
-            Ugt | Sgt => decide(least > other_most, most <= other_least),
-            Uge | Sge => decide(least >= other_most, most < other_least),
+            Ult | Slt => decide(max < other_min, min >= other_max),
+            Ule | Sle => decide(max <= other_min, min > other_max),
+            Ugt | Sgt => decide(min > other_max, max <= other_min),
+            Uge | Sge => decide(min >= other_max, max < other_min),
         }
     }
 
@@ -193,28 +193,28 @@ impl Known {
     }
 
     /// What a phi's bounds say.
-    pub fn of_phi(inst: &Inst) -> Known {
+    pub fn of_phi(inst: &Inst) -> KnownBits {
         match inst.phi_bounds() {
             Some(bounds) if u32::from(bounds.width) == inst.ty.bits() => {
-                Known::bounded(inst.ty, bounds.max, bounds.trailing_zeros.into())
+                KnownBits::bounded(inst.ty, bounds.max, bounds.trailing_zeros.into())
             }
-            _ => Known::any(inst.ty),
+            _ => KnownBits::any(inst.ty),
         }
     }
 
     /// The sum with `other` and a carry: a bit is known where both operands and the carry into it are.
-    fn plus(self, other: Known, carry: u64) -> Known {
+    fn plus(self, other: KnownBits, carry: u64) -> KnownBits {
         let highest = (!self.zeros).wrapping_add(!other.zeros).wrapping_add(carry);
         let lowest = self.ones.wrapping_add(other.ones).wrapping_add(carry);
         let carries = !(highest ^ self.zeros ^ other.zeros) | (lowest ^ self.ones ^ other.ones);
-        let settled = (self.zeros | self.ones) & (other.zeros | other.ones) & carries;
-        Known { max: self.mask(), ..self }
-            .with_bits(!lowest & settled, lowest & settled)
+        let known_mask = (self.zeros | self.ones) & (other.zeros | other.ones) & carries;
+        KnownBits { max: self.mask(), ..self }
+            .with_bits(!lowest & known_mask, lowest & known_mask)
             .with_sign_bits(u32::from(self.sign_bits.min(other.sign_bits)) - 1)
     }
 
-    fn shifted(self, op: Op, amount: u32) -> Known {
-        let any = Known { max: self.mask(), sign_bits: 1, ..self };
+    fn shifted(self, op: Op, amount: u32) -> KnownBits {
+        let any = KnownBits { max: self.mask(), sign_bits: 1, ..self };
         let signed = |bits: u64| ((bits << (64 - self.width)) as i64 >> (64 - self.width) >> amount) as u64;
         match op {
             Op::Shl => any
@@ -228,7 +228,7 @@ impl Known {
         }
     }
 
-    fn of_binary(op: Op, any: Known, a: Known, b: Known) -> Known {
+    fn of_binary(op: Op, any: KnownBits, a: KnownBits, b: KnownBits) -> KnownBits {
         let width = u32::from(any.width);
         let fewer_sign_bits = u32::from(a.sign_bits.min(b.sign_bits));
         let non_negative = a.is_non_negative() && b.is_non_negative();
@@ -236,7 +236,7 @@ impl Known {
         match op {
             Op::Add | Op::PtrAdd => a.plus(b, 0).at_most(sum),
             Op::Sub => {
-                let difference = a.plus(Known { zeros: b.ones, ones: b.zeros, ..b }, 1);
+                let difference = a.plus(KnownBits { zeros: b.ones, ones: b.zeros, ..b }, 1);
                 if a.ones >= b.max { difference.at_most(a.max.saturating_sub(b.ones)) } else { difference }
             }
             Op::Mul => any
@@ -279,7 +279,7 @@ impl Known {
         }
     }
 
-    fn of_resize(op: Op, any: Known, from: Known) -> Known {
+    fn of_resize(op: Op, any: KnownBits, from: KnownBits) -> KnownBits {
         let added = any.mask() & !from.mask();
         let sign_bits = (u32::from(from.sign_bits) + u32::from(any.width)).saturating_sub(from.width.into());
         let same = any.with_bits(from.zeros, from.ones);
@@ -296,39 +296,41 @@ impl Known {
 }
 
 /// Not derived yet.
-const PENDING: Known = Known { width: 0, ..Known::NOTHING };
+const PENDING: KnownBits = KnownBits { width: 0, ..KnownBits::NOTHING };
 
 /// What is known of every value of a function. Linear to compute.
 #[derive(Clone, Debug, Default)]
-pub struct KnownBits {
-    values: IdVec<Value, Known>,
+pub struct KnownBitsAnalysis {
+    values: IdVec<Value, KnownBits>,
     /// The users of the value that is being derived.
     waiting: Vec<Value>,
     max_work_item_ids: [u32; 3],
 }
 
-impl KnownBits {
+impl KnownBitsAnalysis {
     /// Starts afresh on an ordered function, keeping the memory.
     pub fn compute(&mut self, func: &Function, attributes: &Attributes) {
         self.clear(attributes);
-        self.values.resize(func.insts.len(), Known::NOTHING);
+        self.values.resize(func.insts.len(), KnownBits::NOTHING);
         for (value, inst) in func.insts.pairs().filter(|(_, inst)| inst.op.traits().contains(Traits::FLOATING)) {
             self.values[value] = self.of_operation(func, inst, &[]);
         }
         for (block, data) in func.blocks.pairs() {
             let is_header = data.preds.iter().any(|&pred| pred >= block);
-            for &phi in data.phis.iter().filter(|&&phi| Known::tracks(func.ty(phi))) {
-                let merged = || func.args(phi).iter().map(|&arg| self.values[arg]).reduce(Known::either);
-                self.values[phi] = (!is_header).then(merged).flatten().unwrap_or_else(|| Known::of_phi(&func[phi]));
+            for &phi in data.phis.iter().filter(|&&phi| KnownBits::tracks(func.ty(phi))) {
+                // Nothing is known yet of a value that comes along a back edge.
+                let operands = if is_header { &[] } else { func.args(phi) };
+                let merged = operands.iter().map(|&arg| self.values[arg]).reduce(KnownBits::either);
+                self.values[phi] = merged.unwrap_or_else(|| KnownBits::of_phi(&func[phi]));
             }
-            for &value in data.insts.iter().filter(|&&value| Known::tracks(func.ty(value))) {
+            for &value in data.insts.iter().filter(|&&value| KnownBits::tracks(func.ty(value))) {
                 self.values[value] = self.of_tracked(func, &func[value], func.args(value));
             }
         }
     }
 
     #[inline]
-    pub fn of(&self, value: Value) -> Known {
+    pub fn of(&self, value: Value) -> KnownBits {
         self.values[value]
     }
 
@@ -339,7 +341,7 @@ impl KnownBits {
 
     /// What is known of a value of a growing function. Only it and what it depends on are looked at, each once.
     #[inline]
-    pub(crate) fn on_demand(&mut self, func: &Function, value: Value) -> &mut Known {
+    pub(crate) fn on_demand(&mut self, func: &Function, value: Value) -> &mut KnownBits {
         if self.values.get(value.index()).is_none_or(|known| known.width == PENDING.width) {
             self.derive_with_operands(func, value);
         }
@@ -350,11 +352,11 @@ impl KnownBits {
         self.values.resize(func.insts.len(), PENDING);
         loop {
             let (inst, args) = (&func[value], func.args(value));
-            let reads_operands = Known::tracks(inst.ty) && !matches!(inst.op, Op::Phi | Op::Load | Op::ICmp);
-            let missing = args.iter().filter(|_| reads_operands).find(|&&arg| self.values[arg].width == PENDING.width);
-            if let Some(&operand) = missing {
+            let reads_operands = KnownBits::tracks(inst.ty) && !matches!(inst.op, Op::Phi | Op::Load | Op::ICmp);
+            if reads_operands && let Some(&operand) = args.iter().find(|&&arg| self.values[arg].width == PENDING.width)
+            {
                 // Unreachable code may use its own value.
-                self.values[value] = Known::any(inst.ty);
+                self.values[value] = KnownBits::any(inst.ty);
                 self.waiting.push(std::mem::replace(&mut value, operand));
                 continue;
             }
@@ -365,26 +367,26 @@ impl KnownBits {
     }
 
     #[inline]
-    pub(crate) fn of_operation(&self, func: &Function, inst: &Inst, args: &[Value]) -> Known {
+    pub(crate) fn of_operation(&self, func: &Function, inst: &Inst, args: &[Value]) -> KnownBits {
         match inst.op {
-            _ if !Known::tracks(inst.ty) => Known::NOTHING,
-            Op::Const => Known::exactly(inst.ty, inst.bits()),
+            _ if !KnownBits::tracks(inst.ty) => KnownBits::NOTHING,
+            Op::Const => KnownBits::exactly(inst.ty, inst.bits()),
             _ => self.of_tracked(func, inst, args),
         }
     }
 
-    fn of_tracked(&self, func: &Function, inst: &Inst, args: &[Value]) -> Known {
-        let any = Known::any(inst.ty);
-        let of = |arg: Value| self.values.get(arg.index()).copied().unwrap_or_else(|| Known::any(func.ty(arg)));
+    fn of_tracked(&self, func: &Function, inst: &Inst, args: &[Value]) -> KnownBits {
+        let any = KnownBits::any(inst.ty);
+        let of = |arg: Value| self.values.get(arg.index()).copied().unwrap_or_else(|| KnownBits::any(func.ty(arg)));
         let known = match (inst.op, args) {
-            (Op::Phi, _) => return Known::of_phi(inst),
+            (Op::Phi, _) => return KnownBits::of_phi(inst),
             // The commonest case by far: a sum with an operand of which at most the alignment is known.
             (Op::Add | Op::PtrAdd, &[a, b]) if of(a).is_only_aligned() || of(b).is_only_aligned() => {
                 let (a, b) = (of(a), of(b));
-                let settled = low_bits((a.zeros | a.ones).trailing_ones().min((b.zeros | b.ones).trailing_ones()));
+                let known_mask = low_bits((a.zeros | a.ones).trailing_ones().min((b.zeros | b.ones).trailing_ones()));
                 let low = a.ones.wrapping_add(b.ones);
-                let (zeros, ones) = (!low & settled, low & settled);
-                return Known { zeros, ones, max: any.max & !low_bits(zeros.trailing_ones()), ..any };
+                let (zeros, ones) = (!low & known_mask, low & known_mask);
+                return KnownBits { zeros, ones, max: any.max & !low_bits(zeros.trailing_ones()), ..any };
             }
             (Op::Load, _) if inst.access().leading_zeros == 0 => return any,
             (Op::Input, _) => match inst.input().work_item_axis() {
@@ -399,8 +401,10 @@ impl KnownBits {
             },
             (Op::Copy, &[from]) => of(from),
             (Op::Select, &[_, a, b]) => of(a).either(of(b)),
-            (Op::Trunc | Op::ZExt | Op::SExt | Op::AnyExt | Op::Bitcast, &[from]) if Known::tracks(func.ty(from)) => {
-                Known::of_resize(inst.op, any, of(from))
+            (Op::Trunc | Op::ZExt | Op::SExt | Op::AnyExt | Op::Bitcast, &[from])
+                if KnownBits::tracks(func.ty(from)) =>
+            {
+                KnownBits::of_resize(inst.op, any, of(from))
             }
             (Op::SpaceCast, &[from]) if inst.ty.bits() == 64 && func.ty(from).bits() == 64 => of(from),
             (Op::LeadingZeros | Op::TrailingZeros, _) if inst.count_of_zero() == CountOfZero::Width => {
@@ -409,7 +413,7 @@ impl KnownBits {
             (Op::PopCount, &[from]) => any.at_most(of(from).possible().count_ones().into()),
             (Op::ICmp | Op::FCmp, _) => return any,
             (op, &[a, b]) if op.traits().contains(Traits::ELEMENTWISE) && func.ty(a) == inst.ty => {
-                Known::of_binary(op, any, of(a), of(b))
+                KnownBits::of_binary(op, any, of(a), of(b))
             }
             _ => return any,
         };

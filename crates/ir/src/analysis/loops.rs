@@ -94,16 +94,16 @@ impl Loops {
         let mut outside = 0;
         for block in func.blocks.ids() {
             let headed = self.headed_by(block);
-            let (holder, size) = match headed {
+            let (enclosing, size) = match headed {
                 Some(id) => (self.loops[id].parent, self.loops[id].blocks.end),
                 None => (self.innermost[block], 1),
             };
-            let next = holder.map_or(&mut outside, |holder| &mut self.loops[holder].blocks.end);
+            let next = enclosing.map_or(&mut outside, |enclosing| &mut self.loops[enclosing].blocks.end);
             let place = *next;
             *next += size;
             if let Some(id) = headed {
                 self.loops[id].blocks = Span { start: place, end: place + 1 };
-                self.loops[id].depth = holder.map_or(1, |holder| self.loops[holder].depth + 1);
+                self.loops[id].depth = enclosing.map_or(1, |enclosing| self.loops[enclosing].depth + 1);
             }
             self.nested[place as usize] = block;
             self.places[block] = place;

@@ -13,7 +13,7 @@ use std::cell::{Cell, OnceCell};
 use wavec_base::IdVec;
 
 pub use dominators::Dominators;
-pub use known_bits::{Known, KnownBits};
+pub use known_bits::{KnownBits, KnownBitsAnalysis};
 pub use loops::{Loop, LoopData, Loops};
 pub use uses::Users;
 
@@ -69,7 +69,7 @@ pub struct Analyses {
     loops: Cached<Loops>,
     def_blocks: Cached<IdVec<Value, Block>>,
     use_counts: Cached<IdVec<Value, u32>>,
-    known_bits: Cached<KnownBits>,
+    known_bits: Cached<KnownBitsAnalysis>,
 }
 
 impl Analyses {
@@ -105,7 +105,7 @@ impl Analyses {
         self.use_counts.get(|counts| func.count_uses(counts))
     }
 
-    pub fn known_bits(&self, func: &Function, attributes: &Attributes) -> &KnownBits {
+    pub fn known_bits(&self, func: &Function, attributes: &Attributes) -> &KnownBitsAnalysis {
         self.known_bits.get(|known| known.compute(func, attributes))
     }
 }

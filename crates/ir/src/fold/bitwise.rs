@@ -80,7 +80,7 @@ fn and(builder: &mut Builder, ty: Type, left: Value, right: Value) -> Option<Val
         return Some(builder.binary(Op::And, shifted, right));
     }
     let simpler = in_demanded_bits(builder, left, mask)?;
-    builder.deeper(|builder| builder.binary(Op::And, simpler, right))
+    builder.fold_recursively(|builder| builder.binary(Op::And, simpler, right))
 }
 
 fn or(builder: &mut Builder, inst: &Inst, left: Value, right: Value) -> Option<Value> {
@@ -177,5 +177,5 @@ fn shift(builder: &mut Builder, inst: &Inst, left: Value, right: Value) -> Optio
     if op == Op::Shl && inst.flags.intersects(Flags::NUW | Flags::NSW) {
         return None;
     }
-    builder.deeper(|builder| builder.binary(op, simpler, right))
+    builder.fold_recursively(|builder| builder.binary(op, simpler, right))
 }

@@ -1,14 +1,14 @@
 //! Conversions between scalars.
 
 use super::{bitwise, float, vector};
-use crate::{Build, Builder, Inst, Known, Op, Type, Value};
+use crate::{Build, Builder, Inst, KnownBits, Op, Type, Value};
 
 pub(super) fn resize(builder: &mut Builder, inst: &Inst, from: Value) -> Option<Value> {
     let (op, ty, source) = (inst.op, inst.ty, builder.func[from]);
     match source.op {
         _ if source.ty == ty => Some(from),
         Op::Undef if matches!(op, Op::Trunc | Op::AnyExt) => Some(builder.undef(ty)),
-        Op::Const | Op::Undef if Known::tracks(ty) => {
+        Op::Const | Op::Undef if KnownBits::tracks(ty) => {
             let bits = builder.func.constant(from).unwrap_or(0);
             let bits = if op == Op::SExt { source.ty.sign_extend(bits) as u64 } else { bits };
             Some(builder.constant(ty, bits))
@@ -29,11 +29,11 @@ fn truncate(builder: &mut Builder, ty: Type, from: Value) -> Option<Value> {
     {
         return Some(part);
     }
-    if !Known::tracks(source.ty) {
+    if !KnownBits::tracks(source.ty) {
         return None;
     }
     let simpler = bitwise::in_demanded_bits(builder, from, ty.mask())?;
-    builder.deeper(|builder| builder.cast(Op::Trunc, ty, simpler))
+    builder.fold_recursively(|builder| builder.cast(Op::Trunc, ty, simpler))
 }
 
 fn extend(builder: &mut Builder, op: Op, ty: Type, from: Value) -> Option<Value> {
@@ -47,8 +47,8 @@ fn extend(builder: &mut Builder, op: Op, ty: Type, from: Value) -> Option<Value>
             let (inner_type, known) = (builder.ty(inner), builder.known(inner));
             let lossless = match op {
                 Op::AnyExt => true,
-                Op::ZExt => Known::tracks(inner_type) && known.fits_unsigned(source.ty.bits()),
-                _ => Known::tracks(inner_type) && known.fits_signed(source.ty.bits()),
+                Op::ZExt => KnownBits::tracks(inner_type) && known.fits_unsigned(source.ty.bits()),
+                _ => KnownBits::tracks(inner_type) && known.fits_signed(source.ty.bits()),
             };
             if lossless {
                 return Some(builder.resize(op, ty, inner));
@@ -76,9 +76,9 @@ pub(super) fn convert(builder: &mut Builder, inst: &Inst, from: Value) -> Option
             let signed = inst.op == Op::SIntToFloat;
             let exact = if signed { i128::from(source.ty.sign_extend(source.bits())) } else { source.bits().into() };
             let number = exact as f64;
-            (number as i128 == exact).then(|| float::rounded(builder, ty, number))?
+            if number as i128 == exact { float::rounded(builder, ty, number) } else { None }
         }
-        (Op::FloatToUInt | Op::FloatToSInt, Op::Const) if Known::tracks(ty) => {
+        (Op::FloatToUInt | Op::FloatToSInt, Op::Const) if KnownBits::tracks(ty) => {
             let whole = float::number(builder, from)? as i128;
             let bits = whole as u64 & ty.mask();
             let read_back = if inst.op == Op::FloatToSInt { i128::from(ty.sign_extend(bits)) } else { bits.into() };

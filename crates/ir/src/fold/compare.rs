@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 
 use super::float;
-use crate::{Build, Builder, FloatPredicate, Inst, IntPredicate, Known, Op, Type, Value};
+use crate::{Build, Builder, FloatPredicate, Inst, IntPredicate, KnownBits, Op, Type, Value};
 
 impl IntPredicate {
     /// The outcome on two constants of a type.
@@ -27,7 +27,7 @@ pub(super) fn integers(builder: &mut Builder, predicate: IntPredicate, left: Val
         (Some(a), Some(b)) => Some(predicate.holds(ty, a, b)),
         (Some(_), None) => return Some(builder.icmp(predicate.swapped(), right, left)),
         _ if left == right => Some(predicate.holds(Type::I32, 0, 0)),
-        _ if Known::tracks(ty) => builder.known(left).compare(predicate, builder.known(right)),
+        _ if KnownBits::tracks(ty) => builder.known(left).compare(predicate, builder.known(right)),
         _ => return None,
     };
     if let Some(outcome) = outcome {
@@ -36,19 +36,20 @@ pub(super) fn integers(builder: &mut Builder, predicate: IntPredicate, left: Val
     if let Some(bits) = builder.func.constant(right) {
         if let Some((condition, if_true, if_false)) = two_valued(builder, left) {
             let [if_true, if_false] = [if_true, if_false].map(|value| predicate.holds(ty, value, bits));
-            return Some(match if_true == if_false {
-                true => builder.constant(Type::I1, if_true.into()),
-                false => builder.binary_imm(Op::Xor, condition, if_false.into()),
+            return Some(if if_true == if_false {
+                builder.constant(Type::I1, if_true.into())
+            } else {
+                builder.binary_imm(Op::Xor, condition, if_false.into())
             });
         }
         if bits == 0
             && predicate.is_equality()
             && let Some([a, b]) = builder.func.matches(left, Op::Xor).or(builder.func.matches(left, Op::Sub))
         {
-            return builder.deeper(|builder| builder.icmp(predicate, a, b));
+            return builder.fold_recursively(|builder| builder.icmp(predicate, a, b));
         }
     }
-    (ty == Type::I64).then(|| in_low_half(builder, predicate, left, right))?
+    if ty == Type::I64 { in_low_half(builder, predicate, left, right) } else { None }
 }
 
 /// A value that a condition picks from two constants.

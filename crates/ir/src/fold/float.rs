@@ -41,7 +41,10 @@ fn sign_bit(ty: Type) -> u64 {
 fn evaluate(builder: &mut Builder, inst: &Inst, args: &[Value]) -> Option<Value> {
     let mut operands = [0.0; 3];
     for (operand, &arg) in operands.iter_mut().zip(args) {
-        *operand = builder.ty(arg).is_float().then(|| number(builder, arg))??;
+        if !builder.ty(arg).is_float() {
+            return None;
+        }
+        *operand = number(builder, arg)?;
     }
     let [a, b, c] = operands;
     let result = match inst.op {
@@ -96,7 +99,10 @@ pub(super) fn fold(builder: &mut Builder, inst: &Inst, args: &[Value]) -> Option
                     inner,
                 ));
             }
-            let inner = negated(builder, left).filter(|_| !subtracts)?;
+            if subtracts {
+                return None;
+            }
+            let inner = negated(builder, left)?;
             Some(builder.binary_flagged(Op::FSub, inst.flags, right, inner))
         }
         (Op::FMul, &[left, right]) => multiply(builder, inst, left, right),

@@ -12,7 +12,7 @@ pub(super) fn fold(builder: &mut Builder, operand: Value) -> Option<Value> {
         // Extracting an element then still finds it among the operands.
         Op::Vector => {
             let mut parts = SmallVec::<[Value; 16]>::from_slice(builder.func.args(operand));
-            builder.deeper(|builder| {
+            builder.fold_recursively(|builder| {
                 for part in &mut parts {
                     *part = builder.unary(Op::Freeze, *part);
                 }

@@ -1,4 +1,4 @@
-//! Sums, products, quotients and bounds of scalar integers.
+//! Sums, products, quotients, minima and maxima of scalar integers.
 
 use crate::{Build, Builder, Flags, Inst, IntPredicate, Op, Type, Value};
 
@@ -8,16 +8,16 @@ pub(super) fn fold(builder: &mut Builder, inst: &Inst, args: &[Value]) -> Option
         (Op::Sub, &[left, right]) => subtract(builder, inst, left, right),
         (Op::Mul, &[left, right]) => multiply(builder, inst, left, right),
         (Op::UDiv | Op::SDiv | Op::URem | Op::SRem, &[left, right]) => divide(builder, inst, left, right),
-        (Op::UMin | Op::UMax | Op::SMin | Op::SMax, &[left, right]) => bound(builder, inst.op, left, right),
-        (Op::UMulHi, _) => builder.settled(inst, args),
+        (Op::UMin | Op::UMax | Op::SMin | Op::SMax, &[left, right]) => min_or_max(builder, inst.op, left, right),
+        (Op::UMulHi, _) => builder.constant_from_known_bits(inst, args),
         (Op::Abs, &[value]) => builder.known(value).is_non_negative().then_some(value),
         (Op::FunnelShl | Op::FunnelShr, &[high, low, amount]) => {
             let whole_turns = builder.func.constant(amount)?.is_multiple_of(inst.ty.bits().into());
             whole_turns.then_some(if inst.op == Op::FunnelShl { high } else { low })
         }
         (Op::UAddOverflow, &[left, right]) => {
-            let most = builder.known(left).max.checked_add(builder.known(right).max)?;
-            (most <= builder.ty(left).mask()).then(|| builder.constant(Type::I1, 0))
+            let max = builder.known(left).max.checked_add(builder.known(right).max)?;
+            (max <= builder.ty(left).mask()).then(|| builder.constant(Type::I1, 0))
         }
         (Op::USubOverflow, &[left, right]) => {
             let borrows = builder.known(left).compare(IntPredicate::Ult, builder.known(right))?;
@@ -136,22 +136,24 @@ fn divide(builder: &mut Builder, inst: &Inst, left: Value, right: Value) -> Opti
         if !inst.flags.contains(Flags::EXACT) && dividend.trailing_zeros() < amount {
             return None;
         }
-        return Some(match is_remainder {
-            true => builder.constant(inst.ty, 0),
-            false => builder.binary_imm(Op::AShr, left, amount.into()),
+        return Some(if is_remainder {
+            builder.constant(inst.ty, 0)
+        } else {
+            builder.binary_imm(Op::AShr, left, amount.into())
         });
     }
     if dividend.max < divisor.ones {
         return Some(if is_remainder { left } else { builder.constant(inst.ty, 0) });
     }
     let power = power?;
-    Some(match is_remainder {
-        true => builder.binary_imm(Op::And, left, power - 1),
-        false => builder.binary_imm(Op::LShr, left, power.ilog2().into()),
+    Some(if is_remainder {
+        builder.binary_imm(Op::And, left, power - 1)
+    } else {
+        builder.binary_imm(Op::LShr, left, power.ilog2().into())
     })
 }
 
-fn bound(builder: &mut Builder, op: Op, left: Value, right: Value) -> Option<Value> {
+fn min_or_max(builder: &mut Builder, op: Op, left: Value, right: Value) -> Option<Value> {
     let keeps_left = match op {
         Op::UMin => IntPredicate::Ule,
         Op::UMax => IntPredicate::Uge,

@@ -15,7 +15,7 @@ mod pointer;
 mod select;
 mod vector;
 
-use crate::{Build, Builder, Inst, Known, Op, Value};
+use crate::{Build, Builder, Inst, KnownBits, Op, Value};
 
 /// A value equal to the instruction, if there is a simpler one than the instruction itself.
 ///
@@ -24,7 +24,7 @@ pub(crate) fn fold(builder: &mut Builder, inst: &Inst, args: &[Value]) -> Option
     use Op::*;
     match (inst.op, args) {
         (Copy, &[source]) => Some(source),
-        (Vector, _) => vector::join(builder, inst, args),
+        (Vector, _) => vector::concatenate(builder, inst, args),
         (Extract, &[from]) => vector::extract(builder, inst.ty, from, inst.element_index()),
         (Insert, &[into, element]) => vector::insert(builder, into, element, inst.element_index()),
         (ExtractAt | InsertAt, _) => vector::indexed(builder, inst, args),
@@ -42,7 +42,7 @@ pub(crate) fn fold(builder: &mut Builder, inst: &Inst, args: &[Value]) -> Option
             cast::convert(builder, inst, from)
         }
         _ if builder.ty(args[0]).is_float() => float::fold(builder, inst, args),
-        _ if Known::tracks(builder.ty(args[0])) => {
+        _ if KnownBits::tracks(builder.ty(args[0])) => {
             constant::integers(builder, inst, args).or_else(|| match (inst.op, args) {
                 (And | Or | Xor | Shl | LShr | AShr, &[left, right]) => bitwise::fold(builder, inst, left, right),
                 _ => integer::fold(builder, inst, args),

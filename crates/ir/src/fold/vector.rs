@@ -5,13 +5,13 @@ use smallvec::SmallVec;
 use crate::{Build, Builder, Function, Inst, Op, Type, Value};
 
 /// How many joins, splits and casts a search looks through.
-const DEPTH: usize = 8;
+const MAX_DEPTH: usize = 8;
 /// An insertion into a longer vector stays one, because each new join costs time in its length.
 const MAX_ELEMENTS: u32 = 64;
 
 type Parts = SmallVec<[Value; 32]>;
 
-/// Lanes of `i1` are separate masks rather than bits of a register, so casting them is real work.
+/// Elements of `i1` are separate masks rather than bits of a register, so casting them is real work.
 fn is_packed(ty: Type) -> bool {
     ty.element_bits() >= 8
 }
@@ -20,8 +20,8 @@ fn is_packed(ty: Type) -> bool {
 fn part_at(func: &Function, vector: Value, bit: u32) -> Option<(usize, u32)> {
     let (ty, parts) = (func.ty(vector), func.args(vector));
     if parts.len() == ty.element_count() as usize {
-        let lane = bit / ty.element_bits();
-        return Some((lane as usize, lane * ty.element_bits()));
+        let position = bit / ty.element_bits();
+        return Some((position as usize, position * ty.element_bits()));
     }
     let mut start = 0;
     parts.iter().enumerate().find_map(|(index, &part)| {
@@ -33,7 +33,7 @@ fn part_at(func: &Function, vector: Value, bit: u32) -> Option<(usize, u32)> {
 
 /// The bits of `value` from `offset` up as a `ty`, if a constant or an existing value holds just those.
 pub(super) fn bits_at(builder: &mut Builder, mut value: Value, mut offset: u32, ty: Type) -> Option<Value> {
-    for _ in 0..DEPTH {
+    for _ in 0..MAX_DEPTH {
         let source = builder.func[value];
         if source.ty.bits() == ty.bits() && (source.ty == ty || is_packed(ty) && is_packed(source.ty)) {
             return Some(builder.cast(Op::Bitcast, ty, value));
@@ -64,10 +64,10 @@ pub(super) fn bits_at(builder: &mut Builder, mut value: Value, mut offset: u32, 
 
 /// A scalar or vector of at most 64 bits.
 fn constant(builder: &mut Builder, ty: Type, bits: u64) -> Value {
-    let lanes: Parts = (0..ty.element_count())
-        .map(|lane| builder.constant(ty.element(), bits >> (lane * ty.element_bits())))
+    let elements: Parts = (0..ty.element_count())
+        .map(|position| builder.constant(ty.element(), bits >> (position * ty.element_bits())))
         .collect();
-    builder.vector(&lanes)
+    builder.vector(&elements)
 }
 
 pub(super) fn extract(builder: &mut Builder, ty: Type, from: Value, first: u32) -> Option<Value> {
@@ -86,7 +86,10 @@ pub(super) fn extract(builder: &mut Builder, ty: Type, from: Value, first: u32) 
                 return Some(builder.extract(only, (offset - start) / ty.element_bits(), ty.element_count()));
             }
             let is_whole = start == offset && last_start + builder.ty(parts[high - low]).bits() == offset + ty.bits();
-            let parts = is_whole.then(|| Parts::from_slice(parts))?;
+            if !is_whole {
+                return None;
+            }
+            let parts = Parts::from_slice(parts);
             Some(builder.vector(&parts))
         }
         Op::Undef | Op::Bitcast => bits_at(builder, from, offset, ty),
@@ -94,38 +97,38 @@ pub(super) fn extract(builder: &mut Builder, ty: Type, from: Value, first: u32) 
     }
 }
 
-pub(super) fn insert(builder: &mut Builder, into: Value, element: Value, lane: u32) -> Option<Value> {
+pub(super) fn insert(builder: &mut Builder, into: Value, element: Value, position: u32) -> Option<Value> {
     let ty = builder.ty(into);
     if ty.element_count() > MAX_ELEMENTS {
         return None;
     }
-    let mut lanes: Parts = match builder.func.op(into) {
+    let mut elements: Parts = match builder.func.op(into) {
         Op::Vector if builder.func.args(into).len() == ty.element_count() as usize => {
             Parts::from_slice(builder.func.args(into))
         }
         Op::Undef => Parts::from_elem(builder.undef(ty.element()), ty.element_count() as usize),
         _ => (0..ty.element_count())
-            .map(|each| if each == lane { element } else { builder.extract(into, each, 1) })
+            .map(|each| if each == position { element } else { builder.extract(into, each, 1) })
             .collect(),
     };
-    *lanes.get_mut(lane as usize)? = element;
-    Some(builder.vector(&lanes))
+    *elements.get_mut(position as usize)? = element;
+    Some(builder.vector(&elements))
 }
 
 pub(super) fn indexed(builder: &mut Builder, inst: &Inst, args: &[Value]) -> Option<Value> {
     let (&index, operands) = args.split_last()?;
-    let lane = builder.func.constant(index)?;
-    if lane >= builder.ty(args[0]).element_count().into() {
+    let position = builder.func.constant(index)?;
+    if position >= builder.ty(args[0]).element_count().into() {
         return Some(builder.undef(inst.ty));
     }
     let op = if inst.op == Op::ExtractAt { Op::Extract } else { Op::Insert };
-    Some(builder.emit(Inst::new(op, inst.ty).with_element_index(lane as u32), operands))
+    Some(builder.emit(Inst::new(op, inst.ty).with_element_index(position as u32), operands))
 }
 
 /// The widest value that `value` is a run of bits of, and where the run starts.
 fn origin(func: &Function, mut value: Value) -> (Value, u32) {
     let mut offset = 0;
-    for _ in 0..DEPTH {
+    for _ in 0..MAX_DEPTH {
         let inst = &func[value];
         match inst.op {
             Op::Extract => offset += inst.element_index() * inst.ty.element_bits(),
@@ -137,16 +140,17 @@ fn origin(func: &Function, mut value: Value) -> (Value, u32) {
     (value, offset)
 }
 
-pub(super) fn join(builder: &mut Builder, inst: &Inst, parts: &[Value]) -> Option<Value> {
+pub(super) fn concatenate(builder: &mut Builder, inst: &Inst, parts: &[Value]) -> Option<Value> {
     let (func, ty) = (&builder.func, inst.ty);
     if let [only] = *parts {
         return Some(only);
     }
-    // A join that ends within a dword is opened, so that the lanes of each dword meet in one instruction.
-    let is_ragged = |part: Value| func.op(part) == Op::Vector && !func.ty(part).bits().is_multiple_of(32);
-    if ty.element_count() <= MAX_ELEMENTS && is_packed(ty) && parts.iter().any(|&part| is_ragged(part)) {
-        let pieces =
-            parts.iter().map(|part| if is_ragged(*part) { func.args(*part) } else { std::slice::from_ref(part) });
+    // A join that ends within a dword is opened, so that the elements of each dword meet in one instruction.
+    let ends_within_dword = |part: Value| func.op(part) == Op::Vector && !func.ty(part).bits().is_multiple_of(32);
+    if ty.element_count() <= MAX_ELEMENTS && is_packed(ty) && parts.iter().any(|&part| ends_within_dword(part)) {
+        let pieces = parts
+            .iter()
+            .map(|part| if ends_within_dword(*part) { func.args(*part) } else { std::slice::from_ref(part) });
         let opened: Parts = pieces.flatten().copied().collect();
         return Some(builder.vector(&opened));
     }

@@ -2,7 +2,7 @@
 
 use wavec_base::{Error, Result};
 
-use crate::{Intrinsic, Kind, Space, Type};
+use crate::{ElementKind, Intrinsic, Space, Type};
 
 /// The widest value that fits a register tuple.
 const MAX_BITS: u32 = 1024;
@@ -38,7 +38,7 @@ impl Slot {
         match self {
             Slot::Is(expected) | Slot::Immediate(expected) => ty == expected,
             Slot::Sized(bits) => ty.bits() == bits,
-            Slot::AnyFloat => ty.kind() == Kind::Float && !ty.is_vector(),
+            Slot::AnyFloat => ty.kind() == ElementKind::Float && !ty.is_vector(),
             Slot::AnyInt => matches!(ty, Type::I16 | Type::I32 | Type::I64),
             Slot::Wide => matches!(ty, Type::I32 | Type::I64),
             Slot::AnyPointer => ty.is_pointer() && !ty.is_vector(),

@@ -22,7 +22,7 @@ pub(crate) mod wide;
 
 use rustc_hash::FxHashMap;
 use wavec_base::{BitSet, Error, IdVec, Pos, Result};
-use wavec_ir::{self as ir, Function, KnownBits, Module, Op, Type, Value};
+use wavec_ir::{self as ir, Function, KnownBitsAnalysis, Module, Op, Type, Value};
 use wavec_isa::Target;
 use wavec_mir::{self as mir, Operand};
 
@@ -73,7 +73,7 @@ pub(crate) struct Lowering<'a> {
     pub func: &'a Function,
     pub structure: &'a Structure,
     pub uniformity: &'a Uniformity,
-    pub known: &'a KnownBits,
+    pub known: &'a KnownBitsAnalysis,
     pub uses: &'a IdVec<Value, u32>,
     pub def_blocks: &'a IdVec<Value, ir::Block>,
     pub abi: crate::abi::State<'a>,

@@ -1,7 +1,7 @@
 //! Read-modify-write and compare-and-swap instructions. The legalizer has made loops of those that the target lacks.
 
 use wavec_base::{Error, Result};
-use wavec_ir::{Kind, Op as IrOp, Rmw, Type, Value};
+use wavec_ir::{ElementKind, Op as IrOp, Rmw, Type, Value};
 use wavec_isa::{Memory, Op, Target};
 use wavec_mir::{Bank, Inst, InstFlags, Operand};
 
@@ -26,7 +26,7 @@ pub(super) fn atomic_opcode(target: Target, memory: Memory, rmw: Option<Rmw>, ty
         Some(Rmw::UDecWrap) => ("dec", "u"),
         Some(Rmw::USubCond) => ("cond_sub", "u"),
         Some(Rmw::USubSat) => (if in_lds { "sub_clamp" } else { "csub" }, "u"),
-        Some(Rmw::FAdd) if ty.is_vector() => ("pk_add", if ty.kind() == Kind::BFloat { "bf" } else { "f" }),
+        Some(Rmw::FAdd) if ty.is_vector() => ("pk_add", if ty.kind() == ElementKind::BFloat { "bf" } else { "f" }),
         Some(Rmw::FAdd) => ("add", "f"),
         Some(Rmw::FMax) => ("max", "f"),
         Some(Rmw::FMin) => ("min", "f"),

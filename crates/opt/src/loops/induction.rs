@@ -1,7 +1,7 @@
 //! Counters: phis that change by a constant in each iteration. They give a loop's trip count, and get their bounds
 //! from it. O(1) for each phi.
 
-use wavec_ir::{Block, Flags, Function, IntPredicate, Known, Op, Type, Value};
+use wavec_ir::{Block, Flags, Function, IntPredicate, KnownBits, Op, Type, Value};
 
 /// A counter that is shifted or multiplied ends within this many iterations, or never.
 const MAX_SIMULATED: u64 = 64;
@@ -37,7 +37,7 @@ impl Test {
         let [left, right] = func.matches(condition, Op::ICmp)?;
         let predicate = func[condition].int_predicate();
         let predicate = if func[latch].succs[0] == header { predicate } else { predicate.inverse() };
-        Known::tracks(func.ty(left)).then_some(Test { predicate, left, right })
+        KnownBits::tracks(func.ty(left)).then_some(Test { predicate, left, right })
     }
 }
 
@@ -90,12 +90,12 @@ pub fn bound_counters(
     header: Block,
     trips: Option<u64>,
     stride: u64,
-    mut known: impl FnMut(&Function, Value) -> Known,
+    mut known: impl FnMut(&Function, Value) -> KnownBits,
 ) {
     let test = Test::of(func, header);
     for index in 0..func[header].phis.len() {
         let phi = func[header].phis[index];
-        let Some(counter) = Counter::of(func, phi).filter(|_| Known::tracks(func.ty(phi))) else { continue };
+        let Some(counter) = Counter::of(func, phi).filter(|_| KnownBits::tracks(func.ty(phi))) else { continue };
         let (ty, start) = (func.ty(phi), known(func, counter.start));
         let travel = trips.and_then(|trips| (trips - stride).checked_mul(counter.step.unsigned_abs()));
         let counted = travel.and_then(|travel| match counter.step > 0 {
@@ -109,8 +109,8 @@ pub fn bound_counters(
         let max = counted.or(tested.map(|max| max.max(start.max))).unwrap_or(u64::MAX);
         let max = if stays_positive { max.min(ty.mask() >> 1) } else { max };
         let zeros = start.trailing_zeros().min(stride.wrapping_mul(counter.step as u64).trailing_zeros());
-        let before = Known::of_phi(&func[phi]);
-        let bounds = Known::bounded(ty, max.min(before.max), zeros.max(before.trailing_zeros())).phi_bounds();
+        let before = KnownBits::of_phi(&func[phi]);
+        let bounds = KnownBits::bounded(ty, max.min(before.max), zeros.max(before.trailing_zeros())).phi_bounds();
         func[phi].set_phi_bounds(bounds);
     }
 }
@@ -120,7 +120,7 @@ fn greatest_by_test(
     func: &Function,
     counter: Counter,
     test: Test,
-    known: &mut impl FnMut(&Function, Value) -> Known,
+    known: &mut impl FnMut(&Function, Value) -> KnownBits,
 ) -> Option<u64> {
     let (predicate, bound) = match test {
         _ if test.left == counter.next => (test.predicate, test.right),

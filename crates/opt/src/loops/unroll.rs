@@ -5,7 +5,7 @@
 //! first. The growth of the whole function has a linear budget.
 
 use wavec_base::IdVec;
-use wavec_ir::{Analyses, Attributes, Block, Function, Known, Loop, Loops, Op, Space, Unrolling, Value};
+use wavec_ir::{Analyses, Attributes, Block, Function, KnownBits, Loop, Loops, Op, Space, Unrolling, Value};
 
 use super::induction::{bound_counters, trip_count};
 use crate::Body;
@@ -103,7 +103,7 @@ impl Unroller {
     fn bound(&mut self, func: &mut Function, analyses: &Analyses, attributes: &Attributes) {
         let loops = analyses.loops(func);
         let mut known = |func: &Function, value| match func.constant(value) {
-            Some(bits) => Known::exactly(func.ty(value), bits),
+            Some(bits) => KnownBits::exactly(func.ty(value), bits),
             None => analyses.known_bits(func, attributes).of(value),
         };
         let staying = || self.plans.pairs().filter(|(_, plan)| !plan.is_removed);

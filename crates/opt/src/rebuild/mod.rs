@@ -10,7 +10,7 @@ mod if_conversion;
 
 use smallvec::SmallVec;
 use wavec_base::{IdVec, Pos, Span};
-use wavec_ir::{Attributes, Block, Build, Builder, Function, Inst, Known, Op, Type, Unrolling, Value};
+use wavec_ir::{Attributes, Block, Build, Builder, Function, Inst, KnownBits, Op, Type, Unrolling, Value};
 
 use crate::idioms::narrowed;
 
@@ -145,13 +145,13 @@ impl Rebuilder {
     /// A counter keeps the alignment that its start and its step share.
     fn loop_phi(&mut self, old: &Function, phi: Value, first: Value) -> Value {
         let copy = self.builder.emit(old[phi], &[]);
-        if let (true, &[_, next]) = (Known::tracks(old.ty(phi)), old.args(phi))
+        if let (true, &[_, next]) = (KnownBits::tracks(old.ty(phi)), old.args(phi))
             && let Some((inner, step)) = old.with_constant(next, Op::Add).or(old.with_constant(next, Op::PtrAdd))
             && inner == phi
         {
             let known = self.builder.known(copy);
             let zeros = self.builder.known(first).trailing_zeros().min(step.trailing_zeros());
-            let known = Known::bounded(old.ty(phi), known.max, zeros.max(known.trailing_zeros()));
+            let known = KnownBits::bounded(old.ty(phi), known.max, zeros.max(known.trailing_zeros()));
             self.builder.func[copy].set_phi_bounds(known.phi_bounds());
             self.builder.assume(copy, known);
         }
@@ -209,8 +209,8 @@ impl Rebuilder {
             return args[0];
         }
         let phi = self.builder.phi(ty, args);
-        if Known::tracks(ty) {
-            let known = args.iter().map(|&arg| self.builder.known(arg)).reduce(Known::either);
+        if KnownBits::tracks(ty) {
+            let known = args.iter().map(|&arg| self.builder.known(arg)).reduce(KnownBits::either);
             self.builder.assume(phi, known.expect("a join has edges"));
         }
         phi

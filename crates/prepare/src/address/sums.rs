@@ -6,7 +6,7 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use wavec_base::{IdVec, Span};
-use wavec_ir::{Flags, Function, Input, Known, KnownBits, Loops, Op, Value};
+use wavec_ir::{Flags, Function, Input, KnownBits, KnownBitsAnalysis, Loops, Op, Value};
 
 use crate::address::variance::{Variation, Variations};
 
@@ -44,7 +44,7 @@ type Terms = SmallVec<[Term; 2 * MAX_TERMS]>;
 
 #[derive(Default)]
 pub struct Sums {
-    pub known: KnownBits,
+    pub known: KnownBitsAnalysis,
     pub variations: Variations,
     /// One of the instructions that read each special input.
     inputs: [Option<Value>; Input::ALL.len()],
@@ -179,7 +179,7 @@ impl Sums {
         let is_positive_sum =
             inst.flags.contains(Flags::NON_NEGATIVE) && source.flags & (Flags::NSW | Flags::NUW) == Flags::NSW;
         match (inst.op, reading) {
-            _ if !Known::tracks(source.ty) => None,
+            _ if !KnownBits::tracks(source.ty) => None,
             (Op::Copy, _) => Some(reading),
             (Op::Trunc | Op::ZExt | Op::SExt | Op::AnyExt, Reading::Low) => (source.ty.bits() >= 32).then_some(reading),
             (Op::Bitcast, Reading::Low) => source.ty.is_int().then_some(reading),

@@ -16,8 +16,8 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use wavec_base::{Error, Result};
 use wavec_ir::{
-    Attributes, Build, Builder, Denormals, FloatPredicate, Function, Inst, IntPredicate, Intrinsic, Known, Op, Space,
-    Traits, Type, Value,
+    Attributes, Build, Builder, Denormals, FloatPredicate, Function, Inst, IntPredicate, Intrinsic, KnownBits, Op,
+    Space, Traits, Type, Value,
 };
 use wavec_isa::Target;
 
@@ -170,7 +170,7 @@ impl<'a> Rewriter<'a> {
         self.builder().ty(value)
     }
 
-    fn known(&self, value: Value) -> Known {
+    fn known(&self, value: Value) -> KnownBits {
         self.builder().known(value)
     }
 

@@ -78,7 +78,7 @@ impl Rewriter<'_> {
         let fresh = self.builder().func.insts.next_id();
         let magnitude = self.unary(Op::Abs, value);
         if ty == Type::I32 && magnitude >= fresh && self.constant_bits(magnitude).is_none() {
-            self.builder().assume(magnitude, wavec_ir::Known::bounded(ty, 1 << (32 - sign_bits), 0));
+            self.builder().assume(magnitude, wavec_ir::KnownBits::bounded(ty, 1 << (32 - sign_bits), 0));
         }
         magnitude
     }
@@ -93,7 +93,7 @@ impl Rewriter<'_> {
         let quotient = self.cast(Op::FloatToSInt, Type::I32, estimate);
         if !signed && quotient >= fresh {
             let most = self.known(dividend).max;
-            self.builder().assume(quotient, wavec_ir::Known::bounded(Type::I32, most, 0));
+            self.builder().assume(quotient, wavec_ir::KnownBits::bounded(Type::I32, most, 0));
         }
         quotient
     }
