@@ -24,7 +24,7 @@ struct Request {
 }
 
 impl Targets {
-    /// What the module's functions name in `target-cpu`.
+    /// What the module's functions name in `target-cpu`, or else what its triple names.
     pub fn named_in(module: &Module) -> Result<Option<Target>> {
         let mut named: Option<Target> = None;
         for (symbol, attributes) in defined(module) {
@@ -38,7 +38,14 @@ impl Targets {
                 }
             }
         }
-        Ok(named)
+        if named.is_some() {
+            return Ok(named);
+        }
+        let Some((first, pos)) = module.processors.first() else { return Ok(None) };
+        if let Some((other, pos)) = module.processors.iter().find(|(name, _)| name != first) {
+            bail!(*pos, "triples name two processors, {first} and {other}; choose one with --mcpu");
+        }
+        Target::parse(first).map(Some).map_err(|error| error.or_at(*pos))
     }
 
     /// `plain` already has the features of `mattr`.
@@ -55,7 +62,7 @@ impl Targets {
                 None => {
                     let mut warn = |message| warnings.push(Error::at(pos, message));
                     let request =
-                        Request::new(plain, attributes, mattr, &mut warn).map_err(|error| error.or_at(pos))?;
+                        Request::new(plain, module, attributes, mattr, &mut warn).map_err(|error| error.or_at(pos))?;
                     *known.entry(group).or_insert(request)
                 }
             };
@@ -122,8 +129,17 @@ impl Targets {
 }
 
 impl Request {
-    fn new(plain: Target, attributes: &Attributes, mattr: &str, warn: &mut dyn FnMut(String)) -> Result<Request> {
-        let own = FeatureList::parse(attributes.get("target-features").unwrap_or_default())?;
+    fn new(
+        plain: Target,
+        module: &Module,
+        attributes: &Attributes,
+        mattr: &str,
+        warn: &mut dyn FnMut(String),
+    ) -> Result<Request> {
+        let mut own = FeatureList::parse(attributes.get("target-features").unwrap_or_default())?;
+        for feature in &module.features {
+            own = own.followed_by(feature)?;
+        }
         let other_processor = processor(attributes).filter(|&name| name != plain.name());
         // Features that were chosen for another processor say little about this one.
         let list = if other_processor.is_some() { own.restrictions() } else { own.clone() }.followed_by(mattr)?;

@@ -23,6 +23,10 @@ pub enum Os {
 #[derive(Clone, Debug, Default)]
 pub struct Module {
     pub os: Os,
+    /// The processors or families that the inputs' triples name, as in `amdgpu9.42-amd-amdhsa`.
+    pub processors: Vec<(String, Pos)>,
+    /// The features that module flags set for every function, such as `+xnack`.
+    pub features: Vec<String>,
     /// From `amdhsa_code_object_version`: 4, 5 or 6.
     pub code_object_version: Option<u32>,
     pub symbols: IdVec<Symbol, SymbolData>,

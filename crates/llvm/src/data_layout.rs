@@ -30,8 +30,13 @@ fn difference(entry: &str) -> Option<String> {
         return None;
     }
     let number = |text: &str| if text.is_empty() { Some(0) } else { text.parse::<u32>().ok() };
-    // `u` and `e` before an address space only say how its pointers may be converted to integers.
-    let fields = letters.as_str().trim_start_matches(['u', 'e']).split(':');
+    // `u` and `e` before an address space only say how its pointers may be converted to integers, and `z` that `null`
+    // is zero, as it is by default. With `o` it would be all ones.
+    let rest = letters.as_str().trim_start_matches(['u', 'e', 'z']);
+    if kind == 'p' && rest.starts_with('o') {
+        return Some("the constant `null` is zero in every address space".into());
+    }
+    let fields = rest.split(':');
     let numbers: Vec<u32> = fields.map(number).collect::<Option<_>>().unwrap_or_default();
     let aligned = |what: String, stated: u32, bytes: u32| {
         (stated != 8 * bytes).then(|| format!("{what} is aligned to {} bits", 8 * bytes))
@@ -51,7 +56,7 @@ fn difference(entry: &str) -> Option<String> {
         ('i', &[bits @ 1..=Type::MAX_INT_BITS, align, ..]) => {
             aligned(format!("`i{bits}`"), align, Type::int(bits).align())
         }
-        ('f', &[bits @ (16 | 32 | 64), align, ..]) => aligned(format!("a float of {bits} bits"), align, bits / 8),
+        ('f', &[bits @ (16 | 32 | 64 | 128), align, ..]) => aligned(format!("a float of {bits} bits"), align, bits / 8),
         ('v', &[bits @ 1..=0xff_ffff, align, ..]) => {
             aligned(format!("a vector of {bits} bits"), align, bits.div_ceil(8).next_power_of_two())
         }

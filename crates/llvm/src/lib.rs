@@ -26,7 +26,7 @@ use wavec_base::{Error, Pos, Result, bail};
 use wavec_ir::Module;
 
 pub use locate::Location;
-pub use target::os_of;
+pub use target::Triple;
 use wavec_base::SourceLine;
 
 use lines::LineCache;

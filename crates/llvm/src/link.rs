@@ -13,7 +13,7 @@ use wavec_ir::{
 use crate::parallel::DetachedBodies;
 use crate::symbols::{Entry, Global, Role};
 use crate::translate::{Scalar, Translator};
-use crate::{Input, opencl, target};
+use crate::{Input, Triple, opencl, target};
 
 /// The constants through which ROCm's device libraries learn of the processor and of the options.
 const CONTROL_PREFIX: &[u8] = b"__oclc_";
@@ -140,8 +140,9 @@ impl<'a> Linker<'_, 'a> {
         let (mut module, mut first_triple) = (Module::default(), None);
         for input in self.inputs.iter().filter(|input| !input.source.library) {
             if let Some((triple, pos)) = input.unit.triple()
-                && let Some(os) = target::os_of(&triple, pos)?
+                && let Some(Triple { os, processor }) = Triple::parse(&triple, pos)?
             {
+                module.processors.extend(processor.map(|name| (name, pos)));
                 match &first_triple {
                     None => (module.os, first_triple) = (os, Some(triple)),
                     Some(first) if os != module.os => {
@@ -159,6 +160,7 @@ impl<'a> Linker<'_, 'a> {
                     "this input asks for code object version {version}, but an earlier one for {earlier}"
                 );
             }
+            target::add_feature_flags(metadata, &mut module.features, input.base)?;
             module.opencl_version = module.opencl_version.or(opencl::version(metadata)?);
             if let Some(nodes) = metadata.named("llvm.printf.fmts")? {
                 let formats = module.printf_formats.get_or_insert_default();

@@ -5,26 +5,59 @@ use wavec_ir::Os;
 
 use crate::unit::{Item, Metadata};
 
-/// The system that a triple names. An empty triple names none.
-pub fn os_of(triple: &str, pos: Pos) -> Result<Option<Os>> {
-    if triple.is_empty() {
-        return Ok(None);
+/// What a target triple says.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Triple {
+    pub os: Os,
+    /// From LLVM 23 on, the architecture may name a processor or a family.
+    pub processor: Option<String>,
+}
+
+impl Triple {
+    /// An empty triple says nothing.
+    pub fn parse(triple: &str, pos: Pos) -> Result<Option<Triple>> {
+        if triple.is_empty() {
+            return Ok(None);
+        }
+        let parts: Vec<&str> = triple.split('-').collect();
+        let processor = match parts[0] {
+            "amdgcn" | "amdgpu" => None,
+            other => match other.strip_prefix("amdgpu").and_then(processor_of_version) {
+                Some(processor) => Some(processor),
+                None => bail!(pos, "this module is for `{triple}`, and wavec compiles only for `amdgcn` and `amdgpu`"),
+            },
+        };
+        let os = if parts.contains(&"amdhsa") {
+            Os::Hsa
+        } else if parts.contains(&"mesa3d") {
+            Os::Mesa
+        } else if parts.contains(&"amdpal") {
+            bail!(pos, "the `amdpal` system is not supported");
+        } else {
+            match parts.get(2) {
+                None | Some(&("" | "unknown" | "none")) => Os::None,
+                Some(system) => {
+                    bail!(pos, "the system `{system}` in `{triple}` is not supported; `amdhsa` and `mesa3d` are")
+                }
+            }
+        };
+        Ok(Some(Triple { os, processor }))
     }
-    let mut parts = triple.split('-');
-    if parts.next() != Some("amdgcn") {
-        bail!(pos, "this module is for `{triple}`, and wavec compiles only for `amdgcn`");
-    }
-    let system = triple.split('-').nth(2).unwrap_or_default();
-    let os = parts.find_map(|part| match part {
-        "amdhsa" => Some(Ok(Os::Hsa)),
-        "mesa3d" => Some(Ok(Os::Mesa)),
-        "amdpal" => Some(Err(wavec_base::Error::at(pos, "the `amdpal` system is not supported"))),
-        _ => None,
-    });
-    if os.is_none() && !matches!(system, "" | "unknown" | "none") {
-        bail!(pos, "the system `{system}` in `{triple}` is not supported; `amdhsa` and `mesa3d` are");
-    }
-    os.unwrap_or(Ok(Os::None)).map(Some)
+}
+
+/// `9.42` is gfx942. A shorter version is a family, as `parseSubArch` in LLVM's Triple.cpp lists them.
+fn processor_of_version(version: &str) -> Option<String> {
+    let (major, minor) = match version {
+        "9.5" => ("9", "4"),
+        "10" => ("10", "1"),
+        _ => version.split_once('.').unwrap_or((version, "")),
+    };
+    major.parse::<u8>().ok()?;
+    Some(match minor.len() {
+        0 => format!("gfx{major}-generic"),
+        1 => format!("gfx{major}-{minor}-generic"),
+        _ => format!("gfx{major}{minor}"),
+    })
 }
 
 pub(crate) fn check_module_assembly(text: &[u8], pos: Pos) -> Result<()> {
@@ -47,4 +80,23 @@ pub(crate) fn code_object_version(metadata: &dyn Metadata, pos: Pos) -> Result<O
         }
     }
     Ok(None)
+}
+
+/// Adds the settings that LLVM 23 moved from each function's features to the module's flags.
+pub(crate) fn add_feature_flags(metadata: &dyn Metadata, features: &mut Vec<String>, pos: Pos) -> Result<()> {
+    for flag in metadata.named("llvm.module.flags")?.unwrap_or_default() {
+        let [_, Item::Text(key), Item::Int(value)] = &metadata.items(flag)?[..] else { continue };
+        let name = match &**key {
+            b"amdgpu.xnack" => "xnack",
+            b"amdgpu.sramecc" => "sramecc",
+            _ => continue,
+        };
+        let feature = format!("{}{name}", if *value == 0 { '-' } else { '+' });
+        match features.iter().find(|earlier| earlier.ends_with(name)) {
+            None => features.push(feature),
+            Some(earlier) if *earlier == feature => {}
+            Some(earlier) => bail!(pos, "this input asks for {feature}, but an earlier one for {earlier}"),
+        }
+    }
+    Ok(())
 }

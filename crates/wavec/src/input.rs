@@ -4,7 +4,7 @@ use wavec_abi::{Platform, Targets};
 use wavec_base::Pos;
 use wavec_ir::{Module, Os};
 use wavec_isa::{Setting, Target};
-use wavec_llvm::Reader;
+use wavec_llvm::{Reader, Triple};
 
 use crate::libraries::{self, Library};
 use crate::{Error, ErrorKind, KernargLayout, Location, Options, OutputKind, Source, Warning, ignored, threads};
@@ -60,18 +60,18 @@ pub(crate) fn with_module<T>(
 struct Asked<'a> {
     options: &'a Options,
     target: Option<Target>,
-    os: Option<Os>,
+    triple: Option<Triple>,
 }
 
 impl<'a> Asked<'a> {
     fn new(options: &'a Options) -> Result<Asked<'a>, Error> {
         let target = options.mcpu.as_deref().map(Target::parse).transpose().map_err(Error::options)?;
-        let os = options.triple.as_deref().map(|triple| wavec_llvm::os_of(triple, Pos::NONE));
-        let os = os.transpose().map_err(Error::options)?.flatten();
+        let triple = options.triple.as_deref().map(|triple| Triple::parse(triple, Pos::NONE));
+        let triple = triple.transpose().map_err(Error::options)?.flatten();
         if let Some(version) = options.code_object_version.filter(|version| !(4..=6).contains(version)) {
             return Err(Error::options(format!("code object version {version} is not supported; 4, 5 and 6 are")));
         }
-        Ok(Asked { options, target, os })
+        Ok(Asked { options, target, triple })
     }
 }
 
@@ -81,7 +81,12 @@ fn add<'a>(reader: &mut Reader<'a>, source: wavec_llvm::Source<'a>) -> Result<()
 
 /// Combines what the options and the module say of the processor and the system.
 fn choose_target(mut module: Module, reader: &mut Reader, asked: &Asked) -> Result<Input, Error> {
-    module.os = asked.os.unwrap_or(module.os);
+    if let Some(triple) = &asked.triple {
+        module.os = triple.os;
+        if let Some(processor) = &triple.processor {
+            module.processors = vec![(processor.clone(), Pos::NONE)];
+        }
+    }
 
     let options = asked.options;
     let named = match asked.target {

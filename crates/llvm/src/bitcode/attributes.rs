@@ -1,12 +1,14 @@
 //! Attribute groups, each for one parameter, the result or the function, and the lists that join them.
 
 use rustc_hash::FxHashMap;
-use wavec_base::{Result, Span, bail};
+use wavec_base::{Pos, Result, Span, bail};
 use wavec_ir::{FunctionFlags, ParamFlags};
 
-use super::stream::{Record, malformed, string_of};
+use super::stream::{Record, malformed, string_of, unknown};
 use super::types::TypeTable;
-use crate::translate::{FunctionAttributes, HIDDEN_ARGUMENT, ParamAttributes, Translator, checked_align};
+use crate::translate::{
+    DenormalMode, FloatEnvironment, FunctionAttributes, HIDDEN_ARGUMENT, ParamAttributes, Translator, known_align,
+};
 
 const OF_FUNCTION: u64 = u32::MAX as u64;
 
@@ -20,6 +22,9 @@ const FORM_RANGE: u64 = 7;
 const FORM_RANGES: u64 = 8;
 
 const ALIGN: u64 = 1;
+const DENORMAL_FPENV: u64 = 106;
+/// `noipa`. A later attribute might change what code must do, as `denormal_fpenv` does.
+const LAST_KNOWN_KIND: u64 = 109;
 
 #[derive(Default)]
 struct Group {
@@ -28,6 +33,7 @@ struct Group {
     param: ParamAttributes,
     function: FunctionAttributes,
     refused: Option<&'static str>,
+    unknown_kind: Option<u64>,
 }
 
 impl Group {
@@ -52,9 +58,30 @@ impl Group {
             38 => self.refused = Some("inalloca"),
             47 => self.refused = Some("swifterror"),
             65 => self.refused = Some("preallocated"),
+            _ if kind > LAST_KNOWN_KIND => self.unknown_kind = Some(kind),
             _ => {}
         }
     }
+
+    fn add_integer(&mut self, kind: u64, value: u64, pos: Pos) -> Result<()> {
+        match kind {
+            ALIGN => self.param.align = Some(known_align(value, pos)?),
+            DENORMAL_FPENV => self.function.environment = Some(float_environment(value)),
+            _ if kind > LAST_KNOWN_KIND => self.unknown_kind = Some(kind),
+            _ => {}
+        }
+        Ok(())
+    }
+}
+
+/// Two bits a mode, from the lowest: outputs and inputs of most types, then those of `float`.
+fn float_environment(packed: u64) -> FloatEnvironment {
+    let mode = |shift: u32| match packed >> shift & 3 {
+        0 => DenormalMode::Keep,
+        3 => DenormalMode::Dynamic,
+        _ => DenormalMode::Flush,
+    };
+    FloatEnvironment { other: DenormalMode::combine(mode(0), mode(2)), f32: DenormalMode::combine(mode(4), mode(6)) }
 }
 
 /// What follows the two bounds of a range of integers of this width.
@@ -87,9 +114,7 @@ impl AttributeTable {
                     Some(rest)
                 }
                 [FORM_INTEGER, kind, value, ref rest @ ..] => {
-                    if kind == ALIGN {
-                        group.param.align = Some(checked_align(value, record.pos)?);
-                    }
+                    group.add_integer(kind, value, record.pos)?;
                     Some(rest)
                 }
                 [FORM_TYPE, kind, ty, ref rest @ ..] => {
@@ -114,9 +139,10 @@ impl AttributeTable {
                 [FORM_RANGES, _, count, bits, ref rest @ ..] => {
                     (0..count).try_fold(rest, |rest, _| after_range(rest, bits))
                 }
+                [form, ..] if form > FORM_RANGES => return Err(unknown(record.pos, "attribute form", form)),
                 _ => None,
             };
-            fields = rest.ok_or_else(|| malformed(record.pos, "an attribute is of an unknown form"))?;
+            fields = rest.ok_or_else(|| malformed(record.pos, "an attribute is cut off"))?;
         }
         self.groups.insert(record.field(0)?, group);
         Ok(())
@@ -149,6 +175,9 @@ impl AttributeTable {
         for group in self.groups(list, translator)? {
             if let Some(name) = group.refused {
                 bail!(translator.pos, "the attribute `{name}` is not supported");
+            }
+            if let Some(kind) = group.unknown_kind {
+                return Err(unknown(translator.pos, "attribute", kind));
             }
             if group.subject != OF_FUNCTION {
                 set((group.subject as usize).checked_sub(1), group.param);

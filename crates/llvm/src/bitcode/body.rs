@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 use wavec_base::{Pos, Result};
 use wavec_ir::Block;
 
-use super::stream::{BlockSpan, Next, Record, malformed, string_of};
+use super::stream::{BlockSpan, Next, Record, malformed, string_of, unknown};
 use super::{Bitcode, block_id};
 use crate::translate::{Incoming, Operand, Translator, Ty};
 use crate::unit::{DeclaredFunction, Node};
@@ -146,6 +146,7 @@ impl Body<'_, '_> {
                 }
                 Ok(())
             }),
+            id if id > block_id::LAST_KNOWN => Err(unknown(pos, "block", id)),
             _ => Ok(()),
         }
     }

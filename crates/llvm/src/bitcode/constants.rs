@@ -9,7 +9,7 @@ use wavec_ir::Flags;
 
 use super::attributes::after_range;
 use super::instructions::{Comparison, binary_op, cast, comparison, gep_flags};
-use super::stream::{self, Record, Stream, malformed, signed, string_of};
+use super::stream::{self, Record, Stream, malformed, signed, string_of, unknown};
 use super::types::TypeTable;
 use crate::translate::{Callee, Cast, ConstId, ConstKind, Expr, Translator, Ty};
 
@@ -42,6 +42,8 @@ const NO_CFI: u32 = 29;
 const ASSEMBLY: u32 = 30;
 const GEP_WITH_RANGE: u32 = 31;
 const GEP: u32 = 32;
+const BYTE: u32 = 35;
+const WIDE_BYTE: u32 = 36;
 
 /// No tree has this id.
 const MISSING: ConstId = ConstId::new(u32::MAX as usize - 1);
@@ -146,9 +148,10 @@ impl ConstantTable {
         Ok(match record.code {
             NULL => ConstKind::Zero,
             UNDEF | POISON => ConstKind::Undef,
-            INTEGER => ConstKind::Bits(signed(record.field(0)?)),
+            INTEGER | BYTE => ConstKind::Bits(signed(record.field(0)?)),
+            FLOAT if record.fields.len() > 1 => ConstKind::Wide(Span::append(data, fields)),
             FLOAT => ConstKind::Bits(record.field(0)?),
-            WIDE_INTEGER => ConstKind::Wide(Span::append(data, fields.map(signed))),
+            WIDE_INTEGER | WIDE_BYTE => ConstKind::Wide(Span::append(data, fields.map(signed))),
             STRING | DATA => ConstKind::Elements(Span::append(data, fields)),
             C_STRING => ConstKind::Elements(Span::append(data, fields.chain([0]))),
             ASSEMBLY => {
@@ -163,6 +166,7 @@ impl ConstantTable {
                 ConstKind::Unsupported("inline assembly as a value")
             }
             BLOCK_ADDRESS => ConstKind::Unsupported("`blockaddress`"),
+            code if code > WIDE_BYTE => return Err(unknown(record.pos, "constant record", code)),
             _ => ConstKind::Unsupported("this kind of constant"),
         })
     }

@@ -4,11 +4,12 @@ use smallvec::SmallVec;
 use wavec_base::{Pos, Result, bail};
 use wavec_ir::{Access, Flags, FloatPredicate, Hints, IntPredicate, Op, Ordering, Rmw};
 
-use super::alignment;
 use super::body::Body;
-use super::stream::{Record, malformed, signed};
+use super::stream::{Record, signed, unknown};
+use super::{alignment, alignment_bytes};
 use crate::translate::{
-    Argument, Call, Callee, Cast, ConstKind, GepFlags, Operand, ParamAttributes, Ty, convention, scope, space,
+    Argument, AtomicOperation, Call, Callee, Cast, ConstKind, GepFlags, Operand, ParamAttributes, Ty, convention,
+    known_align, scope, space,
 };
 
 const BINARY: u32 = 2;
@@ -48,13 +49,18 @@ const MUST_TAIL: u64 = 1 << 14;
 const HAS_FAST_MATH: u64 = 1 << 17;
 
 /// Decodes one of the format's enumerations. Each table here lists the cases in the order of `LLVMBitCodes.h`.
-fn numbered<T: Copy>(table: &[T], number: u64, pos: Pos) -> Result<T> {
-    table.get(number as usize).copied().ok_or_else(|| malformed(pos, "an operation has an unknown number"))
+fn numbered<T: Copy>(table: &[T], what: &str, number: u64, pos: Pos) -> Result<T> {
+    table.get(number as usize).copied().ok_or_else(|| unknown(pos, what, number))
 }
 
 pub fn binary_op(number: u64, ty: Ty, pos: Pos) -> Result<Op> {
     use Op::*;
-    let op = numbered(&[Add, Sub, Mul, UDiv, SDiv, URem, SRem, Shl, LShr, AShr, And, Or, Xor], number, pos)?;
+    let op = numbered(
+        &[Add, Sub, Mul, UDiv, SDiv, URem, SRem, Shl, LShr, AShr, And, Or, Xor],
+        "binary operation",
+        number,
+        pos,
+    )?;
     Ok(match op {
         _ if !ty.leaf().is_some_and(|ty| ty.is_float()) => op,
         Add => FAdd,
@@ -84,16 +90,20 @@ pub fn cast(number: u64, pos: Pos) -> Result<Cast> {
         AddressSpace,
         PtrToAddress,
     ];
-    numbered(&table, number, pos)
+    numbered(&table, "cast", number, pos)
 }
 
-fn atomic_operation(number: u64, pos: Pos) -> Result<Rmw> {
+fn atomic_operation(number: u64, pos: Pos) -> Result<AtomicOperation> {
     use Rmw::*;
     let table = [
         Xchg, Add, Sub, And, Nand, Or, Xor, SMax, SMin, UMax, UMin, FAdd, FSub, FMax, FMin, UIncWrap, UDecWrap,
         USubCond, USubSat, FMaximum, FMinimum,
     ];
-    numbered(&table, number, pos)
+    match number {
+        21 => Ok(AtomicOperation::Number(Op::FMax)),
+        22 => Ok(AtomicOperation::Number(Op::FMin)),
+        _ => numbered(&table, "atomic operation", number, pos).map(AtomicOperation::Plain),
+    }
 }
 
 pub enum Comparison {
@@ -106,11 +116,11 @@ pub fn comparison(number: u64, pos: Pos) -> Result<Comparison> {
     if number >= FIRST_INT_PREDICATE {
         use IntPredicate::*;
         let table = [Eq, Ne, Ugt, Uge, Ult, Ule, Sgt, Sge, Slt, Sle];
-        numbered(&table, number - FIRST_INT_PREDICATE, pos).map(Comparison::Int)
+        numbered(&table, "integer predicate", number - FIRST_INT_PREDICATE, pos).map(Comparison::Int)
     } else {
         use FloatPredicate::*;
         let table = [False, Oeq, Ogt, Oge, Olt, Ole, One, Ord, Uno, Ueq, Ugt, Uge, Ult, Ule, Une, True];
-        numbered(&table, number, pos).map(Comparison::Float)
+        numbered(&table, "float predicate", number, pos).map(Comparison::Float)
     }
 }
 
@@ -153,9 +163,28 @@ impl Fields<'_> {
         self.rest.first().map_or(Flags::empty(), |&field| flags(field, meanings))
     }
 
+    /// Reads the flag that may end an atomic load or store.
+    fn is_elementwise(&mut self) -> bool {
+        self.rest.split_off_first().is_some_and(|&flag| flag != 0)
+    }
+
+    /// Refuses fields past the `known` that remain: a later LLVM may have given them a meaning.
+    #[inline]
+    fn expect_end(&self, known: usize) -> Result<()> {
+        match self.rest.iter().skip(known).position(|&field| field != 0) {
+            None => Ok(()),
+            Some(_) => Err(unknown(self.record.pos, "the last field of instruction record", self.record.code)),
+        }
+    }
+
     fn ordering(&mut self) -> Result<Ordering> {
         use Ordering::*;
-        numbered(&[NotAtomic, Unordered, Monotonic, Acquire, Release, AcqRel, SeqCst], self.next()?, self.record.pos)
+        numbered(
+            &[NotAtomic, Unordered, Monotonic, Acquire, Release, AcqRel, SeqCst],
+            "ordering",
+            self.next()?,
+            self.record.pos,
+        )
     }
 }
 
@@ -212,7 +241,7 @@ impl Body<'_, '_> {
                 self.translator.cast(cast, fields.flags(meanings), value, ty)
             }
             NEGATE => {
-                let (value, ()) = (self.operand(fields)?, numbered(&[()], fields.next()?, pos)?);
+                let (value, ()) = (self.operand(fields)?, numbered(&[()], "unary operation", fields.next()?, pos)?);
                 self.translator.negate(fields.flags(FAST_MATH), value)
             }
             COMPARE => {
@@ -263,22 +292,40 @@ impl Body<'_, '_> {
             LOAD | ATOMIC_LOAD => {
                 let (pointer, ty) = (self.operand(fields)?, self.ty(fields)?);
                 let access = self.load_or_store(ty, record.code == ATOMIC_LOAD, fields)?;
+                let elementwise = record.code == ATOMIC_LOAD && fields.is_elementwise();
+                fields.expect_end(0)?;
+                if elementwise {
+                    return self.translator.elementwise_load(ty, pointer, access);
+                }
                 self.translator.load(ty, pointer, access)
             }
             STORE | ATOMIC_STORE => {
                 let (pointer, value) = (self.operand(fields)?, self.operand(fields)?);
                 let access = self.load_or_store(value.ty, record.code == ATOMIC_STORE, fields)?;
-                self.translator.store(value, pointer, access).map(|()| Operand::VOID)
+                let elementwise = record.code == ATOMIC_STORE && fields.is_elementwise();
+                fields.expect_end(0)?;
+                if elementwise {
+                    self.translator.elementwise_store(value, pointer, access)?;
+                } else {
+                    self.translator.store(value, pointer, access)?;
+                }
+                Ok(Operand::VOID)
             }
             ATOMIC_RMW => {
-                let (pointer, value, rmw) =
-                    (self.operand(fields)?, self.operand(fields)?, atomic_operation(fields.next()?, pos)?);
+                const ELEMENTWISE: u64 = 1 << 5;
+                let (pointer, value, number) = (self.operand(fields)?, self.operand(fields)?, fields.next()?);
+                let operation = atomic_operation(number & !ELEMENTWISE, pos)?;
                 let access = self.exchange(value.ty, fields.rest.get(3), fields)?;
-                self.translator.atomic_rmw(pointer, value, Access { rmw, ..access })
+                fields.expect_end(1)?;
+                if number & ELEMENTWISE != 0 {
+                    return self.translator.elementwise_rmw(operation, pointer, value, access);
+                }
+                self.translator.atomic_rmw(operation, pointer, value, access)
             }
             COMPARE_EXCHANGE => {
                 let (pointer, (expected, new)) = (self.operand(fields)?, self.two_of_a_type(fields)?);
                 let access = self.exchange(new.ty, fields.rest.get(5), fields)?;
+                fields.expect_end(3)?;
                 self.translator.compare_exchange([pointer, expected, new], access, fields.ordering()?)
             }
             FENCE => self.translator.fence(self.synchronization(Access::plain(1), fields)?).map(|()| Operand::VOID),
@@ -320,7 +367,7 @@ impl Body<'_, '_> {
             INVOKE => bail!(self.translator.pos, "`invoke` is not supported"),
             INDIRECT_BRANCH => bail!(self.translator.pos, "`indirectbr` is not supported"),
             CALL_BRANCH => bail!(self.translator.pos, "`callbr` is not supported"),
-            _ => bail!(self.translator.pos, "the instruction with the code {code} is not supported"),
+            _ => bail!(self.translator.pos, "instruction record {code} is not supported"),
         }
     }
 
@@ -345,7 +392,8 @@ impl Body<'_, '_> {
     }
 
     fn access(&self, ty: Ty, align: u64, volatile: u64) -> Result<Access> {
-        let mut access = self.translator.plain_access(ty, alignment(align, self.translator.pos)?)?;
+        let align = alignment_bytes(align).map(|bytes| known_align(bytes, self.translator.pos)).transpose()?;
+        let mut access = self.translator.plain_access(ty, align)?;
         access.hints.set(Hints::VOLATILE, volatile != 0);
         Ok(access)
     }
@@ -355,7 +403,7 @@ impl Body<'_, '_> {
         let name = match self.unit.scope_names.get(number as usize) {
             Some(name) => name,
             // These two numbers are fixed, so a writer may leave their names out.
-            None => numbered(&[&b"singlethread"[..], b""], number, pos)?,
+            None => numbered(&[&b"singlethread"[..], b""], "synchronization scope", number, pos)?,
         };
         let (scope, hints) = scope(name, pos)?;
         Ok(Access { ordering, scope, hints: access.hints | hints, ..access })
@@ -390,10 +438,15 @@ impl Body<'_, '_> {
         let type_id = fields.next()?;
         let (function, callee) = (self.unit.types.function(type_id, self.translator, pos)?, self.callee(fields)?);
         let (mut args, mut metadata) = (SmallVec::<[Argument; 8]>::new(), None);
+        let mut strings = Vec::new();
         while args.len() < function.params.len() || !fields.rest.is_empty() {
             let operand = match function.params.get(args.len()) {
                 Some(Ty::Marker) if self.unit.types.takes_metadata(type_id, args.len()) => {
-                    metadata = metadata.or(Some(self.unit.nodes.node(self.number(fields)?)));
+                    let node = self.unit.nodes.node(self.number(fields)?);
+                    match self.unit.nodes.string(node) {
+                        Some(string) => strings.push(string),
+                        None => metadata = metadata.or(Some(node)),
+                    }
                     Operand::MARKER
                 }
                 Some(&ty) => self.operand_of(ty, fields)?,
@@ -422,6 +475,7 @@ impl Body<'_, '_> {
             result_attributes,
             function_type: Some(function),
             args: &args,
+            strings: &strings,
             metadata: metadata.map(|node| (node, &self.unit.nodes as _)),
         })
     }

@@ -9,7 +9,7 @@ use wavec_base::{Result, Span};
 use wavec_ir::Type;
 
 use super::constants::ConstantTable;
-use super::stream::{self, Bits, Record, Stream, bytes_of, malformed};
+use super::stream::{self, Bits, Record, Stream, bytes_of, malformed, unknown};
 use crate::translate::{ConstId, ConstKind, Translator, Ty};
 use crate::unit::{DebugNode, Item, Metadata, Node};
 
@@ -28,6 +28,9 @@ const STRINGS: u32 = 35;
 const GLOBAL_ATTACHMENT: u32 = 36;
 const INDEX_OFFSET: u32 = 38;
 const INDEX: u32 = 39;
+/// The others up to here are nodes of debug information. A later record might not be a node, and would shift the
+/// numbers of all that follow it.
+const LAST_KNOWN_RECORD: u32 = 50;
 
 #[derive(Clone, Copy)]
 enum Content<'a> {
@@ -125,6 +128,7 @@ impl<'a> Nodes<'a> {
                 SUBPROGRAM => Content::Scope { outer: node(1), file: node(4) },
                 LEXICAL_BLOCK | LEXICAL_BLOCK_FILE => Content::Scope { outer: node(1), file: node(2) },
                 FILE => Content::File { name: node(1), directory: node(2) },
+                code if code > LAST_KNOWN_RECORD => return Err(unknown(record.pos, "metadata record", code)),
                 _ => Content::Other,
             };
             self.contents.push(content);
@@ -144,6 +148,10 @@ impl<'a> Nodes<'a> {
             self.contents.push(Content::Text(string));
         }
         Ok(())
+    }
+
+    pub fn string(&self, node: Node) -> Option<&'a [u8]> {
+        if let Content::Text(text) = self.content(Some(node)) { Some(text) } else { None }
     }
 
     pub fn first_constant(&self, node: Node) -> Option<ConstId> {

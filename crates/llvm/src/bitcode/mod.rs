@@ -1,6 +1,7 @@
-//! Reads the bitcode of LLVM 15 to 22. The module's tables are read at once, and a body only when it is reached.
+//! Reads the bitcode of LLVM 15 and later. The module's tables are read at once, and a body only when it is reached.
 //!
-//! Record layouts follow LLVM's "Bitcode File Format" and the numbers in `LLVMBitCodes.h`.
+//! Record layouts follow LLVM's "Bitcode File Format" and the numbers in `LLVMBitCodes.h`. LLVM only ever adds to
+//! these, so the bitcode of a later release is read too, up to the first block, record or enumerator that is new.
 
 mod attributes;
 mod body;
@@ -35,7 +36,13 @@ mod block_id {
     pub const METADATA_KINDS: u64 = 22;
     pub const STRINGS: u64 = 23;
     pub const SCOPE_NAMES: u64 = 26;
+    /// The others up to here hold summaries, symbol tables and orders of uses, which change no code.
+    pub const LAST_KNOWN: u64 = 26;
 }
+
+const OLDEST_VERSION: u32 = 15;
+/// The release whose records are all known here.
+const NEWEST_VERSION: u32 = 24;
 
 pub const MAGIC: &[u8] = b"BC\xc0\xde";
 /// Of a header that says where in the file the bitcode lies.
@@ -69,7 +76,11 @@ pub struct Bitcode<'a> {
 
 /// An alignment is stored as one more than its logarithm, and zero means none.
 fn alignment(field: u64, pos: Pos) -> Result<Option<u32>> {
-    field.checked_sub(1).map(|log| checked_align(1 << log.min(63), pos)).transpose()
+    alignment_bytes(field).map(|bytes| checked_align(bytes, pos)).transpose()
+}
+
+fn alignment_bytes(field: u64) -> Option<u64> {
+    field.checked_sub(1).map(|log| 1 << log.min(63))
 }
 
 impl Bitcode<'_> {

@@ -5,13 +5,11 @@ use std::borrow::Cow;
 use wavec_base::{Pos, Result, bail};
 use wavec_ir::{Linkage, Space, Type, Visibility};
 
-use super::stream::{BlockSpan, Next, Record, Stream, bytes_of, malformed, string_of};
-use super::{Bitcode, Declaration, MAGIC, WRAPPER_MAGIC, block_id};
+use super::stream::{BlockSpan, Next, Record, Stream, bytes_of, malformed, string_of, unknown};
+use super::{Bitcode, Declaration, MAGIC, OLDEST_VERSION, WRAPPER_MAGIC, block_id};
 use crate::symbols::{Entry, Role};
 use crate::target;
 use crate::translate::{ConstKind, Translator, Ty, convention, space};
-
-const VERSIONS: std::ops::RangeInclusive<u32> = 15..=22;
 
 const PRODUCER: u32 = 1;
 const EPOCH: u32 = 2;
@@ -25,6 +23,8 @@ const VARIABLE: u32 = 7;
 const FUNCTION: u32 = 8;
 const ALIAS: u32 = 14;
 const INDIRECT_FUNCTION: [u32; 2] = [15, 18];
+/// The others up to here name the source, comdats, hashes and the like.
+const LAST_KNOWN_RECORD: u32 = 20;
 
 fn unwrap(bytes: &[u8], base: Pos) -> Result<Stream<'_>> {
     if !bytes.starts_with(WRAPPER_MAGIC) {
@@ -41,12 +41,11 @@ fn unwrap(bytes: &[u8], base: Pos) -> Result<Stream<'_>> {
 fn check_producer(record: &Record) -> Result<()> {
     if record.code == PRODUCER {
         let producer = string_of(&record.fields);
-        let major = producer.strip_prefix("LLVM").and_then(|version| version.split('.').next()?.parse().ok());
-        if let Some(major) = major.filter(|major| !VERSIONS.contains(major)) {
-            let (oldest, newest) = VERSIONS.into_inner();
+        let major = producer.strip_prefix("LLVM").and_then(|version| version.split('.').next()?.parse::<u32>().ok());
+        if let Some(major) = major.filter(|&major| major < OLDEST_VERSION) {
             bail!(
                 record.pos,
-                "this bitcode is from LLVM {major}, and wavec reads that of {oldest} to {newest}; give it as text"
+                "this bitcode is from LLVM {major}, and wavec reads that of {OLDEST_VERSION} and later; give it as text"
             );
         }
     } else if record.code == EPOCH && record.field(0)? != 0 {
@@ -66,7 +65,7 @@ fn set_linkage(entry: &mut Entry, linkage: u64, visibility: u64, dso_local: u64)
         7 | 8 | 16 => Linkage::Weak,
         17 => Linkage::WeakOdr,
         12 | 18 | 19 => Linkage::LinkOnce,
-        _ => return Err(malformed(entry.pos, "a global has an unknown linkage")),
+        _ => return Err(unknown(entry.pos, "linkage", linkage)),
     };
     entry.visibility = match visibility {
         1 => Visibility::Hidden,
@@ -130,6 +129,9 @@ impl<'a> Bitcode<'a> {
                         *body = Some(span);
                     }
                 }
+                Next::Block(span) if span.id > block_id::LAST_KNOWN => {
+                    return Err(unknown(record.pos, "block", span.id));
+                }
                 Next::Block(span) => self.read_table(span, translator)?,
                 Next::Record => {
                     if record.code == FUNCTION && record.field(4)? == 0 {
@@ -172,7 +174,7 @@ impl<'a> Bitcode<'a> {
             VERSION if record.field(0)? != 2 => bail!(pos, "this bitcode is from before LLVM 5"),
             TRIPLE => {
                 let triple = string_of(&record.fields);
-                target::os_of(&triple, pos)?;
+                target::Triple::parse(&triple, pos)?;
                 self.triple = Some((triple, pos));
             }
             DATA_LAYOUT => {
@@ -185,6 +187,7 @@ impl<'a> Bitcode<'a> {
             SECTION_NAME => self.sections.push(string_of(&record.fields)),
             VARIABLE | FUNCTION | ALIAS => self.add_global(record, names, translator)?,
             code if INDIRECT_FUNCTION.contains(&code) => bail!(pos, "`ifunc` is not supported"),
+            code if code > LAST_KNOWN_RECORD => return Err(unknown(pos, "module record", code)),
             _ => {}
         }
         Ok(())

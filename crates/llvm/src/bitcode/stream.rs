@@ -118,6 +118,13 @@ pub fn malformed(pos: Pos, what: &str) -> Error {
     Error::at(pos, format!("the bitcode is damaged: {what}"))
 }
 
+/// The error for a block, record or enumerator that the newest LLVM known here does not have.
+#[cold]
+pub fn unknown(pos: Pos, what: &str, number: impl Into<u64>) -> Error {
+    let (number, newest) = (number.into(), super::NEWEST_VERSION);
+    Error::at(pos, format!("{what} {number} is unknown: the bitcode is damaged, or needs more than LLVM {newest}"))
+}
+
 impl Record<'_> {
     #[inline]
     pub fn field(&self, index: usize) -> Result<u64> {

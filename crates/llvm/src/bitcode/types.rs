@@ -3,7 +3,7 @@
 use wavec_base::{Pos, Result};
 use wavec_ir::Type;
 
-use super::stream::{Record, malformed};
+use super::stream::{Record, malformed, unknown};
 use crate::translate::{FunctionType, Translator, Ty, Unsupported};
 
 const COUNT: u32 = 1;
@@ -31,6 +31,7 @@ const BFLOAT: u32 = 23;
 const X86_AMX: u32 = 24;
 const POINTER: u32 = 25;
 const TARGET_EXTENSION: u32 = 26;
+const BYTE: u32 = 27;
 
 #[derive(Default)]
 pub struct TypeTable {
@@ -67,7 +68,7 @@ impl TypeTable {
             BFLOAT => Ty::Leaf(Type::BF16),
             FLOAT => Ty::Leaf(Type::F32),
             DOUBLE => Ty::Leaf(Type::F64),
-            INTEGER => Ty::int(record.field(0)?),
+            INTEGER | BYTE => Ty::int(record.field(0)?),
             POINTER => Ty::pointer(record.field(0)?),
             TYPED_POINTER => Ty::pointer(record.optional(1)),
             ARRAY => translator.types.array(known(record.field(1)?), record.field(0)?),
@@ -94,11 +95,11 @@ impl TypeTable {
             LABEL => Ty::Unsupported(Unsupported::Label),
             OPAQUE => Ty::Unsupported(Unsupported::Opaque),
             X86_FP80 => Ty::Unsupported(Unsupported::X86Float),
-            FP128 => Ty::Unsupported(Unsupported::Fp128),
+            FP128 => Ty::Fp128,
             PPC_FP128 => Ty::Unsupported(Unsupported::PowerPcFloat),
             X86_MMX | X86_AMX => Ty::Unsupported(Unsupported::X86Register),
             TARGET_EXTENSION => Ty::Unsupported(Unsupported::TargetExtension),
-            _ => return Err(malformed(record.pos, "a type is of an unknown kind")),
+            code => return Err(unknown(record.pos, "type record", code)),
         };
         self.types.push(ty);
         Ok(())

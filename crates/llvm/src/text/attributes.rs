@@ -1,11 +1,14 @@
 //! Calling conventions and attributes. Those that are not known here cannot change what code must do, and are passed.
 
 use wavec_base::{Result, bail};
-use wavec_ir::{Convention, FunctionFlags, ParamFlags};
+use wavec_ir::{Convention, Denormals, FunctionFlags, ParamFlags};
 
 use super::Parser;
 use super::cursor::Cursor;
-use crate::translate::{FunctionAttributes, HIDDEN_ARGUMENT, ParamAttributes, checked_align, convention};
+use crate::translate::{
+    DenormalMode, FloatEnvironment, FunctionAttributes, HIDDEN_ARGUMENT, ParamAttributes, checked_align, convention,
+    known_align,
+};
 
 /// Passes a calling convention, if one is here, and gives LLVM's number for it.
 pub(super) fn convention_number(cur: &mut Cursor) -> Result<Option<u64>> {
@@ -86,7 +89,7 @@ impl Parser<'_, '_> {
             b"nonnull" => ParamFlags::NON_NULL,
             b"align" => {
                 let bracketed = self.cur.eat(b'(');
-                attributes.align = Some(checked_align(self.cur.number()?, pos)?);
+                attributes.align = Some(known_align(self.cur.number()?, pos)?);
                 return if bracketed { self.cur.expect(b')') } else { Ok(()) };
             }
             b"inalloca" | b"preallocated" | b"swifterror" => {
@@ -129,7 +132,8 @@ impl Parser<'_, '_> {
             b"optnone" => attributes.flags |= FunctionFlags::OPT_NONE,
             b"noreturn" => attributes.flags |= FunctionFlags::NO_RETURN,
             b"norecurse" => attributes.flags |= FunctionFlags::NO_RECURSE,
-            word @ (b"naked" | b"prefix" | b"prologue" | b"gc" | b"denormal_fpenv") => {
+            b"denormal_fpenv" => attributes.environment = Some(self.float_environment()?),
+            word @ (b"naked" | b"prefix" | b"prologue" | b"gc") => {
                 bail!(pos, "`{}` on a function is not supported", word.escape_ascii())
             }
             b"align" => {
@@ -143,6 +147,39 @@ impl Parser<'_, '_> {
             _ => {}
         }
         Ok(())
+    }
+
+    /// `(MODES)`, `(float: MODES)` or `(MODES, float: MODES)`.
+    fn float_environment(&mut self) -> Result<FloatEnvironment> {
+        self.cur.expect(b'(')?;
+        let (mut other, mut f32) = (Denormals::default(), None);
+        self.list(b')', |parser| {
+            if parser.cur.eat_word(b"float") {
+                parser.cur.expect(b':')?;
+                f32 = Some(parser.denormal_modes()?);
+            } else {
+                other = parser.denormal_modes()?;
+            }
+            Ok(())
+        })?;
+        Ok(FloatEnvironment { f32: f32.unwrap_or(other), other })
+    }
+
+    /// The mode of outputs, and after `|` that of inputs if it differs.
+    fn denormal_modes(&mut self) -> Result<Denormals> {
+        let outputs = self.denormal_mode()?;
+        let inputs = if self.cur.eat(b'|') { self.denormal_mode()? } else { outputs };
+        Ok(DenormalMode::combine(outputs, inputs))
+    }
+
+    fn denormal_mode(&mut self) -> Result<DenormalMode> {
+        let start = self.cur;
+        match self.cur.word() {
+            b"ieee" => Ok(DenormalMode::Keep),
+            b"preservesign" | b"positivezero" => Ok(DenormalMode::Flush),
+            b"dynamic" => Ok(DenormalMode::Dynamic),
+            _ => Err(start.expected("a denormal mode such as `ieee` or `preservesign`")),
+        }
     }
 
     /// Adds the group whose number is here. As in LLVM, a group that is never defined is empty.

@@ -251,7 +251,7 @@ impl<'a> Parser<'_, 'a> {
         let Some(scalar) = ty.scalar().filter(|scalar| scalar.bits() <= 64) else { return Ok(None) };
         let bits = if scalar.is_int() {
             self.short_integer()
-        } else if scalar.is_float() && matches!(self.cur.byte(), b'0'..=b'9' | b'-') {
+        } else if scalar.is_float() && self.cur.sees_float() {
             Some(self.float(scalar)?)
         } else {
             None

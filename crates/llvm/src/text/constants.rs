@@ -4,16 +4,16 @@ use smallvec::SmallVec;
 use wavec_base::{Pos, Result, Span, bail};
 use wavec_ir::Type;
 
-use super::Parser;
 use super::cursor::{Name, unescape};
 use super::keywords::{Opcode, opcode};
+use super::{Parser, floats};
 use crate::symbols::{Entry, Global, Role};
-use crate::translate::{ConstId, ConstKind, Expr, Ty, UNDEFINED_ELEMENT, float_bits};
+use crate::translate::{ConstId, ConstKind, Expr, Ty, UNDEFINED_ELEMENT};
 
 /// Whether a word starts a value, and so is not an attribute.
 pub(super) fn starts_value(word: &[u8]) -> bool {
     match word {
-        [b'0'..=b'9' | b'-', ..] | [b'u' | b's', b'0', b'x', ..] => true,
+        [b'0'..=b'9' | b'-', ..] | [b'u' | b's' | b'f', b'0', b'x', ..] => true,
         b"true" | b"false" | b"null" | b"none" | b"undef" | b"poison" | b"zeroinitializer" | b"splat" | b"c" => true,
         b"blockaddress" | b"dso_local_equivalent" | b"no_cfi" | b"ptrauth" | b"asm" => true,
         _ => opcode(word).is_some(),
@@ -79,18 +79,16 @@ impl<'a> Parser<'_, 'a> {
 
     pub(super) fn float(&mut self, ty: Type) -> Result<u64> {
         let token = self.cur.peek_float();
-        let hex = |digits: &[u8]| u64::from_str_radix(str::from_utf8(digits).ok()?, 16).ok();
-        let decimal = || str::from_utf8(token).ok()?.parse().ok();
-        let bits = match token {
-            [b'0', b'x', b'H', digits @ ..] => hex(digits).filter(|&bits| ty == Type::F16 && bits <= ty.mask()),
-            [b'0', b'x', b'R', digits @ ..] => hex(digits).filter(|&bits| ty == Type::BF16 && bits <= ty.mask()),
-            [b'0', b'x', digits @ ..] => hex(digits).map(|bits| float_bits(ty, f64::from_bits(bits))),
-            _ if token.contains(&b'.') => decimal().map(|number| float_bits(ty, number)),
-            _ => None,
-        };
-        let Some(bits) = bits else { return Err(self.cur.expected(&format!("a value of type `{ty}`"))) };
+        let bits = floats::parse(ty, token).ok_or_else(|| self.cur.expected(&format!("a value of type `{ty}`")))?;
         self.cur.advance(token.len());
         Ok(bits)
+    }
+
+    fn fp128(&mut self) -> Result<ConstKind> {
+        let token = self.cur.peek_float();
+        let bits = floats::parse_fp128(token).ok_or_else(|| self.cur.expected("a value of type `fp128`"))?;
+        self.cur.advance(token.len());
+        Ok(ConstKind::Wide(Span::append(&mut self.translator.constants.data, [bits as u64, (bits >> 64) as u64])))
     }
 
     pub(super) fn global(&mut self) -> Result<Global> {
@@ -114,7 +112,8 @@ impl<'a> Parser<'_, 'a> {
     pub(super) fn constant(&mut self, ty: Ty) -> Result<ConstId> {
         let kind = match (self.cur.byte(), ty.scalar()) {
             (b'0'..=b'9' | b'-', Some(scalar)) if scalar.is_int() => self.integer(scalar)?,
-            (b'0'..=b'9' | b'-' | b'+', Some(scalar)) if scalar.is_float() => ConstKind::Bits(self.float(scalar)?),
+            (_, Some(scalar)) if scalar.is_float() && self.cur.sees_float() => ConstKind::Bits(self.float(scalar)?),
+            _ if ty == Ty::Fp128 && self.cur.sees_float() => self.fp128()?,
             _ => {
                 self.translator.descend(self.cur.pos())?;
                 let kind = self.other_constant(ty);

@@ -226,10 +226,20 @@ impl<'a> Cursor<'a> {
         &rest[..whole + rest[whole..].iter().take_while(|&&byte| is_name_byte(byte)).count()]
     }
 
-    /// As [`Cursor::peek_word`], but plus signs are part of it.
+    #[inline]
+    pub fn sees_float(&self) -> bool {
+        matches!(self.byte(), b'0'..=b'9' | b'-' | b'+') || self.sees(b"f0x")
+    }
+
+    /// As [`Cursor::peek_word`], but plus signs are part of it, and so is the payload in `nan(0x1)`.
     pub fn peek_float(&self) -> &'a [u8] {
         let rest = &self.bytes[self.at..];
-        &rest[..rest.iter().position(|&byte| !is_name_byte(byte) && byte != b'+').unwrap_or(rest.len())]
+        let mut length = rest.iter().take_while(|&&byte| is_name_byte(byte) || byte == b'+').count();
+        if rest[..length].ends_with(b"nan") && self.ahead(length) == b'(' {
+            length += 1 + rest[length + 1..].iter().take_while(|&&byte| is_name_byte(byte)).count();
+            length += usize::from(self.ahead(length) == b')');
+        }
+        &rest[..length]
     }
 
     #[inline]

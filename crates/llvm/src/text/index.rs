@@ -119,7 +119,7 @@ impl<'a> Text<'a> {
                 cur.expect(b'=')?;
                 let pos = cur.pos();
                 let triple = cur.owned_string()?;
-                crate::target::os_of(&triple, pos)?;
+                crate::target::Triple::parse(&triple, pos)?;
                 self.triple = Some((triple, pos));
             }
             b"target" => {

@@ -10,7 +10,7 @@ use super::cursor::unescape;
 use super::keywords::{self, Opcode, opcode};
 use super::types::{address_space, starts_type};
 use crate::translate::{
-    Argument, Call, Callee, FunctionAttributes, GepFlags, Operand, Ty, checked_align, scope, space,
+    Argument, Call, Callee, Cast, FunctionAttributes, GepFlags, Operand, Ty, checked_align, known_align, scope, space,
 };
 
 impl Parser<'_, '_> {
@@ -23,7 +23,9 @@ impl Parser<'_, '_> {
                 self.translator.binary(op, flags, left, right)
             }
             Opcode::Cast(cast) => {
-                let (flags, value) = (self.flags(), self.typed_value()?);
+                let is_non_null = cast == Cast::AddressSpace && self.cur.eat_word(b"nonnull");
+                let flags = if is_non_null { Flags::NON_NULL } else { self.flags() };
+                let value = self.typed_value()?;
                 self.cur.expect_word(b"to")?;
                 let ty = self.ty()?;
                 self.translator.cast(cast, flags, value, ty)
@@ -68,14 +70,22 @@ impl Parser<'_, '_> {
             Opcode::Alloca => self.alloca(),
             Opcode::Load => {
                 let (atomic, volatile) = (self.cur.eat_word(b"atomic"), self.cur.eat_word(b"volatile"));
+                let elementwise = atomic && self.cur.eat_word(b"elementwise");
                 let (ty, pointer) = (self.ty()?, self.next()?);
                 let access = self.access(ty, atomic, volatile)?;
+                if elementwise {
+                    return self.translator.elementwise_load(ty, pointer, access);
+                }
                 self.translator.load(ty, pointer, access)
             }
             Opcode::Store => {
                 let (atomic, volatile) = (self.cur.eat_word(b"atomic"), self.cur.eat_word(b"volatile"));
+                let elementwise = atomic && self.cur.eat_word(b"elementwise");
                 let (value, pointer) = (self.typed_value()?, self.next()?);
                 let access = self.access(value.ty, atomic, volatile)?;
+                if elementwise {
+                    return self.translator.elementwise_store(value, pointer, access).map(void);
+                }
                 self.translator.store(value, pointer, access).map(void)
             }
             Opcode::AtomicRmw => self.atomic_rmw(),
@@ -269,17 +279,21 @@ impl Parser<'_, '_> {
         if self.more() {
             let pos = self.cur.pos();
             self.cur.expect_word(b"align")?;
-            access.align = checked_align(self.cur.number()?, pos)?;
+            access.align = known_align(self.cur.number()?, pos)?;
         }
         Ok(access)
     }
 
     fn atomic_rmw(&mut self) -> Result<Operand> {
         let volatile = self.cur.eat_word(b"volatile");
-        let rmw = self.keyword(keywords::atomic_operation, "an atomic operation such as `add`")?;
+        let elementwise = self.cur.eat_word(b"elementwise");
+        let operation = self.keyword(keywords::atomic_operation, "an atomic operation such as `add`")?;
         let (pointer, value) = (self.typed_value()?, self.next()?);
         let access = self.access(value.ty, true, volatile)?;
-        self.translator.atomic_rmw(pointer, value, Access { rmw, ..access })
+        if elementwise {
+            return self.translator.elementwise_rmw(operation, pointer, value, access);
+        }
+        self.translator.atomic_rmw(operation, pointer, value, access)
     }
 
     fn compare_exchange(&mut self) -> Result<Operand> {
@@ -327,9 +341,14 @@ impl Parser<'_, '_> {
         let callee = self.callee(Ty::pointer(code_space))?;
         self.cur.expect(b'(')?;
         let (mut args, mut metadata) = (SmallVec::<[Argument; 8]>::new(), None);
+        let mut strings = Vec::new();
         self.list(b')', |parser| {
             let (ty, attributes) = (parser.ty()?, parser.param_attributes(starts_value)?);
-            let operand = if ty == Ty::Marker {
+            let operand = if ty == Ty::Marker && parser.cur.sees(b"!\"") {
+                parser.cur.advance(1);
+                strings.push(parser.cur.string()?);
+                Operand::MARKER
+            } else if ty == Ty::Marker {
                 metadata = metadata.or(parser.text.nodes.operand(&mut parser.cur)?);
                 Operand::MARKER
             } else {
@@ -355,6 +374,7 @@ impl Parser<'_, '_> {
             function_type,
             args: &args,
             metadata,
+            strings: &strings,
         })
     }
 

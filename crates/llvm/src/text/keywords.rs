@@ -2,7 +2,7 @@
 
 use wavec_ir::{Flags, FloatPredicate, IntPredicate, Op, Ordering, Rmw};
 
-use crate::translate::Cast;
+use crate::translate::{AtomicOperation, Cast};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Opcode {
@@ -126,7 +126,7 @@ pub(super) fn int_predicate(word: &[u8]) -> Option<IntPredicate> {
 }
 
 #[inline]
-pub(super) fn float_predicate(word: &[u8]) -> Option<FloatPredicate> {
+pub fn float_predicate(word: &[u8]) -> Option<FloatPredicate> {
     Some(match word {
         b"false" => FloatPredicate::False,
         b"oeq" => FloatPredicate::Oeq,
@@ -162,8 +162,8 @@ pub(super) fn ordering(word: &[u8]) -> Option<Ordering> {
 }
 
 #[inline]
-pub(super) fn atomic_operation(word: &[u8]) -> Option<Rmw> {
-    Some(match word {
+pub(super) fn atomic_operation(word: &[u8]) -> Option<AtomicOperation> {
+    Some(AtomicOperation::Plain(match word {
         b"xchg" => Rmw::Xchg,
         b"add" => Rmw::Add,
         b"sub" => Rmw::Sub,
@@ -179,6 +179,8 @@ pub(super) fn atomic_operation(word: &[u8]) -> Option<Rmw> {
         b"fsub" => Rmw::FSub,
         b"fmax" => Rmw::FMax,
         b"fmin" => Rmw::FMin,
+        b"fmaximumnum" => return Some(AtomicOperation::Number(Op::FMax)),
+        b"fminimumnum" => return Some(AtomicOperation::Number(Op::FMin)),
         b"fmaximum" => Rmw::FMaximum,
         b"fminimum" => Rmw::FMinimum,
         b"uinc_wrap" => Rmw::UIncWrap,
@@ -186,5 +188,5 @@ pub(super) fn atomic_operation(word: &[u8]) -> Option<Rmw> {
         b"usub_cond" => Rmw::USubCond,
         b"usub_sat" => Rmw::USubSat,
         _ => return None,
-    })
+    }))
 }

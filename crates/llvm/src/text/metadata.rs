@@ -1,8 +1,10 @@
 //! Metadata. A node is the position where it starts, and is parsed only when asked about.
 
 use wavec_base::{Pos, Result, bail};
+use wavec_ir::Type;
 
 use super::cursor::{Cursor, Name, unescape};
+use super::floats;
 use super::names::Names;
 use crate::unit::{DebugNode, Item, Metadata, Node};
 
@@ -77,12 +79,11 @@ impl<'a> Nodes<'a> {
         if let Some(node) = self.operand(cur)? {
             return Ok(Item::Node(node));
         }
-        let is_float = matches!(number.word(), b"float" | b"double");
-        let text = str::from_utf8(number.peek_float()).unwrap_or_default();
-        let item = match text.strip_prefix("0x") {
-            _ if !is_float => text.parse().ok().map(Item::Int),
-            Some(digits) => u64::from_str_radix(digits, 16).ok().map(|bits| Item::Float(f64::from_bits(bits))),
-            None => text.parse().ok().map(Item::Float),
+        let (ty, token) = (number.word(), number.peek_float());
+        let item = match ty {
+            b"float" => floats::parse(Type::F32, token).map(|bits| Item::Float(f32::from_bits(bits as u32).into())),
+            b"double" => floats::parse(Type::F64, token).map(|bits| Item::Float(f64::from_bits(bits))),
+            _ => str::from_utf8(token).ok().and_then(|text| text.parse().ok()).map(Item::Int),
         };
         Ok(item.unwrap_or(Item::Other))
     }

@@ -4,6 +4,7 @@ mod attributes;
 mod body;
 mod constants;
 mod cursor;
+mod floats;
 mod globals;
 mod index;
 mod instructions;
@@ -20,6 +21,8 @@ use crate::translate::{ConstId, FunctionAttributes, Translator, Ty};
 use crate::unit::{DeclaredFunction, DeclaredVariable, Metadata, Node, Unit};
 use cursor::Cursor;
 use names::Names;
+
+pub use keywords::float_predicate;
 
 pub fn without_byte_order_mark(bytes: &[u8]) -> &[u8] {
     bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes)

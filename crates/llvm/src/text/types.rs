@@ -37,7 +37,7 @@ fn simple_type(word: &[u8]) -> Option<Ty> {
         b"metadata" | b"token" => Ty::Marker,
         b"label" => Ty::Unsupported(Unsupported::Label),
         b"opaque" => Ty::Unsupported(Unsupported::Opaque),
-        b"fp128" => Ty::Unsupported(Unsupported::Fp128),
+        b"fp128" => Ty::Fp128,
         b"x86_fp80" => Ty::Unsupported(Unsupported::X86Float),
         b"ppc_fp128" => Ty::Unsupported(Unsupported::PowerPcFloat),
         b"x86_mmx" | b"x86_amx" => Ty::Unsupported(Unsupported::X86Register),
@@ -94,7 +94,7 @@ fn usual_type(window: &Window) -> Option<(Type, usize)> {
 }
 
 pub(super) fn starts_type(word: &[u8]) -> bool {
-    matches!(word, [b'i', b'0'..=b'9', ..] | b"ptr" | b"target") || simple_type(word).is_some()
+    matches!(word, [b'i' | b'b', b'0'..=b'9', ..] | b"ptr" | b"target") || simple_type(word).is_some()
 }
 
 impl Parser<'_, '_> {
@@ -120,7 +120,8 @@ impl Parser<'_, '_> {
     fn base_type(&mut self) -> Result<Ty> {
         let cur = &mut self.cur;
         match cur.byte() {
-            b'i' => {
+            // A byte type such as `b32` differs from an integer only in what LLVM's optimizer may assume of it.
+            b'i' | b'b' => {
                 if let Some((bits, length)) = cur.digits(1) {
                     cur.advance(length);
                     return Ok(Ty::int(bits));

@@ -54,7 +54,10 @@ impl Cast {
             Cast::FloatExt => from.is_float() && to.is_float() && from_bits < to_bits,
             Cast::PtrToInt | Cast::PtrToAddress => from.is_pointer() && to.is_int(),
             Cast::IntToPtr => from.is_int() && to.is_pointer(),
-            Cast::Bitcast => from.bits() == to.bits() && from.space() == to.space(),
+            Cast::Bitcast => {
+                // Byte types, which are integers here, convert to and from pointers.
+                from.bits() == to.bits() && (from.space() == to.space() || from.is_int() || to.is_int())
+            }
             Cast::AddressSpace => from.is_pointer() && to.is_pointer(),
         }
     }
@@ -67,6 +70,7 @@ fn meaningful_flags(op: Op) -> Flags {
         Op::Add | Op::Sub | Op::Mul | Op::Shl | Op::Trunc => Flags::NUW | Flags::NSW,
         Op::UDiv | Op::SDiv | Op::LShr | Op::AShr => Flags::EXACT,
         Op::Or => Flags::DISJOINT,
+        Op::SpaceCast => Flags::NON_NULL,
         Op::ZExt | Op::UIntToFloat => Flags::NON_NEGATIVE,
         Op::FAdd | Op::FSub | Op::FMul | Op::FDiv | Op::FRem | Op::FloatCast => Flags::FAST,
         _ => Flags::empty(),
@@ -83,6 +87,9 @@ impl Translator<'_> {
     }
 
     pub fn negate(&mut self, flags: Flags, operand: Operand) -> Result<Operand> {
+        if operand.ty == Ty::Fp128 {
+            return self.change_fp128_sign(Op::FNeg, &[operand]);
+        }
         let (value, ty) = self.floats(operand)?;
         Ok(Operand::leaf(operand.ty, self.flagged(Op::FNeg, ty, flags & Flags::FAST, &[value])))
     }
@@ -122,6 +129,9 @@ impl Translator<'_> {
         let Some((from, to)) =
             types.filter(|&(from, to)| cast.converts(from, to) && (cast == Cast::Bitcast || same_shape()))
         else {
+            if operand.ty == Ty::Fp128 || result == Ty::Fp128 {
+                return self.cast_fp128(cast, operand, result);
+            }
             let (from, to) = (self.types.show(operand.ty), self.types.show(result));
             bail!(self.pos, "`{}` cannot convert `{from}` to `{to}`", cast.name());
         };

@@ -55,8 +55,35 @@ pub struct Prototype {
     pub variadic: bool,
 }
 
+/// What happens to denormals in the inputs, or in the outputs, of float operations.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DenormalMode {
+    Keep,
+    Flush,
+    /// As in the caller.
+    Dynamic,
+}
+
+impl DenormalMode {
+    pub fn combine(outputs: DenormalMode, inputs: DenormalMode) -> Denormals {
+        Denormals {
+            flush_inputs: inputs == DenormalMode::Flush,
+            flush_outputs: outputs == DenormalMode::Flush,
+            dynamic: [inputs, outputs].contains(&DenormalMode::Dynamic),
+        }
+    }
+}
+
+/// The attribute `denormal_fpenv`, which in LLVM 23 replaced two string attributes.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct FloatEnvironment {
+    pub f32: Denormals,
+    pub other: Denormals,
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct FunctionAttributes {
+    pub environment: Option<FloatEnvironment>,
     pub flags: FunctionFlags,
     pub strings: Arc<Vec<(String, String)>>,
     pub required_size: Option<[u32; 3]>,
@@ -71,6 +98,7 @@ impl FunctionAttributes {
     pub fn merge(&mut self, other: &FunctionAttributes) -> u64 {
         self.flags |= other.flags;
         self.align = self.align.or(other.align);
+        self.environment = self.environment.or(other.environment);
         if self.strings.is_empty() {
             self.strings = other.strings.clone();
             return 0;
@@ -106,8 +134,16 @@ impl FunctionAttributes {
     }
 
     pub fn decode(self, pos: Pos) -> Result<Attributes> {
-        let other_denormals = self.denormals("denormal-fp-math", pos)?.unwrap_or_default();
-        let f32_denormals = self.denormals("denormal-fp-math-f32", pos)?.unwrap_or(other_denormals);
+        let FloatEnvironment { f32: f32_denormals, other: other_denormals } = match self.environment {
+            Some(environment) => environment,
+            None => {
+                let other = self.denormals("denormal-fp-math", pos)?.unwrap_or_default();
+                FloatEnvironment { f32: self.denormals("denormal-fp-math-f32", pos)?.unwrap_or(other), other }
+            }
+        };
+        if self.find("amdgpu-tg-split").is_some() {
+            bail!(pos, "\"amdgpu-tg-split\" is not supported");
+        }
         let workgroup_size = match self.find("amdgpu-flat-work-group-size") {
             None => None,
             Some(text) => {
@@ -147,13 +183,13 @@ impl FunctionAttributes {
     fn denormals(&self, key: &str, pos: Pos) -> Result<Option<Denormals>> {
         let Some(text) = self.find(key) else { return Ok(None) };
         let (outputs, inputs) = text.split_once(',').unwrap_or((text, text));
-        let flushes = |mode: &str| match mode {
-            "preserve-sign" | "positive-zero" => Ok(true),
-            "" | "ieee" | "dynamic" => Ok(false),
+        let decode = |mode: &str| match mode {
+            "preserve-sign" | "positive-zero" => Ok(DenormalMode::Flush),
+            "" | "ieee" => Ok(DenormalMode::Keep),
+            "dynamic" => Ok(DenormalMode::Dynamic),
             _ => bail!(pos, "\"{key}\" has the unknown mode \"{mode}\""),
         };
-        let dynamic = outputs == "dynamic" || inputs == "dynamic";
-        Ok(Some(Denormals { flush_inputs: flushes(inputs)?, flush_outputs: flushes(outputs)?, dynamic }))
+        Ok(Some(DenormalMode::combine(decode(outputs)?, decode(inputs)?)))
     }
 }
 
@@ -203,7 +239,7 @@ impl Translator<'_> {
         match ty.leaf() {
             Some(ty) => parts.push(Part { ty, offset: 0, param }),
             None => {
-                flags |= ParamFlags::AGGREGATE;
+                flags.set(ParamFlags::AGGREGATE, ty != Ty::Fp128);
                 parts.extend(self.leaves(ty)?.into_iter().map(|(ty, offset)| Part { ty, offset, param }));
             }
         }

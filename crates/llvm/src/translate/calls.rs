@@ -36,6 +36,8 @@ pub struct Call<'c> {
     pub args: &'c [Argument],
     /// The first argument that is a metadata node.
     pub metadata: Option<(Node, &'c dyn Metadata)>,
+    /// The arguments that are metadata strings, such as `!"round.dynamic"`.
+    pub strings: &'c [&'c [u8]],
 }
 
 impl Translator<'_> {

@@ -142,6 +142,10 @@ impl Translator<'_> {
             ConstKind::Undef => return self.undefined(ty),
             ConstKind::Zero => return self.zero(ty),
             ConstKind::Bits(bits) => Operand::leaf(ty, self.number(leaf(self)?, bits)?),
+            ConstKind::Wide(data) if ty == Ty::Fp128 => {
+                let bits = self.wide_integer(super::fp128::BITS, data)?;
+                self.of_parts(ty, &[bits])
+            }
             ConstKind::Wide(data) => Operand::leaf(ty, self.wide_integer(leaf(self)?, data)?),
             ConstKind::Elements(data) | ConstKind::Dwords(data) => {
                 let element = self.plain_element(ty, data.len())?;

@@ -50,7 +50,7 @@ impl Translator<'_> {
     }
 
     pub fn phi(&mut self, ty: Ty, flags: Flags) -> Result<Operand> {
-        if !self.func[self.block].insts.is_empty() {
+        if !self.func[self.block].insts.is_empty() || self.body.origins[self.block] != self.block {
             bail!(self.pos, "a phi must come before the other instructions of its block");
         }
         if self.block == Block::ENTRY {
@@ -111,6 +111,25 @@ impl Translator<'_> {
         let block = self.add_block();
         self.body.origins[block] = self.body.origins[self.block];
         block
+    }
+
+    /// Makes a loop that runs at least once and carries one value, and returns that value's last state.
+    ///
+    /// `step` gets the value, and returns its next state and whether to run again.
+    pub(super) fn do_while(
+        &mut self,
+        initial: Value,
+        step: impl FnOnce(&mut Self, Value) -> Result<(Value, Value)>,
+    ) -> Result<Value> {
+        let (header, exit) = (self.add_inner_block(), self.add_inner_block());
+        self.jump(header)?;
+        self.enter(header);
+        let carried = self.op(Op::Phi, self.func.ty(initial), &[]);
+        let (next, again) = step(self, carried)?;
+        self.branch_on(again, header, exit)?;
+        self.func.set_args(carried, &[initial, next]);
+        self.enter(exit);
+        Ok(next)
     }
 
     pub fn switch(&mut self, operand: Operand, default: Block, cases: &[(Operand, Block)]) -> Result<()> {

@@ -45,7 +45,7 @@ impl Translator<'_> {
             (Some(vector), _) => at + index as u64 * u64::from(vector.element_bits()),
             (_, member) => at + 8 * member.map_or(0, |member| member.offset),
         };
-        match (kind, ty.leaf()) {
+        match (kind, if ty == Ty::Fp128 { Some(super::fp128::BITS) } else { ty.leaf() }) {
             (ConstKind::Undef | ConstKind::Zero, _) => {}
             (ConstKind::Elements(span) | ConstKind::Dwords(span), _) => {
                 let bits = self.plain_element(ty, span.len())?.bits();

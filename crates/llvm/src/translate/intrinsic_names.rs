@@ -13,6 +13,7 @@ pub(super) enum Translation {
     /// `minimumnum` and `maximumnum`.
     MinMaxNumber(Op),
     ReadRegister,
+    Constrained,
     /// An integer, and a constant that says whether an edge case is poison.
     IntWithEdge(Op),
     /// The operation, and the one that tests it.
@@ -63,13 +64,15 @@ pub(super) enum Translation {
     Ignored,
 }
 
+pub(super) const CONSTRAINED_PREFIX: &str = "experimental.constrained.";
+
 /// Whether one part of a name spells a type. Some front ends write `float` where LLVM writes `f32`.
 fn is_type_suffix(part: &str) -> bool {
     let digit_after =
         |prefix: &str| part.strip_prefix(prefix).is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()));
     let is_scalar =
         |prefix: &str| digit_after(prefix) && part[prefix.len()..].bytes().all(|byte| byte.is_ascii_digit());
-    ["i", "f", "bf"].into_iter().any(is_scalar)
+    ["i", "b", "f", "bf"].into_iter().any(is_scalar)
         || ["v", "p", "a"].into_iter().any(digit_after)
         || part.starts_with("sl_")
         || matches!(part, "half" | "bfloat" | "float" | "double")
@@ -78,6 +81,9 @@ fn is_type_suffix(part: &str) -> bool {
 /// `name` lacks `llvm.`, and may have type suffixes.
 pub(super) fn look_up(mut name: &str) -> Option<Translation> {
     const MAX_SUFFIXES: usize = 8;
+    if name.starts_with(CONSTRAINED_PREFIX) {
+        return Some(Translation::Constrained);
+    }
     for _ in 0..=MAX_SUFFIXES {
         if let Some(known) = exact(name).or_else(|| Intrinsic::from_name(name).map(Translation::Target)) {
             return Some(known);
@@ -108,8 +114,16 @@ fn exact(name: &str) -> Option<Translation> {
         "amdgcn.atomic.inc" => OldAtomic(Rmw::UIncWrap),
         "amdgcn.atomic.dec" => OldAtomic(Rmw::UDecWrap),
         "amdgcn.ds.fadd" | "amdgcn.global.atomic.fadd" | "amdgcn.flat.atomic.fadd" => OldAtomic(Rmw::FAdd),
-        "amdgcn.ds.fmin" | "amdgcn.global.atomic.fmin" | "amdgcn.flat.atomic.fmin" => OldAtomic(Rmw::FMin),
-        "amdgcn.ds.fmax" | "amdgcn.global.atomic.fmax" | "amdgcn.flat.atomic.fmax" => OldAtomic(Rmw::FMax),
+        "amdgcn.ds.fmin"
+        | "amdgcn.global.atomic.fmin.num"
+        | "amdgcn.flat.atomic.fmin.num"
+        | "amdgcn.global.atomic.fmin"
+        | "amdgcn.flat.atomic.fmin" => OldAtomic(Rmw::FMin),
+        "amdgcn.ds.fmax"
+        | "amdgcn.global.atomic.fmax.num"
+        | "amdgcn.flat.atomic.fmax.num"
+        | "amdgcn.global.atomic.fmax"
+        | "amdgcn.flat.atomic.fmax" => OldAtomic(Rmw::FMax),
 
         "fabs" => Float(Op::FAbs, 1),
         "canonicalize" => Float(Op::Canonicalize, 1),

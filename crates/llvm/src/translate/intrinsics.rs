@@ -7,10 +7,10 @@ use wavec_ir::{
     Space, Type, Value,
 };
 
-use super::intrinsic_names::{Translation, look_up};
+use super::intrinsic_names::{CONSTRAINED_PREFIX, Translation, look_up};
 use super::memory::PRIVATE_POINTER;
 use super::values::Values;
-use super::{Argument, Call, Cast, Operand, Translator, Ty};
+use super::{Argument, AtomicOperation, Call, Cast, Operand, Translator, Ty};
 use crate::symbols::Global;
 
 impl Translator<'_> {
@@ -20,6 +20,10 @@ impl Translator<'_> {
         let known = *self.intrinsics.entry(global).or_insert_with(|| look_up(&entry.display_name()["llvm.".len()..]));
         let translated = match known {
             Some(Translation::ReadRegister) => self.read_register(call),
+            Some(Translation::Constrained) => {
+                let name = entry.display_name()["llvm.".len() + CONSTRAINED_PREFIX.len()..].to_owned();
+                self.constrained(&name, call)
+            }
             Some(known) => self.known_intrinsic(known, flags, result, args),
             None => {
                 let message = format!("the intrinsic `{}` is not supported", entry.display_name());
@@ -33,7 +37,13 @@ impl Translator<'_> {
         })
     }
 
-    fn known_intrinsic(&mut self, known: Translation, flags: Flags, result: Ty, args: &[Argument]) -> Result<Operand> {
+    pub(super) fn known_intrinsic(
+        &mut self,
+        known: Translation,
+        flags: Flags,
+        result: Ty,
+        args: &[Argument],
+    ) -> Result<Operand> {
         let operands: SmallVec<[Operand; 8]> = args.iter().map(|arg| arg.operand).collect();
         let void = |()| Operand::VOID;
         match (known, &operands[..]) {
@@ -43,6 +53,9 @@ impl Translator<'_> {
                 Ok(Operand::leaf(Ty::Leaf(ty), self.floating(Inst::new(Op::Input, ty).with_input(input))))
             }
             (Translation::Float(op, count), [first, ..]) if operands.len() == count => {
+                if first.ty == Ty::Fp128 {
+                    return self.change_fp128_sign(op, &operands);
+                }
                 self.floats(*first)?;
                 self.elementwise(op, flags, &operands)
             }
@@ -355,7 +368,7 @@ impl Translator<'_> {
     /// Means what LLVM upgrades it to. `rest`, if it is there, is an ordering, a scope that is ignored, and `volatile`.
     fn old_atomic(&mut self, rmw: Rmw, pointer: Operand, value: Operand, rest: &[Operand]) -> Result<Operand> {
         let mut access =
-            Access { rmw, scope: Scope::Agent, ordering: Ordering::SeqCst, ..self.plain_access(value.ty, None)? };
+            Access { scope: Scope::Agent, ordering: Ordering::SeqCst, ..self.plain_access(value.ty, None)? };
         if let [ordering, _, volatile] = *rest {
             access.ordering = match self.immediate(ordering)? {
                 2 => Ordering::Monotonic,
@@ -368,6 +381,12 @@ impl Translator<'_> {
         }
         access.hints |= Hints::NO_FINE_GRAINED | Hints::NOT_PRIVATE;
         access.hints.set(Hints::IGNORE_DENORMAL_MODE, rmw == Rmw::FAdd && value.ty == Ty::Leaf(Type::F32));
-        self.atomic_rmw(pointer, value, access)
+        if value.ty == Ty::Leaf(Type::I16.vector(2)) {
+            // These intrinsics are older than `bfloat`.
+            let pair = self.cast(Cast::Bitcast, Flags::empty(), value, Ty::Leaf(Type::BF16.vector(2)))?;
+            let old = self.atomic_rmw(AtomicOperation::Plain(rmw), pointer, pair, access)?;
+            return self.cast(Cast::Bitcast, Flags::empty(), old, value.ty);
+        }
+        self.atomic_rmw(AtomicOperation::Plain(rmw), pointer, value, access)
     }
 }

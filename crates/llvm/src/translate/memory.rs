@@ -1,7 +1,7 @@
-//! Addresses, stack objects, loads, stores and atomics.
+//! Addresses, stack objects, loads and stores.
 
 use wavec_base::{Pos, Result, bail};
-use wavec_ir::{Access, Block, Flags, Hints, Inst, IntPredicate, Op, Ordering, Rmw, Scope, Space, Type, Value};
+use wavec_ir::{Access, Block, Flags, Hints, Inst, Op, Ordering, Scope, Space, Type, Value};
 
 use super::{Operand, Translator, Ty};
 use crate::limits;
@@ -27,6 +27,11 @@ pub fn checked_align(bytes: u64, pos: Pos) -> Result<u32> {
         bail!(pos, "an alignment must be a power of two of at most {}, not {bytes}", limits::ALIGNMENT);
     }
     Ok(bytes as u32)
+}
+
+/// An alignment that is a fact about an address, so that knowing less of it is safe. LLVM gives null the greatest.
+pub fn known_align(bytes: u64, pos: Pos) -> Result<u32> {
+    checked_align(if bytes.is_power_of_two() { bytes.min(limits::ALIGNMENT) } else { bytes }, pos)
 }
 
 /// The meaning of a `syncscope`.
@@ -202,16 +207,6 @@ impl Translator<'_> {
         Ok(Access::plain(align.unwrap_or(layout.align)))
     }
 
-    fn check_atomic(&self, ty: Ty, access: Access, forbidden: &[Ordering]) -> Result<()> {
-        if forbidden.contains(&access.ordering) {
-            bail!(self.pos, "this operation cannot have the ordering {:?}", access.ordering);
-        }
-        match ty.leaf() {
-            Some(leaf) if leaf.bits() >= 8 && leaf.bits().is_power_of_two() => Ok(()),
-            _ => Err(self.wrong_type("a type of 1, 2, 4 or 8 bytes in an atomic operation", ty)),
-        }
-    }
-
     /// The value of a device library's control variable, if that is what `pointer` names.
     fn control_at(&self, pointer: Value, ty: Ty) -> Option<(Type, u64)> {
         let pointer = self.func.matches(pointer, Op::SpaceCast).map_or(pointer, |[uncast]| uncast);
@@ -257,51 +252,6 @@ impl Translator<'_> {
             let address = self.offset(pointer, offset.into(), Flags::IN_BOUNDS)?;
             self.emit(store(access.at_offset(offset.into())), &[address, part]);
         }
-        Ok(())
-    }
-
-    pub fn atomic_rmw(&mut self, pointer: Operand, operand: Operand, access: Access) -> Result<Operand> {
-        let pointer = self.one_pointer(pointer)?;
-        self.check_atomic(operand.ty, access, &[Ordering::NotAtomic, Ordering::Unordered])?;
-        let value = match access.rmw {
-            Rmw::Xchg => operand.value(),
-            Rmw::FAdd | Rmw::FSub | Rmw::FMax | Rmw::FMin | Rmw::FMaximum | Rmw::FMinimum => self.floats(operand)?.0,
-            _ => self.one_integer(operand)?,
-        };
-        let inst = Inst::new(Op::AtomicRmw, self.func.ty(value)).with_access(access);
-        Ok(Operand::leaf(operand.ty, self.emit(inst, &[pointer, value])))
-    }
-
-    /// `access` has the ordering for success, and `failure` is the other.
-    pub fn compare_exchange(
-        &mut self,
-        operands: [Operand; 3],
-        mut access: Access,
-        failure: Ordering,
-    ) -> Result<Operand> {
-        let [pointer, expected, new] = operands;
-        let pointer = self.one_pointer(pointer)?;
-        self.check_atomic(expected.ty, access, &[Ordering::NotAtomic, Ordering::Unordered])?;
-        let (value, ty) = self.checked(expected, "an integer or a pointer", |ty| !ty.is_float() && !ty.is_vector())?;
-        self.expect_type(expected.ty, new.ty)?;
-        access.ordering = match (access.ordering, failure) {
-            (_, Ordering::SeqCst) => Ordering::SeqCst,
-            (Ordering::Monotonic, Ordering::Acquire) => Ordering::Acquire,
-            (Ordering::Release, Ordering::Acquire) => Ordering::AcqRel,
-            (success, Ordering::Monotonic | Ordering::Acquire) => success,
-            _ => bail!(self.pos, "a failed `cmpxchg` cannot have the ordering {failure:?}"),
-        };
-        let old = self.emit(Inst::new(Op::CmpXchg, ty).with_access(access), &[pointer, value, new.value()]);
-        let swapped = self.compare(IntPredicate::Eq, old, value);
-        let pair = self.types.structure(&[expected.ty, Ty::I1], false);
-        Ok(self.of_parts(pair, &[old, swapped]))
-    }
-
-    pub fn fence(&mut self, access: Access) -> Result<()> {
-        if access.ordering < Ordering::Acquire {
-            bail!(self.pos, "a fence cannot have the ordering {:?}", access.ordering);
-        }
-        self.emit(Inst::new(Op::Fence, Type::VOID).with_access(access), &[]);
         Ok(())
     }
 }

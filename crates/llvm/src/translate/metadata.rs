@@ -54,7 +54,7 @@ impl AttachmentKind {
             b"amdgpu.noclobber" => hint(Hints::UNCLOBBERED),
             b"amdgpu.no.fine.grained.memory" => hint(Hints::NO_FINE_GRAINED),
             b"amdgpu.no.remote.memory" => hint(Hints::NO_REMOTE),
-            b"amdgpu.ignore.denormal.mode" => hint(Hints::IGNORE_DENORMAL_MODE),
+            b"amdgpu.ignore.denormal.mode" | b"atomic.ignore.denormal.mode" => hint(Hints::IGNORE_DENORMAL_MODE),
             _ => return None,
         })
     }

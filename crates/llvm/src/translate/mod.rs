@@ -4,12 +4,15 @@
 //! [`Translator::finish`]. Nothing is folded here but what decides which code is reached.
 
 mod arithmetic;
+mod atomics;
 mod attributes;
 mod calls;
 mod constants;
+mod constrained;
 mod control;
 mod dominance;
 mod finish;
+mod fp128;
 mod initializer;
 mod intrinsic_names;
 mod intrinsics;
@@ -25,12 +28,16 @@ use wavec_base::{Error, IdVec, Pos, Result, bail};
 use wavec_ir::{Block, Flags, Function, Inst, Module, Op, Signature, SignatureId, Symbol, Type, Value};
 
 pub use arithmetic::Cast;
-pub use attributes::{FunctionAttributes, HIDDEN_ARGUMENT, ParamAttributes, Parameter, Prototype, convention};
+pub use atomics::AtomicOperation;
+pub use attributes::{
+    DenormalMode, FloatEnvironment, FunctionAttributes, HIDDEN_ARGUMENT, ParamAttributes, Parameter, Prototype,
+    convention,
+};
 pub use calls::{Argument, Call, Callee};
 pub use constants::{ConstId, ConstKind, Constants, Expr, UNDEFINED_ELEMENT, float_bits};
 pub use control::Incoming;
 pub use initializer::Scalar;
-pub use memory::{GepFlags, checked_align, scope};
+pub use memory::{GepFlags, checked_align, known_align, scope};
 pub use types::{FunctionType, Ty, Types, Unsupported, space};
 pub use values::Operand;
 
@@ -226,6 +233,9 @@ impl Translator<'_> {
     /// An error that says what kind of type was wanted and which was found.
     #[cold]
     fn wrong_type(&self, wanted: &str, found: Ty) -> Error {
+        if found == Ty::Fp128 && wanted.contains("float") {
+            return fp128::no_arithmetic(self.pos);
+        }
         Error::at(self.pos, format!("expected {wanted}, found `{}`", self.types.show(found)))
     }
 

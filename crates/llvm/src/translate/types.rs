@@ -18,7 +18,7 @@ define_id!(pub struct FunctionTypeId, "f");
 pub enum Unsupported {
     Opaque,
     Label,
-    Fp128,
+    Fp128Vector,
     X86Float,
     PowerPcFloat,
     X86Register,
@@ -38,7 +38,7 @@ impl Unsupported {
         match self {
             Unsupported::Opaque => "an opaque struct".into(),
             Unsupported::Label => "label".into(),
-            Unsupported::Fp128 => "fp128".into(),
+            Unsupported::Fp128Vector => "a vector of fp128".into(),
             Unsupported::X86Float => "x86_fp80".into(),
             Unsupported::PowerPcFloat => "ppc_fp128".into(),
             Unsupported::X86Register => "x86_mmx or x86_amx".into(),
@@ -61,6 +61,7 @@ pub enum Ty {
     Leaf(Type),
     /// `<1 x T>`, whose values are those of `T`.
     Single(Type),
+    Fp128,
     Composite(CompositeId),
     Function(FunctionTypeId),
     /// `metadata` and `token`, whose values carry nothing that code needs.
@@ -109,6 +110,7 @@ impl Ty {
                 _ if count == 0 || count > Type::MAX_ELEMENTS.into() => Ty::Unsupported(Unsupported::LongVector),
                 _ => Ty::Leaf(element.vector(count as u32)),
             },
+            Ty::Fp128 => Ty::Unsupported(Unsupported::Fp128Vector),
             Ty::Unsupported(_) => self,
             _ => Ty::Unsupported(Unsupported::BadVector),
         }
@@ -265,6 +267,7 @@ impl Types {
                 let bytes = ty.bytes().next_power_of_two();
                 Ok(Layout { bytes, align: bytes })
             }
+            Ty::Fp128 => Ok(Layout { bytes: 16, align: 16 }),
             Ty::Composite(id) => Ok(self.composites[id].layout),
             Ty::Unsupported(why) => Err(why),
         }
@@ -288,6 +291,7 @@ impl Types {
     pub fn leaf_count(&self, ty: Ty) -> u64 {
         match ty {
             Ty::Composite(id) => self.composites[id].leaves,
+            Ty::Fp128 => 1,
             _ => ty.leaf().is_some().into(),
         }
     }
@@ -348,6 +352,8 @@ impl Types {
         *visited += 1;
         if let Some(leaf) = ty.leaf() {
             leaves.push((leaf, offset as u32));
+        } else if ty == Ty::Fp128 {
+            leaves.push((super::fp128::BITS, offset as u32));
         } else if let (Some(element), Some(count)) = (self.element(ty), self.member_count(ty)) {
             if count == 0 || self.leaf_count(element) == 0 {
                 return;
@@ -386,6 +392,7 @@ impl Types {
         match ty {
             Ty::Leaf(ty) => text.push_str(&ty.to_string()),
             Ty::Single(ty) => text.push_str(&format!("<1 x {ty}>")),
+            Ty::Fp128 => text.push_str("fp128"),
             Ty::Function(_) => text.push_str("a function"),
             Ty::Marker => text.push_str("metadata or token"),
             Ty::Unsupported(why) => text.push_str(&why.describe()),

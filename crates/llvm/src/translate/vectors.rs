@@ -24,7 +24,7 @@ struct Run {
 }
 
 impl Translator<'_> {
-    fn vector(&self, operand: Operand) -> Result<(Value, Type)> {
+    pub(super) fn vector(&self, operand: Operand) -> Result<(Value, Type)> {
         match operand.ty.leaf() {
             Some(ty) if operand.ty.is_vector() => Ok((operand.value(), ty)),
             _ => Err(self.wrong_type("a vector", operand.ty)),
@@ -50,6 +50,12 @@ impl Translator<'_> {
             return vector;
         }
         self.emit(Inst::new(Op::Extract, ty.vector(count)).with_element_index(first), &[vector])
+    }
+
+    /// One element of an operand that is known to be a vector.
+    pub(super) fn element(&mut self, vector: Operand, index: u32) -> Operand {
+        let element = self.extract(vector.value(), index, 1);
+        Operand::leaf(Ty::Leaf(self.func.ty(element)), element)
     }
 
     pub(super) fn join(&mut self, ty: Type, pieces: &[Value]) -> Value {

@@ -97,7 +97,8 @@ fn what_is_not_supported_is_named() {
     refused("define ^amdgpu_cs_chain void @f() { ret void }", "`amdgpu_cs_chain`");
     refused("@v = ^thread_local global i32 0", "`thread_local`");
     refused("^@llvm.global_ctors = appending global [1 x i32] [i32 1]", "`@llvm.global_ctors`");
-    body_refused("^%x = load fp128, ptr %p", "fp128");
+    body_refused("%x = load fp128, ptr %p\n^%y = fadd fp128 %x, %x", "arithmetic on `fp128`");
+    refused("define void ^@f() \"amdgpu-tg-split\" { ret void }", "amdgpu-tg-split");
     body_refused("^indirectbr ptr %p, []", "`indirectbr`");
     body_refused("^call void @llvm.made.up()", "`llvm.made.up`");
     body_refused("^call void %p() [ \"deopt\"() ]", "\"deopt\"");

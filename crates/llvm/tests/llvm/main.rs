@@ -3,6 +3,7 @@ mod describe;
 mod errors;
 mod limits;
 mod linking;
+mod newest;
 mod saved;
 mod translation;
 
