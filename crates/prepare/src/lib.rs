@@ -51,11 +51,13 @@ pub struct Preparer {
     vector_phis: Phis,
     /// Computed for merging, and still right for the values that `addresses` looks at afterwards.
     sums: Sums,
+    has_sums: bool,
     merger: Merger,
     pairing: Pairing,
     addresses: Addresses,
     /// Computed for hoisting, and read again by strength reduction.
     variations: Variations,
+    has_variations: bool,
     hoisting: Hoisting,
     sinking: Sinking,
     reduction: Reduction,
@@ -79,6 +81,7 @@ impl Preparer {
 
     pub fn merge_accesses(&mut self, body: &mut Body, context: &Context) -> Change {
         self.sums.analyze(&body.func, body.analyses.loops(&body.func), context);
+        self.has_sums = true;
         self.merger.run(&mut body.func, &mut self.sums, context);
         Change::Instructions
     }
@@ -87,8 +90,11 @@ impl Preparer {
         Change::Instructions.only_if(self.pairing.run(&mut body.func, context.settings.target))
     }
 
-    /// It follows [`Preparer::merge_accesses`], and simplifies the function as it goes.
+    /// It simplifies the function as it goes.
     pub fn rewrite_addresses(&mut self, body: &mut Body, context: &Context, simplifier: &mut Simplifier) -> Change {
+        if !std::mem::take(&mut self.has_sums) {
+            self.sums.analyze(&body.func, body.analyses.loops(&body.func), context);
+        }
         self.addresses.run(body, &mut self.sums, context, simplifier);
         Change::ControlFlow
     }
@@ -98,6 +104,7 @@ impl Preparer {
             return Change::Nothing;
         }
         self.variations.compute(&body.func, body.analyses.loops(&body.func), context);
+        self.has_variations = true;
         self.hoisting.run(&mut body.func, &body.analyses, &self.variations);
         Change::Placement
     }
@@ -110,10 +117,15 @@ impl Preparer {
         Change::Placement
     }
 
-    /// It follows [`Preparer::hoist`].
     pub fn reduce_strength(&mut self, body: &mut Body, context: &Context) -> Change {
         let func = &mut body.func;
-        if func.blocks.len() == 1 || !self.reduction.run(func, &body.analyses, context.attributes, &self.variations) {
+        if !std::mem::take(&mut self.has_variations) {
+            if !wavec_opt::loops::has_loops(func) {
+                return Change::Nothing;
+            }
+            self.variations.compute(func, body.analyses.loops(func), context);
+        }
+        if !self.reduction.run(func, &body.analyses, context.attributes, &self.variations) {
             return Change::Nothing;
         }
         self.dead_code.remove(func);

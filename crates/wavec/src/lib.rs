@@ -44,6 +44,8 @@ mod threads;
 mod trace;
 
 pub use compiler::{Compiler, Output, Source};
+#[doc(hidden)]
+pub use driver::run_passes;
 pub use error::{Error, ErrorKind, Location, Warning};
 pub use inspect::{Processor, disassemble, processors};
 pub use options::{KernargLayout, Options, OutputKind};

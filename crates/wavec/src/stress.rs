@@ -9,6 +9,8 @@ use crate::Error;
 pub struct Stress {
     /// `verify`: runs the verifiers after each pass, and the allocation checker.
     pub verify: bool,
+    /// `reparse`: checks after each pass that the IR's text reads back as the same function.
+    pub reparse: bool,
     /// `sgprs=N`
     pub max_sgprs: Option<u32>,
     /// `vgprs=N`
@@ -31,6 +33,7 @@ impl std::str::FromStr for Stress {
         for item in list.split(',').filter(|item| !item.is_empty()) {
             match (item, item.split_once('=').map(|(name, count)| (name, count.parse()))) {
                 ("verify", _) => stress.verify = true,
+                ("reparse", _) => stress.reparse = true,
                 ("divergent", _) => stress.all_divergent = true,
                 ("short-branches", _) => stress.short_branches = true,
                 ("panic", _) => stress.panic = true,
@@ -38,7 +41,7 @@ impl std::str::FromStr for Stress {
                 (_, Some(("sgprs", Ok(count)))) => stress.max_sgprs = Some(count),
                 (_, Some(("vgprs", Ok(count)))) => stress.max_vgprs = Some(count),
                 _ => {
-                    let known = "verify, divergent, short-branches, no-inline, panic, sgprs=N and vgprs=N";
+                    let known = "verify, reparse, divergent, short-branches, no-inline, panic, sgprs=N and vgprs=N";
                     return Err(Error::options(format!("unknown stress switch '{item}'; there are {known}")));
                 }
             }

@@ -57,7 +57,7 @@ fn typed_pointers_agree() {
           %value = load i32, i32 addrspace(1)* %field
           ret i32 %value
         }";
-    assert_holds(&read(text).unwrap(), "ptradd ptr addrspace(1) %0, 8");
+    assert_holds(&read(text).unwrap(), "ptradd ptr addrspace(1) %0, i64 8");
     if let Some(bitcode) = assemble(15, &["-opaque-pointers=0"], text) {
         assert_same(&bitcode, text);
     }

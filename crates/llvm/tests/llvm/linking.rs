@@ -20,10 +20,10 @@ fn the_strongest_definition_wins() {
     let winner = |first: (&str, &str), second: (&str, &str)| {
         linked(&[("a", CALLER), (first.0, &getter(first.1, 11)), (second.0, &getter(second.1, 22))])
     };
-    assert_holds(&winner(("b", "weak"), ("c", "")).unwrap(), "return 22");
-    assert_holds(&winner(("b", "linkonce_odr"), ("c", "linkonce_odr")).unwrap(), "return 11");
-    assert_holds(&winner(("lib", ""), ("c", "weak")).unwrap(), "return 22");
-    assert_holds(&winner(("lib1", ""), ("lib2", "")).unwrap(), "return 11");
+    assert_holds(&winner(("b", "weak"), ("c", "")).unwrap(), "return i32 22");
+    assert_holds(&winner(("b", "linkonce_odr"), ("c", "linkonce_odr")).unwrap(), "return i32 11");
+    assert_holds(&winner(("lib", ""), ("c", "weak")).unwrap(), "return i32 22");
+    assert_holds(&winner(("lib1", ""), ("lib2", "")).unwrap(), "return i32 11");
     assert_holds(&winner(("b", ""), ("c", "")).unwrap_err(), "c:1:13: `@get` is defined in two inputs");
 }
 
@@ -77,7 +77,7 @@ fn a_call_takes_the_attributes_of_its_callee() {
 #[test]
 fn an_exported_alias_keeps_its_function() {
     let module = linked(&[("a", &(getter("internal", 11) + "\n@twin = alias i32 (), ptr @get"))]).unwrap();
-    assert_holds(module.split_once("alias @twin External").unwrap().1, "return 11");
+    assert_holds(module.split_once("alias @twin External").unwrap().1, "return i32 11");
 }
 
 #[test]

@@ -29,9 +29,13 @@ fn initializers_are_bytes_and_pointers() {
 fn orderings_scopes_and_hints_are_kept() {
     gives(
         TOUR,
-        &["align 8 acqrel agent volatile one_space", "; align 4 acqrel system", "align 4 volatile nontemporal"],
+        &[
+            "align 8, acq_rel, agent, volatile, one_space",
+            "[align 4, acq_rel, system",
+            "align 4, volatile, nontemporal",
+        ],
     );
-    gives(include_str!("recent.ll"), &["release workgroup skips_global", "no_remote not_private"]);
+    gives(include_str!("recent.ll"), &["release, workgroup, skips_global", "no_remote, not_private"]);
 }
 
 #[test]
@@ -55,7 +59,10 @@ fn an_index_is_scaled_with_the_promises_of_its_address() {
     let text = "define ptr @f(ptr %p, i32 %i) {
         %q = getelementptr inbounds nuw { i8, [4 x [3 x i32]] }, ptr %p, i64 1, i32 1, i32 %i, i32 2
         ret ptr %q }";
-    gives(text, &["ptradd nuw in_bounds ptr param0, 56", "sext i64 param1", "mul nuw nsw i64 %1, 12", "%3, 8"]);
+    gives(
+        text,
+        &["ptradd nuw in_bounds ptr param0, i64 56", "sext i64 i32 param1", "mul nuw nsw i64 %1, 12", "%3, i64 8"],
+    );
 }
 
 #[test]
@@ -82,14 +89,14 @@ fn an_alloca_is_dynamic_only_in_a_loop() {
     gives(
         text,
         &[
-            "b0:\n  %0 = alloca ptr addrspace(5) ; 8 bytes",
+            "b0:\n  %0 = alloca ptr addrspace(5) [bytes 8",
             "addrspacecast non_null ptr %0",
-            "alloca.dynamic ptr addrspace(5) 4",
+            "alloca.dynamic ptr addrspace(5) i32 4",
         ],
     );
 }
 
 #[test]
 fn the_return_address_of_an_outer_frame_is_unknown() {
-    gives("define ptr @f() { %p = call ptr @llvm.returnaddress(i32 1) ret ptr %p }", &["return 0"]);
+    gives("define ptr @f() { %p = call ptr @llvm.returnaddress(i32 1) ret ptr %p }", &["return ptr 0"]);
 }

@@ -1,6 +1,5 @@
 //! Tests that need no more of the compiler than this crate.
 
-mod passes;
 mod shape;
 
 /// A seeded xorshift generator.

@@ -1,5 +1,6 @@
 //! Runs [`PIPELINE`] on a module: the passes over the whole of it, and the sharing of functions among threads.
 
+mod isolated;
 mod steps;
 mod worker;
 
@@ -11,6 +12,7 @@ use wavec_codeobject::{CompiledFunction, CompiledModule, Style, lay_out, listing
 use wavec_ir::{Function, Module, Symbol};
 use wavec_llvm::Reader;
 
+pub use isolated::run_passes;
 pub(crate) use steps::{Stage, Step, code, ir, mir, optional, pass_names, post_ra};
 use worker::{FunctionContext, Worker, optimizer_settings};
 
@@ -37,6 +39,22 @@ impl Driver {
         options: &Options,
         trace: &mut Trace,
     ) -> Result<(Products, Vec<Warning>), Error> {
+        self.with_compilation(sources, options, trace, |compilation| {
+            for stage in PIPELINE {
+                compilation.run(stage)?;
+            }
+            Ok(std::mem::take(&mut compilation.products))
+        })
+    }
+
+    /// Reads the sources, and hands the module to `work`.
+    fn with_compilation<T>(
+        &mut self,
+        sources: &[Source],
+        options: &Options,
+        trace: &mut Trace,
+        work: impl FnOnce(&mut Compilation) -> Result<T>,
+    ) -> Result<(T, Vec<Warning>), Error> {
         input::with_module(sources, options, |Input { module, platform, targets }, reader, warnings| {
             let (workers, abi, compiled, products) = (&mut self.workers, None, Vec::new(), Products::default());
             let mut compilation = Compilation {
@@ -52,10 +70,7 @@ impl Driver {
                 compiled,
                 products,
             };
-            for stage in PIPELINE {
-                compilation.run(stage)?;
-            }
-            Ok(compilation.products)
+            work(&mut compilation)
         })
     }
 }
@@ -82,12 +97,10 @@ impl Compilation<'_, '_, '_> {
                 pass(self)?;
                 let module = &self.module;
                 let bodies = || module.bodies.pairs().filter_map(|(symbol, body)| Some((symbol, body.as_ref()?)));
-                let print = |(symbol, func)| {
-                    format!("@{}:\n{}", module.symbols[symbol as Symbol].name, wavec_ir::print(func, &module.symbols))
-                };
+                let print = |(symbol, func)| print_function(module, symbol, func);
                 self.trace.passed(name, || bodies().map(print).collect());
                 for (_, func) in bodies() {
-                    verify(self.trace, name, self.options, func);
+                    verify(self.trace, name, self.options, module, func);
                 }
                 Ok(())
             }
@@ -118,8 +131,8 @@ impl Compilation<'_, '_, '_> {
         let worker = &mut workers_for(self.workers, &[], options)[0];
         let mut outcome = Ok(());
         wavec_opt::inline_module(&mut self.module, optimizer_settings(options, target), |func, module, symbol| {
-            self.trace.passed("inline", || wavec_ir::print(func, &module.symbols));
-            observe_ir(self.trace, "inline", options, symbol, func);
+            self.trace.passed("inline", || print_function(module, symbol, func));
+            observe_ir(self.trace, "inline", options, module, symbol, func);
             worker.exchange(std::mem::take(func), true);
             if let Err(error) =
                 worker.run(steps, &FunctionContext::before_abi(options, module, symbol, target), self.trace)
@@ -220,15 +233,36 @@ fn take_bodies(module: &mut Module) -> Vec<(Symbol, Function)> {
     bodies
 }
 
+/// Puts a function's name above its code, in any form.
+fn titled(module: &Module, symbol: Symbol, code: &str) -> String {
+    format!("@{}:\n{code}", module.symbols[symbol].name)
+}
+
+fn print_function(module: &Module, symbol: Symbol, func: &Function) -> String {
+    titled(module, symbol, &wavec_ir::print(func, &module.symbols))
+}
+
 /// Shows a function that a pass has changed to the verifier and the interpreter, if they are on.
-fn observe_ir(trace: &mut Trace, pass: &'static str, options: &Options, symbol: Symbol, func: &Function) {
-    verify(trace, pass, options, func);
+fn observe_ir(
+    trace: &mut Trace,
+    pass: &'static str,
+    options: &Options,
+    module: &Module,
+    symbol: Symbol,
+    func: &Function,
+) {
+    verify(trace, pass, options, module, func);
     if let Some(watcher) = trace.watcher {
         watcher.changed(pass, symbol, func);
     }
 }
 
-fn verify(trace: &mut Trace, pass: &str, options: &Options, func: &Function) {
+fn verify(trace: &mut Trace, pass: &str, options: &Options, module: &Module, func: &Function) {
+    if options.stress.reparse
+        && let Err(fault) = wavec_ir::check_round_trip(func, module)
+    {
+        panic!("after {pass}: {fault}");
+    }
     if options.stress.verify {
         if let Err(fault) = wavec_ir::verify(func) {
             panic!("after {pass}: {fault}");

@@ -5,7 +5,7 @@ use wavec_ir::Change;
 use wavec_isa::Target;
 
 use super::worker::{FunctionContext, Worker};
-use super::{Compilation, observe_ir};
+use super::{Compilation, observe_ir, print_function, titled};
 use crate::trace::Trace;
 
 /// How often [`Step::While`] repeats at most. Promoting one stack object can free another whose address it held.
@@ -112,31 +112,31 @@ impl Worker {
         function: &FunctionContext,
         trace: &mut Trace,
     ) -> Result<bool> {
-        let target = function.opt.settings.target;
+        let (module, symbol, target) = (function.opt.module, function.opt.symbol, function.opt.settings.target);
         let change = match pass {
             Pass::OptionalIr(_) if !function.options.optimize => return Ok(false),
             Pass::OptionalIr(run) => run(self, function),
             Pass::Ir(run) => run(self, function)?,
             Pass::Mir(run) => {
                 run(self, function)?;
-                trace.passed(name, || self.mir.to_string());
+                trace.passed(name, || titled(module, symbol, &self.mir.to_string()));
                 return Ok(false);
             }
             Pass::Code(run) => {
                 run(self, function)?;
-                trace.passed(name, || wavec_postra::print(&self.code, target));
+                trace.passed(name, || titled(module, symbol, &wavec_postra::print(&self.code, target)));
                 return Ok(false);
             }
             Pass::PostRa(run) => {
                 run(self, target);
-                trace.passed(name, || wavec_postra::print(&self.code, target));
+                trace.passed(name, || titled(module, symbol, &wavec_postra::print(&self.code, target)));
                 return Ok(false);
             }
         };
         self.body.analyses.invalidate(change);
-        trace.passed(name, || wavec_ir::print(&self.body.func, &function.opt.module.symbols));
+        trace.passed(name, || print_function(module, symbol, &self.body.func));
         if change != Change::Nothing {
-            observe_ir(trace, name, function.options, function.opt.symbol, &self.body.func);
+            observe_ir(trace, name, function.options, module, symbol, &self.body.func);
         }
         Ok(change != Change::Nothing)
     }

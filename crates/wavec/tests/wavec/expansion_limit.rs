@@ -48,3 +48,18 @@ fn wide_operations_within_the_limit_compile() {
         assert!(Compiler::new().compile(&ir, &options("gfx1100")).is_ok());
     }
 }
+
+#[test]
+fn inlining_a_call_tree_that_doubles_at_each_level_stops_at_its_budget() {
+    let mut ir =
+        "define internal void @f0(ptr %p) alwaysinline {\nstore volatile i32 0, ptr %p\nret void\n}\n".to_owned();
+    for level in 1..40 {
+        let call = format!("call void @f{}(ptr %p)\n", level - 1);
+        ir += &format!("define void @f{level}(ptr %p) alwaysinline {{\n{call}{call}ret void\n}}\n");
+    }
+    let mut options = wavec::Options::new("gfx942");
+    options.print_after = vec!["abi".into()];
+    let mut compiler = wavec::Compiler::new();
+    compiler.compile(&ir, &options).unwrap();
+    assert!(compiler.listing().lines().count() < 100_000);
+}

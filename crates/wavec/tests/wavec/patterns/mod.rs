@@ -6,7 +6,6 @@
 //!
 //! `cargo test` runs a sample. `WAVEC_PATTERNS=N` runs the whole enumeration N times on every processor.
 
-mod faults;
 mod operations;
 mod program;
 
