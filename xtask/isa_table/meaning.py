@@ -13,7 +13,7 @@ FORMATS = {
 }
 SETS_SCC = re.compile(
     r"s_(addc?|subb?|min|max|addk|abs|absdiff)_[ui]32|s_(cmp|bitcmp|bcnt|wqm|quadmask|lsh|ashr|bfe)"
-    r"|s_(and|or|xor|nand|nor|xnor|not)_|s_barrier_signal_isfirst|s_alloc_vgpr"
+    r"|s_(and|or|xor|nand|nor|xnor|not)_|s_barrier_(signal_isfirst|leave)|s_alloc_vgpr"
 )
 BRANCHES = re.compile(r"s_(c?branch|setpc|swappc|call|rfe|endpgm|subvector)")
 SCALAR_EFFECTS = re.compile(r"s_([gs]etreg|sendmsg|set_gpr|setvskip|version|.*barrier|alloc|sleep|mem)")

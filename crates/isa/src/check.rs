@@ -29,6 +29,13 @@ fn check_operands(target: Target, inst: &Inst) -> Result<(), String> {
     for (index, (&ty, &def)) in info.defs.iter().zip(&inst.defs).enumerate() {
         let may_lack = inst.mods.lds || index == 1 && target.has(Feature::NullReg);
         require(ty.exists() || def.is_none(), || "too many results".to_owned())?;
+        // Of all wide results only this one may start at an odd VGPR (CDNA4 ISA, "MFMA Transpose Load from LDS").
+        let def = match def {
+            Operand::Reg(reg, size) if inst.op == Op::ds_read_b96_tr_b6 && reg.index() + u16::from(size) <= 256 => {
+                Operand::Reg(Reg(reg.0 & !1), size)
+            }
+            _ => def,
+        };
         if ty.exists() && !(may_lack && def.is_none()) {
             check_operand(target, ty, ty.dwords(target), def).map_err(|fault| format!("result {index} {fault}"))?;
         }

@@ -20,6 +20,8 @@ pub enum AtomicOp {
     ConditionalSub,
     /// The same, but otherwise adds the second data operand.
     Wrap,
+    /// The low dwords hold a 12-bit ticket. If the two match, adds the high dwords and moves on to the next ticket.
+    OrderedAdd,
     Inc,
     Dec,
     And,
@@ -57,6 +59,8 @@ impl Atomic {
             SaturatingSub => old.saturating_sub(data),
             ConditionalSub => old.checked_sub(data).unwrap_or(old),
             Wrap => old.checked_sub(data).unwrap_or(old + other),
+            OrderedAdd if old as u32 != data as u32 => old,
+            OrderedAdd => ((old >> 32) + (data >> 32)) << 32 | old.wrapping_add(1) & 0xfff,
             Inc if old >= data => 0,
             Inc => old + 1,
             Dec if old == 0 || old > data => data,

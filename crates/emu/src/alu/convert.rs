@@ -6,7 +6,7 @@ use super::integer::pack_saturated;
 use super::{Compute, I16, I32, LaneInputs, Semantics, Type, U8, U16, U32, U64};
 use crate::base::bits::sign_extend;
 use crate::base::float::Float8::{self, E4M3, E5M2};
-use crate::base::float::{Rounding, SINGLE, quiet};
+use crate::base::float::{BFLOAT, Format, HALF, Rounding, SINGLE, quiet};
 
 /// Truncates and saturates; NaN gives zero.
 fn to_integer(value: f64, ty: Type) -> u64 {
@@ -78,6 +78,11 @@ fn to_float8_stochastic(lane: &LaneInputs, kind: Float8) -> u64 {
     format.encode(quiet(noisy), if overflows { Rounding::Nearest } else { Rounding::Zero }).into()
 }
 
+fn to_float16_stochastic(lane: &LaneInputs, format: Format) -> u64 {
+    let value = format.round_stochastically(quiet(lane.x()), SINGLE, lane.b as u32);
+    format.encode(if lane.mode.saturates() { format.saturate(value) } else { value }, Rounding::Nearest).into()
+}
+
 fn convert(to: Type, from: Type) -> Semantics {
     let compute: Compute = match (to.is_float(), from.is_float()) {
         (true, true) => |l| quiet(l.x()).to_bits(),
@@ -121,6 +126,8 @@ pub fn semantics(op: Op) -> Option<Semantics> {
         v_cvt_pk_f32_bf8 => Semantics::new(U64, &[U32], |l| unpack_float8(l, E5M2)),
         v_cvt_pk_bf8_f32 => Semantics::new(U16, &[Single; 2], |l| pack_float8(l, E5M2)),
         v_cvt_sr_bf8_f32 => Semantics::new(U8, &[Single, U32], |l| to_float8_stochastic(l, E5M2)),
+        v_cvt_sr_f16_f32 => Semantics::new(U16, &[Single, U32], |l| to_float16_stochastic(l, HALF)),
+        v_cvt_sr_bf16_f32 => Semantics::new(U16, &[Single, U32], |l| to_float16_stochastic(l, BFLOAT)),
 
         v_cvt_pk_norm_i16_f16 | v_cvt_pk_norm_i16_f32 => pack(from, |l| pack_normalized(l, I16)),
         v_cvt_pk_i16_f32 => pack(Single, |l| pack_saturated(l.x() as i64, l.y() as i64, I16)),

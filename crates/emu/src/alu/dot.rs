@@ -7,21 +7,33 @@ use crate::base::bits::{ones, sign_extend};
 use crate::base::float::Float8::{E4M3, E5M2};
 use crate::base::float::{BFLOAT, Format, HALF, SINGLE};
 
+/// The bits of the two factors at `shift`, after any selection of halves.
+fn factors(lane: &LaneInputs, shift: u32) -> (u64, u64) {
+    let crossed = u32::from(lane.semantics.crossed_halves[shift as usize / 16]);
+    (lane.a >> (shift ^ (16 * (crossed & 1))), lane.b >> (shift ^ (16 * (crossed >> 1 & 1))))
+}
+
 fn integers(lane: &LaneInputs, width: u32) -> u64 {
     let [a_is_signed, b_is_signed] = lane.semantics.signed_sources;
     let element = |bits: u64, is_signed: bool| if is_signed { sign_extend(bits, width) } else { bits & ones(width) };
     let mut sum = lane.c;
     for shift in (0..32).step_by(width as usize) {
-        let product = element(lane.a >> shift, a_is_signed).wrapping_mul(element(lane.b >> shift, b_is_signed));
+        let (a, b) = factors(lane, shift);
+        let product = element(a, a_is_signed).wrapping_mul(element(b, b_is_signed));
         sum = sum.wrapping_add(product);
     }
     sum
 }
 
 fn floats(lane: &LaneInputs, width: usize, [left, right]: [Format; 2]) -> u64 {
-    let products =
-        (0..32).step_by(width).map(|at| left.decode((lane.a >> at) as u32) * right.decode((lane.b >> at) as u32));
-    products.fold(lane.z(), |sum, product| SINGLE.round(sum + product)).to_bits()
+    let mut sum = lane.z();
+    for shift in (0..32).step_by(width) {
+        let (a, b) = factors(lane, shift);
+        let product = left.decode(a as u32) * right.decode(b as u32);
+        let is_negated = lane.semantics.negated_products[shift as usize / 16];
+        sum = SINGLE.round(if is_negated { sum - product } else { sum + product });
+    }
+    sum.to_bits()
 }
 
 pub fn is_dot_product(op: Op) -> bool {

@@ -110,6 +110,11 @@ fn sliding_differences(lane: &LaneInputs, masked: bool) -> u64 {
     (0..4).map(|at| (part(at) & 0xffff) << (16 * at)).sum()
 }
 
+/// One step of the shift register behind `v_prng_b32` and stochastic rounding.
+pub fn next_random(seed: u32) -> u32 {
+    seed << 1 ^ ((seed >> 31) * 197)
+}
+
 fn permute_bytes(lane: &mut LaneInputs) -> u64 {
     let bytes = lane.a << 32 | lane.b;
     let pick = |selector: u64| match selector {
@@ -249,7 +254,7 @@ pub fn semantics(op: Op) -> Option<Semantics> {
         v_qsad_pk_u16_u8 => Semantics::new(U64, &[U64, U32, U64], |l| sliding_differences(l, false)),
         v_mqsad_pk_u16_u8 => Semantics::new(U64, &[U64, U32, U64], |l| sliding_differences(l, true)),
         v_lerp_u8 => unsigned(3, average_bytes),
-        v_prng_b32 => unsigned(1, |l| l.a << 1 ^ ((l.a >> 31) * 197)),
+        v_prng_b32 => unsigned(1, |l| next_random(l.a as u32).into()),
         v_sat_pk_u8_i16 => Semantics::new(U16, &[I32], saturate_halves),
         v_ashr_pk_i8_i32 => Semantics::new(U16, &[I32, I32, U32], |l| shift_and_pack(l, I8)),
         v_ashr_pk_u8_i32 => Semantics::new(U16, &[I32, I32, U32], |l| shift_and_pack(l, U8)),

@@ -67,8 +67,9 @@ impl LaneInputs<'_> {
         value as u32 & (self.bits() - 1)
     }
 
+    /// A conversion from double to single precision rounds as doubles do, which is what LLVM's `SIModeRegister` assumes.
     fn rounding(&self) -> Rounding {
-        self.mode.rounding(self.semantics.result == Type::Single)
+        self.mode.rounding(self.semantics.result == Type::Single && self.semantics.sources[0] != Type::Double)
     }
 
     /// Sets the flag and passes the result on.
@@ -113,6 +114,10 @@ pub struct Semantics {
     pub truth_table: u8,
     /// Which of an integer dot product's two sources hold signed elements.
     pub signed_sources: [bool; 2],
+    /// For a dot product of pairs, which sources give their other half as the first element, and as the second.
+    pub crossed_halves: [u8; 2],
+    /// Which of its two products have one negated factor.
+    pub negated_products: [bool; 2],
 
     // These come from the features of the same names.
     fp8_fnuz: bool,
@@ -135,6 +140,8 @@ impl Semantics {
             omod_exponent: 0,
             truth_table: 0,
             signed_sources: [false; 2],
+            crossed_halves: [0; 2],
+            negated_products: [false; 2],
             fp8_fnuz: false,
             min_max_ignore_signalling_nan: false,
         }

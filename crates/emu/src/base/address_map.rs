@@ -27,10 +27,14 @@ pub enum Window {
     Packet,
     Queue,
     Argument(usize),
+    /// What the grid-wide barrier of cooperative groups works on. It follows the launch's arguments.
+    GridSync {
+        arguments: usize,
+    },
 }
 
 impl Window {
-    pub const MAX_ARGUMENTS: usize = WINDOW_COUNT - 1 - Window::Argument(0).region();
+    pub const MAX_ARGUMENTS: usize = WINDOW_COUNT - 2 - Window::Argument(0).region();
 
     /// The index of its region in the launch's memory.
     pub const fn region(self) -> usize {
@@ -39,7 +43,7 @@ impl Window {
             Window::Kernargs => 1,
             Window::Packet => 2,
             Window::Queue => 3,
-            Window::Argument(index) => 4 + index,
+            Window::Argument(index) | Window::GridSync { arguments: index } => 4 + index,
         }
     }
 

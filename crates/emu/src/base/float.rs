@@ -24,8 +24,8 @@ pub enum Rounding {
 pub struct Mode(pub u32);
 
 impl Mode {
-    const DX10_CLAMP: u32 = 1 << 8;
-    const IEEE: u32 = 1 << 9;
+    pub const DX10_CLAMP: u32 = 1 << 8;
+    pub const IEEE: u32 = 1 << 9;
     const FP16_OVFL: u32 = 1 << 23;
 
     /// `float_mode` is the byte of rounding and denormal modes.
@@ -218,6 +218,23 @@ impl Format {
         }
     }
 
+    /// Stochastic rounding of a value that came from the format `source`: the top bits of `seed` are added below this
+    /// format's last place, and the sum is truncated. The result may overflow the format.
+    ///
+    /// AMD's manuals leave the details out. These are from its emulator rocjitsu.
+    pub fn round_stochastically(self, value: f64, source: Format, seed: u32) -> f64 {
+        if !value.is_finite() {
+            return value;
+        }
+        let last_place = power_of_two((frexp(value).1 - 1).max(1 - self.bias) - self.fraction_bits as i32);
+        // A denormal result is aligned first, within the width of the source's fraction.
+        let precision = power_of_two((source.fraction_bits - self.fraction_bits) as i32);
+        let units = (value.abs() / last_place * precision).floor() / precision;
+        let noise_bits = SINGLE.fraction_bits - self.fraction_bits;
+        let noise = f64::from(seed >> (32 - noise_bits)) / power_of_two(noise_bits as i32);
+        ((units + noise).floor() * last_place).copysign(value)
+    }
+
     /// The nearest value of this format.
     pub fn round(self, value: f64) -> f64 {
         self.decode(self.encode(value, Rounding::Nearest))
@@ -227,6 +244,11 @@ impl Format {
 /// 2 to a power between -1022 and 1023.
 pub fn power_of_two(exponent: i32) -> f64 {
     f64::from_bits(((exponent + 1023) as u64) << 52)
+}
+
+/// The value of a block's scale, which has eight bits of exponent and nothing else.
+pub fn scale_factor(exponent: u32) -> f64 {
+    if exponent == 255 { f64::NAN } else { power_of_two(exponent as i32 - 127) }
 }
 
 pub fn is_signalling(value: f64) -> bool {

@@ -94,6 +94,12 @@ features! {
     CyclesHwreg: RDNA,
     /// The next hardware register is that counter's high dword.
     CyclesHighHwreg: GFX12,
+    /// `s_getreg_b32` finds a wave's place on the chip in HW_ID. Otherwise it is in HW_ID1 and HW_ID2.
+    SingleHwIdHwreg: GFX9,
+    /// `s_getreg_b32` can read the number of the wave's die.
+    XccIdHwreg: GFX942_950,
+    /// An access names the scope in which it is coherent. Otherwise single bits make it bypass caches.
+    CacheScopes: GFX12,
     /// A buffer resource's `swizzle_enable` has two bits instead of one.
     TwoSwizzleBits: GFX11 | GFX12,
     /// A buffer resource's `oob_select` picks the range check.
@@ -174,6 +180,8 @@ features! {
     Shift64BugKnownToLlvm22: GFX90A,
     /// `v_cvt_f32_fp8` and `v_cvt_f32_bf8` are reliable only with SDWA.
     CvtFp8Vop1Bug: GFX942,
+    /// The data of a global wave sync instruction must be in an even VGPR.
+    EvenGwsData: CDNA,
     /// Packed `f32` math with `op_sel:[0,1]` can be disturbed by an MFMA.
     PackedF32OpSelBug: GFX950,
     /// DPP on a reversed shift permutes the second source.

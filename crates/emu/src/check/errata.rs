@@ -5,7 +5,7 @@
 //! they are checked at each access.
 
 use wavec_isa::Op::{self, *};
-use wavec_isa::{Class, Decoded, Form, Inst, Operand, Reg};
+use wavec_isa::{Class, Decoded, Flags, Form, Inst, Operand, Reg};
 
 use crate::base::bits::lanes_of;
 use crate::base::fault::Severity::{self, Error, Warning};
@@ -14,6 +14,8 @@ use crate::base::hardware::Feature::{self, *};
 use crate::base::hardware::MatrixLayout;
 use crate::base::registers::V0;
 use crate::decode::Program;
+use crate::decode::counters::{Counter, wait_limits};
+use crate::decode::matrix::takes_scales;
 use crate::exec::ScalarAddress;
 
 /// On processors with `feature`, or on all, one of `opcodes` goes wrong if it meets `trigger`.
@@ -87,6 +89,14 @@ const ERRATA: &[Erratum] = &[
         message: "the clause is too long",
         source: "SIInsertHardClauses in LLVM",
     },
+    Erratum {
+        feature: Some(EvenGwsData),
+        opcodes: &[ds_gws_init, ds_gws_barrier, ds_gws_sema_br],
+        trigger: |inst, _| inst.srcs[0].regs().start % 2 != 0,
+        severity: Error,
+        message: "a global wave sync instruction needs an even VGPR",
+        source: "CDNA3 ISA, GWS Programming Restriction",
+    },
     // In the rest, the hardware reads another value than the compiler meant. The emulator goes on with what was meant.
     Erratum {
         feature: None,
@@ -140,10 +150,15 @@ fn is_constant_with_unequal_halves(source: &Operand) -> bool {
     matches!(*source, Operand::Const(bits) if bits >> 16 != bits & 0xffff)
 }
 
-/// Checks an instruction or a VOPD pair on its own.
-pub fn check(program: &Program, decoded: &Decoded, warnings: &mut Warnings) -> Checked {
+/// Checks the instruction or VOPD pair at an address, whatever comes before it.
+pub fn check(program: &Program, address: usize, decoded: &Decoded, warnings: &mut Warnings) -> Checked {
     let inst = &decoded.inst;
-    if let Some(second) = &decoded.second {
+    if inst.op.info().flags.has(Flags::GDS) {
+        check_wait_after_gws(program, address + decoded.size as usize)?;
+    }
+    if takes_scales(inst.op) {
+        check_scales(inst, decoded.second.as_ref())?;
+    } else if let Some(second) = &decoded.second {
         check_errata(program, inst, warnings)?;
         check_errata(program, second, warnings)?;
         return check_vopd(program, inst, second, warnings);
@@ -151,7 +166,7 @@ pub fn check(program: &Program, decoded: &Decoded, warnings: &mut Warnings) -> C
     warn_of_vgprs_among_agprs(program, inst, warnings);
     wavec_isa::check(program.target, inst).map_err(|error| finding!(Register, "{error}"))?;
     if inst.op.info().class == Class::Matrix {
-        check_matrix_overlap(program, inst)?;
+        check_matrix_overlap(program, decoded, warnings)?;
     }
     check_errata(program, inst, warnings)
 }
@@ -166,6 +181,28 @@ fn check_errata(program: &Program, inst: &Inst, warnings: &mut Warnings) -> Chec
         }
     }
     Ok(())
+}
+
+/// Source: "GWS Programming Restriction" in the CDNA3 ISA manual. LLVM follows it on every processor.
+fn check_wait_after_gws(program: &Program, next: usize) -> Checked {
+    let limits = program.decode(next).ok().and_then(|decoded| wait_limits(program, &decoded.inst)).unwrap_or_default();
+    if limits[Counter::Load] != Some(0) || limits[Counter::Ds] != Some(0) {
+        return Err(finding!(Wait, "a global wave sync instruction must be followed at once by `s_waitcnt 0`"));
+    }
+    Ok(())
+}
+
+/// Bit 0 of `abid` tells an MFMA that it has scales. Source: "MFMA with Block Exponent Scaling" in the CDNA4 ISA manual.
+fn check_scales(mfma: &Inst, scales: Option<&Inst>) -> Checked {
+    let expects_scales = mfma.mods.matrix().abid & 1 != 0;
+    match scales {
+        None if expects_scales => Err(finding!(Hazard, "with abid:1 this MFMA must follow v_mfma_ld_scale_b32")),
+        Some(_) if !expects_scales => Err(finding!(Hazard, "without abid:1 this MFMA ignores its scales")),
+        Some(scales) if scales.srcs.iter().any(|source| source.is_scalar_reg()) => {
+            Err(finding!(Register, "a scale must be a VGPR or an inline constant"))
+        }
+        _ => Ok(()),
+    }
 }
 
 /// LLVM 22 does this where a callee in another module needs a few more VGPRs than it guessed.
@@ -183,13 +220,16 @@ fn warn_of_vgprs_among_agprs(program: &Program, inst: &Inst, warnings: &mut Warn
 }
 
 /// A WMMA, or an MFMA with more than four result registers, writes some results before it has read all its sources.
-/// Only a C that is exactly the result is safe. LLVM marks such results early-clobber.
-fn check_matrix_overlap(program: &Program, inst: &Inst) -> Checked {
+/// Only a C that is exactly the result is safe. LLVM marks such results early-clobber, but LLVM 22 not those of a
+/// scaled MFMA.
+fn check_matrix_overlap(program: &Program, decoded: &Decoded, warnings: &mut Warnings) -> Checked {
+    let inst = &decoded.inst;
     let result = inst.defs[0];
     let writes_early = result.regs().len() > 4 || program.hardware.matrix_layout != MatrixLayout::Cdna;
     let overlaps_c = inst.srcs[2] != result && inst.srcs[2].overlaps(result);
     if writes_early && (result_overlaps(inst, &inst.srcs[..2]) || overlaps_c) {
-        return Err(finding!(Hazard, "the result overwrites a source while it is still being read"));
+        let severity = if decoded.second.is_some() { Warning } else { Error };
+        severity.report(finding!(Hazard, "the result overwrites a source while it is still being read"), warnings)?;
     }
     Ok(())
 }

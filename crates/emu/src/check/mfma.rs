@@ -91,7 +91,8 @@ pub fn requirement(first: &Instruction, op: &MatrixOp, second: &Instruction, pro
     if let Operation::Matrix(next) = &second.operation {
         // The index of a sparse MFMA is read like A and B.
         let (factors, addend) = sources.split_at(if next.is_sparse { 3 } else { 2 });
-        if reads_result(factors) {
+        let reads_as_scale = next.scales.is_some_and(|scales| reads_result(&scales.map(|scale| scale.operand)));
+        if reads_result(factors) || reads_as_scale {
             require(distances.valu_read, NOT_READY);
         }
         if reads_result(addend) {

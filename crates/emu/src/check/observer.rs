@@ -6,6 +6,7 @@ use super::waits::Footprint;
 use super::{Checker, errata};
 use crate::base::bits::lanes_of;
 use crate::base::fault::{Checked, finding};
+use crate::base::float::Mode;
 use crate::decode::Instruction;
 use crate::decode::memory::{Access, AccessKind};
 use crate::exec::memory::{Location, Region};
@@ -110,10 +111,30 @@ impl Observer for Checker<'_, '_> {
         self.launch.stores.forget_global_stores();
     }
 
+    /// LLVM sets only the rounding mode of doubles for this. AMD's manuals do not say which of the two counts.
+    fn narrow_double(&mut self, mode: Mode) {
+        if mode.rounding(true) != mode.rounding(false) {
+            let found = finding!(Hazard, "the two rounding modes differ, and this conversion may follow either");
+            self.launch.warnings.push(*found);
+        }
+    }
+
     fn signal_barrier(&mut self, wave: &Wave) -> Checked {
         self.wave.waits.check_barrier(self.program)?;
         self.launch.stores.signal_barrier(wave, self.wave.waits.stores());
         Ok(())
+    }
+
+    fn wait_for_barrier(&mut self) {
+        self.wave.waits.wait_for_barrier();
+    }
+
+    fn named_barrier(&mut self) {
+        // Source: "AMDGPU Execution Synchronization" in LLVM's docs. The RDNA4 ISA manual lacks their opcodes too.
+        self.launch.note = Some(finding!(
+            Barrier,
+            "LLVM 22 emits named barriers for this processor, but the hardware has them only from gfx1250 on"
+        ));
     }
 
     fn deallocate_vgprs(&mut self) -> Checked {

@@ -73,7 +73,8 @@ impl StoreOrder {
         }
     }
 
-    pub fn start_workgroup(&mut self) {
+    /// A workgroup starts, or goes on after others have run. Its own earlier stores are then forgotten too.
+    pub fn switch_workgroup(&mut self) {
         // Stores of earlier workgroups do not matter, so the ids can start again here before they overflow.
         if self.latest.0 > u32::MAX / 2 {
             self.latest = StoreId::NONE;

@@ -14,9 +14,11 @@ use super::{mfma, xnack};
 use crate::alu::{Type, is_dot_product};
 use crate::base::fault::Severity::{self, Error, Warning};
 use crate::base::fault::{Checked, Warnings, finding};
+use crate::base::float::FP4;
 use crate::base::hardware::Feature::{self, *};
 use crate::base::registers::{EXEC, M0, VCC};
 use crate::decode::memory::{Access, AccessKind, vmem_data};
+use crate::decode::wide::WideOp;
 use crate::decode::{Instruction, Operation, Program, scalar_set};
 
 /// How many instructions a wave remembers: more than any rule asks for.
@@ -280,6 +282,12 @@ fn dpp_keeps_old_value(instruction: &Instruction) -> bool {
 
 fn writes_part_of_vgpr(instruction: &Instruction) -> bool {
     let inst = &instruction.inst;
+    // Bits 3:2 of `op_sel` pick a byte. The stochastic conversions to FP4 are late for byte 0 too.
+    if let Operation::Wide(WideOp::ScaledConvert(conversion)) = instruction.operation
+        && conversion.to.bits() as usize * conversion.count == 8
+    {
+        return inst.mods.op_sel >> 2 != 0 || (conversion.is_stochastic && conversion.to == FP4);
+    }
     match inst.form {
         Form::Sdwa => inst.mods.sdwa().dst_sel != SdwaSel::Dword,
         _ if matches!(inst.op, Op::v_cvt_sr_fp8_f32 | Op::v_cvt_sr_bf8_f32) => inst.mods.op_sel >> 2 != 0,
@@ -296,6 +304,7 @@ fn reads_m0_early(instruction: &Instruction) -> bool {
     matches!(op, Op::s_sendmsg | Op::ds_load_addtid_b32 | Op::ds_store_addtid_b32)
         || (instruction.class == Class::Salu && op.info().flags.has(Flags::RELATIVE))
         || instruction.loads_into_lds
+        || op.info().flags.has(Flags::GDS)
 }
 
 fn is_float_vmem_atomic(instruction: &Instruction) -> bool {

@@ -137,8 +137,12 @@ impl<'p> Waits<'p> {
 
     /// Removes the oldest operation from a counter, and returns the cycle at which it finishes.
     fn retire(&mut self, counter: Counter) -> u64 {
+        self.retire_at(counter, 0)
+    }
+
+    fn retire_at(&mut self, counter: Counter, position: usize) -> u64 {
         let queue = &mut self.queues[counter];
-        let Some(InFlight { instruction, done_at, .. }) = queue.operations.pop_front() else { return 0 };
+        let Some(InFlight { instruction, done_at, .. }) = queue.operations.remove(position) else { return 0 };
         queue.out_of_order -= usize::from(instruction.counters.is_out_of_order);
         self.loads_into_lds -= usize::from(instruction.loads_into_lds);
         instruction.write_list.visit(|number| self.pending_writes[number] -= u16::from(number < Reg::COUNT));
@@ -159,6 +163,14 @@ impl<'p> Waits<'p> {
             }
         }
         end
+    }
+
+    /// Once a barrier is complete, the `s_barrier_signal_isfirst` that arrived at it has written SCC.
+    pub fn wait_for_barrier(&mut self) {
+        let is_signal = |operation: &InFlight| operation.instruction.inst.op == Op::s_barrier_signal_isfirst;
+        if let Some(position) = self.queues[Counter::Scalar].operations.iter().position(is_signal) {
+            self.retire_at(Counter::Scalar, position);
+        }
     }
 
     /// Puts an operation that has just been executed in flight.

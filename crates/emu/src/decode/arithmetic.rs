@@ -173,7 +173,7 @@ fn always_keeps_high_half(op: Op) -> bool {
     matches!(op, v_min3_f16 | v_min3_i16 | v_min3_u16 | v_max3_f16 | v_max3_i16 | v_max3_u16
         | v_med3_f16 | v_med3_i16 | v_med3_u16 | v_mad_f16 | v_mad_i16 | v_mad_u16 | v_fma_f16 | v_div_fixup_f16
         | v_add_nc_i16 | v_sub_nc_i16 | v_bitop3_b16 | v_ashr_pk_i8_i32 | v_ashr_pk_u8_i32
-        | v_cvt_pk_fp8_f32 | v_cvt_pk_bf8_f32)
+        | v_cvt_pk_fp8_f32 | v_cvt_pk_bf8_f32 | v_cvt_sr_f16_f32 | v_cvt_sr_bf16_f32)
 }
 
 /// A vector instruction with `op_sel` or SDWA, and float modifiers.
@@ -215,7 +215,7 @@ fn single(program: &Program, inst: &Inst, mut semantics: Semantics) -> Option<Mi
     if inst.op.is_mixed() {
         return Some(mixed(program, inst, semantics));
     } else if alu::is_dot_product(inst.op) {
-        return dot(program, inst, semantics);
+        return Some(dot(program, inst, semantics));
     } else if matches!(inst.op, Op::v_bitop3_b16 | Op::v_bitop3_b32) {
         semantics.truth_table = mods.offset as u8;
     }
@@ -256,29 +256,28 @@ fn mixed(program: &Program, inst: &Inst, mut semantics: Semantics) -> MicroOp {
     micro_op
 }
 
-fn dot(program: &Program, inst: &Inst, mut semantics: Semantics) -> Option<MicroOp> {
+fn dot(program: &Program, inst: &Inst, mut semantics: Semantics) -> MicroOp {
     let mods = inst.mods;
     let is_packed = inst.op.info().class == Class::Vop3p;
     let has_two_elements = matches!(inst.op.info().srcs[0].format, Format::PkB16 | Format::PkF16 | Format::PkBf16);
-    if is_packed && has_two_elements && (mods.op_sel & 3 != 0 || mods.op_sel_hi & 3 != 3) {
-        return None;
+    if is_packed && has_two_elements {
+        semantics.crossed_halves = [mods.op_sel & 3, !mods.op_sel_hi & 3];
+        semantics.negated_products = [mods.neg, mods.neg_hi].map(|neg| (neg & 3).count_ones() == 1);
     }
     if !semantics.result.is_float() {
         // Where each source can be signed or unsigned, its `neg` bit says which.
         if matches!(inst.op, Op::v_dot4_i32_iu8 | Op::v_dot8_i32_iu4) {
             semantics.signed_sources = [mods.neg & 1 != 0, mods.neg & 2 != 0];
         }
-        return Some(MicroOp::plain(program, inst, semantics));
+        return MicroOp::plain(program, inst, semantics);
     }
     let addend = Mods { neg: mods.neg & 4, abs: (mods.abs | mods.neg_hi) & 4, ..mods };
     let mut micro_op = vector(program, &Inst { mods: addend, ..*inst }, semantics);
-    for (slot, source) in micro_op.sources.iter_mut().enumerate().take(2) {
-        debug_assert_eq!(semantics.sources[slot], alu::U32);
-        *source = if is_packed {
-            source.signs(0x8000, 0, mods.neg >> slot).signs(0x8000_0000, 0, mods.neg_hi >> slot)
-        } else {
-            source.signs(0x8000_8000, mods.abs >> slot, mods.neg >> slot)
-        };
+    if !is_packed {
+        for (slot, source) in micro_op.sources.iter_mut().enumerate().take(2) {
+            debug_assert_eq!(semantics.sources[slot], alu::U32);
+            *source = source.signs(0x8000_8000, mods.abs >> slot, mods.neg >> slot);
+        }
     }
-    Some(micro_op)
+    micro_op
 }

@@ -80,6 +80,7 @@ impl CounterUse {
         let scalar = Counter::of_scalar_loads(program);
         let (counters, is_out_of_order): (&[Counter], bool) = match (inst.op, info.class) {
             (Op::s_sendmsg | Op::s_sendmsg_rtn_b32 | Op::s_sendmsg_rtn_b64, _) => (&[scalar], true),
+            (Op::s_barrier_signal_isfirst | Op::s_barrier_leave | Op::s_get_barrier_state, _) => (&[scalar], true),
             (Op::buffer_wbl2 | Op::global_inv, _) => (&[Counter::Load], false),
             (Op::global_wb | Op::global_wbinv, _) => (&[Counter::Store], false),
             (_, Class::Smem) if inst.defs[0].is_some() => (&[scalar], true),

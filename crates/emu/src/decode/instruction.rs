@@ -8,7 +8,7 @@ use std::ops::Range;
 use wavec_isa::{Class, Flags, Format, Implicit, Inst, Op, Operand, Reg};
 
 use super::counters::CounterUse;
-use super::memory::loads_into_lds;
+use super::memory::{bypasses_cache, loads_into_lds};
 use super::{Operation, Program};
 use crate::alu::is_transcendental;
 use crate::base::fault::Checked;
@@ -86,7 +86,7 @@ pub fn scalar_set(registers: Range<usize>) -> u128 {
     registers.filter(|&number| number < SCALAR_COUNT).fold(0, |set, number| set | 1 << number)
 }
 
-/// One instruction, or a VOPD pair.
+/// One instruction, a VOPD pair, or an MFMA with its scales.
 pub struct Instruction {
     pub address: usize,
     pub size: usize,
@@ -96,6 +96,8 @@ pub struct Instruction {
     pub operation: Operation,
     pub is_transcendental: bool,
     pub loads_into_lds: bool,
+    /// It can see what another workgroup has just stored, so a loop around it may be waiting for one.
+    pub may_poll: bool,
     pub counters: CounterUse,
     /// The `exec` that every vector instruction reads is left out.
     pub reads: Vec<RegRange>,
@@ -109,7 +111,7 @@ pub struct Instruction {
 }
 
 impl Instruction {
-    /// `second` is the other half of a VOPD pair.
+    /// `second` is the other half of a VOPD pair, or the scales of an MFMA.
     pub fn new(
         program: &Program,
         address: usize,
@@ -140,6 +142,7 @@ impl Instruction {
             operation: Operation::of(program, &inst, second.as_ref())?,
             is_transcendental: is_transcendental(inst.op),
             loads_into_lds: loads_into_lds(&inst),
+            may_poll: bypasses_cache(program, &inst),
             counters: CounterUse::of(program, &inst),
             read_list: RegList::new(&reads, READ_PADDING),
             write_list: RegList::new(&writes, WRITE_PADDING),

@@ -17,6 +17,30 @@ pub enum Element {
     Xf32,
 }
 
+/// Where a scaled MFMA finds the exponents for A or B. Each lane has one, for 32 elements of a row or a column.
+#[derive(Clone, Copy, Debug)]
+pub struct Scale {
+    pub operand: Operand,
+    /// The bit at which the exponent starts.
+    pub shift: usize,
+}
+
+impl Scale {
+    pub const BLOCK: usize = 32;
+
+    /// `op_sel` and `op_sel_hi` pick a byte of a VGPR. A constant is a float, of which only the exponent counts.
+    /// Source: "MFMA with Block Exponent Scaling" in the CDNA4 ISA manual.
+    fn of(scales: &Inst, slot: usize) -> Scale {
+        let operand = scales.srcs[slot];
+        let byte = scales.mods.op_sel >> slot & 1 | (scales.mods.op_sel_hi >> slot & 1) << 1;
+        Scale { operand, shift: if operand.is_vector() { 8 * usize::from(byte) } else { 23 } }
+    }
+}
+
+pub fn takes_scales(op: Op) -> bool {
+    matches!(op, Op::v_mfma_f32_16x16x128_f8f6f4 | Op::v_mfma_f32_32x32x64_f8f6f4)
+}
+
 /// `blocks` products of a `size` by `depth` matrix with a `depth` by `size` one.
 #[derive(Clone, Copy, Debug)]
 pub struct MatrixOp {
@@ -30,6 +54,7 @@ pub struct MatrixOp {
     pub is_sparse: bool,
     /// `cbsz` and `blgp` of an MFMA broadcast and move lanes, unless they have another use.
     pub is_rearranged: bool,
+    pub scales: Option<[Scale; 2]>,
 }
 
 impl Element {
@@ -52,7 +77,8 @@ impl Element {
 }
 
 impl MatrixOp {
-    pub fn of(program: &Program, inst: &Inst) -> Option<MatrixOp> {
+    /// `scales` is the `v_mfma_ld_scale_b32` before it.
+    pub fn of(program: &Program, inst: &Inst, scales: Option<&Inst>) -> Option<MatrixOp> {
         let Shape { result, size, depth, inputs, is_sparse } = shape(inst.op)?;
         let controls = inst.mods.matrix();
         let element = |slot: usize| {
@@ -70,7 +96,7 @@ impl MatrixOp {
         let layout = program.hardware.matrix_layout;
         let is_mfma = layout == MatrixLayout::Cdna;
         let results = inst.defs[0].regs().len() * 64 * 32 / result.bits() as usize;
-        let op = MatrixOp {
+        Some(MatrixOp {
             layout,
             size,
             depth,
@@ -82,16 +108,8 @@ impl MatrixOp {
                 && result != Type::Double
                 && !is_sparse
                 && !matches!(inputs[0], Input::AnySmallFloat),
-        };
-        if op.has_known_layout(inst) { Some(op) } else { None }
-    }
-
-    /// If A and B spread `k` over the lanes alike, its order cannot change the sum. Otherwise the order matters, and
-    /// the emulator does not know it.
-    fn has_known_layout(&self, inst: &Inst) -> bool {
-        let [a, b] = [0, 1].map(|slot| inst.srcs[slot].regs().len());
-        let is_wide_and_narrow = (self.inputs[0].bits() < 8) != (self.inputs[1].bits() < 8);
-        !is_wide_and_narrow && (!self.is_sparse || (b == 2 * a && (self.layout != MatrixLayout::Cdna || a == 2)))
+            scales: scales.map(|scales| [Scale::of(scales, 0), Scale::of(scales, 1)]),
+        })
     }
 
     /// The matrix C.

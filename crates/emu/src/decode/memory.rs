@@ -1,13 +1,15 @@
 //! Describes vector loads, stores and atomics in one form for all address spaces.
 //!
-//! An opcode that is missing from the table here is refused: the formatted, transposing and block accesses, and DS
-//! operations with two addresses in memory.
+//! An opcode that is missing from the table here is refused: the formatted and block accesses, and DS operations
+//! with two addresses in memory.
 
-use wavec_isa::{Class, Flags, Inst, Op, Operand};
+use wavec_isa::{Cache, Class, Flags, Inst, Op, Operand};
 
 use super::Program;
+use super::transpose::Transpose;
 use crate::alu::atomic::{Atomic, AtomicOp};
 use crate::alu::{I8, I16, I32, I64, Type, U8, U16, U32, U64};
+use crate::base::hardware::Feature;
 
 #[derive(Clone, Copy, Debug)]
 pub enum AccessKind {
@@ -50,6 +52,7 @@ pub struct Access {
     pub offsets: [u64; 2],
     /// It has no address register, and each lane accesses the dword at its own index.
     pub by_lane_id: bool,
+    pub transpose: Option<Transpose>,
     /// Where the result and the two data operands start among the wave's vector registers.
     pub result: Option<usize>,
     pub data: [Option<usize>; 2],
@@ -57,6 +60,18 @@ pub struct Access {
 
 pub fn loads_into_lds(inst: &Inst) -> bool {
     inst.mods.lds || inst.op.info().flags.has(Flags::TO_LDS)
+}
+
+/// Whether an instruction returns global memory's contents from beyond the caches of its own CU.
+pub fn bypasses_cache(program: &Program, inst: &Inst) -> bool {
+    let (info, cache) = (inst.op.info(), inst.mods.cache);
+    let is_coherent = if program.has(Feature::CacheScopes) {
+        cache.scope() != 0
+    } else {
+        cache.contains(Cache::GLC) || cache.contains(Cache::SC1)
+    };
+    let is_global = matches!(info.class, Class::Global | Class::Flat | Class::Buffer | Class::Smem);
+    is_global && inst.defs[0].is_some() && (is_coherent || info.flags.has(Flags::STORES))
 }
 
 /// The data operand of a VMEM store or atomic.
@@ -67,10 +82,14 @@ pub fn vmem_data(inst: &Inst) -> Operand {
 impl Access {
     pub fn of(program: &Program, inst: &Inst) -> Option<Access> {
         let info = inst.op.info();
-        let (kind, ty) = match kind_and_type(inst.op)? {
-            (AccessKind::Load, ty) if loads_into_lds(inst) => (AccessKind::LoadToLds, ty),
-            other => other,
+        let transpose = Transpose::of(inst.op);
+        let (mut kind, ty) = match transpose {
+            Some(transpose) => (AccessKind::Load, Type::Unsigned(8 * transpose.bytes() as u8)),
+            None => kind_and_type(inst.op)?,
         };
+        if loads_into_lds(inst) {
+            kind = AccessKind::LoadToLds;
+        }
         let bytes = if let AccessKind::Atomic(atomic) = kind { atomic.bytes() } else { ty.bits() as usize / 8 };
         let index = |operand: Operand| match operand {
             Operand::Reg(reg, _) if reg.is_vector() => Some(program.allocation.vector_index(reg)),
@@ -102,6 +121,7 @@ impl Access {
             elements,
             offsets,
             by_lane_id: !info.srcs[0].exists(),
+            transpose,
             result: index(inst.defs[0]),
             data,
         })
@@ -218,6 +238,7 @@ fn kind_and_type(op: Op) -> Option<(AccessKind, Type)> {
         buffer_atomic_cond_sub_u32 | ds_cond_sub_rtn_u32 | ds_cond_sub_u32 | flat_atomic_cond_sub_u32
         | global_atomic_cond_sub_u32 => atomic(ConditionalSub, U32),
         ds_wrap_rtn_b32 => atomic(Wrap, U32),
+        global_atomic_ordered_add_b64 => atomic(OrderedAdd, U64),
         buffer_atomic_inc_u32 | ds_inc_rtn_u32 | ds_inc_u32 | flat_atomic_inc_u32 | global_atomic_inc_u32
             => atomic(Inc, U32),
         buffer_atomic_inc_u64 | ds_inc_rtn_u64 | ds_inc_u64 | flat_atomic_inc_u64 | global_atomic_inc_u64

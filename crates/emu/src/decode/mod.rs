@@ -14,9 +14,10 @@ pub mod operand;
 mod operation;
 mod relative;
 pub mod simd;
+pub mod transpose;
 pub mod wide;
 
-use wavec_isa::{Decoded, Operand, Reg, Target};
+use wavec_isa::{Decoded, Op, Operand, Reg, Target};
 
 use crate::base::bits::little_endian;
 use crate::base::fault::{Checked, finding};
@@ -103,9 +104,12 @@ impl<'a> Program<'a> {
     /// The instruction at an offset, as assembly.
     pub fn text(&self, address: usize) -> String {
         let Some(code) = self.code_at(address) else { return "no code".into() };
-        match wavec_isa::decode(self.target, code) {
-            Some(decoded) => decoded.display(self.target).to_string(),
-            None => format!(".long {:#010x}", little_endian(&code[..4])),
+        let Some(first) = wavec_isa::decode(self.target, code) else {
+            return format!(".long {:#010x}", little_endian(&code[..4]));
+        };
+        match self.scaled_mfma_after(&first, code) {
+            Some(mfma) => format!("{}; {}", first.display(self.target), mfma.display(self.target)),
+            None => first.display(self.target).to_string(),
         }
     }
 
@@ -115,9 +119,27 @@ impl<'a> Program<'a> {
     }
 
     /// The opcode, operands and modifiers at an address, for [`Instruction::new`].
+    ///
+    /// A scaled MFMA is encoded as `v_mfma_ld_scale_b32` and then an MFMA, but issues as one instruction. It comes back
+    /// as the MFMA, with the scales as its second part.
     pub fn decode(&self, address: usize) -> Checked<Decoded> {
         let code = self.code_at(address).ok_or_else(|| finding!(Memory, "the wave has left the code"))?;
-        wavec_isa::decode(self.target, code)
-            .ok_or_else(|| finding!(Unsupported, "this is no {} instruction that wavec knows", self.target.name()))
+        let first = wavec_isa::decode(self.target, code)
+            .ok_or_else(|| finding!(Unsupported, "this is no {} instruction that wavec knows", self.target.name()))?;
+        match self.scaled_mfma_after(&first, code) {
+            Some(mfma) => Ok(Decoded { inst: mfma.inst, second: Some(first.inst), size: first.size + mfma.size }),
+            None if first.inst.op == Op::v_mfma_ld_scale_b32 => {
+                Err(finding!(Hazard, "the scales must be followed at once by an f8f6f4 MFMA"))
+            }
+            None => Ok(first),
+        }
+    }
+
+    /// If `first`, at the start of `code`, holds the scales of an MFMA, that MFMA.
+    fn scaled_mfma_after(&self, first: &Decoded, code: &[u8]) -> Option<Decoded> {
+        if first.inst.op != Op::v_mfma_ld_scale_b32 {
+            return None;
+        }
+        wavec_isa::decode(self.target, &code[first.size as usize..]).filter(|next| matrix::takes_scales(next.inst.op))
     }
 }

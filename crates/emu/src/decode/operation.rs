@@ -31,8 +31,10 @@ pub enum Operation {
     InvalidateScalarCache,
     /// `s_memtime` or `s_memrealtime`.
     ReadClock,
-    /// A branch, call, barrier, wait, message, export or access to a hardware register.
+    /// A branch, call, wait, message, export or access to a hardware register.
     Control,
+    /// An operation on a barrier or a semaphore.
+    Synchronize,
     /// The message with which a wave gives up its VGPRs and scratch before it ends.
     DeallocateVgprs,
     /// Takes register numbers from M0, and runs as the result of [`indexed_by`](super::Instruction::indexed_by).
@@ -60,11 +62,13 @@ impl Operation {
             {
                 Some(Operation::DeallocateVgprs)
             }
-            Class::Matrix => MatrixOp::of(program, inst).map(Operation::Matrix),
+            Class::Matrix => MatrixOp::of(program, inst, second).map(Operation::Matrix),
+            Class::Ds if info.flags.has(Flags::GDS) => Some(Operation::Synchronize),
+            _ if is_barrier(inst.op) => Some(Operation::Synchronize),
             Class::Valu | Class::Ds if info.flags.has(Flags::CROSS_LANE) && !touches_memory => {
                 Some(Operation::CrossLane)
             }
-            Class::Control if is_unsupported_control(inst.op) => None,
+            Class::Control if matches!(inst.op, Op::s_setkill | Op::s_wait_event) => None,
             Class::Control | Class::Export => Some(Operation::Control),
             Class::Salu if is_control(inst.op) => Some(Operation::Control),
             Class::Salu | Class::Valu | Class::Vop3p => match WideOp::of(inst) {
@@ -81,10 +85,10 @@ impl Operation {
 }
 
 #[rustfmt::skip]
-fn is_unsupported_control(op: Op) -> bool {
+fn is_barrier(op: Op) -> bool {
     use Op::*;
-    matches!(op, s_barrier_leave | s_setkill | s_wait_event
-        | s_cbranch_cdbgsys | s_cbranch_cdbgsys_and_user | s_cbranch_cdbgsys_or_user | s_cbranch_cdbguser)
+    matches!(op, s_barrier | s_barrier_signal | s_barrier_signal_isfirst | s_barrier_wait
+        | s_barrier_init | s_barrier_join | s_barrier_leave | s_get_barrier_state)
 }
 
 /// Whether an opcode with an SALU encoding does something other than arithmetic.
@@ -93,7 +97,7 @@ fn is_control(op: Op) -> bool {
     use Op::*;
     matches!(op, s_getpc_b64 | s_setpc_b64 | s_swappc_b64 | s_call_b64
         | s_getreg_b32 | s_setreg_b32 | s_setreg_imm32_b32 | s_set_gpr_idx_on | s_set_gpr_idx_idx
-        | s_barrier_signal | s_sendmsg_rtn_b32 | s_sendmsg_rtn_b64 | s_sleep_var | s_version)
+        | s_sendmsg_rtn_b32 | s_sendmsg_rtn_b64 | s_sleep_var | s_version)
 }
 
 fn scalar_memory(op: Op) -> Option<Operation> {

@@ -46,6 +46,9 @@ impl<O: Observer> Executor<'_, '_, O> {
         if exec == 0 {
             return Ok(());
         }
+        if let Some(transpose) = access.transpose {
+            return self.transposing_load(instruction, access, transpose, addresses, exec);
+        }
         let is_lds_load = instruction.class == Class::Ds && matches!(access.kind, AccessKind::Load);
         if is_lds_load
             && exec == self.wave.all_lanes()
@@ -112,7 +115,7 @@ impl<O: Observer> Executor<'_, '_, O> {
 
     /// Checks the bounds of an access.
     #[inline]
-    fn locate(&self, space: Space, address: u64, lane: usize, access: Extent) -> Checked<Location> {
+    pub(super) fn locate(&self, space: Space, address: u64, lane: usize, access: Extent) -> Checked<Location> {
         let offset = address as usize;
         let (name, size, location) = match space {
             Space::Global => {

@@ -1,4 +1,4 @@
-//! Executes branches, calls, barriers, messages, exports and accesses to hardware registers.
+//! Executes branches, calls, messages, exports and accesses to hardware registers.
 
 use wavec_isa::{Hwreg, Inst, Mods, Op};
 
@@ -6,6 +6,7 @@ use super::{Executor, Flow, Observer};
 use crate::base::address_map::{PRIVATE_APERTURE, SHARED_APERTURE};
 use crate::base::bits::{lanes_of, ones};
 use crate::base::fault::{Checked, finding};
+use crate::base::float::Mode;
 use crate::base::hardware::Feature;
 use crate::base::registers::{EXEC, M0, SCC, VCC};
 use crate::base::value::{Dword, Value};
@@ -14,9 +15,14 @@ use crate::decode::{Instruction, unsupported};
 
 /// Hardware registers, by their numbers in `s_getreg_b32` and `s_setreg_b32`.
 const MODE: u8 = 1;
+const TRAPSTS: u8 = 3;
+const HW_ID: u8 = 4;
 const SH_MEM_BASES: u8 = 15;
+const XCC_ID: u8 = 20;
 const FLAT_SCRATCH_LO: u8 = 20;
 const FLAT_SCRATCH_HI: u8 = 21;
+const HW_ID1: u8 = 23;
+const HW_ID2: u8 = 24;
 const SHADER_CYCLES: u8 = 29;
 const SHADER_CYCLES_HI: u8 = 30;
 
@@ -73,7 +79,6 @@ impl<O: Observer> Executor<'_, '_, O> {
                 return Err(finding!(Trap, "the wave halted"));
             }
             Op::s_code_end => return Err(finding!(Trap, "the wave ran past the end of its code")),
-            Op::s_barrier | Op::s_barrier_signal | Op::s_barrier_wait => return self.barrier(inst),
             Op::s_getreg_b32 | Op::s_setreg_b32 | Op::s_setreg_imm32_b32 => self.hardware_register(inst)?,
             Op::s_round_mode => self.wave.mode.0 = self.wave.mode.0 & !0xf | immediate as u32 & 0xf,
             Op::s_denorm_mode => self.wave.mode.0 = self.wave.mode.0 & !0xf0 | (immediate as u32 & 0xf) << 4,
@@ -88,7 +93,8 @@ impl<O: Observer> Executor<'_, '_, O> {
                 self.write_result(inst, Value::new(if immediate == MESSAGE_GET_REALTIME { self.now } else { 0 }));
             }
             Op::exp => self.export(inst)?,
-            // The rest are waits, which only the checks look at, and hints that only affect speed.
+            // The rest are waits, which only the checks look at, hints that only affect speed, and branches that only
+            // a debugger makes a wave take.
             _ => {}
         }
         Ok(Flow::Next)
@@ -117,31 +123,21 @@ impl<O: Observer> Executor<'_, '_, O> {
         Ok(offset)
     }
 
-    fn barrier(&mut self, inst: &Inst) -> Checked<Flow> {
-        let names_the_workgroup = match inst.op {
-            Op::s_barrier_signal => inst.srcs[0].constant().is_some_and(|id| id as i32 == -1),
-            Op::s_barrier_wait => inst.mods.offset as i16 == -1,
-            _ => true,
-        };
-        if !names_the_workgroup {
-            return Err(unsupported(inst));
-        }
-        if inst.op != Op::s_barrier_wait {
-            self.wave.barriers_signalled += 1;
-            self.observer.signal_barrier(self.wave)?;
-        }
-        if inst.op == Op::s_barrier_signal {
-            return Ok(Flow::Next);
-        }
-        self.wave.barriers_awaited += 1;
-        Ok(Flow::Barrier)
-    }
-
     fn hardware_register(&mut self, inst: &Inst) -> Checked {
         let Hwreg { id, offset, size } = Hwreg::unpack(inst.mods.offset);
         let mask = (ones(size.into()) << offset) as u32;
+        // Where the hardware lacks two modes, the emulator keeps their fixed values in bits that the code cannot see.
+        let fixed_modes = if self.program.has(Feature::IeeeAndClampModes) { 0 } else { Mode::DX10_CLAMP | Mode::IEEE };
+        let has_single_id = self.program.has(Feature::SingleHwIdHwreg);
         let old = match id {
-            MODE => Dword::new(self.wave.mode.0),
+            MODE => Dword::new(self.wave.mode.0 & !fixed_modes),
+            // The emulator does not record float exceptions. They are sticky, so only a set bit is known.
+            TRAPSTS => Dword { bits: self.wave.trap_status, undefined: !self.wave.trap_status },
+            // Every workgroup runs on the first CU, and a wave's slot there is its index.
+            HW_ID if has_single_id => Dword::new(self.wave.index),
+            HW_ID1 if !has_single_id => Dword::new(self.wave.index),
+            HW_ID2 if !has_single_id => Dword::new(0),
+            XCC_ID if self.program.has(Feature::XccIdHwreg) => Dword::new(0),
             FLAT_SCRATCH_LO | FLAT_SCRATCH_HI if self.program.has(Feature::FlatScratchHwreg) => {
                 self.wave.flat_scratch[usize::from(id - FLAT_SCRATCH_LO)]
             }
@@ -161,8 +157,11 @@ impl<O: Observer> Executor<'_, '_, O> {
             MODE if new.undefined != 0 => {
                 return Err(finding!(Undefined, "an undefined value reaches the mode register"));
             }
-            MODE => self.wave.mode.0 = new.bits,
-            FLAT_SCRATCH_LO | FLAT_SCRATCH_HI => self.wave.flat_scratch[usize::from(id - FLAT_SCRATCH_LO)] = new,
+            MODE => self.wave.mode.0 = new.bits & !fixed_modes | self.wave.mode.0 & fixed_modes,
+            TRAPSTS => self.wave.trap_status = new.bits & !new.undefined,
+            FLAT_SCRATCH_LO | FLAT_SCRATCH_HI if self.program.has(Feature::FlatScratchHwreg) => {
+                self.wave.flat_scratch[usize::from(id - FLAT_SCRATCH_LO)] = new
+            }
             _ => return Err(unsupported(inst)),
         }
         Ok(())

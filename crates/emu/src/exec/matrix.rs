@@ -9,11 +9,11 @@ use wavec_isa::{Inst, Operand};
 use super::Wave;
 use crate::alu::Type;
 use crate::base::bits::{ones, sign_extend};
-use crate::base::float::Rounding;
+use crate::base::float::{Rounding, scale_factor};
 use crate::base::hardware::{Feature, MatrixLayout};
 use crate::base::value::{Dword, Value};
 use crate::decode::Program;
-use crate::decode::matrix::{Element, MatrixOp};
+use crate::decode::matrix::{Element, MatrixOp, Scale};
 
 /// The `bits` bits at bit `at` of an operand, in one lane. A constant repeats.
 fn field(wave: &Wave, program: &Program, operand: Operand, lane: usize, at: usize, bits: usize) -> Value {
@@ -52,12 +52,18 @@ fn sparse_element(
 }
 
 /// The lane and the index within it of element `k` of a row of A or a column of B.
-fn input_position(op: &MatrixOp, block: usize, line: usize, k: usize, lanes: usize) -> (usize, usize) {
+fn input_position(op: &MatrixOp, slot: usize, block: usize, line: usize, k: usize, lanes: usize) -> (usize, usize) {
     if op.layout == MatrixLayout::Rdna3 {
         return (line + 16 * block, k);
     }
     let in_lane = (op.depth * op.blocks * op.size / lanes).max(32 / op.inputs[0].bits());
-    (line + op.size * (block + op.blocks * (k / in_lane)), k % in_lane)
+    // The lanes of a line take runs of consecutive elements in turn. With gfx950's inputs of eight registers a run is
+    // 16 bytes, so each lane takes two. Source: AMD's emulator rocjitsu.
+    let bits = op.inputs[slot].bits();
+    let has_two_runs = op.layout == MatrixLayout::Cdna && in_lane * bits == 256 && !(op.is_sparse && slot == 0);
+    let run = if has_two_runs { in_lane / 2 } else { in_lane };
+    let (turn, groups) = (k / run, op.depth.div_ceil(in_lane));
+    (line + op.size * (block + op.blocks * (turn % groups)), turn / groups * run + k % run)
 }
 
 /// The lane and the index within it of an element of C and D.
@@ -92,7 +98,7 @@ fn gather(op: &MatrixOp, wave: &Wave, inst: &Inst, program: &Program, slot: usiz
             block = (block & !broadcast | usize::from(controls.abid) & broadcast) % blocks;
         }
         for k in 0..op.depth {
-            let (lane, item) = input_position(op, block, index % op.size, k, wave.lanes);
+            let (lane, item) = input_position(op, slot, block, index % op.size, k, wave.lanes);
             let lane = match if is_rearranged && slot == 1 { usize::from(controls.blgp) } else { 0 } {
                 0 => lane,
                 pattern @ (1 | 2) => lane % 32 + 32 * (pattern - 1),
@@ -106,6 +112,16 @@ fn gather(op: &MatrixOp, wave: &Wave, inst: &Inst, program: &Program, slot: usiz
             };
             *undefined |= found.undefined != 0;
             values.push(element.value(found.bits) * if negated[item % 2] { -1.0 } else { 1.0 });
+        }
+        if let Some(scales) = op.scales {
+            let Scale { operand, shift } = scales[slot];
+            for (group, elements) in values[index * op.depth..].chunks_mut(Scale::BLOCK).enumerate() {
+                let exponent = field(wave, program, operand, index + op.size * group, shift, 8);
+                *undefined |= exponent.undefined != 0;
+                for element in elements {
+                    *element *= scale_factor(exponent.bits as u32);
+                }
+            }
         }
     }
     (values, undefined)

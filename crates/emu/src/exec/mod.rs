@@ -8,6 +8,7 @@
 mod access;
 mod address;
 mod arithmetic;
+mod barriers;
 mod control;
 mod fast_access;
 mod fast_arithmetic;
@@ -16,16 +17,18 @@ mod matrix;
 pub mod memory;
 mod observer;
 mod scalar_memory;
+mod transpose;
 mod wave;
 mod wide;
 
-use wavec_isa::{Inst, Operand};
+use wavec_isa::{Inst, Op, Operand};
 
 use crate::base::fault::Checked;
 use crate::base::value::{Value, VectorRegister};
 use crate::decode::operand::{Bitfield, Storage};
 use crate::decode::{Instruction, Operation, Program};
 pub use address::Addresses;
+pub use barriers::{Barriers, GlobalWaveSync, Ticket};
 pub use control::Export;
 use memory::{GlobalMemory, Segment};
 pub use observer::{Observer, ScalarAddress};
@@ -39,15 +42,18 @@ pub enum Flow {
     Call(usize),
     /// `s_setpc_b64`: a return, a tail call or a long branch.
     IndirectJump(usize),
-    Barrier,
+    /// To the next instruction, once its ticket is due.
+    Wait,
     End,
 }
 
 /// What the waves of a launch share.
 pub struct Shared<'m> {
     pub global: GlobalMemory<'m>,
-    /// That of the current workgroup.
+    pub gws: GlobalWaveSync,
+    /// Those of the current workgroup.
     pub lds: Segment,
+    pub barriers: Barriers,
     /// What messages call a lane's scratch.
     pub scratch_name: &'static str,
     pub exports: Vec<Export>,
@@ -85,6 +91,9 @@ impl<O: Observer> Executor<'_, '_, O> {
                     None => false,
                 };
                 if !is_done {
+                    if inst.op == Op::v_cvt_f32_f64 {
+                        self.observer.narrow_double(self.wave.mode);
+                    }
                     arithmetic::run_vector(self.wave, micro_ops, inst, &mut workspace.results)?;
                 }
             }
@@ -96,6 +105,7 @@ impl<O: Observer> Executor<'_, '_, O> {
             Operation::InvalidateScalarCache => self.observer.invalidate_scalar_cache(),
             Operation::ReadClock => self.write_result(inst, Value::new(self.now)),
             Operation::Control => return self.control(instruction),
+            Operation::Synchronize => return self.synchronize(inst),
             Operation::DeallocateVgprs => self.deallocate_vgprs()?,
             Operation::Relative | Operation::Nothing => {}
         }

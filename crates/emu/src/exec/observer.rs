@@ -9,6 +9,7 @@ use wavec_isa::Inst;
 use super::memory::{Location, Region};
 use super::{Addresses, Wave};
 use crate::base::fault::Checked;
+use crate::base::float::Mode;
 use crate::decode::Instruction;
 use crate::decode::memory::Access;
 
@@ -74,8 +75,17 @@ pub trait Observer {
 
     fn invalidate_scalar_cache(&mut self);
 
-    /// The wave has arrived at a barrier.
+    /// A double is about to be rounded to single precision.
+    fn narrow_double(&mut self, mode: Mode);
+
+    /// The wave has arrived at its workgroup's barrier.
     fn signal_barrier(&mut self, wave: &Wave) -> Checked;
+
+    /// It goes on only when that barrier is complete.
+    fn wait_for_barrier(&mut self);
+
+    /// It sets up a named barrier.
+    fn named_barrier(&mut self);
 
     fn deallocate_vgprs(&mut self) -> Checked;
 }

@@ -1,5 +1,6 @@
 //! The state of one wave: its registers, its scratch and its progress through barriers.
 
+use super::barriers::{Membership, Ticket};
 use super::memory::Segment;
 use crate::base::bits::{lanes_of, ones};
 use crate::base::fault::{Checked, finding};
@@ -31,15 +32,20 @@ pub struct Wave {
     /// VGPRs, then AGPRs, then the temporaries of the fast path.
     pub vectors: Vec<VectorRegister>,
     pub mode: Mode,
+    /// The exception flags that the code itself has set.
+    pub trap_status: u32,
     /// FLAT_SCRATCH, where it is a hardware register.
     pub flat_scratch: [Dword; 2],
     pub scratch: Segment,
     pub scratch_base: ScratchBase,
     /// Whether `s_set_gpr_idx_on` is in force.
     pub indexing: bool,
-    /// How many barriers it has arrived at, and how many it has waited for.
+    /// How often it has arrived at its workgroup's barrier, and how often it has waited for it.
     pub barriers_signalled: u64,
     pub barriers_awaited: u64,
+    pub membership: Option<Membership>,
+    /// What it last had to wait for.
+    pub ticket: Option<Ticket>,
 }
 
 impl Wave {
@@ -57,12 +63,15 @@ impl Wave {
             scalars,
             vectors: registers,
             mode: Mode(0),
+            trap_status: 0,
             flat_scratch: [Dword::UNDEFINED; 2],
             scratch,
             scratch_base: ScratchBase::Architected,
             indexing: false,
             barriers_signalled: 0,
             barriers_awaited: 0,
+            membership: None,
+            ticket: None,
         }
     }
 

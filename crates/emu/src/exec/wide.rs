@@ -3,14 +3,14 @@
 use wavec_isa::{Inst, Operand};
 
 use super::Wave;
-use crate::alu::integer::differences;
+use crate::alu::integer::{differences, next_random};
 use crate::base::bits::{lanes_of, ones};
 use crate::base::fault::Checked;
-use crate::base::float::{Format, Rounding, SINGLE, power_of_two, quiet};
+use crate::base::float::{Format, Rounding, SINGLE, quiet, scale_factor};
 use crate::base::value::{Dword, Value};
 use crate::decode::Program;
 use crate::decode::operand::Bitfield;
-use crate::decode::wide::WideOp;
+use crate::decode::wide::{ScaledConvert, WideOp};
 
 /// The `bits` bits, at most 32, at bit `at` of an operand in one lane.
 fn element(wave: &Wave, program: &Program, operand: Operand, lane: usize, at: usize, bits: u32) -> Dword {
@@ -28,7 +28,7 @@ pub fn run(op: WideOp, wave: &mut Wave, inst: &Inst, program: &Program) -> Check
     for lane in lanes_of(wave.exec()?) {
         let read = |slot: usize, at: usize, bits: u32| element(wave, program, inst.srcs[slot], lane, at, bits);
         let (start, bits, results) = match op {
-            WideOp::ScaledConvert { from, to, count } => convert(inst, from, to, count, wave.mode.saturates(), read),
+            WideOp::ScaledConvert(conversion) => convert(inst, conversion, wave.mode.saturates(), read),
             WideOp::SlidingDifferences => {
                 let sum = |index: usize| {
                     let [a, b, c] = [read(0, 8 * index, 32), read(1, 0, 32), read(2, 32 * index, 32)];
@@ -59,9 +59,7 @@ fn computed_from<const N: usize>(bits: u32, sources: [Dword; N]) -> Dword {
 /// The bit at which the results start, their width, and the results.
 fn convert(
     inst: &Inst,
-    from: Format,
-    to: Format,
-    count: usize,
+    ScaledConvert { from, to, count, is_stochastic }: ScaledConvert,
     saturates: bool,
     read: impl Fn(usize, usize, u32) -> Dword,
 ) -> (usize, u32, Vec<Dword>) {
@@ -72,19 +70,24 @@ fn convert(
         16 => 16 * (half & 1),
         _ => 0,
     };
-    // Single-precision elements come from two sources in turn.
-    let sources = 1 + usize::from(from == SINGLE);
-    let scale = read(sources, 23, 8);
-    let factor = if scale.bits == 255 { f64::NAN } else { power_of_two(scale.bits as i32 - 127) };
+    // Single-precision elements come from two sources in turn, unless the second is the seed.
+    let sources = if from == SINGLE && !is_stochastic { 2 } else { 1 };
+    let mut seed = if is_stochastic { read(1, 0, 32) } else { Dword::new(0) };
+    let scale = read(sources + usize::from(is_stochastic), 23, 8);
+    let factor = scale_factor(scale.bits);
     let result = |index: usize| {
         let slot = index % sources;
         let source = read(slot, part(from, op_sel, op_sel) + index / sources * from.bits() as usize, from.bits());
         let value = if mods.abs >> slot & 1 != 0 { from.decode(source.bits).abs() } else { from.decode(source.bits) };
         let value = if mods.neg >> slot & 1 != 0 { -value } else { value };
-        let value = quiet(if to.bits() > from.bits() { value * factor } else { value / factor });
+        let mut value = quiet(if to.bits() > from.bits() { value * factor } else { value / factor });
+        if is_stochastic {
+            value = to.round_stochastically(value, from, seed.bits);
+            seed.bits = next_random(seed.bits);
+        }
         computed_from(
             to.encode(if saturates && to.bits() <= 8 { to.saturate(value) } else { value }, Rounding::Nearest),
-            [source, scale],
+            [source, scale, seed],
         )
     };
     (part(to, op_sel >> 2, op_sel >> 3), to.bits(), (0..count).map(result).collect())

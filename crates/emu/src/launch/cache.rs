@@ -55,7 +55,7 @@ impl<'p> InstructionCache<'p> {
         if self.needs_padding {
             errata::check_padding(self.program, address, warnings);
         }
-        errata::check(self.program, &decoded, warnings)?;
+        errata::check(self.program, address, &decoded, warnings)?;
         let instruction = Instruction::new(self.program, address, decoded.size as usize, decoded.inst, decoded.second)?;
         Ok(self.entries[address / 4].get_or_init(|| self.entry(instruction)))
     }

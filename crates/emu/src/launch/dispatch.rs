@@ -1,9 +1,11 @@
 //! Runs the waves of a launch, and takes each instruction through the checks, the timing model and execution.
 //!
-//! Workgroups run one after another. The waves of a workgroup take turns, so that one can spin on another's store, and
-//! a wave that waits at a barrier gets no turn until all have arrived. The order is fixed, so every run is the same.
+//! The waves of a workgroup take turns, so that one can spin on another's store, and a wave that waits at a barrier
+//! gets no turn until it is released. A workgroup runs to its end unless it may be waiting for another: at the global
+//! wave sync, or in a loop that polls memory. It then stays resident, and gives way to the others. The order is fixed,
+//! so every run is the same.
 
-use std::collections::HashSet;
+use std::collections::{HashSet, VecDeque};
 use std::io::Write;
 
 use super::cache::{Cached, InstructionCache};
@@ -11,12 +13,16 @@ use super::{Report, Setup, trace};
 use crate::base::fault::{Checked, Error, Fault, Finding, finding};
 use crate::check::{Checker, LaunchChecks, Linkage, StoreOrder, WaveChecks};
 use crate::exec::memory::{GlobalMemory, Segment};
-use crate::exec::{Executor, Flow, Shared, Wave, Workspace};
+use crate::exec::{Barriers, Executor, Flow, GlobalWaveSync, Shared, Ticket, Wave, Workspace};
 use crate::object::{CodeObject, lines};
 use crate::timing::Clock;
 
 /// How many instructions a wave runs before the next has its turn.
 const TURN: u64 = 10_000;
+/// How many loads that may be polls a wave runs before its workgroup gives way.
+const POLLS: u32 = 100;
+/// How many waves can be resident at once. A cooperative launch on a GPU has such a limit too.
+const MAX_RESIDENT_WAVES: usize = 4096;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Status {
@@ -32,9 +38,29 @@ struct WaveContext<'p> {
     checks: WaveChecks<'p>,
     clock: Clock,
     instructions: u64,
+    /// Its loads that may be polls, since its workgroup last gave way.
+    polls: u32,
     status: Status,
     /// The address of the last barrier that it waited at.
     barrier_address: usize,
+}
+
+#[derive(Default)]
+struct Workgroup<'p> {
+    id: [u32; 3],
+    waves: Vec<WaveContext<'p>>,
+    /// While it runs, these two are in [`Shared`] instead.
+    lds: Segment,
+    barriers: Barriers,
+}
+
+/// Why a workgroup stopped running.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Stop {
+    Finished,
+    GaveWay,
+    /// No wave could run at all, and one waits at the global wave sync.
+    Blocked,
 }
 
 /// An instruction as run by one wave.
@@ -80,7 +106,14 @@ impl<'p, 'm, 't> Dispatch<'p, 'm, 't> {
             object,
             setup,
             cache,
-            shared: Shared { global, lds: Segment::default(), scratch_name: setup.stack().name(), exports: Vec::new() },
+            shared: Shared {
+                global,
+                gws: GlobalWaveSync::default(),
+                lds: Segment::default(),
+                barriers: Barriers::default(),
+                scratch_name: setup.stack().name(),
+                exports: Vec::new(),
+            },
             checks,
             workspace: Workspace::NEW,
             trace,
@@ -93,73 +126,151 @@ impl<'p, 'm, 't> Dispatch<'p, 'm, 't> {
     }
 
     pub fn run(mut self) -> Result<Report, Error> {
-        let [x_count, y_count, z_count] = self.setup.launch.groups;
-        let mut waves = Vec::new();
-        for z in 0..z_count {
-            for y in 0..y_count {
-                for x in 0..x_count {
-                    self.start_workgroup([x, y, z], &mut waves);
-                    self.run_workgroup(&mut waves).map_err(Error::Fault)?;
-                }
-            }
-        }
+        let last_workgroup = self.run_grid().map_err(Error::Fault)?;
         if let Some(note) = self.setup.stack().note(self.report.peak_stack as usize) {
             self.report.notes.push(self.locate(*finding!(Memory, "{note}"), self.deepest_store));
         }
-        if let Some(last) = waves.last() {
+        if let Some(last) = last_workgroup.waves.last() {
             self.report.shader =
                 self.setup.shader_results(&last.wave, last.status == Status::FellThrough, self.shared.exports);
         }
         Ok(self.report)
     }
 
-    /// Replaces `waves`, and reuses their allocations.
-    fn start_workgroup(&mut self, workgroup: [u32; 3], waves: &mut Vec<WaveContext<'p>>) {
-        self.workgroup = workgroup;
-        self.checks.stores.start_workgroup();
-        self.shared.lds.reset(1, self.setup.lds_size);
+    /// Runs all workgroups, and returns the last to finish.
+    ///
+    /// The oldest resident workgroup runs every other time. So if all of them loop for ever, the instruction limit
+    /// ends the launch as soon in a large grid as in a small one.
+    fn run_grid(&mut self) -> Result<Workgroup<'p>, Box<Fault>> {
+        let [x_count, y_count, z_count] = self.setup.launch.groups;
+        let mut unstarted =
+            (0..z_count).flat_map(|z| (0..y_count).flat_map(move |y| (0..x_count).map(move |x| [x, y, z])));
+        let capacity = MAX_RESIDENT_WAVES / self.setup.waves() as usize;
+        // The oldest comes first, and then the others in the order in which they will run.
+        let mut resident = VecDeque::new();
+        let mut finished = Workgroup::default();
+        let (mut is_turn_of_oldest, mut blocked_in_a_row) = (true, 0);
+        loop {
+            let mut workgroup = if is_turn_of_oldest && let Some(oldest) = resident.pop_front() {
+                oldest
+            } else if resident.len() < capacity
+                && let Some(id) = unstarted.next()
+            {
+                self.start_workgroup(id, std::mem::take(&mut finished))
+            } else if let Some(other) = resident.remove(1).or_else(|| resident.pop_front()) {
+                other
+            } else {
+                return Ok(finished);
+            };
+            let stop = self.resume(&mut workgroup)?;
+            if stop == Stop::Finished {
+                finished = workgroup;
+            } else if is_turn_of_oldest {
+                resident.push_front(workgroup);
+            } else {
+                resident.push_back(workgroup);
+            }
+            is_turn_of_oldest = !is_turn_of_oldest;
+            blocked_in_a_row = if stop == Stop::Blocked { blocked_in_a_row + 1 } else { 0 };
+            if blocked_in_a_row > 2 * resident.len() {
+                return Err(self.deadlock(&resident[0], unstarted.next().is_some()));
+            }
+        }
+    }
+
+    /// A workgroup at its start. It takes over the allocations of `old`.
+    fn start_workgroup(&self, id: [u32; 3], old: Workgroup<'p>) -> Workgroup<'p> {
+        let Workgroup { mut waves, mut lds, .. } = old;
+        lds.reset(1, self.setup.lds_size);
         let mut old_waves: Vec<Wave> = waves.drain(..).map(|context| context.wave).collect();
         for index in 0..self.setup.waves() {
             waves.push(WaveContext {
-                wave: self.setup.start_wave(workgroup, index, old_waves.pop()),
+                wave: self.setup.start_wave(id, index, old_waves.pop()),
                 checks: WaveChecks::new(self.cache.program, self.setup.convention()),
                 clock: Clock::new(self.cache.program),
                 instructions: 0,
+                polls: 0,
                 status: Status::Running,
                 barrier_address: 0,
             });
         }
+        Workgroup { id, waves, lds, barriers: Barriers::new(self.setup.waves()) }
     }
 
-    fn run_workgroup(&mut self, waves: &mut [WaveContext<'p>]) -> Result<(), Box<Fault>> {
+    fn resume(&mut self, workgroup: &mut Workgroup<'p>) -> Result<Stop, Box<Fault>> {
+        let exchange = |shared: &mut Shared, workgroup: &mut Workgroup| {
+            std::mem::swap(&mut shared.lds, &mut workgroup.lds);
+            std::mem::swap(&mut shared.barriers, &mut workgroup.barriers);
+        };
+        self.workgroup = workgroup.id;
+        self.checks.stores.switch_workgroup();
+        exchange(&mut self.shared, workgroup);
+        let stop = self.run_workgroup(&mut workgroup.waves);
+        exchange(&mut self.shared, workgroup);
+        stop
+    }
+
+    /// The fault of a launch whose resident workgroups all wait at the global wave sync.
+    fn deadlock(&self, workgroup: &Workgroup, has_unstarted: bool) -> Box<Fault> {
+        let is_waiting = |context: &&WaveContext| match context.wave.ticket {
+            Some(Ticket::Gws { id, releases }) => !self.shared.gws.has_released(id, releases),
+            _ => false,
+        };
+        let WaveContext { wave, barrier_address, .. } =
+            workgroup.waves.iter().find(is_waiting).unwrap_or(&workgroup.waves[0]);
+        let found = if has_unstarted {
+            finding!(Barrier, "this waits for more workgroups than fit in {MAX_RESIDENT_WAVES} resident waves")
+        } else {
+            finding!(Barrier, "no wave is left to end this wait at the global wave sync")
+        };
+        Box::new(self.locate(*found, Site { workgroup: workgroup.id, wave: wave.index, address: *barrier_address }))
+    }
+
+    fn run_workgroup(&mut self, waves: &mut [WaveContext<'p>]) -> Result<Stop, Box<Fault>> {
+        let mut has_run = false;
         while let Some(unfinished) = waves.iter().position(|context| context.status == Status::Running) {
+            if waves.iter().any(|context| context.polls >= POLLS) {
+                for context in waves {
+                    context.polls = 0;
+                }
+                return Ok(Stop::GaveWay);
+            }
             // A barrier is complete once the slowest wave has arrived at it.
             let arrivals = waves.iter().map(|context| context.wave.barriers_signalled).enumerate();
             let (slowest, completed) = arrivals.min_by_key(|&(_, barriers)| barriers).unwrap_or_default();
             let mut has_progressed = false;
             for context in waves.iter_mut() {
-                if context.status == Status::Running && context.wave.barriers_awaited <= completed {
-                    has_progressed = true;
+                let is_complete = context.wave.barriers_awaited <= completed;
+                context.wave.ticket.take_if(|&mut ticket| self.shared.is_due(ticket, is_complete));
+                if context.status == Status::Running && context.wave.ticket.is_none() {
+                    (has_progressed, has_run) = (true, true);
                     self.take_turn(context).map_err(|found| self.locate(*found, self.site(&context.wave)))?;
                 }
             }
-            if !has_progressed {
-                let cause = if waves[slowest].status == Status::Running {
-                    "waits without having signalled it"
-                } else {
-                    "has ended"
-                };
-                let found = finding!(Barrier, "not all waves can reach this barrier: wave {slowest} {cause}");
-                let WaveContext { wave, barrier_address, .. } = &waves[unfinished];
-                return Err(Box::new(self.locate(*found, Site { address: *barrier_address, ..self.site(wave) })));
+            if has_progressed {
+                continue;
+            } else if waves.iter().any(|context| matches!(context.wave.ticket, Some(Ticket::Gws { .. }))) {
+                return Ok(if has_run { Stop::GaveWay } else { Stop::Blocked });
             }
+            let WaveContext { wave, barrier_address, .. } = &waves[unfinished];
+            let found = if let Some(Ticket::Named { id, .. }) = wave.ticket {
+                finding!(Barrier, "too few waves can reach named barrier {id}")
+            } else if waves[slowest].status == Status::Running {
+                finding!(
+                    Barrier,
+                    "not all waves can reach this barrier: wave {slowest} waits without having signalled it"
+                )
+            } else {
+                finding!(Barrier, "not all waves can reach this barrier: wave {slowest} has ended")
+            };
+            return Err(Box::new(self.locate(*found, Site { address: *barrier_address, ..self.site(wave) })));
         }
         for context in waves {
             self.report.waves += 1;
             self.report.instructions += context.instructions;
             self.report.cycles += context.clock.now;
         }
-        Ok(())
+        Ok(Stop::Finished)
     }
 
     /// Runs a wave until it waits at a barrier, ends, or has had its turn. A fault leaves it at the instruction.
@@ -168,7 +279,7 @@ impl<'p, 'm, 't> Dispatch<'p, 'm, 't> {
         let (cache, program, limit) = (self.cache, self.cache.program, self.setup.launch.instruction_limit);
         // No instruction is at the largest address, which saves the loop a test.
         let epilog = self.setup.epilog_address.unwrap_or(usize::MAX);
-        let WaveContext { wave, checks, clock, instructions, status, barrier_address } = context;
+        let WaveContext { wave, checks, clock, instructions, polls, status, barrier_address } = context;
         for _ in 0..TURN {
             // A callee may start just where the shader ends.
             if wave.pc == epilog && !checks.is_in_callee() {
@@ -191,6 +302,7 @@ impl<'p, 'm, 't> Dispatch<'p, 'm, 't> {
             let flow = executor.execute(instruction, &mut self.workspace)?;
             if instruction.counters.is_counted {
                 self.checker(checks).issued(instruction, done_at);
+                *polls += u32::from(instruction.may_poll);
                 if wave.scratch.peak as u64 > self.report.peak_stack {
                     self.report.peak_stack = wave.scratch.peak as u64;
                     self.deepest_store = self.site(wave);
@@ -210,7 +322,7 @@ impl<'p, 'm, 't> Dispatch<'p, 'm, 't> {
                     wave.pc = instruction.end();
                     continue;
                 }
-                Flow::Barrier => {
+                Flow::Wait => {
                     (wave.pc, *barrier_address) = (instruction.end(), instruction.address);
                     return Ok(());
                 }
@@ -232,6 +344,9 @@ impl<'p, 'm, 't> Dispatch<'p, 'm, 't> {
                 }
             };
             clock.jumped();
+            if *polls >= POLLS {
+                break;
+            }
         }
         Ok(())
     }

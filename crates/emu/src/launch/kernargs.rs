@@ -140,7 +140,7 @@ impl Kernargs {
         }
         for parameter in &metadata.parameters {
             if let ValueKind::Hidden(hidden) = parameter.kind
-                && let Some(value) = hidden_value(hidden, launch, self.lds_size - own_lds)
+                && let Some(value) = hidden_value(hidden, launch, self.lds_size - own_lds, arguments.len())
             {
                 self.put(parameter.offset, &value.to_le_bytes()[..parameter.size.min(8)]);
             }
@@ -184,7 +184,7 @@ impl Kernargs {
 }
 
 /// None if the runtime leaves the argument unset.
-fn hidden_value(hidden: Hidden, launch: &Launch, dynamic_lds: u64) -> Option<u64> {
+fn hidden_value(hidden: Hidden, launch: &Launch, dynamic_lds: u64, arguments: usize) -> Option<u64> {
     Some(match hidden {
         Hidden::Unused => return None,
         Hidden::BlockCount { axis } => launch.groups[axis].into(),
@@ -194,6 +194,7 @@ fn hidden_value(hidden: Hidden, launch: &Launch, dynamic_lds: u64) -> Option<u64
         Hidden::QueuePtr => Window::Queue.base(),
         Hidden::SharedBase => SHARED_APERTURE.into(),
         Hidden::PrivateBase => PRIVATE_APERTURE.into(),
+        Hidden::GridSync => Window::GridSync { arguments }.base(),
         Hidden::Zero => 0,
     })
 }

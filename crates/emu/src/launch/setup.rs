@@ -34,6 +34,7 @@ pub struct RuntimeMemory {
     kernargs: Vec<u8>,
     packet: [u8; 64],
     queue: [u8; 256],
+    grid_sync: [u8; 48],
 }
 
 pub struct Setup<'a> {
@@ -223,7 +224,14 @@ impl<'a> Setup<'a> {
         put(&mut packet, 40, 8, Window::Kernargs.base());
         put(&mut queue, 0x40, 4, SHARED_APERTURE.into());
         put(&mut queue, 0x44, 4, PRIVATE_APERTURE.into());
-        RuntimeMemory { image: object.image.bytes.clone(), kernargs: self.kernargs.bytes.clone(), packet, queue }
+        // Every launch is a cooperative one of a single grid. The layout is that of `mg_info` in ROCm's device library.
+        let product = |sizes: [u32; 3]| sizes.iter().fold(1, |all: u64, &size| all.saturating_mul(size.into()));
+        let mut grid_sync = [0; 48];
+        put(&mut grid_sync, 12, 4, 1);
+        put(&mut grid_sync, 24, 8, product(launch.groups).saturating_mul(product(launch.block)));
+        put(&mut grid_sync, 40, 4, product(launch.groups));
+        let (image, kernargs) = (object.image.bytes.clone(), self.kernargs.bytes.clone());
+        RuntimeMemory { image, kernargs, packet, queue, grid_sync }
     }
 
     /// The regions, in the order of their windows.
@@ -233,6 +241,7 @@ impl<'a> Setup<'a> {
         runtime: &'m mut RuntimeMemory,
         arguments: &'m mut [Argument],
     ) -> GlobalMemory<'m> {
+        let grid_sync = Window::GridSync { arguments: arguments.len() }.base();
         let mut regions = vec![
             Region {
                 writable: object.image.writable.clone(),
@@ -249,6 +258,7 @@ impl<'a> Setup<'a> {
             let base = kernargs::address_of(index, argument);
             Region::buffer(name, base, if let Content::Buffer(bytes) = &mut argument.content { bytes } else { &mut [] })
         }));
+        regions.push(Region::buffer("the grid barrier's memory", grid_sync, &mut runtime.grid_sync));
         GlobalMemory { regions }
     }
 

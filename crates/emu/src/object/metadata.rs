@@ -45,6 +45,7 @@ pub enum Hidden {
     QueuePtr,
     SharedBase,
     PrivateBase,
+    GridSync,
     /// A global offset, a remainder, or the pointer to a service that the emulator lacks, such as `printf`.
     Zero,
 }
@@ -67,6 +68,7 @@ impl ValueKind {
             "hidden_queue_ptr" => Hidden::QueuePtr,
             "hidden_shared_base" => Hidden::SharedBase,
             "hidden_private_base" => Hidden::PrivateBase,
+            "hidden_multigrid_sync_arg" => Hidden::GridSync,
             _ if text.starts_with("hidden_") => Hidden::Zero,
             _ => return ValueKind::Handle,
         })

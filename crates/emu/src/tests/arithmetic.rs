@@ -59,35 +59,45 @@ fn simd_functions_agree_with_the_general_semantics() {
 }
 
 #[test]
-fn every_arithmetic_instruction_runs_or_is_known_to_be_refused() {
-    const REFUSED: [&str; 14] = [
-        "_sr_",
+fn every_instruction_runs_or_is_known_to_be_refused() {
+    // LLVM 22 emits none of these for a kernel, but for the formatted accesses.
+    const REFUSED: [&str; 20] = [
+        "_block",
+        "_format_",
+        "_src2_",
+        "ds_condxchg32",
         "s_alloc_vgpr",
-        "barrier",
-        "s_cbranch_",
+        "s_atomic_",
+        "s_buffer_atomic_",
+        "s_buffer_store_",
+        "s_cbranch_g_fork",
+        "s_cbranch_i_fork",
+        "s_cbranch_join",
         "s_rfe",
+        "s_scratch_",
+        "s_setkill",
         "s_setvskip",
+        "s_store_",
         "s_subvector_loop",
+        "s_wait_event",
+        // It is decoded with its MFMA.
         "v_mfma_ld_scale",
         "v_screen_partition",
-        "v_smfmac",
-        "v_swmmac",
-        "s_setkill",
-        "s_get_",
-        "s_wait_event",
     ];
+    let is_listed = |op: Op| {
+        let matches =
+            |part: &str| if part.starts_with('_') { op.name().contains(part) } else { op.name().starts_with(part) };
+        REFUSED.into_iter().any(matches)
+    };
     let mut missing = Vec::new();
     for processor in ["gfx900", "gfx90a", "gfx942", "gfx950", "gfx1030", "gfx1100", "gfx1201"] {
         let (target, image) = (target(processor), crate::object::image::Image::default());
         let allocation = Allocation { sgprs: 100, vgprs: 256, agprs: 0, agprs_start: 256 };
         let program = Program::new(&image, target, allocation);
-        for &op in Op::all()
-            .iter()
-            .filter(|op| target.supports(**op) && (op.info().class.is_valu() || op.info().class == Class::Salu))
-        {
+        for &op in Op::all().iter().filter(|&&op| target.supports(op)) {
             let mut inst = wavec_isa::Inst::with_imm(op, 0);
             inst.mods.op_sel_hi = 7;
-            if Operation::of(&program, &inst, None).is_err() && !REFUSED.iter().any(|part| op.name().contains(part)) {
+            if Operation::of(&program, &inst, None).is_err() != is_listed(op) {
                 missing.push(op);
             }
         }
@@ -249,6 +259,60 @@ fn lanes_read_each_other() {
 }
 
 #[test]
-fn the_prefix_of_a_scaled_mfma_is_refused() {
-    super::assert_fails("gfx950", "v_mfma_ld_scale_b32 v0, v1", "does not run v_mfma_ld_scale_b32");
+fn stochastic_rounding_adds_the_top_bits_of_the_seed() {
+    let [one, two] = [1f32, 2.0].map(f32::to_bits);
+    // A quarter of the way from 1 to the next number, so seeds from three quarters on round up.
+    let quarter = |fraction_bits: u32| one + (1 << (21 - fraction_bits));
+    computes("gfx950", "v_cvt_sr_f16_f32 v10, v4, v5", &[quarter(10), 0xbfff_ffff], 0x1234_3c00);
+    computes("gfx950", "v_cvt_sr_f16_f32 v10, v4, v5", &[quarter(10), 0xc000_0000], 0x1234_3c01);
+    computes("gfx950", "v_cvt_sr_bf16_f32 v10, -v4, v5 op_sel:[0,0,1]", &[quarter(7), 0xc000_0000], 0xbf81_5678);
+    let fp8 = "v_cvt_scalef32_sr_fp8_f32 v10, v4, v5, v6 op_sel:[0,0,0,1]";
+    computes("gfx950", fp8, &[quarter(3), 0xbfff_ffff, two], 0x1230_5678);
+    computes("gfx950", fp8, &[quarter(3), 0xc000_0000, two], 0x1231_5678);
+    // 0.25 lies halfway to the smallest FP4. The second element gets the seed shifted left by one.
+    let fp4 = "v_cvt_scalef32_sr_pk_fp4_f16 v10, v4, v5, v6";
+    computes("gfx950", fp4, &[0x3400_3400, 0x8000_0000, one], 0x1234_5601);
+    computes("gfx950", fp4, &[0x3400_3400, 0x4000_0000, one], 0x1234_5610);
+    let pair = "v_cvt_scalef32_sr_pk_fp4_f32 v10, v[4:5], v6, 1.0";
+    computes("gfx950", pair, &[two, 100f32.to_bits(), u32::MAX], 0x1234_5674);
+}
+
+#[test]
+fn a_dot_product_picks_its_halves_before_it_negates_them() {
+    // (1, 2) and (3, 4).
+    let sources = [0x4000_3c00, 0x4400_4200];
+    let dot = |modifiers: &str, expected: f32| {
+        computes("gfx906", &format!("v_dot2_f32_f16 v10, v4, v5, 0 {modifiers}"), &sources, expected.to_bits())
+    };
+    dot("", 11.0);
+    dot("op_sel:[1,0,0] op_sel_hi:[0,1,1]", 10.0);
+    dot("op_sel:[1,0,0] op_sel_hi:[0,1,1] neg_lo:[1,0,0]", -2.0);
+    dot("op_sel_hi:[1,0,1] neg_lo:[1,1,0] neg_hi:[0,1,0]", -3.0);
+    computes("gfx906", "v_dot2_u32_u16 v10, v4, v5, 0 op_sel_hi:[0,1,1]", &[0x2_0001, 0x4_0003], 7);
+}
+
+#[test]
+fn the_modes_can_change_while_a_wave_runs() {
+    let [one, tiny] = [1f32, 1e-20].map(f32::to_bits);
+    let set = |first: u32, bits: u32, value: u32| format!("s_setreg_imm32_b32 hwreg(1, {first}, {bits}), {value};");
+    for processor in ["gfx900", "gfx1201"] {
+        computes(processor, &(set(0, 2, 1) + "v_add_f32 v10, v4, v5"), &[one, tiny], one + 1);
+        computes(processor, &(set(2, 2, 1) + "v_add_f32 v10, v4, v5"), &[one, tiny], one);
+        computes(processor, &(set(4, 2, 0) + "v_add_f32 v10, v4, v4"), &[1], 0);
+        computes(processor, &(set(0, 4, 5) + "v_cvt_f32_f64 v10, v[4:5]"), &[1, 0x3ff0_0000], one + 1);
+    }
+    computes("gfx1100", "s_round_mode 2; v_sub_f32 v10, v4, v5", &[one, tiny], one - 1);
+    let narrow = "{s_round_mode 5 | s_round_mode 4} v_cvt_f32_f64 v10, v[0:1]";
+    super::assert_fixes(super::Severity::Warning, "gfx1100", narrow, "may follow either");
+
+    // gfx12 has no DX10_CLAMP bit, and always clamps NaN to zero.
+    computes("gfx1201", &(set(0, 23, 0) + "v_add_f32 v10, v4, v4 clamp"), &[f32::NAN.to_bits()], 0);
+    computes("gfx1201", "s_getreg_b32 s4, hwreg(1, 0, 23); v_mov_b32 v10, s4", &[], 0xf0);
+}
+
+#[test]
+fn exception_flags_can_be_saved_and_restored_but_not_tested() {
+    let save = "s_getreg_b32 s4, hwreg(3, 0, 5)";
+    super::assert_clean("gfx900 gfx1201", &format!("{save}; s_setreg_b32 hwreg(3, 0, 5), s4"));
+    super::assert_fails("gfx900", &format!("{save}; s_cmp_eq_u32 s4, 0; s_cbranch_scc0 0"), "undefined value");
 }

@@ -46,6 +46,32 @@ fn vgprs_that_a_valu_wrote() {
 }
 
 #[test]
+fn scaled_conversions_to_one_byte() {
+    let read = "v_mov_b32 v11, v10";
+    assert_clean("gfx950", &format!("v_cvt_scalef32_pk_fp4_f32 v10, v0, v0, v0; {read}"));
+    assert_states("gfx950", "v_cvt_scalef32_pk_fp4_f32 v10, v0, v0, v0 op_sel:[0,0,1,0]", 1, read);
+    assert_states("gfx950", "v_cvt_scalef32_sr_fp8_f32 v10, v0, v0, v0 op_sel:[0,0,1,0]", 1, read);
+    assert_states("gfx950", "v_cvt_scalef32_sr_pk_fp4_f16 v10, v0, v0, v0", 1, read);
+}
+
+#[test]
+fn a_scaled_mfma_is_one_instruction_that_reads_its_scales_like_its_factors() {
+    let mfma = "v_mfma_f32_16x16x128_f8f6f4 v[10:13], v[16:23], v[24:31], 0";
+    let scaled = format!("v_mfma_ld_scale_b32 v4, v0; {mfma} abid:1");
+    assert_states("gfx950", "v_mov_b32 v4, 0", 2, &scaled);
+    assert_states("gfx950", "v_mfma_f32_16x16x16_f16 v[4:7], v[0:1], v[0:1], 0", 8, &scaled);
+    assert_needs("gfx950", &format!("ds_load_b32 v4, v1 {{s_waitcnt lgkmcnt(0)}} {scaled}"), "v4 is read");
+    assert_fails("gfx950", &format!("v_mfma_ld_scale_b32 v4, v0; s_nop 0; {mfma} abid:1"), "followed at once");
+    assert_fails("gfx950", &format!("v_mfma_ld_scale_b32 v4, v0; {mfma}"), "ignores its scales");
+    assert_fails("gfx950", &format!("{mfma} abid:1"), "must follow");
+    assert_fails("gfx950", &format!("v_mfma_ld_scale_b32 s4, v0; {mfma} abid:1"), "must be a VGPR");
+    let overlapping = "v_mfma_f32_32x32x64_f8f6f4 v[16:31], v[32:39], v[24:31], 0";
+    assert_fails("gfx950", overlapping, "overwrites a source");
+    let scaled = format!("v_mfma_ld_scale_b32 v4, v0; {overlapping} abid:1");
+    assert_finds(Severity::Warning, "gfx950", &scaled, "overwrites a source");
+}
+
+#[test]
 fn wide_stores_m0_and_hardware_registers() {
     assert_states("gfx900 gfx90a", "global_store_b96 v1, v[4:6], s[0:1]", 1, "v_mov_b32 v6, 0");
     assert_states(CDNA3, "global_store_b96 v1, v[4:6], s[0:1]", 2, "v_mov_b32 v6, 0");

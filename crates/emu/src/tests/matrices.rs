@@ -39,6 +39,42 @@ fn controls_pick_the_format_of_small_floats() {
 }
 
 #[test]
+fn each_lane_scales_32_elements_of_its_row_or_column() {
+    // All elements are 1. Byte 1 of v4 doubles from one group of 16 lanes to the next.
+    let operands = [fill(16, 8, 0x3838_3838), fill(24, 4, 0x2222_2222)].concat();
+    let scales = "v_lshrrev_b32 v4, 4, v0; v_add_nc_u32_e32 v4, 127, v4; v_lshlrev_b32 v4, 8, v4; s_nop 1";
+    let product = |sources: &str| {
+        let mfma = "v_mfma_f32_16x16x128_f8f6f4 v[10:13], v[16:23], v[24:27], 0 abid:1 blgp:4";
+        lanes("gfx950", &format!("{operands} {scales}; v_mfma_ld_scale_b32 {sources}; {mfma}"))[0].map(f32::from_bits)
+    };
+    assert_eq!(product("v4, 0.5 op_sel:[1,0] op_sel_hi:[0,0]"), Some(16.0 * 15.0));
+    assert_eq!(product("v4, v4 op_sel:[1,1] op_sel_hi:[0,0]"), Some(32.0 * 85.0));
+    assert_eq!(product("v40, v4 op_sel_hi:[0,0]"), None);
+}
+
+#[test]
+fn a_lane_holds_an_eight_register_input_in_two_runs() {
+    // Only the first run of each lane of A is 1, which is k from 0 to 63. B is 1 in lanes 0 to 31, and else 2.
+    let a = [fill(16, 4, 0x3838_3838), fill(20, 4, 0)].concat();
+    let b = |low: u32, high: u32, count: u32| {
+        format!(
+            "{} s_mov_b32 exec_lo, 0; {} s_mov_b32 exec_lo, -1; s_nop 1",
+            fill(24, count, low),
+            fill(24, count, high)
+        )
+    };
+    let mfma = "v_mfma_f32_16x16x128_f8f6f4 v[10:13], v[16:23], v[24:27], 0 blgp:4";
+    assert_eq!(lanes("gfx950", &format!("{a} {}; {mfma}", b(0x2222_2222, 0x4444_4444, 4)))[0], Some(64f32.to_bits()));
+
+    // The stored elements of a sparse A are in one run, so its lanes 0 to 15 meet lanes 0 to 31 of B.
+    let sparse = [fill(16, 4, 0), fill(10, 4, 0), fill(40, 1, 0x4444_4444)].concat();
+    let first_lanes = format!("s_mov_b64 exec, 0xffff; {} s_mov_b64 exec, -1", fill(16, 4, 0x0101_0101));
+    let by_group = (24..32).map(|vgpr| format!("v_lshrrev_b32 v{vgpr}, 4, v0;")).collect::<String>();
+    let smfmac = "s_nop 1; v_smfmac_i32_16x16x128_i8 v[10:13], v[16:19], v[24:31], v40";
+    assert_eq!(lanes("gfx950", &format!("{sparse} {first_lanes}; {by_group} {smfmac}"))[0], Some(4));
+}
+
+#[test]
 fn an_undefined_element_spoils_only_its_column() {
     let result = lanes(
         "gfx942",

@@ -125,5 +125,70 @@ fn traps_endless_loops_and_unknown_instructions_stop_a_run() {
     assert_fails(BOTH, "s_trap 2", "the kernel trapped");
     assert_fails(BOTH, "s_branch -1", "has run 1000 instructions");
     assert_fails(BOTH, "s_branch 100", "left the code");
-    assert_fails("gfx950", "ds_read_b64_tr_b16 v[4:5], v1", "does not run ds_read_b64_tr_b16");
+    assert_fails("gfx950", "ds_condxchg32_rtn_b64 v[4:5], v1, v[2:3]", "does not run ds_condxchg32_rtn_b64");
+}
+
+#[test]
+fn lds_loads_transpose_within_sixteen_lanes() {
+    // Each lane has 16 bytes of LDS, which it fills with `fill`.
+    let load = |fill: &str, load: &str| {
+        let copies = "v_mov_b32 v21, v20; v_mov_b32 v22, v20; v_mov_b32 v23, v20";
+        let store = "v_lshlrev_b32 v4, 4, v0; ds_store_b128 v4, v[20:23]";
+        lanes("gfx950", &format!("{fill}; {copies}; {store}; {load}, v4; {WAIT}"))
+    };
+    let repeated = |factor: u32| format!("s_mov_b32 s4, {factor:#x}; v_mul_lo_u32 v20, v0, s4");
+    assert_eq!(load(&repeated(0x1_0001), "ds_read_b64_tr_b16 v[10:11]")[21], Some(21 << 16 | 17));
+    assert_eq!(load(&repeated(0x0101_0101), "ds_read_b64_tr_b8 v[10:11]")[24], Some(0x1715_1311));
+    assert_eq!(load("v_mov_b32_e32 v20, 0x76543210", "ds_read_b64_tr_b4 v[10:11]")[21], Some(0x5555_5555));
+    assert_eq!(load("v_and_b32 v20, 15, v0", "ds_read_b64_tr_b4 v[10:11]")[16], Some(0x7654_3210));
+    // Element 5 straddles two dwords, here and in the result, which may start at an odd register.
+    let sixes = load("v_mov_b32_e32 v20, 0x40000008", "ds_read_b96_tr_b6 v[9:11]");
+    assert_eq!(sixes[5], Some((0..16).fold(0u128, |all, _| all << 6 | 0x21).wrapping_shr(32) as u32));
+
+    assert_fails("gfx950", "ds_read_b64_tr_b16 v[10:11], v1", "is not aligned");
+    let aligned = "v_mov_b32 v4, 0";
+    assert_fails("gfx950", &format!("{aligned}; s_mov_b32 exec_hi, 0; ds_read_b64_tr_b8 v[10:11], v4"), "every lane");
+    let filled = "s_mov_b32 m0, 0; v_mov_b32 v4, 0; global_load_lds_dword v1, s[0:1]";
+    let text = format!("{filled} {{s_waitcnt vmcnt(0)}} ds_read_b64_tr_b16 v[10:11], v4");
+    assert_needs("gfx950", &text, "LDS is used before");
+}
+
+#[test]
+fn global_loads_transpose_in_both_wave_sizes() {
+    let load = |processor, shift: u32, load: &str| {
+        lanes(processor, &format!("v_lshlrev_b32 v4, {shift}, v0; {load}, v4, s[0:1]; s_wait_loadcnt 0"))
+    };
+    assert_eq!(load("gfx1201", 4, "global_load_tr_b128 v[10:13]")[9], Some(0x9392_8382));
+    assert_eq!(load("gfx1201/64", 4, "global_load_tr_b128 v[10:11]")[41], Some(0xd3d2_c3c2));
+    assert_eq!(load("gfx1201", 3, "global_load_tr_b64 v[10:11]")[9], Some(0x3931_2921));
+    assert_eq!(load("gfx1201/64", 3, "global_load_tr_b64 v10")[41], Some(0x7971_6961));
+}
+
+#[test]
+fn a_buffer_load_into_lds_writes_zeros_beyond_its_range() {
+    let resource = "s_and_b32 s1, s1, 0xffff; s_mov_b32 s2, 32; s_mov_b32 s3, 0x27000";
+    let copy = format!("{resource}; s_mov_b32 m0, 0; v_lshlrev_b32 v4, 3, v0; s_lshr_b64 exec, exec, 32");
+    let copy = format!("{copy}; buffer_load_dwordx4 v4, s[0:3], 0 offen lds");
+    let loaded = lanes("gfx950", &format!("{copy}; {WAIT}; ds_load_b32 v10, v1; {WAIT}"));
+    assert_eq!([loaded[1], loaded[4], loaded[16]], [Some(0x0706_0504), Some(0x0b0a_0908), Some(0)]);
+}
+
+#[test]
+fn an_ordered_add_takes_effect_only_with_the_right_ticket() {
+    let add = |ticket: u32| {
+        let data = format!("s_mov_b32 exec_lo, 1; v_mov_b32 v4, {ticket:#x}; v_mov_b32 v5, 1");
+        let text = format!("{data}; global_atomic_ordered_add_b64 v1, v[4:5], s[0:1]; s_endpgm");
+        run_waves("gfx1201", &text, 1).unwrap().1[..6].to_vec()
+    };
+    assert_eq!([add(0x0302_0100), add(0)], [[1, 1, 0, 0, 5, 5], [0, 1, 2, 3, 4, 5]]);
+}
+
+#[test]
+fn a_prefetch_never_faults_but_must_wait_for_its_address() {
+    assert_clean("gfx1201", "s_mov_b64 s[4:5], 0; s_prefetch_data s[4:5], 0, null, 31");
+    assert_needs(
+        "gfx1201",
+        "s_load_b64 s[4:5], s[0:1], 0 {s_wait_kmcnt 0} s_prefetch_data s[4:5], 0, null, 0",
+        "kmcnt",
+    );
 }

@@ -1,6 +1,7 @@
 //! Runs short programs, written as assembly with `;` between instructions.
 
 mod arithmetic;
+mod barriers;
 mod hazards;
 mod launches;
 mod layers;
