@@ -9,35 +9,35 @@ use crate::platform::attribute_numbers;
 
 /// On gfx9, VCC, the XNACK mask and FLAT_SCRATCH come out of a wave's SGPRs.
 pub const MAX_EXTRA_SGPRS: u32 = 6;
-/// The convention itself takes this many, so attributes that ask for fewer in a function with calls are passed over.
-const LEAST_WITH_CALLS: (u32, u32) = (56, 48);
-const LEAST: (u32, u32) = (24, 8);
+/// SGPRs and VGPRs. The calling convention itself takes this many, so an attribute cannot ask for fewer.
+const MIN_WITH_CALLS: (u32, u32) = (56, 48);
+const MIN_WITHOUT_CALLS: (u32, u32) = (24, 8);
 
 pub(crate) fn max_workgroup_size(target: Target, convention: Convention, attributes: &Attributes) -> u32 {
     let usual = match convention {
         Convention::Shader(stage) if stage != Stage::Compute => target.wave_size(),
         _ => Attributes::MAX_WORKGROUP_SIZE,
     };
-    let valid = |&(least, most): &(u32, u32)| (1..=most).contains(&least) && most <= Attributes::MAX_WORKGROUP_SIZE;
-    attributes.workgroup_size.filter(valid).map_or(usual, |(_, most)| most)
+    let valid = |&(min, max): &(u32, u32)| (1..=max).contains(&min) && max <= Attributes::MAX_WORKGROUP_SIZE;
+    attributes.workgroup_size.filter(valid).map_or(usual, |(_, max)| max)
 }
 
 impl FunctionAbi {
     /// Lowers the budget, though not below what the convention itself takes.
     pub fn limit_registers(&mut self, sgprs: Option<u32>, vgprs: Option<u32>) {
-        let (least_sgprs, least_vgprs) = least(self.convention, !self.callees.is_empty());
-        self.budget.sgprs = within(sgprs, least_sgprs, self.budget.sgprs);
-        self.budget.vgprs = within(vgprs, least_vgprs, self.budget.vgprs);
+        let (min_sgprs, min_vgprs) = min_registers(self.convention, !self.callees.is_empty());
+        self.budget.sgprs = clamp_request(sgprs, min_sgprs, self.budget.sgprs);
+        self.budget.vgprs = clamp_request(vgprs, min_vgprs, self.budget.vgprs);
     }
 }
 
-fn least(convention: Convention, has_calls: bool) -> (u32, u32) {
-    if has_calls || !convention.is_entry() { LEAST_WITH_CALLS } else { LEAST }
+fn min_registers(convention: Convention, has_calls: bool) -> (u32, u32) {
+    if has_calls || !convention.is_entry() { MIN_WITH_CALLS } else { MIN_WITHOUT_CALLS }
 }
 
 /// 0 means no limit.
-fn within(asked: Option<u32>, least: u32, most: u32) -> u32 {
-    asked.filter(|&it| it != 0).map_or(most, |it| it.max(least).min(most))
+fn clamp_request(asked: Option<u32>, min: u32, max: u32) -> u32 {
+    asked.filter(|&it| it != 0).map_or(max, |it| it.max(min).min(max))
 }
 
 /// A workgroup must fit, and within that the attributes are obeyed.
@@ -52,21 +52,21 @@ pub(crate) fn budget(
     let needed_waves = target.min_waves(workgroup_size);
     let reachable = target.waves_for_workgroup(workgroup_size, lds_bytes).max(needed_waves);
     // 0 means no limit.
-    let [least, most] =
+    let [min, max] =
         attribute_numbers(attributes, "amdgpu-waves-per-eu")?.map(|waves| waves.filter(|&waves| waves != 0));
-    let waves = least.filter(|&least| least <= target.max_waves()).unwrap_or(0).clamp(needed_waves, reachable);
-    let most_waves = most.unwrap_or(reachable).clamp(waves, reachable);
+    let waves = min.filter(|&min| min <= target.max_waves()).unwrap_or(0).clamp(needed_waves, reachable);
+    let most_waves = max.unwrap_or(reachable).clamp(waves, reachable);
 
-    let (least_sgprs, least_vgprs) = self::least(convention, has_calls);
+    let (min_sgprs, min_vgprs) = min_registers(convention, has_calls);
     let extras = if target.has(Feature::FlatScratchSgprs) { MAX_EXTRA_SGPRS } else { 2 };
     let [asked_sgprs] = attribute_numbers(attributes, "amdgpu-num-sgpr")?;
     let [asked_vgprs] = attribute_numbers(attributes, "amdgpu-num-vgpr")?;
     // Where AGPRs share the file, the attribute counts one half of it.
     let files = 1 + u32::from(target.has(Feature::Agprs));
     Ok(Budget {
-        sgprs: (within(asked_sgprs, least_sgprs + extras, target.max_sgprs(waves)) - extras)
+        sgprs: (clamp_request(asked_sgprs, min_sgprs + extras, target.max_sgprs(waves)) - extras)
             .min(target.addressable_sgprs()),
-        vgprs: within(asked_vgprs.map(|count| count.saturating_mul(files)), least_vgprs, target.max_vgprs(waves)),
+        vgprs: clamp_request(asked_vgprs.map(|count| count.saturating_mul(files)), min_vgprs, target.max_vgprs(waves)),
         save_agprs: if convention.is_entry() { 0 } else { save_agprs(target, attributes) },
         most_waves,
     })

@@ -82,12 +82,15 @@ impl Passing {
             let location = if let Some((bytes, align)) = copied_layout(signature.convention, param) {
                 Location::Copied(push(bytes, align))
             } else {
-                let reg = match (param.flags.contains(ParamFlags::IN_REG), graphics) {
+                let reg = if graphics && part.ty == Type::I1 {
                     // `amdgpu_gfx` has no register for an `i1`.
-                    (_, true) if part.ty == Type::I1 => None,
-                    (true, true) => sgprs.next(),
-                    (true, false) => sgprs.next().or_else(|| vgprs.next()),
-                    (false, _) => vgprs.next(),
+                    None
+                } else if !param.flags.contains(ParamFlags::IN_REG) {
+                    vgprs.next()
+                } else if graphics {
+                    sgprs.next()
+                } else {
+                    sgprs.next().or_else(|| vgprs.next())
                 };
                 reg.map_or_else(|| Location::Stack(push(STACK_SLOT_BYTES, STACK_SLOT_BYTES)), Location::Reg)
             };
@@ -111,7 +114,10 @@ impl Passing {
 
 /// The size and alignment of what a `byval` parameter points at.
 pub(crate) fn copied_layout(convention: Convention, param: &Param) -> Option<(u32, u32)> {
-    let pointee = param.pointee.filter(|_| param.flags.contains(ParamFlags::BY_VAL) && convention == Convention::C)?;
+    if !param.flags.contains(ParamFlags::BY_VAL) || convention != Convention::C {
+        return None;
+    }
+    let pointee = param.pointee?;
     Some((pointee.bytes, param.align.unwrap_or(pointee.align)))
 }
 

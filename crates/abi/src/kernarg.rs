@@ -108,8 +108,14 @@ impl Kernargs {
         let header = ["block_count", "global_size", "group_size"].into_iter().flat_map(axes).zip((0..).step_by(4));
         let trailer = ["hidden_grid_dims".to_owned()].into_iter().chain(axes("global_offset"));
         let has_trailer = os != Os::Hsa && self.hidden_bytes >= MESA_HIDDEN_BYTES;
-        let trailer = trailer.zip((self.hidden_offset..).step_by(4)).filter(move |_| has_trailer);
-        header.filter(move |_| os == Os::None).chain(trailer)
+        let mut dwords = Vec::new();
+        if os == Os::None {
+            dwords.extend(header);
+        }
+        if has_trailer {
+            dwords.extend(trailer.zip((self.hidden_offset..).step_by(4)));
+        }
+        dwords.into_iter()
     }
 
     pub(crate) fn add_hidden_block(
@@ -118,9 +124,11 @@ impl Kernargs {
         attributes: &Attributes,
         needs: HiddenNeeds,
     ) -> Result<()> {
-        let usual = if platform.os == Os::Mesa { MESA_HIDDEN_BYTES } else { Hidden::block_bytes(platform.version) };
         let [asked] = attribute_numbers(attributes, "amdgpu-implicitarg-num-bytes")?;
-        self.hidden_bytes = asked.filter(|_| platform.os != Os::Mesa).unwrap_or(usual).min(MAX_BYTES as u32);
+        self.hidden_bytes = match platform.os {
+            Os::Mesa => MESA_HIDDEN_BYTES,
+            Os::Hsa | Os::None => asked.unwrap_or(Hidden::block_bytes(platform.version)).min(MAX_BYTES as u32),
+        };
         if self.hidden_bytes == 0 {
             return Ok(());
         }
@@ -145,7 +153,9 @@ impl Kernargs {
 }
 
 fn layout_in_segment(platform: Platform, signature: &Signature, param: &Param) -> Layout {
-    if let Some(pointee) = param.pointee.filter(|_| param.flags.contains(ParamFlags::BY_REF)) {
+    if let Some(pointee) = param.pointee
+        && param.flags.contains(ParamFlags::BY_REF)
+    {
         return Layout { align: param.align.unwrap_or(pointee.align), ..pointee };
     }
     let widens = platform.clover
@@ -171,8 +181,20 @@ fn object_kind(argument: &OpenClArgument) -> Option<&'static str> {
     }
 }
 
+/// As the metadata spells it.
+fn space_name(space: Space) -> Option<&'static str> {
+    match space {
+        Space::FLAT => Some("generic"),
+        Space::GLOBAL => Some("global"),
+        Space::REGION => Some("region"),
+        Space::LOCAL => Some("local"),
+        Space::CONSTANT => Some("constant"),
+        Space::PRIVATE => Some("private"),
+        _ => None,
+    }
+}
+
 fn describe(signature: &Signature, param: &Param, opencl: Option<&OpenClArgument>, offset: u32, size: u32) -> Argument {
-    const SPACES: [&str; 6] = ["generic", "global", "region", "local", "constant", "private"];
     let by_ref = param.flags.contains(ParamFlags::BY_REF);
     let ty = if by_ref { param.pointee_type } else { only_type(signature, param) };
     let space = ty.filter(|ty| !ty.is_vector()).and_then(|ty| ty.space());
@@ -192,10 +214,7 @@ fn describe(signature: &Signature, param: &Param, opencl: Option<&OpenClArgument
         offset,
         size,
         kind: object.unwrap_or(kind).into(),
-        address_space: space
-            .filter(|_| object.is_none())
-            .and_then(|space| SPACES.get(usize::from(space.0)))
-            .map(|&name| name.into()),
+        address_space: if object.is_none() { space.and_then(space_name).map(Cow::from) } else { None },
         pointee_align: (space == Some(Space::LOCAL)).then(|| param.align.unwrap_or(1)),
         actual_access: access.map(|(_, name)| name.into()),
         opencl: opencl.cloned().map(Box::new),

@@ -10,6 +10,10 @@ use crate::{InputPlaces, Location, Passing, Place, Special, Specials};
 
 const MAX_SGPRS: u16 = 44;
 const PIXEL_INPUTS: usize = 16;
+// Bits of [`PixelInputs`]: the interpolation weights, which are perspective or linear, and the position's w.
+const PERSPECTIVE_WEIGHTS: u32 = 0xf;
+const ALL_WEIGHTS: u32 = 0x7f;
+const POSITION_W: u32 = 1 << 11;
 /// Merged geometry and hull shaders get their wave offset among the hardware's first eight SGPRs.
 const MERGED_WAVE_OFFSET: Reg = Reg::sgpr(5);
 
@@ -66,7 +70,8 @@ impl ShaderInputs {
                 absent[param] = pixel.allocated >> bit & 1 == 0;
             }
             // The hardware hangs unless some pair of weights is on, and w needs a perspective pair.
-            if pixel.allocated & 0x7f == 0 || pixel.allocated & 0x80f == 0x800 {
+            if pixel.allocated & ALL_WEIGHTS == 0 || pixel.allocated & (POSITION_W | PERSPECTIVE_WEIGHTS) == POSITION_W
+            {
                 (pixel.enabled, pixel.allocated, vgprs) = (pixel.enabled | 1, pixel.allocated | 1, 2);
             }
         }
@@ -88,8 +93,10 @@ impl ShaderInputs {
             let reg = if merged { MERGED_WAVE_OFFSET } else { Reg::sgpr(sgprs) };
             places.set(Special::WaveOffset, Some(Place::whole(reg, 1)));
         }
-        for special in (needed | Specials::allowed_by(attributes)).iter().filter(|_| stage == Stage::Compute) {
-            places.set(special, special.architected_place(target).or(places.get(special)));
+        if stage == Stage::Compute {
+            for special in (needed | Specials::allowed_by(attributes)).iter() {
+                places.set(special, special.architected_place(target).or(places.get(special)));
+            }
         }
         Ok((ShaderInputs { stage, pixel, user_sgprs, sgprs: sgprs.into(), vgprs: vgprs.into() }, places, passing))
     }
@@ -101,10 +108,10 @@ fn leaves_in_vgpr(ty: Type) -> bool {
 }
 
 fn take(scalar: bool, sgprs: &mut u16, vgprs: &mut u16, what: &str) -> Result<Reg> {
-    let (next, first, most, bank) =
+    let (next, first, max, bank) =
         if scalar { (sgprs, Reg::sgpr(0), MAX_SGPRS, "SGPRs") } else { (vgprs, Reg::V0, MAX_GRAPHICS_VGPRS, "VGPRs") };
-    if *next == most {
-        return Err(Error::new(format!("a shader's {what} must fit in {most} {bank}")));
+    if *next == max {
+        return Err(Error::new(format!("a shader's {what} must fit in {max} {bank}")));
     }
     *next += 1;
     Ok(first.plus(*next - 1))

@@ -146,8 +146,8 @@ impl Request {
         let mut target = plain.with_feature_list(&list)?;
         match (other_processor, own.wave_size) {
             (None, _) => {
-                for item in own.warnings(plain) {
-                    warn(item);
+                for warning in own.warnings(plain) {
+                    warn(warning);
                 }
             }
             (Some(other), Some(size)) if list.wave_size.is_none() && size != target.wave_size() => warn(format!(

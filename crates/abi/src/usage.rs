@@ -146,21 +146,21 @@ pub fn total_usage(
         finish_entry(abi, function, total);
         let (target, name) = (function.target, &data.name);
         let (unit, bits) = scratch_unit(target);
-        let most_stack = ((1 << bits) - 1) * unit / u64::from(target.wave_size());
-        if total.stack_bytes > most_stack {
+        let max_stack = ((1 << bits) - 1) * unit / u64::from(target.wave_size());
+        if total.stack_bytes > max_stack {
             bail!(
                 data.pos,
-                "'{name}' needs {} bytes of scratch for each lane; {} has {most_stack}",
+                "'{name}' needs {} bytes of scratch for each lane; {} has {max_stack}",
                 total.stack_bytes,
                 target.name()
             );
         }
         let (size, count) = (function.max_workgroup_size, total.vgpr_count());
-        let most_vgprs = target.max_vgprs(target.min_waves(size));
-        if count > most_vgprs {
+        let max_vgprs = target.max_vgprs(target.min_waves(size));
+        if count > max_vgprs {
             bail!(
                 data.pos,
-                "'{name}' and its callees need {count} vector registers; a workgroup of {size} leaves {most_vgprs}"
+                "'{name}' and its callees need {count} vector registers; a workgroup of {size} leaves {max_vgprs}"
             );
         }
     }
@@ -185,9 +185,9 @@ fn own_usage(function: &FunctionAbi, own: Resources) -> Usage {
 /// to the VGPRs that are `known` to be needed.
 fn foreign_usage(entry: &FunctionAbi, attributes: &Attributes, known: &Usage) -> Result<Usage> {
     let allowed = budget(entry.target, Convention::C, &Attributes::default(), 0, true)?;
-    let most = entry.target.max_vgprs(entry.target.min_waves(entry.max_workgroup_size));
-    let agprs = foreign_agprs(entry.target, attributes).min(most.saturating_sub(known.first_agpr()));
-    let vgprs = allowed.vgprs.min(most - agprs);
+    let max = entry.target.max_vgprs(entry.target.min_waves(entry.max_workgroup_size));
+    let agprs = foreign_agprs(entry.target, attributes).min(max.saturating_sub(known.first_agpr()));
+    let vgprs = allowed.vgprs.min(max - agprs);
     Ok(Usage { sgprs: allowed.sgprs, vgprs, agprs, uses_vcc: true, ..Usage::default() })
 }
 

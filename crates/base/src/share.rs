@@ -16,9 +16,9 @@ pub fn share_out<Worker: Send, Item, Done: Send>(
     if let [worker] = workers {
         return items.map(|item| job(worker, item)).collect();
     }
-    let most_items = items.size_hint().1.unwrap_or(0);
+    let max_items = items.size_hint().1.unwrap_or(0);
     let threads = workers.len();
-    let largest_batch = most_items / (BATCHES_PER_THREAD * threads);
+    let largest_batch = max_items / (BATCHES_PER_THREAD * threads);
     let queue = Mutex::new((0usize, items));
     let take_batch = || {
         let (taken, items) = &mut *queue.lock().ok()?;
@@ -41,7 +41,7 @@ pub fn share_out<Worker: Send, Item, Done: Send>(
         done
     });
     done.sort_unstable_by_key(|&(number, _)| number);
-    let mut all = Vec::with_capacity(most_items);
+    let mut all = Vec::with_capacity(max_items);
     for (_, results) in done {
         all.append(&mut results?);
     }

@@ -41,9 +41,10 @@ pub fn respell(arguments: &mut [OsString]) {
     let mut is_output = false;
     for argument in arguments.iter_mut().take_while(|argument| *argument != "--") {
         let was_output = std::mem::replace(&mut is_output, *argument == "-o");
-        let Some(rest) = argument.to_str().and_then(|word| word.strip_prefix('-')).filter(|_| !was_output) else {
+        if was_output {
             continue;
-        };
+        }
+        let Some(rest) = argument.to_str().and_then(|word| word.strip_prefix('-')) else { continue };
         let name = rest.split('=').next().unwrap_or(rest);
         if name.len() > 2 && !name.starts_with('-') {
             *argument = format!("--{rest}").into();

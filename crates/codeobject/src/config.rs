@@ -1,9 +1,8 @@
 //! The `.AMDGPU.config` section, which tells a driver outside HSA what to write to which hardware register.
 
+use wavec_abi::{FunctionAbi, Platform, Role, Usage};
 use wavec_ir::{Attributes, Stage};
 use wavec_isa::Generation;
-
-use wavec_abi::{FunctionAbi, Platform, Role, Usage};
 
 use crate::Descriptor;
 

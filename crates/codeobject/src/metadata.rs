@@ -4,11 +4,10 @@ use std::borrow::Cow;
 
 use rmp::encode::{self, ByteBuf};
 use rmpv::ValueRef as Node;
+use wavec_abi::{Argument, FunctionAbi, Kernargs, Platform, Usage, attribute_numbers};
 use wavec_base::{Error, Result};
 use wavec_ir::{Module, Symbol};
 use wavec_isa::{Feature, Target};
-
-use wavec_abi::{Argument, FunctionAbi, Kernargs, Platform, Usage, attribute_numbers};
 
 use crate::Descriptor;
 
@@ -156,7 +155,8 @@ impl KernelMetadata {
         let write_argument = |out: &mut ByteBuf, index: usize| {
             let each = &self.arguments[index];
             let opencl = each.opencl.as_deref();
-            let qualifier = |key, word| (key, opencl.filter(|it| it.has_qualifier(word)).map(|_| Item::Flag(true)));
+            let qualifier =
+                |key, word| (key, opencl.is_some_and(|it| it.has_qualifier(word)).then_some(Item::Flag(true)));
             let access = opencl.and_then(|it| it.access.as_deref());
             let entries = [
                 text(".access", access.filter(|word| ["read_only", "write_only", "read_write"].contains(word))),

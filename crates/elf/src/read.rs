@@ -120,9 +120,9 @@ impl<'a> File<'a> {
         let symbol = table.symbol(SymbolIndex(index)).map_err(damaged)?;
         let value = symbol.st_value(Le);
         let place = match table.symbol_section(Le, symbol, SymbolIndex(index)).map_err(damaged)? {
-            Some(SectionIndex(home)) => {
-                let section = self.sections.get(home).ok_or_else(|| damaged("a symbol lies in no section"))?;
-                Place::In(home, value.wrapping_sub(section.address))
+            Some(SectionIndex(section_index)) => {
+                let section = self.sections.get(section_index).ok_or_else(|| damaged("a symbol lies in no section"))?;
+                Place::In(section_index, value.wrapping_sub(section.address))
             }
             None if symbol.st_shndx(Le) == elf::SHN_ABS => Place::Absolute(value),
             None if symbol.st_shndx(Le).0 == SHN_AMDGPU_LDS => Place::Lds(value),
@@ -131,7 +131,7 @@ impl<'a> File<'a> {
         let kinds = [SymbolKind::Object, SymbolKind::Function, SymbolKind::Section, SymbolKind::HeadedKernel];
         let kind = kinds.into_iter().find(|&kind| kind as u8 == symbol.st_type().0).unwrap_or(SymbolKind::Plain);
         let name = match place {
-            Place::In(home, _) if kind == SymbolKind::Section => self.sections[home].name,
+            Place::In(section_index, _) if kind == SymbolKind::Section => self.sections[section_index].name,
             _ => text(table.symbol_name(Le, symbol))?,
         };
         let binding = match symbol.st_bind() {
@@ -154,25 +154,25 @@ impl<'a> File<'a> {
         symbols: &object::read::elf::SymbolTable<'a, Elf>,
         by_address: &[usize],
     ) -> Result<()> {
-        let words = if header.sh_type(Le) == elf::SHT_RELA { 3 } else { 2 };
+        let fields = if header.sh_type(Le) == elf::SHT_RELA { 3 } else { 2 };
         let (data, _) = self.sections[index.0].data.as_chunks::<8>();
-        for entry in data.chunks_exact(words) {
+        for entry in data.chunks_exact(fields) {
             let (at, info) = (u64::from_le_bytes(entry[0]), u64::from_le_bytes(entry[1]));
             if info as u32 == 0 {
                 continue;
             }
             let kind = RelocationKind::from_number(info as u32)
                 .ok_or_else(|| Error::new(format!("relocation type {} is not supported", info as u32)))?;
-            let home = if self.is_shared {
+            let section_index = if self.is_shared {
                 let after = by_address.partition_point(|&index| self.sections[index].address <= at);
                 by_address[..after].last().copied()
             } else {
                 Some(header.sh_info(Le) as usize)
             };
-            let place = home.and_then(|home| {
-                let section = self.sections.get(home)?;
+            let place = section_index.and_then(|section_index| {
+                let section = self.sections.get(section_index)?;
                 let offset = at.wrapping_sub(section.address);
-                Some((home, offset, section.data.get(usize::try_from(offset).ok()?..)?.get(..kind.bytes())?))
+                Some((section_index, offset, section.data.get(usize::try_from(offset).ok()?..)?.get(..kind.bytes())?))
             });
             let (section, offset, field) = place.ok_or_else(|| damaged("a relocation lies in no section"))?;
             let addend = match (entry.get(2), field.try_into()) {

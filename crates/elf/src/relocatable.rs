@@ -14,9 +14,11 @@ impl Object<'_> {
         let symbols = SymbolTable::new(&self.symbols, |symbol| Some(symbol.binding), |index| (index as u16 + 1, 0));
         let mut writer = Writer::new(&self.sections, 0);
         for section in &mut self.sections {
-            for each in section.relocations.iter().filter(|_| !with_addends) {
-                let bytes = each.kind.bytes();
-                section.data[each.offset as usize..][..bytes].copy_from_slice(&each.addend.to_le_bytes()[..bytes]);
+            if !with_addends {
+                for each in &section.relocations {
+                    let bytes = each.kind.bytes();
+                    section.data[each.offset as usize..][..bytes].copy_from_slice(&each.addend.to_le_bytes()[..bytes]);
+                }
             }
             writer.section(section.name, SectionHeader::of(section), &section.data);
         }

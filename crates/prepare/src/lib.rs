@@ -4,9 +4,9 @@
 //!
 //! | folder | what it does |
 //! |---|---|
-//! | `combine` | forms wider operations: FMAs, packed arithmetic, merged accesses |
+//! | `combine` | forms wider operations: FMA contraction, SLP vectorization, load/store vectorization |
 //! | `address` | rewrites addresses in the form that memory instructions take |
-//! | `motion` | moves instructions between blocks |
+//! | `motion` | moves instructions between blocks: LICM, sinking, clustering of guarded loads |
 //! | `legalize` | expands the types and operations that selection does not take |
 //! | `shape` | puts control flow in the form that the linearizer takes |
 //! | `divergence` | finds what differs between lanes, and adds the loops that depend on it |
@@ -26,41 +26,41 @@ use wavec_ir::{Change, DeadCode};
 use wavec_opt::simplify::Simplifier;
 use wavec_opt::{Body, Context};
 
-use address::Addresses;
-use address::sums::Sums;
-use address::variance::Variations;
-use combine::accesses::Merger;
+use address::AddressRewriter;
+use address::linear_form::LinearForms;
+use address::variability::VariabilityEstimate;
 use combine::contract::Contraction;
 pub use combine::contract::split_multiply_adds;
-use combine::slp::Pairing;
-use combine::vector_phis::Phis;
+use combine::load_store_vectorizer::LoadStoreVectorizer;
+use combine::slp::SlpVectorizer;
+use combine::vector_phis::VectorPhis;
 pub use divergence::{Divergence, Spread, Structure, Uniformity, loop_entries, may_load_as_scalar};
 use legalize::Legalizer;
 pub use legalize::check_growth;
-use motion::guarded_loads::Gates;
-use motion::licm::Hoisting;
-use motion::sink::Sinking;
+use motion::guarded_loads::GuardedLoads;
+use motion::licm::Licm;
+use motion::sink::Sink;
 pub use shape::Shape;
-use strength_reduction::Reduction;
+use strength_reduction::StrengthReduction;
 
 /// The passes, with the buffers that they keep from one function to the next.
 #[derive(Default)]
 pub struct Preparer {
-    guarded_loads: Gates,
+    guarded_loads: GuardedLoads,
     contraction: Contraction,
-    vector_phis: Phis,
-    /// Computed for merging, and still right for the values that `addresses` looks at afterwards.
-    sums: Sums,
-    has_sums: bool,
-    merger: Merger,
-    pairing: Pairing,
-    addresses: Addresses,
-    /// Computed for hoisting, and read again by strength reduction.
-    variations: Variations,
-    has_variations: bool,
-    hoisting: Hoisting,
-    sinking: Sinking,
-    reduction: Reduction,
+    vector_phis: VectorPhis,
+    /// Computed for the load/store vectorizer, and still right for the values that `addresses` looks at afterwards.
+    forms: LinearForms,
+    has_forms: bool,
+    vectorizer: LoadStoreVectorizer,
+    slp: SlpVectorizer,
+    addresses: AddressRewriter,
+    /// Computed for LICM, and read again by strength reduction.
+    variability: VariabilityEstimate,
+    has_variability: bool,
+    licm: Licm,
+    sink: Sink,
+    strength_reduction: StrengthReduction,
     dead_code: DeadCode,
     legalizer: Legalizer,
 }
@@ -80,22 +80,22 @@ impl Preparer {
     }
 
     pub fn merge_accesses(&mut self, body: &mut Body, context: &Context) -> Change {
-        self.sums.analyze(&body.func, body.analyses.loops(&body.func), context);
-        self.has_sums = true;
-        self.merger.run(&mut body.func, &mut self.sums, context);
+        self.forms.analyze(&body.func, body.analyses.loops(&body.func), context);
+        self.has_forms = true;
+        self.vectorizer.run(&mut body.func, &mut self.forms, context);
         Change::Instructions
     }
 
     pub fn pair(&mut self, body: &mut Body, context: &Context) -> Change {
-        Change::Instructions.only_if(self.pairing.run(&mut body.func, context.settings.target))
+        Change::Instructions.only_if(self.slp.run(&mut body.func, context.settings.target))
     }
 
     /// It simplifies the function as it goes.
     pub fn rewrite_addresses(&mut self, body: &mut Body, context: &Context, simplifier: &mut Simplifier) -> Change {
-        if !std::mem::take(&mut self.has_sums) {
-            self.sums.analyze(&body.func, body.analyses.loops(&body.func), context);
+        if !std::mem::take(&mut self.has_forms) {
+            self.forms.analyze(&body.func, body.analyses.loops(&body.func), context);
         }
-        self.addresses.run(body, &mut self.sums, context, simplifier);
+        self.addresses.run(body, &mut self.forms, context, simplifier);
         Change::ControlFlow
     }
 
@@ -103,9 +103,9 @@ impl Preparer {
         if !wavec_opt::loops::has_loops(&body.func) {
             return Change::Nothing;
         }
-        self.variations.compute(&body.func, body.analyses.loops(&body.func), context);
-        self.has_variations = true;
-        self.hoisting.run(&mut body.func, &body.analyses, &self.variations);
+        self.variability.compute(&body.func, body.analyses.loops(&body.func), context);
+        self.has_variability = true;
+        self.licm.run(&mut body.func, &body.analyses, &self.variability);
         Change::Placement
     }
 
@@ -113,19 +113,19 @@ impl Preparer {
         if body.func.blocks.len() == 1 {
             return Change::Nothing;
         }
-        self.sinking.run(&mut body.func, &body.analyses);
+        self.sink.run(&mut body.func, &body.analyses);
         Change::Placement
     }
 
     pub fn reduce_strength(&mut self, body: &mut Body, context: &Context) -> Change {
         let func = &mut body.func;
-        if !std::mem::take(&mut self.has_variations) {
+        if !std::mem::take(&mut self.has_variability) {
             if !wavec_opt::loops::has_loops(func) {
                 return Change::Nothing;
             }
-            self.variations.compute(func, body.analyses.loops(func), context);
+            self.variability.compute(func, body.analyses.loops(func), context);
         }
-        if !self.reduction.run(func, &body.analyses, context.attributes, &self.variations) {
+        if !self.strength_reduction.run(func, &body.analyses, context.attributes, &self.variability) {
             return Change::Nothing;
         }
         self.dead_code.remove(func);

@@ -7,9 +7,9 @@ use smallvec::SmallVec;
 use wavec_ir::{
     Analyses, Attributes, Block, Build, Flags, Function, Inst, KnownBits, Loop, Op, PhiBounds, Type, Value,
 };
-
-use crate::address::variance::Variations;
 use wavec_opt::loops::induction::Counter;
+
+use crate::address::variability::VariabilityEstimate;
 
 /// Each takes registers for itself and for its step.
 const MAX_PER_LOOP: usize = 4;
@@ -26,22 +26,22 @@ struct Product {
 }
 
 #[derive(Default)]
-pub struct Reduction {
+pub struct StrengthReduction {
     products: Vec<Product>,
 }
 
-impl Reduction {
+impl StrengthReduction {
     /// Returns whether anything changed, which leaves dead code.
     pub fn run(
         &mut self,
         func: &mut Function,
         analyses: &Analyses,
         attributes: &Attributes,
-        variations: &Variations,
+        variability: &VariabilityEstimate,
     ) -> bool {
         let loops = analyses.loops(func);
         for id in loops.ids().filter(|&id| loops[id].is_innermost) {
-            self.find_products(func, analyses, id, variations);
+            self.find_products(func, analyses, id, variability);
         }
         if self.products.is_empty() {
             return false;
@@ -59,7 +59,7 @@ impl Reduction {
     }
 
     /// Looks in the header and the latch, which run in every iteration.
-    fn find_products(&mut self, func: &Function, analyses: &Analyses, id: Loop, variations: &Variations) {
+    fn find_products(&mut self, func: &Function, analyses: &Analyses, id: Loop, variability: &VariabilityEstimate) {
         let loops = analyses.loops(func);
         let header = loops[id].header;
         let [_, latch] = func[header].preds[..] else { return };
@@ -67,10 +67,13 @@ impl Reduction {
         for &value in [header, latch].iter().take(1 + usize::from(latch != header)).flat_map(|&it| &func[it].insts) {
             let (op, ty) = (func.op(value), func.ty(value));
             let is_candidate = match op {
-                Op::Mul => ty == Type::I64 || (ty == Type::I32 && variations.values[value].is_divergent),
+                Op::Mul => ty == Type::I64 || (ty == Type::I32 && variability.values[value].is_divergent),
                 _ => op == Op::Add && !found.is_empty(),
             };
-            let Some([left, right]) = is_candidate.then(|| func.matches(value, op)).flatten() else { continue };
+            if !is_candidate {
+                continue;
+            }
+            let Some([left, right]) = func.matches(value, op) else { continue };
             let def_blocks = analyses.def_blocks(func);
             let is_invariant = |&(_, other): &(Value, Value)| !loops.contains(id, def_blocks[other]);
             let Some((varying, invariant)) = [(left, right), (right, left)].into_iter().find(is_invariant) else {
@@ -78,8 +81,8 @@ impl Reduction {
             };
             if op == Op::Add {
                 let is_bare = |product: &&mut Product| product.value == varying && product.addend.is_none();
-                if let Some(product) =
-                    found.iter_mut().find(is_bare).filter(|_| analyses.use_counts(func)[varying] == 1)
+                if let Some(product) = found.iter_mut().find(is_bare)
+                    && analyses.use_counts(func)[varying] == 1
                 {
                     (product.value, product.addend) = (value, Some(invariant));
                 }

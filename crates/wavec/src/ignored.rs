@@ -1,12 +1,12 @@
-//! Finds the requests that the output does not meet, though its results are right all the same.
+//! Warnings: options and attributes that have no effect on the output, which still computes the right results.
 
 use wavec_abi::{Platform, Targets};
 use wavec_base::Error;
+use wavec_codeobject::CompiledModule;
 use wavec_ir::{Module, Os};
 use wavec_isa::{Feature, FeatureList};
 
 use crate::{Options, Source};
-use wavec_codeobject::CompiledModule;
 
 /// An empty file is valid IR, but it is also what a front end that failed leaves.
 pub(crate) fn empty_inputs(sources: &[Source]) -> impl Iterator<Item = Error> {
@@ -14,7 +14,7 @@ pub(crate) fn empty_inputs(sources: &[Source]) -> impl Iterator<Item = Error> {
     empty.map(|source| Error::new(format!("`{}` is empty", source.name)))
 }
 
-/// The limits that entry points had to pass, for an instruction or for the calling convention.
+/// The register limits that entry points had to exceed, for an instruction or for the calling convention.
 pub(crate) fn register_limits(program: &CompiledModule) -> Vec<Error> {
     let mut found = Vec::new();
     for symbol in program.functions.iter().map(|compiled| compiled.symbol) {
@@ -43,7 +43,7 @@ pub(crate) fn register_limits(program: &CompiledModule) -> Vec<Error> {
     found
 }
 
-/// Each is an error only in form: a message with a place. No message comes twice.
+/// `Error` serves here as a message with a position. No message comes twice.
 pub(crate) fn requests(module: &Module, platform: Platform, targets: &Targets, options: &Options) -> Vec<Error> {
     let mattr = FeatureList::parse(&options.mattr).expect("the targets were made from this list");
     let mut found: Vec<Error> = mattr.warnings(targets.module).map(Error::new).collect();

@@ -33,8 +33,8 @@ pub(crate) fn for_light_work(options: &Options, functions: usize) -> usize {
     allowed(options, functions / share(options, FUNCTIONS_PER_THREAD))
 }
 
-fn share(options: &Options, least: usize) -> usize {
-    if options.threads == 0 { MARGIN_UNASKED * least } else { least }
+fn share(options: &Options, min: usize) -> usize {
+    if options.threads == 0 { MARGIN_UNASKED * min } else { min }
 }
 
 fn allowed(options: &Options, useful: usize) -> usize {

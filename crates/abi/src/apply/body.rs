@@ -10,12 +10,12 @@ use super::edit::{Editor, PRIVATE_POINTER};
 use super::graph::attributes_of;
 use super::lds::LdsAddress;
 use super::pieces::stored_types;
-use super::survey::Survey;
+use super::summary::FunctionSummary;
 use super::tail_calls::Jumps;
 use crate::convention::{STACK_ALIGN, STACK_SLOT_BYTES, copied_layout, piece_count};
 use crate::{FunctionAbi, Location, Role, Special};
 
-pub(super) struct Body<'a> {
+pub(super) struct FunctionRewriter<'a> {
     pub plan: &'a Plan<'a>,
     pub symbol: Symbol,
     pub function: &'a FunctionAbi,
@@ -23,12 +23,12 @@ pub(super) struct Body<'a> {
     pub edit: Editor<'a>,
 }
 
-impl Body<'_> {
+impl FunctionRewriter<'_> {
     /// Returns what [`FunctionAbi::jump_registers`] is to be.
-    pub fn rewrite(mut self, survey: &Survey) -> Result<Option<Vec<Reg>>> {
-        let added = self.choose_tail_calls(&survey.sites)?;
+    pub fn rewrite(mut self, summary: &FunctionSummary) -> Result<Option<Vec<Reg>>> {
+        let added = self.choose_tail_calls(&summary.blocks_to_rewrite)?;
         let mut jumps = Jumps::default();
-        for &block in survey.sites.iter().chain(&added) {
+        for &block in summary.blocks_to_rewrite.iter().chain(&added) {
             let old = std::mem::take(&mut self.edit.func[block].insts);
             let mut rest = &old[..];
             while let Some(&value) = rest.split_off_first() {
@@ -49,7 +49,7 @@ impl Body<'_> {
                     Op::Return => self.exit(value),
                     Op::DynamicAlloca => self.dynamic_alloca(value),
                     Op::Load if let Some(better) = self.input_load(value) => self.edit.redefine(value, better),
-                    Op::Intrinsic if let Some(known) = self.launch_fact(value)? => self.edit.redefine(value, known),
+                    Op::Intrinsic if let Some(known) = self.launch_constant(value)? => self.edit.redefine(value, known),
                     _ => self.edit.placed.push(value),
                 }
             }
@@ -57,11 +57,11 @@ impl Body<'_> {
         }
 
         self.edit.pos = self.plan.module.symbols[self.symbol].pos;
-        let jump_registers = (!jumps.is_empty()).then(|| self.make_exits_alike(jumps));
+        let jump_registers = (!jumps.is_empty()).then(|| self.unify_exits(jumps));
         if !added.is_empty() {
             wavec_ir::order(self.edit.func);
         }
-        let has_own_lds = survey.lds.iter().any(|&variable| !self.plan.lds.is_left_to_driver(variable));
+        let has_own_lds = summary.lds.iter().any(|&variable| !self.plan.lds.is_left_to_driver(variable));
         if has_own_lds && !self.plan.lds.serves(self.symbol) {
             // Only a kernel of another module could get here, and it has set no LDS aside.
             self.edit.emit(Inst::new(Op::Intrinsic, Type::VOID).with_intrinsic(Intrinsic::Trap), &[]);
@@ -71,12 +71,14 @@ impl Body<'_> {
             first_pieces.push(first_pieces[first_pieces.len() - 1] + piece_count(part.ty) as usize);
         }
         let mut next_param = usize::from(self.function.passing.result_pointer.is_some());
-        let number = |location: &Location| {
-            next_param += usize::from(matches!(location, Location::Reg(_)));
-            next_param.wrapping_sub(1)
-        };
-        let numbers: Vec<usize> = self.function.passing.arguments.iter().map(number).collect();
-        for &value in &survey.floating {
+        let mut numbers = Vec::with_capacity(self.function.passing.arguments.len());
+        for location in &self.function.passing.arguments {
+            numbers.push(next_param);
+            if let Location::Reg(_) = location {
+                next_param += 1;
+            }
+        }
+        for &value in &summary.floating {
             let inst = self.edit.func[value];
             let new = match (inst.op, &self.function.role) {
                 (Op::Param, Role::Kernel { kernargs, .. }) => Some(self.kernel_argument(kernargs, inst.param_index())),

@@ -7,10 +7,10 @@ use wavec_base::Result;
 use wavec_ir::{Access, Build, Convention, Flags, Input, Inst, Op, ParamFlags, Signature, SignatureId, Type, Value};
 use wavec_isa::Reg;
 
-use super::body::Body;
+use super::body::FunctionRewriter;
 use super::edit::PRIVATE_POINTER;
 use super::graph::{asked_by, attributes_of};
-use super::survey::direct_callee;
+use super::summary::direct_callee;
 use crate::convention::{STACK_ALIGN, STACK_SLOT_BYTES, copied_layout, piece_count};
 use crate::inputs::{PACKED_IDS_IN_CALLEE, WORK_ITEM_ID_BITS};
 use crate::{CallAbi, Callee, Location, Passing, Special, Specials};
@@ -28,7 +28,7 @@ impl CallTable {
     }
 
     /// In the order of their numbers.
-    pub fn into_kinds(self) -> impl Iterator<Item = CallAbi> {
+    pub fn into_call_abis(self) -> impl Iterator<Item = CallAbi> {
         let mut kinds: Vec<_> = self.0.into_inner().expect("no thread has panicked").into_iter().collect();
         kinds.sort_unstable_by_key(|&(_, number)| number);
         kinds.into_iter().map(|(kind, _)| kind)
@@ -38,12 +38,12 @@ impl CallTable {
 /// Where a call or a jump goes, and what it takes along in registers.
 pub(super) struct Operands {
     pub address: Value,
-    pub held: Vec<(Reg, Value)>,
+    pub in_registers: Vec<(Reg, Value)>,
 }
 
 impl Operands {
     pub fn push(&mut self, value: Value, reg: Reg) {
-        self.held.push((reg, value));
+        self.in_registers.push((reg, value));
     }
 }
 
@@ -68,7 +68,7 @@ pub(super) fn arguments<'a>(signature: &'a Signature, passing: &'a Passing) -> i
     })
 }
 
-impl Body<'_> {
+impl FunctionRewriter<'_> {
     pub fn passing_of(&self, call: Value) -> Result<Passing> {
         let (plan, inst) = (self.plan, self.edit.func[call]);
         let direct = direct_callee(plan.module, self.edit.func, call);
@@ -84,7 +84,7 @@ impl Body<'_> {
         if direct.is_some_and(|symbol| plan.is_null(symbol)) {
             address = self.edit.constant(self.edit.func.ty(address), 0);
         }
-        let mut operands = Operands { address, held: Vec::new() };
+        let mut operands = Operands { address, in_registers: Vec::new() };
         if plan.module.signatures[self.edit.func[call].signature()].convention == Convention::C {
             let callee = match direct {
                 Some(symbol) if plan.binds_here(symbol) => Callee::Known(symbol),
@@ -102,10 +102,10 @@ impl Body<'_> {
         let signature = &plan.module.signatures[inst.signature()];
         let mut operands = self.callee_operands(call);
         let layout = signature.result.layout;
-        let room = passing.result_pointer.map(|reg| {
-            let room = self.edit.stack_object(layout.bytes, layout.align.clamp(STACK_SLOT_BYTES, STACK_ALIGN));
-            operands.push(room, reg);
-            room
+        let space = passing.result_pointer.map(|reg| {
+            let space = self.edit.stack_object(layout.bytes, layout.align.clamp(STACK_SLOT_BYTES, STACK_ALIGN));
+            operands.push(space, reg);
+            space
         });
         let stack = (passing.stack_bytes != 0).then(|| self.edit.emit(Inst::new(Op::StackSave, PRIVATE_POINTER), &[]));
         let args = self.edit.func.args(call)[1..].to_vec();
@@ -113,7 +113,7 @@ impl Body<'_> {
             self.pass_argument(argument, value, stack, &mut operands);
         }
 
-        let (registers, mut values): (Vec<Reg>, Vec<Value>) = operands.held.into_iter().unzip();
+        let (registers, mut values): (Vec<Reg>, Vec<Value>) = operands.in_registers.into_iter().unzip();
         values.insert(0, operands.address);
         let kind = CallAbi {
             convention: signature.convention,
@@ -134,8 +134,8 @@ impl Body<'_> {
         for &result in results {
             let index = self.edit.func[result].result_index();
             let part = signature.result_parts[index];
-            let value = match room {
-                Some(room) => self.edit.load_at(part.ty, room, part.offset, Access::plain(STACK_SLOT_BYTES)),
+            let value = match space {
+                Some(space) => self.edit.load_at(part.ty, space, part.offset, Access::plain(STACK_SLOT_BYTES)),
                 None => self.edit.join(part.ty, &mut pieces[starts[index]..starts[index + 1]].to_vec()),
             };
             self.edit.redefine(result, value);

@@ -3,7 +3,7 @@
 use wavec_base::{BitSet, Components, IdVec};
 use wavec_ir::{Attributes, Convention, Module, Symbol};
 
-use super::survey::Survey;
+use super::summary::FunctionSummary;
 use crate::{Callee, Special, Specials};
 
 /// Its nodes are the symbols, and one more that stands for any function whose address gets out.
@@ -17,12 +17,12 @@ pub(super) struct CallGraph {
 }
 
 impl CallGraph {
-    pub fn new(module: &Module, surveys: &IdVec<Symbol, Option<Survey>>) -> CallGraph {
-        let unknown = surveys.len();
+    pub fn new(module: &Module, summaries: &IdVec<Symbol, Option<FunctionSummary>>) -> CallGraph {
+        let unknown = summaries.len();
         let mut address_taken = BitSet::new(unknown);
         let initializers = module.symbols.iter().filter_map(|data| data.variable()?.init.as_ref());
         let in_data = initializers.flat_map(|init| &init.pointers).map(|pointer| &pointer.symbol);
-        for symbol in surveys.iter().flatten().flat_map(|survey| &survey.addresses_taken).chain(in_data) {
+        for symbol in summaries.iter().flatten().flat_map(|summary| &summary.addresses_taken).chain(in_data) {
             address_taken.insert(symbol.index());
         }
         let nodes = |callee: &Callee| match *callee {
@@ -30,9 +30,10 @@ impl CallGraph {
             Callee::External(symbol) => [Some(symbol.index()), Some(unknown)],
             Callee::Indirect => [None, Some(unknown)],
         };
-        let callees =
-            |survey: &Option<Survey>| survey.iter().flat_map(|it| &it.callees).flat_map(nodes).flatten().collect();
-        let mut edges: Vec<Vec<usize>> = surveys.iter().map(callees).collect();
+        let callees = |summary: &Option<FunctionSummary>| {
+            summary.iter().flat_map(|it| &it.callees).flat_map(nodes).flatten().collect()
+        };
+        let mut edges: Vec<Vec<usize>> = summaries.iter().map(callees).collect();
         let is_callable = |&node: &usize| convention_of(module, Symbol::new(node)).is_some_and(|it| !it.is_entry());
         edges.push(address_taken.iter().filter(is_callable).collect());
         let components = Components::new(edges.len(), |node| edges[node].iter().copied());
@@ -58,24 +59,28 @@ impl CallGraph {
     }
 
     /// What each function needs, for itself or to pass on.
-    pub fn needed_inputs(&self, module: &Module, surveys: &IdVec<Symbol, Option<Survey>>) -> IdVec<Symbol, Specials> {
-        let mut needs = IdVec::filled(surveys.len(), Specials::default());
+    pub fn needed_inputs(
+        &self,
+        module: &Module,
+        summaries: &IdVec<Symbol, Option<FunctionSummary>>,
+    ) -> IdVec<Symbol, Specials> {
+        let mut needs = IdVec::filled(summaries.len(), Specials::default());
         for members in self.components.iter() {
-            let members = members.iter().filter_map(|&node| Some((Symbol::new(node), surveys.get(node)?.as_ref()?)));
+            let members = members.iter().filter_map(|&node| Some((Symbol::new(node), summaries.get(node)?.as_ref()?)));
             // The members of a cycle all get the same, which one round finds.
             let mut all = Specials::default();
-            for (_, survey) in members.clone() {
-                all |= survey.inputs;
-                for &callee in survey.callees.iter() {
+            for (_, summary) in members.clone() {
+                all |= summary.inputs;
+                for &callee in summary.callees.iter() {
                     all |= asked_by(module, callee, &needs);
                 }
             }
-            for (symbol, survey) in members {
+            for (symbol, summary) in members {
                 let private = Specials::of([Special::LdsKernelId, Special::FlatScratchInit]);
                 let own = if convention_of(module, symbol) == Some(Convention::C) {
                     private
                 } else {
-                    survey.inputs | private
+                    summary.inputs | private
                 };
                 let mut allowed = Specials::allowed_by(attributes_of(module, symbol)) | own;
                 if convention_of(module, symbol) == Some(Convention::Kernel) {

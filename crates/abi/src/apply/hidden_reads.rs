@@ -15,7 +15,7 @@ use wavec_base::IdVec;
 use wavec_ir::{Convention, Function, Input, Module, Op, Symbol, Users, Value};
 
 use super::graph::{CallGraph, attributes_of, convention_of};
-use super::survey::{Survey, direct_callee};
+use super::summary::{FunctionSummary, direct_callee};
 use crate::hidden::HiddenSet;
 use crate::{Callee, Special, Specials};
 
@@ -43,7 +43,7 @@ type Pointers = Vec<(Value, i64)>;
 struct Tracer<'a> {
     module: &'a Module,
     bodies: &'a IdVec<Symbol, Option<Function>>,
-    surveys: &'a IdVec<Symbol, Option<Survey>>,
+    summaries: &'a IdVec<Symbol, Option<FunctionSummary>>,
     version: u32,
     steps_left: usize,
     users: FxHashMap<Symbol, Rc<Users>>,
@@ -55,33 +55,33 @@ pub(super) fn infer(
     module: &Module,
     version: u32,
     bodies: &IdVec<Symbol, Option<Function>>,
-    surveys: &IdVec<Symbol, Option<Survey>>,
+    summaries: &IdVec<Symbol, Option<FunctionSummary>>,
     graph: &CallGraph,
 ) -> IdVec<Symbol, HiddenSet> {
     let size: usize = bodies.iter().flatten().map(|func| func.insts.len()).sum();
     let mut tracer = Tracer {
         module,
         bodies,
-        surveys,
+        summaries,
         version,
         steps_left: MIN_STEPS + STEPS_PER_INSTRUCTION * size,
         users: FxHashMap::default(),
         argument_effects: FxHashMap::default(),
     };
-    let mut reads = IdVec::filled(surveys.len(), HiddenSet::NONE);
+    let mut reads = IdVec::filled(summaries.len(), HiddenSet::NONE);
     let mut returned: FxHashMap<Symbol, Vec<(usize, i64)>> = FxHashMap::default();
     for nodes in graph.components.iter() {
-        let members = nodes.iter().filter_map(|&node| Some((Symbol::new(node), surveys.get(node)?.as_ref()?)));
+        let members = nodes.iter().filter_map(|&node| Some((Symbol::new(node), summaries.get(node)?.as_ref()?)));
         let mut total = HiddenSet::NONE;
-        for (symbol, survey) in members.clone() {
-            for &callee in &survey.callees {
+        for (symbol, summary) in members.clone() {
+            for &callee in &summary.callees {
                 total |= match callee {
                     Callee::Known(callee) => reads[callee],
                     Callee::External(callee) => declared_reads(module, callee),
                     Callee::Indirect => HiddenSet::ALL,
                 };
             }
-            let Some(effect) = tracer.own_effect(symbol, survey, &returned) else {
+            let Some(effect) = tracer.own_effect(symbol, summary, &returned) else {
                 total = HiddenSet::ALL;
                 continue;
             };
@@ -114,8 +114,8 @@ fn declared_reads(module: &Module, symbol: Symbol) -> HiddenSet {
 }
 
 impl<'a> Tracer<'a> {
-    fn body(&self, symbol: Symbol) -> (&'a Function, &'a Survey) {
-        self.bodies[symbol].as_ref().zip(self.surveys[symbol].as_ref()).expect("only bodies are traced")
+    fn body(&self, symbol: Symbol) -> (&'a Function, &'a FunctionSummary) {
+        self.bodies[symbol].as_ref().zip(self.summaries[symbol].as_ref()).expect("only bodies are traced")
     }
 
     fn users_in(&mut self, symbol: Symbol) -> Rc<Users> {
@@ -132,12 +132,12 @@ impl<'a> Tracer<'a> {
     fn own_effect(
         &mut self,
         symbol: Symbol,
-        survey: &Survey,
+        summary: &FunctionSummary,
         returned: &FxHashMap<Symbol, Vec<(usize, i64)>>,
     ) -> Option<Effect> {
         let (func, _) = self.body(symbol);
         let is_root = |value: &&Value| func.op(**value) == Op::Input && func[**value].input() == Input::ImplicitArgPtr;
-        let mut pointers: Pointers = survey.floating.iter().filter(is_root).map(|&value| (value, 0)).collect();
+        let mut pointers: Pointers = summary.floating.iter().filter(is_root).map(|&value| (value, 0)).collect();
         if !returned.is_empty() {
             for call in func.placed_values().filter(|&value| func.op(value) == Op::Call) {
                 if let Some(results) = direct_callee(self.module, func, call).and_then(|callee| returned.get(&callee)) {
@@ -159,7 +159,7 @@ impl<'a> Tracer<'a> {
 
     /// Returns `None` if a pointer escapes.
     fn follow(&mut self, symbol: Symbol, mut pointers: Pointers, depth: u32) -> Option<Effect> {
-        let ((func, survey), users) = (self.body(symbol), self.users_in(symbol));
+        let ((func, summary), users) = (self.body(symbol), self.users_in(symbol));
         let (mut effect, mut seen) = (Effect::default(), FxHashSet::default());
         while let Some((pointer, offset)) = pointers.pop() {
             if offset.unsigned_abs() > MAX_OFFSET || !func.ty(pointer).is_pointer() || func.ty(pointer).is_vector() {
@@ -190,7 +190,7 @@ impl<'a> Tracer<'a> {
                     Op::Return => effect.results.extend(positions.map(|index| (index, offset))),
                     Op::Call => {
                         let callee = direct_callee(self.module, func, user)?;
-                        survey.callees.binary_search(&Callee::Known(callee)).ok()?;
+                        summary.callees.binary_search(&Callee::Known(callee)).ok()?;
                         for position in positions {
                             let inner = self.argument_effect(callee, position - 1, offset, depth)?;
                             effect.reads |= inner.reads;
@@ -215,10 +215,10 @@ impl<'a> Tracer<'a> {
         }
         // A recursive call finds this.
         self.argument_effects.insert(key, None);
-        let (func, survey) = self.body(callee);
-        self.steps_left = self.steps_left.checked_sub(survey.floating.len())?;
+        let (func, summary) = self.body(callee);
+        self.steps_left = self.steps_left.checked_sub(summary.floating.len())?;
         let is_param = |value: &&Value| func.op(**value) == Op::Param && func[**value].param_index() == index;
-        let params = survey.floating.iter().filter(is_param).map(|&value| (value, offset)).collect();
+        let params = summary.floating.iter().filter(is_param).map(|&value| (value, offset)).collect();
         let effect = self.follow(callee, params, depth + 1);
         self.argument_effects.insert(key, effect.clone());
         effect

@@ -7,9 +7,9 @@ use wavec_ir::{
 use wavec_isa::{Feature, Target};
 
 use super::Plan;
-use super::body::Body;
+use super::body::FunctionRewriter;
 use super::graph::attributes_of;
-use super::survey::{Survey, header_offset, input_and_offset};
+use super::summary::{FunctionSummary, header_offset, input_and_offset};
 use crate::hidden::HiddenNeeds;
 use crate::inputs::MAX_USER_SGPRS;
 use crate::kernarg::only_type;
@@ -24,7 +24,13 @@ fn invariant(align: u32) -> Access {
 }
 
 impl Plan<'_> {
-    pub fn kernel_role(&self, symbol: Symbol, target: Target, func: &Function, survey: &Survey) -> Result<Role> {
+    pub fn kernel_role(
+        &self,
+        symbol: Symbol,
+        target: Target,
+        func: &Function,
+        summary: &FunctionSummary,
+    ) -> Result<Role> {
         let (attributes, signature, platform) =
             (attributes_of(self.module, symbol), self.signature(symbol), self.platform);
         let mut needed = self.needs[symbol];
@@ -43,7 +49,7 @@ impl Plan<'_> {
             kernargs.add_hidden_block(platform, attributes, needs)?;
         }
 
-        let reads_arguments = survey.floating.iter().any(|&value| func.op(value) == Op::Param);
+        let reads_arguments = summary.floating.iter().any(|&value| func.op(value) == Op::Param);
         if reads_arguments || needed.contains(Special::ImplicitArgPtr) {
             needed.set(Special::KernargPtr, true);
         }
@@ -55,15 +61,15 @@ impl Plan<'_> {
         for special in [Special::DispatchPtr, Special::QueuePtr] {
             needed.set(special, needed.contains(special) && has_hsa_inputs);
         }
-        for (id, most) in Special::WORK_ITEM_IDS.into_iter().zip(attributes.max_work_item_ids()) {
-            needed.set(id, needed.contains(id) && most != 0);
+        for (id, max_id) in Special::WORK_ITEM_IDS.into_iter().zip(attributes.max_work_item_ids()) {
+            needed.set(id, needed.contains(id) && max_id != 0);
         }
 
         let mut preloaded = 0;
         if target.has(Feature::KernargPreload) && platform.os == Os::Hsa {
             let with_pointer = needed | Specials::of([Special::KernargPtr]);
-            let room = 4 * (MAX_USER_SGPRS - KernelInputs::new(target, with_pointer, 0).first_preloaded());
-            preloaded = preloaded_bytes(signature, &kernargs, func, survey, room).div_ceil(4);
+            let space = 4 * (MAX_USER_SGPRS - KernelInputs::new(target, with_pointer, 0).first_preloaded());
+            preloaded = preloaded_bytes(signature, &kernargs, func, summary, space).div_ceil(4);
             needed = if preloaded == 0 { needed } else { with_pointer };
         }
         Ok(Role::Kernel { inputs: KernelInputs::new(target, needed, preloaded), kernargs })
@@ -71,26 +77,32 @@ impl Plan<'_> {
 }
 
 /// Leading `inreg` arguments are preloaded as far as they fit, and after all of them the launch's sizes that are read.
-fn preloaded_bytes(signature: &Signature, kernargs: &Kernargs, func: &Function, survey: &Survey, room: u32) -> u32 {
-    let room = room.min(kernargs.size);
+fn preloaded_bytes(
+    signature: &Signature,
+    kernargs: &Kernargs,
+    func: &Function,
+    summary: &FunctionSummary,
+    space: u32,
+) -> u32 {
+    let space = space.min(kernargs.size);
     let mut bytes = 0;
     for (param, offset) in signature.params.iter().zip(&kernargs.offsets) {
         let end = offset + param.layout.bytes;
-        if param.flags & (ParamFlags::IN_REG | ParamFlags::BY_REF) != ParamFlags::IN_REG || end > room {
+        if param.flags & (ParamFlags::IN_REG | ParamFlags::BY_REF) != ParamFlags::IN_REG || end > space {
             return bytes;
         }
         bytes = end;
     }
-    let hidden_ends = survey.input_loads.iter().filter_map(|&load| {
+    let hidden_ends = summary.input_loads.iter().filter_map(|&load| {
         let (base, offset) = input_and_offset(func, func.arg(load, 0))?;
         let end = offset + func.ty(load).bytes();
         (func[base].input() == Input::ImplicitArgPtr && end <= Hidden::SIZES_BYTES)
             .then_some(kernargs.hidden_offset + end)
     });
-    hidden_ends.filter(|&end| end <= room).fold(bytes, u32::max)
+    hidden_ends.filter(|&end| end <= space).fold(bytes, u32::max)
 }
 
-impl Body<'_> {
+impl FunctionRewriter<'_> {
     pub fn segment_pointer(&mut self, offset: u32) -> Value {
         let segment = self.edit.input(Input::KernargPtr, Special::KernargPtr.ty());
         self.edit.offset(segment, offset.into())
@@ -137,7 +149,7 @@ impl Body<'_> {
     }
 
     /// The value of an intrinsic that the ABI answers.
-    pub fn launch_fact(&mut self, value: Value) -> Result<Option<Value>> {
+    pub fn launch_constant(&mut self, value: Value) -> Result<Option<Value>> {
         let inst = self.edit.func[value];
         Ok(match (header_offset(inst.intrinsic()), &self.function.role) {
             (Some(offset), Role::Kernel { .. }) => Some(self.read_segment(inst.ty, offset)),

@@ -11,11 +11,11 @@ use wavec_base::{BitSet, IdVec, Result, bail};
 use wavec_ir::{Convention, Linkage, Module, Os, Symbol, Variable};
 
 use super::graph::{CallGraph, convention_of};
-use super::survey::Survey;
+use super::summary::FunctionSummary;
 use crate::Platform;
 
 /// Aligning a variable this far lets the widest accesses reach it.
-const WIDEST_ACCESS: u64 = 16;
+const MAX_ACCESS_BYTES: u64 = 16;
 
 #[derive(Default)]
 pub(super) struct LdsLayout {
@@ -45,21 +45,21 @@ pub(super) fn is_dynamic(module: &Module, symbol: Symbol) -> bool {
 }
 
 fn alignment(variable: &Variable) -> u64 {
-    variable.bytes.min(WIDEST_ACCESS).next_power_of_two().max(variable.align.into())
+    variable.bytes.min(MAX_ACCESS_BYTES).next_power_of_two().max(variable.align.into())
 }
 
 impl LdsLayout {
     pub fn new(
         module: &Module,
         platform: Platform,
-        surveys: &IdVec<Symbol, Option<Survey>>,
+        summaries: &IdVec<Symbol, Option<FunctionSummary>>,
         graph: &CallGraph,
     ) -> Result<LdsLayout> {
         let [with_dynamic, reached, left_to_driver] = [(); 3].map(|()| BitSet::new(graph.len()));
         let mut layout = LdsLayout { with_dynamic, reached, left_to_driver, ..LdsLayout::default() };
-        let lds_of = |node: usize| surveys.get(node).and_then(Option::as_ref).map_or(&[][..], |survey| &survey.lds);
+        let lds_of = |node: usize| summaries.get(node).and_then(Option::as_ref).map_or(&[][..], |summary| &summary.lds);
         let is_entry = |node: usize| convention_of(module, Symbol::new(node)).is_some_and(Convention::is_entry);
-        let mut shared = BitSet::new(surveys.len());
+        let mut shared = BitSet::new(summaries.len());
         let mut leads_to_lds = BitSet::new(graph.len());
         for members in graph.components.iter() {
             let leads = |&node: &usize| {
@@ -89,7 +89,7 @@ impl LdsLayout {
         // Pairs of a variable and an entry point that reaches it.
         let mut uses: Vec<(Symbol, Symbol)> = Vec::new();
         let mut last_visitor = vec![None; graph.len()];
-        for entry in leads_to_lds.iter().filter(|&node| node < surveys.len() && is_entry(node)).map(Symbol::new) {
+        for entry in leads_to_lds.iter().filter(|&node| node < summaries.len() && is_entry(node)).map(Symbol::new) {
             let mut pending = vec![entry.index()];
             while let Some(node) = pending.pop() {
                 if leads_to_lds.contains(node) && last_visitor[node].replace(entry) != Some(entry) {
@@ -117,7 +117,7 @@ impl LdsLayout {
                 data.bytes == 0,
                 Reverse(group.len()),
                 Reverse(alignment(data)),
-                Reverse(data.bytes.is_multiple_of(WIDEST_ACCESS)),
+                Reverse(data.bytes.is_multiple_of(MAX_ACCESS_BYTES)),
             )
         });
         for group in groups {

@@ -1,4 +1,7 @@
-//! Applies the ABI to a module's IR. Linear.
+//! Rewrites a module's IR so that every argument, result and special input is where the ABI puts it.
+//!
+//! What a function receives depends on what its callees need. So each function is first summarized, the summaries are
+//! propagated over the call graph, LDS is laid out, and only then is each body rewritten. Linear.
 //!
 //! Afterwards, in every function:
 //! - A `Param`, an operand of a `Return` and a `Result` of a call is one register; so is an operand of a call, but for
@@ -9,13 +12,14 @@
 
 mod body;
 mod calls;
+mod check;
 mod edit;
 mod graph;
 mod hidden_reads;
 mod kernel;
 mod lds;
 mod pieces;
-mod survey;
+mod summary;
 mod tail_calls;
 
 use wavec_base::{BitSet, IdVec, Pos, Result, bail, share_out};
@@ -25,7 +29,7 @@ use wavec_ir::{
 };
 use wavec_isa::{Feature, Reg, Target};
 
-pub use survey::check_module;
+pub use check::check_module;
 
 use crate::budget::{budget, foreign_agprs, leaves_half_to_agprs, max_workgroup_size, save_agprs};
 use crate::hidden::HiddenSet;
@@ -34,12 +38,12 @@ use crate::{
     Addressing, Callee, FunctionAbi, InputPlaces, Location, ModuleAbi, Passing, Platform, Role, ShaderInputs, Special,
     Specials, Targets,
 };
-use body::Body;
+use body::FunctionRewriter;
 use calls::CallTable;
 use edit::Editor;
 use graph::{CallGraph, attributes_of};
 use lds::LdsLayout;
-use survey::Survey;
+use summary::FunctionSummary;
 
 /// What holds for the whole module. Its bodies are taken out meanwhile.
 struct Plan<'a> {
@@ -66,27 +70,29 @@ pub fn apply(module: &mut Module, platform: Platform, targets: &Targets, threads
         _ = defined.insert(symbol.index());
     }
 
-    let surveys = share_out(&mut vec![BitSet::default(); threads], bodies.iter(), |used, body| {
+    let summaries = share_out(&mut vec![BitSet::default(); threads], bodies.iter(), |used, body| {
         let Some(func) = body else { return Ok(None) };
-        let mut survey = Survey::new(module, func, |symbol| binds_here(module, platform, &defined, symbol), used);
-        if survey.lds.iter().any(|&variable| lds::is_dynamic(module, variable)) {
-            survey.inputs.set(Special::LdsKernelId, true);
+        let mut summary =
+            FunctionSummary::new(module, func, |symbol| binds_here(module, platform, &defined, symbol), used);
+        if summary.lds.iter().any(|&variable| lds::is_dynamic(module, variable)) {
+            summary.inputs.set(Special::LdsKernelId, true);
         }
-        Ok(Some(survey))
+        Ok(Some(summary))
     });
-    let surveys: IdVec<Symbol, Option<Survey>> = surveys?.into_iter().collect();
-    let graph = CallGraph::new(module, &surveys);
-    let (needs, lds) = (graph.needed_inputs(module, &surveys), LdsLayout::new(module, platform, &surveys, &graph)?);
-    let hidden_reads = hidden_reads::infer(module, platform.version, &bodies, &surveys, &graph);
+    let summaries: IdVec<Symbol, Option<FunctionSummary>> = summaries?.into_iter().collect();
+    let graph = CallGraph::new(module, &summaries);
+    let (needs, lds) = (graph.needed_inputs(module, &summaries), LdsLayout::new(module, platform, &summaries, &graph)?);
+    let hidden_reads = hidden_reads::infer(module, platform.version, &bodies, &summaries, &graph);
     let plan = Plan { module, platform, defined: &defined, graph, needs, hidden_reads, lds };
 
     let calls = CallTable::default();
-    let functions = share_out(&mut vec![(); threads], bodies.iter_mut().zip(surveys.pairs()), |(), item| {
-        let (Some(func), (symbol, Some(survey))) = item else { return Ok(None) };
+    let functions = share_out(&mut vec![(); threads], bodies.iter_mut().zip(summaries.pairs()), |(), entry| {
+        let (Some(func), (symbol, Some(summary))) = entry else { return Ok(None) };
         let pos = module.symbols[symbol].pos;
-        let function = plan.function(symbol, targets.of(symbol), func, survey).map_err(|it| it.or_at(pos))?;
+        let function = plan.function(symbol, targets.of(symbol), func, summary).map_err(|it| it.or_at(pos))?;
         let edit = Editor::new(func, pos);
-        let jump_registers = Body { plan: &plan, symbol, function: &function, calls: &calls, edit }.rewrite(survey)?;
+        let jump_registers =
+            FunctionRewriter { plan: &plan, symbol, function: &function, calls: &calls, edit }.rewrite(summary)?;
         Ok(Some(FunctionAbi { jump_registers, ..function }))
     });
     let mut functions = functions?.into_iter().collect();
@@ -100,7 +106,7 @@ pub fn apply(module: &mut Module, platform: Platform, targets: &Targets, threads
         addressing,
         scratch_symbols,
     };
-    for kind in calls.into_kinds() {
+    for kind in calls.into_call_abis() {
         module.signatures.push(Signature { convention: kind.convention, ..Signature::default() });
         abi.calls.push(Some(kind));
     }
@@ -183,19 +189,25 @@ impl<'a> Plan<'a> {
         }
     }
 
-    fn function(&self, symbol: Symbol, target: Target, func: &Function, survey: &Survey) -> Result<FunctionAbi> {
+    fn function(
+        &self,
+        symbol: Symbol,
+        target: Target,
+        func: &Function,
+        summary: &FunctionSummary,
+    ) -> Result<FunctionAbi> {
         let (signature, attributes) = (self.signature(symbol), attributes_of(self.module, symbol));
         let (data, convention) = (&self.module.symbols[symbol], signature.convention);
-        let (lds_bytes, most_lds) = (self.lds.end(symbol), target.lds_size());
-        if lds_bytes > most_lds.into() {
-            bail!(data.pos, "'{}' needs {lds_bytes} bytes of LDS; {} has {most_lds}", data.name, target.name());
+        let (lds_bytes, max_lds) = (self.lds.end(symbol), target.lds_size());
+        if lds_bytes > max_lds.into() {
+            bail!(data.pos, "'{}' needs {lds_bytes} bytes of LDS; {} has {max_lds}", data.name, target.name());
         }
         let (role, inputs, passing) = match convention {
             Convention::Kernel => {
-                (self.kernel_role(symbol, target, func, survey)?, InputPlaces::default(), Passing::default())
+                (self.kernel_role(symbol, target, func, summary)?, InputPlaces::default(), Passing::default())
             }
             Convention::Shader(stage) => {
-                let params = survey.floating.iter().filter(|&&value| func.op(value) == Op::Param);
+                let params = summary.floating.iter().filter(|&&value| func.op(value) == Op::Param);
                 let used: Vec<u32> = params.map(|&value| signature.parts[func[value].param_index()].param).collect();
                 let is_used = |param: usize| used.contains(&(param as u32));
                 let (shader, inputs, passing) = ShaderInputs::new(
@@ -227,8 +239,8 @@ impl<'a> Plan<'a> {
                 passing.result_pointer.into_iter().chain(passing.arguments.iter().filter_map(in_register)).collect(),
             ),
         };
-        let has_calls = !survey.callees.is_empty();
-        if (has_calls || survey.has_dynamic_alloca) && params.iter().chain(&passing.results).any(|&reg| reg == Reg::SP)
+        let has_calls = !summary.callees.is_empty();
+        if (has_calls || summary.has_dynamic_alloca) && params.iter().chain(&passing.results).any(|&reg| reg == Reg::SP)
         {
             bail!(
                 data.pos,
@@ -244,10 +256,10 @@ impl<'a> Plan<'a> {
             params,
             passing,
             budget: budget(target, convention, attributes, lds_bytes as u32, has_calls)?,
-            callees: survey.callees.clone(),
+            callees: summary.callees.clone(),
             jump_registers: None,
             footprint: None,
-            has_dynamic_alloca: survey.has_dynamic_alloca,
+            has_dynamic_alloca: summary.has_dynamic_alloca,
             lds_bytes: lds_bytes as u32,
             address_high_bits: attribute_numbers::<1>(attributes, "amdgpu-32bit-address-high-bits")?[0].unwrap_or(0),
             max_workgroup_size: max_workgroup_size(target, convention, attributes),
@@ -271,7 +283,11 @@ impl<'a> Plan<'a> {
                     if function.convention.is_entry() {
                         limit = target.max_vgprs(target.min_waves(function.max_workgroup_size));
                         if !function.callees.is_empty() {
-                            limit -= if calls_out { foreign_agprs } else { save_agprs }(target, attributes);
+                            limit -= if calls_out {
+                                foreign_agprs(target, attributes)
+                            } else {
+                                save_agprs(target, attributes)
+                            };
                         }
                     } else if may_be_called && leaves_half_to_agprs(target, attributes) {
                         limit = limit.min(function.budget.vgprs / 2);

@@ -16,10 +16,10 @@ use wavec_ir::{
 };
 use wavec_isa::Reg;
 
-use super::body::Body;
+use super::body::FunctionRewriter;
 use super::calls::{Argument, EXTENSIONS, Operands, arguments};
 use super::edit::PRIVATE_POINTER;
-use super::survey::direct_callee;
+use super::summary::direct_callee;
 use crate::convention::{STACK_ALIGN, STACK_SLOT_BYTES};
 use crate::{Location, Role, preserved_registers};
 
@@ -59,16 +59,16 @@ fn returns(func: &Function) -> Vec<Block> {
     func.blocks.ids().filter(|&block| func.op(func.terminator(block)) == Op::Return).collect()
 }
 
-impl<'a> Body<'a> {
+impl<'a> FunctionRewriter<'a> {
     /// Leaves `TAIL` only on the calls that are to be jumps, each right before a `Return`. Returns the blocks that it
     /// added, which are out of order.
-    pub fn choose_tail_calls(&mut self, sites: &[Block]) -> Result<Vec<Block>> {
+    pub fn choose_tail_calls(&mut self, blocks_to_rewrite: &[Block]) -> Result<Vec<Block>> {
         let (mut added, mut entry_lanes) = (Vec::new(), None);
         if self.function.callees.is_empty() {
             return Ok(added);
         }
         let exits = returns(self.edit.func);
-        for &block in sites {
+        for &block in blocks_to_rewrite {
             let func = &*self.edit.func;
             let last = call_in_tail_position(func, block);
             let is_marked = |&value: &Value| func[value].flags.intersects(Flags::TAIL | Flags::MUST_TAIL);
@@ -246,7 +246,9 @@ impl<'a> Body<'a> {
         // Callees may use a register in different ways, so special inputs are cut into dwords too. A preserved register
         // holds a parameter that is passed on, and the epilogue leaves it as it arrived.
         let (kept, mut pieces) = (preserved_registers(signature.convention), Vec::new());
-        for (reg, value) in std::mem::take(&mut operands.held).into_iter().filter(|&(reg, _)| !kept.contains(reg)) {
+        for (reg, value) in
+            std::mem::take(&mut operands.in_registers).into_iter().filter(|&(reg, _)| !kept.contains(reg))
+        {
             self.edit.split(value, ParamFlags::empty(), &mut pieces);
             for (piece, dword) in pieces.drain(..).zip(0..) {
                 operands.push(piece, reg.plus(dword));
@@ -257,25 +259,25 @@ impl<'a> Body<'a> {
     }
 
     /// Gives every `Return` an address and the same registers, which it returns.
-    pub fn make_exits_alike(&mut self, mut jumps: Jumps) -> Vec<Reg> {
+    pub fn unify_exits(&mut self, mut jumps: Jumps) -> Vec<Reg> {
         let return_address = self.edit.input(Input::ReturnAddress, Type::pointer(Space::FLAT));
         let (return_address, mut exits) = (self.edit.bits_of(return_address), Vec::new());
         for block in returns(self.edit.func) {
             let exit = self.edit.func.terminator(block);
             let operands = jumps.remove(&exit).unwrap_or_else(|| {
                 let results = self.edit.func.args(exit).iter().copied();
-                let held = self.function.passing.results.iter().copied().zip(results).collect();
-                Operands { address: return_address, held }
+                let in_registers = self.function.passing.results.iter().copied().zip(results).collect();
+                Operands { address: return_address, in_registers }
             });
             exits.push((exit, operands));
         }
-        let registers: BTreeSet<Reg> = exits.iter().flat_map(|(_, it)| &it.held).map(|&(reg, _)| reg).collect();
+        let registers: BTreeSet<Reg> = exits.iter().flat_map(|(_, it)| &it.in_registers).map(|&(reg, _)| reg).collect();
         let registers = Vec::from_iter(registers);
         let undef = self.edit.undef(Type::I32);
-        for (exit, Operands { address, held }) in exits {
+        for (exit, Operands { address, in_registers }) in exits {
             let mut args = vec![undef; 1 + registers.len()];
             args[0] = address;
-            for (reg, value) in held {
+            for (reg, value) in in_registers {
                 args[1 + registers.partition_point(|&other| other < reg)] = value;
             }
             self.edit.func.set_args(exit, &args);

@@ -8,42 +8,67 @@ use npyz::{DType, Endianness, NpyHeader, Order, TypeChar};
 const MAGIC: &[u8] = b"\x93NUMPY";
 const IMPOSSIBLE_SIZE: &str = "the .npy header gives an impossible size";
 /// The most bytes of a buffer of zeros.
-const LARGEST: usize = 1 << 32;
+const MAX_ZEROED_BYTES: usize = 1 << 32;
 /// Bounds on a header, whose parser recurses and backtracks. NumPy's own bound on the length is the same.
 const MAX_HEADER_LENGTH: usize = 10_000;
-const DEEPEST_HEADER: i32 = 8;
+const MAX_HEADER_DEPTH: i32 = 8;
 /// How many elements are shown at each end of a long array.
 const SHOWN: usize = 8;
 
-/// A type of number: NumPy's letter for its kind, and its bytes.
+#[derive(Clone, Copy, PartialEq)]
+enum Class {
+    Signed,
+    Unsigned,
+    Float,
+}
+
+impl Class {
+    /// As NumPy has it.
+    fn letter(self) -> char {
+        match self {
+            Class::Signed => 'i',
+            Class::Unsigned => 'u',
+            Class::Float => 'f',
+        }
+    }
+}
+
+/// A type of number.
 #[derive(Clone, Copy)]
-pub struct Element(char, usize);
+pub struct Element {
+    class: Class,
+    bytes: usize,
+}
 
 impl Element {
-    const BYTE: Element = Element('u', 1);
+    const BYTE: Element = Element { class: Class::Unsigned, bytes: 1 };
 
     pub fn named(name: &str) -> Option<Element> {
-        match name.split_at_checked(1)? {
-            (kind @ ("i" | "u"), bits @ "8") | (kind @ ("i" | "u" | "f"), bits @ ("16" | "32" | "64")) => {
-                Some(Element(kind.parse().ok()?, bits.parse::<usize>().ok()? / 8))
-            }
-            _ => None,
-        }
+        let class =
+            [Class::Signed, Class::Unsigned, Class::Float].into_iter().find(|it| name.starts_with(it.letter()))?;
+        let bytes = match &name[1..] {
+            "8" if class != Class::Float => 1,
+            "16" => 2,
+            "32" => 4,
+            "64" => 8,
+            _ => return None,
+        };
+        Some(Element { class, bytes })
     }
 
     /// An integer may be written signed or unsigned, as in IR, and in hexadecimal.
     fn parse(self, text: &str) -> Option<u64> {
         Some(match self {
-            Element('f', 2) => f16::from_f64(text.parse().ok()?).to_bits().into(),
-            Element('f', 4) => text.parse::<f32>().ok()?.to_bits().into(),
-            Element('f', _) => text.parse::<f64>().ok()?.to_bits(),
-            Element(kind, bytes) => {
+            Element { class: Class::Float, bytes: 2 } => f16::from_f64(text.parse().ok()?).to_bits().into(),
+            Element { class: Class::Float, bytes: 4 } => text.parse::<f32>().ok()?.to_bits().into(),
+            Element { class: Class::Float, .. } => text.parse::<f64>().ok()?.to_bits(),
+            Element { class, bytes } => {
                 let value = text
                     .strip_prefix("0x")
                     .map_or_else(|| text.parse(), |digits| i128::from_str_radix(digits, 16))
                     .ok()?;
-                let least = if kind == 'i' { -1 << (8 * bytes - 1) } else { 0 };
-                (least..1 << (8 * bytes)).contains(&value).then_some(value as u64)?
+                let min = if class == Class::Signed { -1 << (8 * bytes - 1) } else { 0 };
+                (min..1 << (8 * bytes)).contains(&value).then_some(value as u64)?
             }
         })
     }
@@ -51,19 +76,19 @@ impl Element {
     pub fn parse_all(self, list: &str) -> Result<Vec<u8>, String> {
         let mut bytes = Vec::new();
         for text in list.split(',').map(str::trim) {
-            bytes.extend(&self.parse(text).ok_or(format!("'{text}' is no {self}"))?.to_le_bytes()[..self.1]);
+            bytes.extend(&self.parse(text).ok_or(format!("'{text}' is no {self}"))?.to_le_bytes()[..self.bytes]);
         }
         Ok(bytes)
     }
 
     fn show(self, bytes: &[u8]) -> String {
         let bits = bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte));
-        let unused = 64 - 8 * self.1;
+        let unused = 64 - 8 * self.bytes;
         match self {
-            Element('f', 2) => format!("{:?}", f16::from_bits(bits as u16).to_f32()),
-            Element('f', 4) => format!("{:?}", f32::from_bits(bits as u32)),
-            Element('f', _) => format!("{:?}", f64::from_bits(bits)),
-            Element('i', _) => ((bits << unused) as i64 >> unused).to_string(),
+            Element { class: Class::Float, bytes: 2 } => format!("{:?}", f16::from_bits(bits as u16).to_f32()),
+            Element { class: Class::Float, bytes: 4 } => format!("{:?}", f32::from_bits(bits as u32)),
+            Element { class: Class::Float, .. } => format!("{:?}", f64::from_bits(bits)),
+            Element { class: Class::Signed, .. } => ((bits << unused) as i64 >> unused).to_string(),
             _ => bits.to_string(),
         }
     }
@@ -71,7 +96,7 @@ impl Element {
 
 impl fmt::Display for Element {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}{}", self.0, 8 * self.1)
+        write!(f, "{}{}", self.class.letter(), 8 * self.bytes)
     }
 }
 
@@ -112,7 +137,7 @@ fn check_header(file: &[u8]) -> Result<(), &'static str> {
     let mut depth = 0;
     for byte in text {
         depth = (depth + i32::from(b"([{".contains(byte)) - i32::from(b")]}".contains(byte))).max(0);
-        if depth > DEEPEST_HEADER {
+        if depth > MAX_HEADER_DEPTH {
             return Err("the .npy header nests too deeply");
         }
     }
@@ -129,23 +154,24 @@ fn check_header(file: &[u8]) -> Result<(), &'static str> {
 
 impl Array {
     pub fn new(element: Element, data: &[u8]) -> Array {
-        let mut array = Array::with_header(element, data.len() / element.1);
+        let mut array = Array::with_header(element, data.len() / element.bytes);
         array.file.extend(data);
         array
     }
 
     pub fn zeros(element: Element, count: usize) -> Result<Array, String> {
         let bytes = count
-            .checked_mul(element.1)
-            .filter(|&bytes| bytes <= LARGEST)
+            .checked_mul(element.bytes)
+            .filter(|&bytes| bytes <= MAX_ZEROED_BYTES)
             .ok_or("a buffer of zeros can have at most 4 GiB")?;
         let mut array = Array::with_header(element, count);
         array.file.resize(array.data_start + bytes, 0);
         Ok(array)
     }
 
-    fn with_header(element @ Element(kind, bytes): Element, count: usize) -> Array {
+    fn with_header(element: Element, count: usize) -> Array {
         const TEXT_BYTES: u8 = 118;
+        let (kind, bytes) = (element.class.letter(), element.bytes);
         let text = format!("{{'descr': '<{kind}{bytes}', 'fortran_order': False, 'shape': ({count},), }}");
         let file =
             [MAGIC, &[1, 0, TEXT_BYTES, 0], format!("{text:0$}\n", usize::from(TEXT_BYTES) - 1).as_bytes()].concat();
@@ -190,7 +216,7 @@ impl Array {
 
 impl fmt::Display for Array {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let elements = self.file[self.data_start..].chunks_exact(self.element.1);
+        let elements = self.file[self.data_start..].chunks_exact(self.element.bytes);
         let count = elements.len();
         write!(f, "{}[{count}]", self.element)?;
         for (index, bytes) in elements.enumerate() {

@@ -63,9 +63,10 @@ pub fn run(matches: &ArgMatches) -> Result<(), Failure> {
     let texts: Vec<String> = flags::all(matches, "arg");
     let mut given = texts.iter().map(|text| Given::parse(text)).collect::<Result<Vec<_>, _>>()?;
     #[cfg(feature = "interp")]
-    let expected = match matches.get_flag("interpret") {
-        true => Some(interpret::check_passes(matches, &launch(matches), &mut given)?),
-        false => None,
+    let expected = if matches.get_flag("interpret") {
+        Some(interpret::check_passes(matches, &launch(matches), &mut given)?)
+    } else {
+        None
     };
     let (code, launch) = (load(matches)?, launch(matches));
     let mut arguments: Vec<_> = given.iter_mut().map(Given::argument).collect();
@@ -96,7 +97,7 @@ fn load(matches: &ArgMatches) -> Result<CodeObject, Failure> {
     let mut input = files::read(path)?;
     let is_named_as_object =
         path.extension().is_some_and(|ending| ["hsaco", "co", "o", "so"].iter().any(|each| ending == *each));
-    if !input.bytes.starts_with(b"\x7fELF") && !is_named_as_object {
+    if !input.is_code_object() && !is_named_as_object {
         // The emulator loads a relocatable object too, and outside HSA there is no other kind.
         let mut options = flags::options(matches)?;
         options.output = OutputKind::Relocatable;

@@ -55,9 +55,9 @@ impl Builder<'_> {
             bail!(data.pos, "the variables name more than {MAX_SECTIONS} sections");
         }
         let section = &mut self.object.sections[index];
-        let most = if kind == SectionKind::Zeroed { MAX_ZEROED_BYTES } else { MAX_STORED_BYTES };
-        if (section.size() + u64::from(variable.align)).saturating_add(variable.bytes) > most {
-            bail!(data.pos, "'{}' makes the section {} larger than {most} bytes", data.name, section.name);
+        let max_bytes = if kind == SectionKind::Zeroed { MAX_ZEROED_BYTES } else { MAX_STORED_BYTES };
+        if (section.size() + u64::from(variable.align)).saturating_add(variable.bytes) > max_bytes {
+            bail!(data.pos, "'{}' makes the section {} larger than {max_bytes} bytes", data.name, section.name);
         }
         // Scalar loads read whole dwords, so a variable starts at one and the section ends at one.
         let at = section.reserve(variable.bytes.max(1).next_multiple_of(4), variable.align.max(4).into());

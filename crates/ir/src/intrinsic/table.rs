@@ -50,7 +50,7 @@ const READS: Traits = Traits::READS;
 const WRITES: Traits = Traits::WRITES;
 const DIVERGENT: Traits = Traits::DIVERGENT;
 const UNIFORM: Traits = Traits::UNIFORM;
-/// Its results must follow it, so it is never merged with a twin.
+/// Its results must follow it, so it is never merged with an equal instruction.
 const PINNED: Traits = Traits::PINNED;
 /// Each lane's result depends on other lanes.
 const CROSS_LANE: Traits = Traits::CONVERGENT.union(DIVERGENT);

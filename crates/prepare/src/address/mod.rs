@@ -1,39 +1,43 @@
 //! Rewrites addresses in the form that memory instructions take: a uniform base, a 32-bit lane offset and a constant.
 //!
-//! Terms are added in order of how they vary, so neighbouring accesses share their base, and what a loop does not
-//! change can be hoisted. O(n log n).
+//! Front ends compute an address in 64 bits for each lane, which takes two VGPRs and two additions. This pass decomposes
+//! it into a linear form and reassociates the terms, the least variable first. Neighbouring accesses then share a base,
+//! and LICM can hoist the part that a loop does not change. The addresses of a family whose constants are within reach of
+//! one instruction's offset field form a *window*, which computes its base once. O(n log n).
 
-pub mod sums;
-pub mod variance;
+pub mod linear_form;
+pub mod variability;
 
 use smallvec::SmallVec;
-use wavec_base::{IdVec, Span};
+use wavec_base::{BitSet, IdVec, Span, define_id};
 use wavec_ir::{Block, Build, Builder, Flags, Function, Inst, Loops, Offsets, Op, Space, Type, Value};
 use wavec_isa::{Memory, Target};
-
-use crate::address::variance::Variation;
-use sums::{Reading, Sum, Sums, Term};
 use wavec_opt::Body;
 use wavec_opt::Context;
 use wavec_opt::rebuild::{Rebuilder, Values};
 use wavec_opt::simplify::Simplifier;
+
+use crate::address::variability::Variability;
+use linear_form::{Extension, LinearForm, LinearForms, Term};
 
 /// Room that a window leaves for the length of its last access.
 const MAX_ACCESS_BYTES: i64 = 64;
 /// In a loop, this many bases of one family may each take two SGPRs. More share a base, and cost an addition each.
 const MAX_HOISTED_BASES: usize = 8;
 
+define_id!(struct AddressId, "address");
+
 #[derive(Clone, Copy)]
 struct Address {
     pointer: Value,
     /// Stands for all the addresses that differ from it by a constant.
     family: Value,
-    sum: Sum,
+    sum: LinearForm,
     is_in_loop: bool,
     /// A bit for each term that goes into the 32-bit offset.
     narrow: u16,
     /// The least and the greatest sum of those terms.
-    extremes: (i64, i64),
+    offset_range: (i64, i64),
     /// What is added to the base, and to the 32-bit offset. The rest of the constant is for the instruction.
     in_base: i64,
     in_offset: i64,
@@ -42,10 +46,12 @@ struct Address {
 }
 
 #[derive(Default)]
-pub struct Addresses {
-    addresses: Vec<Address>,
-    /// 1 more than an index into `addresses`.
-    numbers: IdVec<Value, u32>,
+pub struct AddressRewriter {
+    addresses: IdVec<AddressId, Address>,
+    /// The pointers that are listed in `addresses`.
+    is_listed: BitSet,
+    /// The entry of each pointer that is to be rebuilt.
+    planned: IdVec<Value, Option<AddressId>>,
     /// For each window, the last copy of what its addresses share, and where that was built.
     bases: Vec<Option<(Value, Block)>>,
 }
@@ -55,37 +61,37 @@ pub fn is_linear(space: Space) -> bool {
     matches!(space, Space::GLOBAL | Space::CONSTANT | Space::LOCAL | Space::PRIVATE)
 }
 
-impl Addresses {
-    pub fn run(&mut self, body: &mut Body, sums: &mut Sums, context: &Context, simplifier: &mut Simplifier) {
+impl AddressRewriter {
+    pub fn run(&mut self, body: &mut Body, forms: &mut LinearForms, context: &Context, simplifier: &mut Simplifier) {
         let loops = body.analyses.loops(&body.func);
-        self.plan(&mut body.func, loops, sums, context.settings.target);
+        self.plan(&mut body.func, loops, forms, context.settings.target);
         // The old arithmetic goes first, so that it counts neither as a use nor towards the cost of a branch.
         simplifier.dead_code.remove(&mut body.func);
-        simplifier.run(body, context, |rebuilder, old, value| self.build(rebuilder, old, sums, value));
+        simplifier.run(body, context, |rebuilder, old, value| self.build(rebuilder, old, forms, value));
     }
 
     /// Turns each address that is to be rebuilt into a `PlannedAddress` of its terms.
-    fn plan(&mut self, func: &mut Function, loops: &Loops, sums: &mut Sums, target: Target) {
+    fn plan(&mut self, func: &mut Function, loops: &Loops, forms: &mut LinearForms, target: Target) {
         self.addresses.clear();
-        self.numbers.reset(func.insts.len(), 0);
+        self.is_listed.reset(func.insts.len());
         for (block, data) in func.blocks.pairs() {
             for &value in &data.insts {
                 if !matches!(func.op(value), Op::Load | Op::Store | Op::AtomicRmw | Op::CmpXchg) {
                     continue;
                 }
                 let pointer = func.arg(value, 0);
-                let is_new = func.op(pointer) == Op::PtrAdd && std::mem::replace(&mut self.numbers[pointer], 1) == 0;
+                let is_new = func.op(pointer) == Op::PtrAdd && self.is_listed.insert(pointer.index());
                 if is_new && func.ty(pointer).space().is_some_and(is_linear) {
-                    let (sum, family) = sums.of_address(func, pointer);
+                    let (sum, family) = forms.of_address(func, pointer);
                     let is_in_loop = loops.depth(block) > 0;
-                    let (narrow, extremes, in_base, in_offset) = (0, (0, 0), 0, 0);
+                    let (narrow, offset_range, in_base, in_offset) = (0, (0, 0), 0, 0);
                     self.addresses.push(Address {
                         pointer,
                         family,
                         sum,
                         is_in_loop,
                         narrow,
-                        extremes,
+                        offset_range,
                         in_base,
                         in_offset,
                         window: 0,
@@ -95,12 +101,12 @@ impl Addresses {
         }
         self.addresses.sort_unstable_by_key(|address| (address.family, address.sum.constant, address.pointer));
         for family in self.addresses.chunk_by_mut(|a, b| a.family == b.family) {
-            let (narrow, extremes) = narrow_terms(sums, func, family[0].sum.terms);
+            let (narrow, offset_range) = narrow_terms(forms, func, family[0].sum.terms);
             for address in family.iter_mut() {
-                (address.narrow, address.extremes) = (narrow, extremes);
+                (address.narrow, address.offset_range) = (narrow, offset_range);
             }
             if func.ty(family[0].pointer).bits() == 64 {
-                place_windows(sums, family, target);
+                place_windows(forms, family, target);
             }
         }
         let mut window = 0;
@@ -114,20 +120,20 @@ impl Addresses {
         }
         self.bases.clear();
         self.bases.resize(window, None);
-        self.numbers.fill(0);
-        for (index, address) in self.addresses.iter().enumerate() {
-            if Self::may_rebuild(func, sums, address) {
-                self.numbers[address.pointer] = index as u32 + 1;
-                let leaves: Values = sums.terms(address.sum.terms).iter().map(|term| term.value).collect();
+        self.planned.reset(func.insts.len(), None);
+        for (id, address) in self.addresses.pairs() {
+            if Self::may_rebuild(func, forms, address) {
+                self.planned[address.pointer] = Some(id);
+                let leaves: Values = forms.terms(address.sum.terms).iter().map(|term| term.value).collect();
                 let Inst { ty, pos, .. } = func[address.pointer];
                 func.replace(address.pointer, Inst::new(Op::PlannedAddress, ty).at(pos), &leaves);
             }
         }
     }
 
-    fn may_rebuild(func: &Function, sums: &Sums, address: &Address) -> bool {
-        let Address { sum, narrow, extremes: (least, greatest), .. } = *address;
-        let terms = sums.terms(sum.terms);
+    fn may_rebuild(func: &Function, forms: &LinearForms, address: &Address) -> bool {
+        let Address { sum, narrow, offset_range: (min, max), .. } = *address;
+        let terms = forms.terms(sum.terms);
         let root = terms.iter().map(|term| term.value).find(|&value| func.ty(value).is_pointer());
         match func.ty(address.pointer).space() {
             Some(Space::LOCAL) => true,
@@ -135,7 +141,7 @@ impl Addresses {
             Some(Space::PRIVATE) => {
                 root.is_some_and(|root| func.op(root) == Op::Alloca)
                     && narrow.count_ones() as usize + 1 == terms.len()
-                    && (least == 0 && sum.constant >= 0 && greatest + sum.constant <= i32::MAX.into())
+                    && (min == 0 && sum.constant >= 0 && max + sum.constant <= i32::MAX.into())
             }
             _ => root.is_some(),
         }
@@ -143,51 +149,59 @@ impl Addresses {
 
     /// The copy of an instruction, if it is an address with a plan.
     #[inline]
-    fn build(&mut self, rebuilder: &mut Rebuilder, old: &Function, sums: &Sums, value: Value) -> Option<Value> {
-        let address = &self.addresses[self.numbers[value].checked_sub(1)? as usize];
-        let mut writer = Writer { rebuilder, old, sums, address, ty: old.ty(value) };
-        let (builder, is_wide) = (&writer.rebuilder.builder, writer.ty.bits() == 64);
+    fn build(&mut self, rebuilder: &mut Rebuilder, old: &Function, forms: &LinearForms, value: Value) -> Option<Value> {
+        let address = &self.addresses[self.planned[value]?];
+        let mut emitter = AddressBuilder { rebuilder, old, forms, address, ty: old.ty(value) };
+        let (builder, is_wide) = (&emitter.rebuilder.builder, emitter.ty.bits() == 64);
         let current = builder.current();
         let base = match self.bases[address.window] {
-            Some((base, home)) if builder.dominates(home, current) => base,
-            _ if is_wide => writer.wide_base(),
-            _ => writer.segment_base(),
+            Some((base, def_block)) if builder.dominates(def_block, current) => base,
+            _ if is_wide => emitter.wide_base(),
+            _ => emitter.segment_base(),
         };
         self.bases[address.window] = Some((base, current));
-        let in_base =
-            if is_wide { address.in_base.wrapping_add(address.in_offset).wrapping_sub(address.extremes.0) } else { 0 };
-        Some(writer.plus_constant(base, address.sum.constant.wrapping_sub(in_base), writer.flags(), Offsets::MayMerge))
+        let in_base = if is_wide {
+            address.in_base.wrapping_add(address.in_offset).wrapping_sub(address.offset_range.0)
+        } else {
+            0
+        };
+        Some(emitter.plus_constant(
+            base,
+            address.sum.constant.wrapping_sub(in_base),
+            emitter.flags(),
+            Offsets::MayMerge,
+        ))
     }
 }
 
 /// Chooses terms whose sum spans less than 32 bits, the divergent ones first.
-fn narrow_terms(sums: &Sums, func: &Function, terms: Span) -> (u16, (i64, i64)) {
-    let (mut chosen, mut extremes) = (0, (0i64, 0i64));
+fn narrow_terms(forms: &LinearForms, func: &Function, terms: Span) -> (u16, (i64, i64)) {
+    let (mut chosen, mut offset_range) = (0, (0i64, 0i64));
     for is_divergent in [true, false] {
-        for (index, term) in sums.terms(terms).iter().enumerate().rev() {
-            let Some((low, high)) = sums.range(func, term) else { continue };
+        for (index, term) in forms.terms(terms).iter().enumerate().rev() {
+            let Some((low, high)) = forms.range(func, term) else { continue };
             let [a, b] = [low, high].map(|end| end.saturating_mul(term.factor));
-            let wider = (extremes.0.saturating_add(a.min(b)), extremes.1.saturating_add(a.max(b)));
+            let wider = (offset_range.0.saturating_add(a.min(b)), offset_range.1.saturating_add(a.max(b)));
             // A uniform term that may be negative would only add a bias.
-            let suits = sums.variation(term).is_divergent == is_divergent && (is_divergent || a.min(b) == 0);
+            let suits = forms.variability_of(term).is_divergent == is_divergent && (is_divergent || a.min(b) == 0);
             if suits && wider.0.abs_diff(wider.1) <= u32::MAX.into() {
-                (chosen, extremes) = (chosen | 1 << index, wider);
+                (chosen, offset_range) = (chosen | 1 << index, wider);
             }
         }
     }
-    (chosen, extremes)
+    (chosen, offset_range)
 }
 
 /// Gives as many addresses as an instruction's offset can reach one base. They come in order of their constants.
-fn place_windows(sums: &Sums, family: &mut [Address], target: Target) {
-    let Address { sum, narrow, extremes: (least, greatest), .. } = family[0];
-    let is_divergent = sums.joint_variation(sum.terms).is_divergent;
+fn place_windows(forms: &LinearForms, family: &mut [Address], target: Target) {
+    let Address { sum, narrow, offset_range: (min, max), .. } = family[0];
+    let is_divergent = forms.joint_variability(sum.terms).is_divergent;
     let range = target.offset_range(if is_divergent { Memory::Global } else { Memory::Scalar });
     let (lowest, highest) =
         (if is_divergent { (*range.start()).into() } else { 0 }, i64::from(*range.end()) - MAX_ACCESS_BYTES);
     let (mut middle, mut windows) = (0i64, 0);
     for address in family.iter_mut() {
-        let constant = address.sum.constant.wrapping_add(least);
+        let constant = address.sum.constant.wrapping_add(min);
         if (lowest..=highest).contains(&constant) {
             middle = 0;
         } else if !(lowest..=highest).contains(&constant.wrapping_sub(middle)) {
@@ -195,11 +209,15 @@ fn place_windows(sums: &Sums, family: &mut [Address], target: Target) {
         }
         address.in_base = middle;
     }
-    let terms = sums.terms(sum.terms).iter().enumerate();
-    let wide = terms.filter(|(index, _)| narrow >> index & 1 == 0).map(|(_, term)| sums.variation(term));
-    let base = wide.fold(Variation::default(), Variation::with);
-    let room = i64::from(u32::MAX) - (greatest - least);
-    for address in family.iter_mut().filter(|_| is_divergent && !base.is_divergent) {
+    let terms = forms.terms(sum.terms).iter().enumerate();
+    let wide = terms.filter(|(index, _)| narrow >> index & 1 == 0).map(|(_, term)| forms.variability_of(term));
+    let base = wide.fold(Variability::default(), Variability::with);
+    if !is_divergent || base.is_divergent {
+        return;
+    }
+    // The base is uniform. Unless each window's own base is hoisted, the lane offset takes the window's constant.
+    let room = i64::from(u32::MAX) - (max - min);
+    for address in family.iter_mut() {
         let is_hoisted = address.is_in_loop && base.level == 0 && windows <= MAX_HOISTED_BASES;
         if !is_hoisted && (0..=room).contains(&address.in_base) {
             address.in_offset = std::mem::take(&mut address.in_base);
@@ -207,10 +225,10 @@ fn place_windows(sums: &Sums, family: &mut [Address], target: Target) {
     }
 }
 
-struct Writer<'a> {
+struct AddressBuilder<'a> {
     rebuilder: &'a mut Rebuilder,
     old: &'a Function,
-    sums: &'a Sums,
+    forms: &'a LinearForms,
     address: &'a Address,
     ty: Type,
 }
@@ -221,11 +239,11 @@ fn advance(builder: &mut Builder, pointer: Value, bytes: Value, flags: Flags, of
     builder.emit(Inst::new(Op::PtrAdd, builder.ty(pointer)).with_flags(flags).with_offsets(offsets), &[pointer, bytes])
 }
 
-impl Writer<'_> {
+impl AddressBuilder<'_> {
     /// The one term that is a pointer, and the others: those for the 32-bit offset, then the rest.
     fn sorted_terms(&self) -> (Option<Term>, Terms, Terms) {
         let (mut root, mut narrow, mut wide) = (None, Terms::new(), Terms::new());
-        for (index, &term) in self.sums.terms(self.address.sum.terms).iter().enumerate() {
+        for (index, &term) in self.forms.terms(self.address.sum.terms).iter().enumerate() {
             if self.old.ty(term.value).is_pointer() {
                 root = Some(term);
             } else if self.address.narrow >> index & 1 != 0 || self.ty.bits() == 32 {
@@ -246,7 +264,8 @@ impl Writer<'_> {
         for term in terms {
             let value = self.rebuilder.get(self.old, term.value);
             let builder = &mut self.rebuilder.builder;
-            let value = builder.resize(if term.reading == Reading::Signed { Op::SExt } else { Op::ZExt }, ty, value);
+            let value =
+                builder.resize(if term.extension == Extension::Signed { Op::SExt } else { Op::ZExt }, ty, value);
             let (op, factor) = match term.factor >> shift {
                 factor @ ..0 if total.is_some() => (Op::Sub, factor.wrapping_neg()),
                 factor => (Op::Add, factor),
@@ -269,7 +288,7 @@ impl Writer<'_> {
     }
 
     fn plus_wide(&mut self, mut pointer: Value, terms: &[Term]) -> Value {
-        for run in terms.chunk_by(|a, b| self.sums.variation(a) == self.sums.variation(b)) {
+        for run in terms.chunk_by(|a, b| self.forms.variability_of(a) == self.forms.variability_of(b)) {
             let bytes = self.total(run, Type::I64).expect("a run has a term");
             pointer = advance(&mut self.rebuilder.builder, pointer, bytes, Flags::empty(), Offsets::MayMerge);
         }
@@ -278,44 +297,46 @@ impl Writer<'_> {
 
     /// Whether the terms that are too wide for the offset are fixed, and have zeros in all the bits that it takes.
     fn leaves_room(&self, root: Term, wide: &[Term]) -> bool {
-        let Address { extremes: (least, greatest), in_offset, sum, .. } = *self.address;
+        let Address { offset_range: (min, max), in_offset, sum, .. } = *self.address;
         let zeros =
-            wide.iter().map(|term| self.sums.known.of(term.value).trailing_zeros() + term.factor.trailing_zeros());
-        let joint = self.sums.joint_variation(sum.terms);
-        joint == Variation { level: 0, is_divergent: true }
-            && wide.iter().chain([&root]).all(|term| !self.sums.variation(term).is_divergent)
-            && zeros.min().is_some_and(|zeros| (greatest - least + in_offset) >> zeros.min(32) == 0)
+            wide.iter().map(|term| self.forms.known.of(term.value).trailing_zeros() + term.factor.trailing_zeros());
+        let joint = self.forms.joint_variability(sum.terms);
+        joint == Variability { level: 0, is_divergent: true }
+            && wide.iter().chain([&root]).all(|term| !self.forms.variability_of(term).is_divergent)
+            && zeros.min().is_some_and(|zeros| (max - min + in_offset) >> zeros.min(32) == 0)
     }
 
     fn wide_base(&mut self) -> Value {
-        let Address { extremes: (least, _), in_base, in_offset, .. } = *self.address;
+        let Address { offset_range: (min, _), in_base, in_offset, .. } = *self.address;
         let (root, narrow, mut wide) = self.sorted_terms();
         let root = root.expect("a wide address is only planned if it has a root");
         let mut offset = self.total(&narrow, Type::I32);
-        offset = offset
-            .map(|offset| self.rebuilder.builder.binary_imm(Op::Add, offset, in_offset.wrapping_sub(least) as u64));
+        offset =
+            offset.map(|offset| self.rebuilder.builder.binary_imm(Op::Add, offset, in_offset.wrapping_sub(min) as u64));
         let mut pointer = self.rebuilder.get(self.old, root.value);
-        if let Some(lanes) = offset.filter(|_| self.leaves_room(root, &wide)) {
+        if let Some(lane_offset) = offset
+            && self.leaves_room(root, &wide)
+        {
             // The offset can take the low dword too without a carry, and the base then needs one addition, not two.
             let whole = self.total(&wide, Type::I64).expect("there are wide terms");
             let builder = &mut self.rebuilder.builder;
             let (low, high) = (builder.cast(Op::Trunc, Type::I32, whole), builder.binary_imm(Op::And, whole, !0 << 32));
             (offset, pointer) = (
-                Some(builder.binary(Op::Add, lanes, low)),
+                Some(builder.binary(Op::Add, lane_offset, low)),
                 advance(builder, pointer, high, Flags::empty(), Offsets::MayMerge),
             );
             wide.clear();
         }
         let offset = offset.map(|offset| self.rebuilder.builder.cast(Op::ZExt, Type::I64, offset));
-        // The offset comes last if that leaves a uniform base, and otherwise where its variation puts it.
-        let variation = |term: &Term| self.sums.variation(term);
-        let before = match narrow.last().map(variation) {
-            Some(last) if wide.iter().chain([&root]).any(|term| variation(term).is_divergent) => {
-                wide.partition_point(|term| variation(term) <= last)
+        // The offset comes last if that leaves a uniform base, and otherwise where its variability puts it.
+        let variability_of = |term: &Term| self.forms.variability_of(term);
+        let before = match narrow.last().map(variability_of) {
+            Some(last) if wide.iter().chain([&root]).any(|term| variability_of(term).is_divergent) => {
+                wide.partition_point(|term| variability_of(term) <= last)
             }
             _ => wide.len(),
         };
-        let fixed = wide[..before].partition_point(|term| variation(term) == Variation::default());
+        let fixed = wide[..before].partition_point(|term| variability_of(term) == Variability::default());
         pointer = self.plus_wide(pointer, &wide[..fixed]);
         pointer = self.plus_constant(pointer, in_base, Flags::empty(), Offsets::KeepApart);
         pointer = self.plus_wide(pointer, &wide[fixed..before]);

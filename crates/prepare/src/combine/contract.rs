@@ -40,7 +40,9 @@ impl Contraction {
                     self.products[value] = Some((block, uses[value]));
                 } else if is_sum(&func[value]) {
                     for &arg in func.args(value) {
-                        if let Some((_, others)) = self.products[arg].as_mut().filter(|(home, _)| *home == block) {
+                        if let Some((_, others)) =
+                            self.products[arg].as_mut().filter(|(def_block, _)| *def_block == block)
+                        {
                             (*others, found) = (*others - 1, true);
                         }
                     }
@@ -62,9 +64,9 @@ impl Contraction {
         let inst = cursor.func[sum];
         let args: [Value; 2] = cursor.func.matches(sum, inst.op).expect("a sum has two operands");
         // A product that stays for other users would only keep its operands alive longer.
-        let goes = |&operand: &usize| self.products[args[operand]] == Some((cursor.block, 0));
+        let dies = |&operand: &usize| self.products[args[operand]] == Some((cursor.block, 0));
         // Of two products the later one fuses, so that the earlier need not wait for it.
-        let Some(operand) = (0..2).filter(goes).min_by_key(|&it| (uses[args[it]], std::cmp::Reverse(args[it]))) else {
+        let Some(operand) = (0..2).filter(dies).min_by_key(|&it| (uses[args[it]], std::cmp::Reverse(args[it]))) else {
             return;
         };
         let [mut left, right] = cursor.func.matches(args[operand], Op::FMul).expect("it is a product");

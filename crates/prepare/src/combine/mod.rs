@@ -1,6 +1,6 @@
 //! Passes that make one wider operation of several.
 
-pub mod accesses;
 pub mod contract;
+pub mod load_store_vectorizer;
 pub mod slp;
 pub mod vector_phis;

@@ -1,22 +1,21 @@
 //! Gives phis the width that their values are made and used in.
 //!
 //! A vector phi becomes one phi for each register unless an instruction makes or takes it whole. Scalar phis that
-//! carry all the lanes of a matrix instruction's result become one, so that accumulators stay in place. Almost linear.
+//! carry all the elements of a matrix instruction's result become one, so that accumulators stay in place. Almost linear.
 
 use smallvec::SmallVec;
 use wavec_base::{BitSet, UnionFind};
 use wavec_ir::{Block, Build, Cursor, Function, Inst, Op, Type, Value};
-
 use wavec_opt::rebuild::Values;
 
 /// Longer vectors stay whole.
 const MAX_PIECES: u32 = 64;
 
 #[derive(Default)]
-pub struct Phis {
+pub struct VectorPhis {
     /// Vector phis that pass values to each other.
-    webs: UnionFind,
-    /// By the representative of a web.
+    connected: UnionFind,
+    /// By the representative of each set.
     needed_whole: BitSet,
 }
 
@@ -33,19 +32,19 @@ fn is_one_access(ty: Type) -> bool {
     ty.element_count() * ty.element_bits() <= 128
 }
 
-/// The lanes of a vector that share one register, or that one element takes.
-fn piece_lanes(ty: Type) -> u32 {
+/// The elements of a vector that share one register, or that one element takes.
+fn elements_per_piece(ty: Type) -> u32 {
     if matches!(ty.element_bits(), 8 | 16) { 32 / ty.element_bits() } else { 1 }
 }
 
-impl Phis {
+impl VectorPhis {
     /// Returns whether anything changed.
     pub fn run(&mut self, func: &mut Function) -> bool {
         let mut changed = self.split(func);
         if func.insts.iter().any(|inst| inst.op == Op::Intrinsic && inst.ty.is_vector()) {
             // An outer loop's phi can only be joined after the inner one's, and a join's after the loop's.
             for block in func.blocks.ids().rev().chain(func.blocks.ids()) {
-                changed |= join_lanes(func, block);
+                changed |= join_element_phis(func, block);
             }
         }
         changed
@@ -55,35 +54,35 @@ impl Phis {
         let is_wide = |func: &Function, value: Value| {
             let ty = func.ty(value);
             func.op(value) == Op::Phi
-                && ty.element_count() > piece_lanes(ty)
-                && ty.element_count() <= MAX_PIECES * piece_lanes(ty)
+                && ty.element_count() > elements_per_piece(ty)
+                && ty.element_count() <= MAX_PIECES * elements_per_piece(ty)
         };
         if !func.blocks.iter().flat_map(|data| &data.phis).any(|&phi| is_wide(func, phi)) {
             return false;
         }
-        self.webs.reset(func.insts.len());
+        self.connected.reset(func.insts.len());
         self.needed_whole.reset(func.insts.len());
         let uncast = |value: Value| {
             func.matches(value, Op::Bitcast).or(func.matches(value, Op::Copy)).map_or(value, |[inner]| inner)
         };
         for &phi in func.blocks.iter().flat_map(|data| &data.phis).filter(|&&phi| is_wide(func, phi)) {
             for &arg in func.args(phi).iter().filter(|&&arg| func.op(arg) == Op::Phi) {
-                self.webs.join(phi.index(), arg.index());
+                self.connected.join(phi.index(), arg.index());
             }
         }
         for value in func.placed_values() {
             for arg in func.args(value).iter().map(|&arg| uncast(arg)) {
                 if takes_whole(func.op(value), func.ty(arg)) {
-                    self.needed_whole.insert(self.webs.find(arg.index()));
+                    self.needed_whole.insert(self.connected.find(arg.index()));
                 } else if is_wide(func, value) && makes_whole(func.op(arg), func.ty(arg)) {
-                    self.needed_whole.insert(self.webs.find(value.index()));
+                    self.needed_whole.insert(self.connected.find(value.index()));
                 }
             }
         }
         let mut changed = false;
         for block in func.blocks.ids() {
             let mut splits = |func: &Function, phi: Value| {
-                is_wide(func, phi) && !self.needed_whole.contains(self.webs.find(phi.index()))
+                is_wide(func, phi) && !self.needed_whole.contains(self.connected.find(phi.index()))
             };
             let (split, kept): (Values, Values) = func[block].phis.iter().copied().partition(|&phi| splits(func, phi));
             if !split.is_empty() {
@@ -114,54 +113,55 @@ pub fn phi_from(
 
 /// Turns `phi` into a vector of new phis. The caller lists it.
 fn split_phi(func: &mut Function, block: Block, phi: Value) {
-    let (inst, step) = (func[phi], piece_lanes(func.ty(phi)));
+    let (inst, step) = (func[phi], elements_per_piece(func.ty(phi)));
     let pieces = (0..inst.ty.element_count()).step_by(step as usize).map(|first| {
-        let lanes = step.min(inst.ty.element_count() - first);
-        phi_from(func, block, inst, |cursor, index| cursor.extract(cursor.func.arg(phi, index), first, lanes))
+        let elements = step.min(inst.ty.element_count() - first);
+        phi_from(func, block, inst, |cursor, index| cursor.extract(cursor.func.arg(phi, index), first, elements))
     });
     let pieces: Values = pieces.collect();
     func.replace(phi, Inst::new(Op::Vector, inst.ty).at(inst.pos), &pieces);
 }
 
-/// Replaces scalar phis by the lanes of a new one.
-pub fn join_phis(func: &mut Function, block: Block, lanes: &[Value]) -> Value {
-    let inst = func[lanes[0]];
+/// Replaces scalar phis by the elements of a new one.
+pub fn join_phis(func: &mut Function, block: Block, elements: &[Value]) -> Value {
+    let inst = func[elements[0]];
     let whole = phi_from(func, block, inst, |cursor, index| {
-        let parts: Values = lanes.iter().map(|&phi| cursor.func.arg(phi, index)).collect();
-        cursor.op(Op::Vector, inst.ty.vector(lanes.len() as u32), &parts)
+        let parts: Values = elements.iter().map(|&phi| cursor.func.arg(phi, index)).collect();
+        cursor.op(Op::Vector, inst.ty.vector(elements.len() as u32), &parts)
     });
-    for (lane, &phi) in lanes.iter().enumerate() {
-        func.replace(phi, Inst::new(Op::Extract, inst.ty).with_element_index(lane as u32).at(inst.pos), &[whole]);
+    for (element, &phi) in elements.iter().enumerate() {
+        func.replace(phi, Inst::new(Op::Extract, inst.ty).with_element_index(element as u32).at(inst.pos), &[whole]);
     }
     whole
 }
 
-/// Lists the phis that have become other instructions among those.
-pub fn relist(func: &mut Function, block: Block) {
+/// Moves the phis that have become other instructions to the top of the block's body.
+pub fn move_former_phis(func: &mut Function, block: Block) {
     let (phis, others): (Values, Values) =
         func[block].phis.iter().copied().partition(|&value| func.op(value) == Op::Phi);
     func[block].phis = phis.into_iter().collect();
     func[block].insts.insert_from_slice(0, &others);
 }
 
-fn join_lanes(func: &mut Function, block: Block) -> bool {
+fn join_element_phis(func: &mut Function, block: Block) -> bool {
     let source = |&phi: &Value| {
         func.args(phi).iter().rev().find_map(|&arg| {
-            let [whole] = func.matches(arg, Op::Extract).filter(|_| !func.ty(arg).is_vector())?;
-            matches!(func.op(whole), Op::Intrinsic | Op::Phi).then_some((whole, func[arg].element_index(), phi))
+            let [whole] = func.matches(arg, Op::Extract)?;
+            let is_element = !func.ty(arg).is_vector() && matches!(func.op(whole), Op::Intrinsic | Op::Phi);
+            is_element.then_some((whole, func[arg].element_index(), phi))
         })
     };
     let mut found: SmallVec<[(Value, u32, Value); 32]> = func[block].phis.iter().filter_map(source).collect();
     found.sort_unstable();
     let mut changed = false;
     for group in found.chunk_by(|a, b| a.0 == b.0) {
-        if group.iter().map(|&(_, lane, _)| lane).eq(0..func.ty(group[0].0).element_count()) {
+        if group.iter().map(|&(_, element, _)| element).eq(0..func.ty(group[0].0).element_count()) {
             join_phis(func, block, &group.iter().map(|&(.., phi)| phi).collect::<Values>());
             changed = true;
         }
     }
     if changed {
-        relist(func, block);
+        move_former_phis(func, block);
     }
     changed
 }

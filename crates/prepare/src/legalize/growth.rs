@@ -6,7 +6,7 @@
 use wavec_base::{Result, bail};
 use wavec_ir::{Function, Module, Op, Traits, Type, Value};
 
-use crate::legalize::legal::is_held;
+use crate::legalize::legal::is_legal_type;
 
 const MAX_UNCOUNTED_BITS: u32 = 128;
 
@@ -43,22 +43,22 @@ fn widest_type(func: &Function, value: Value) -> Type {
 
 fn estimate(op: Op, ty: Type) -> u64 {
     use Op::*;
-    let (lanes, dwords) = (u64::from(ty.element_count()), u64::from(ty.element().dwords()));
-    let fills_registers = is_held(ty.element().vector(2));
+    let (elements, dwords) = (u64::from(ty.element_count()), u64::from(ty.element().dwords()));
+    let fills_registers = is_legal_type(ty.element().vector(2));
     match op {
         // These touch one register tuple, and copy the list of the others.
-        Insert => lanes / 8,
+        Insert => elements / 8,
         _ if !op.traits().contains(Traits::ELEMENTWISE) && !matches!(op, ExtractAt | InsertAt) => {
             if fills_registers {
                 ty.dwords().into()
             } else {
-                3 * lanes * dwords
+                3 * elements * dwords
             }
         }
-        Mul | UMulHi | SMulHi | UMulOverflow | SMulOverflow => lanes * dwords * (3 * dwords - 2),
-        Shl | LShr | AShr | FunnelShl | FunnelShr => lanes * dwords * u64::from(2 * dwords.ilog2() + 1),
-        UDiv | SDiv | URem | SRem | FDiv | FRem | Pow | Sqrt | Exp | Exp10 | Log | Log10 => 16 * lanes * dwords,
-        _ if fills_registers => lanes * dwords,
-        _ => 3 * lanes * dwords,
+        Mul | UMulHi | SMulHi | UMulOverflow | SMulOverflow => elements * dwords * (3 * dwords - 2),
+        Shl | LShr | AShr | FunnelShl | FunnelShr => elements * dwords * u64::from(2 * dwords.ilog2() + 1),
+        UDiv | SDiv | URem | SRem | FDiv | FRem | Pow | Sqrt | Exp | Exp10 | Log | Log10 => 16 * elements * dwords,
+        _ if fills_registers => elements * dwords,
+        _ => 3 * elements * dwords,
     }
 }

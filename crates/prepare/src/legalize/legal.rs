@@ -11,34 +11,34 @@ use wavec_ir::{Access, Function, Inst, Op, Ordering, Space, Type, Value};
 use wavec_isa::{self as isa, Target};
 
 /// The largest register tuple.
-pub(crate) const MAX_HELD_BITS: u32 = 1024;
+pub(crate) const MAX_TUPLE_BITS: u32 = 1024;
 pub(crate) const VECTOR_ACCESS_BYTES: u32 = 16;
 const SCALAR_ACCESS_BYTES: u32 = 64;
 
-/// Whether one machine value holds this type.
+/// Whether one register, register tuple or lane mask holds this type.
 #[inline]
-pub(crate) fn is_held(ty: Type) -> bool {
+pub(crate) fn is_legal_type(ty: Type) -> bool {
     match ty.element_bits() {
-        8 | 16 | 32 | 64 => ty.bits() <= MAX_HELD_BITS,
+        8 | 16 | 32 | 64 => ty.bits() <= MAX_TUPLE_BITS,
         _ => ty == Type::I1 || ty == Type::VOID || ty == Type::pointer(Space::BUFFER_RESOURCE),
     }
 }
 
 /// The most bytes that one load may have.
-pub(crate) fn longest_load(space: Space, access: Access) -> u32 {
+pub(crate) fn max_load_bytes(space: Space, access: Access) -> u32 {
     if access.is_unclobbered(space) && access.align >= 4 { SCALAR_ACCESS_BYTES } else { VECTOR_ACCESS_BYTES }
 }
 
 /// Whether the hardware reads or writes a value of this type in one indivisible step, if it is aligned to its size.
 pub(crate) fn has_atomic_size(ty: Type) -> bool {
-    is_held(ty) && matches!(ty.bits(), 8 | 16 | 32 | 64)
+    is_legal_type(ty) && matches!(ty.bits(), 8 | 16 | 32 | 64)
 }
 
-/// Whether one instruction does a lanewise operation on all of a vector.
+/// Whether one instruction does an elementwise operation on all of a vector.
 pub(crate) fn is_packed(target: Target, op: Op, ty: Type) -> bool {
     use Op::*;
     match op {
-        And | Or | Xor => ty.bits() == 32 && is_held(ty),
+        And | Or | Xor => ty.bits() == 32 && is_legal_type(ty),
         FAdd | FSub | FMul | Fma | FMulAdd => {
             ty == Type::V2F16 || ty == Type::V2F32 && target.has(isa::Feature::PackedFp32)
         }
@@ -55,7 +55,7 @@ fn has_arithmetic(ty: Type) -> bool {
 }
 
 /// A scalar of one or two dwords.
-fn is_word(ty: Type) -> bool {
+fn is_dword_or_qword(ty: Type) -> bool {
     !ty.is_vector() && matches!(ty.element_bits(), 32 | 64)
 }
 
@@ -79,33 +79,33 @@ pub(crate) fn is_legal(target: Target, func: &Function, inst: &Inst, args: &[Val
     let accessible = |data: Type| {
         let access = inst.access();
         let fits = match access.ordering {
-            Ordering::NotAtomic => is_held(data) && data != Type::I1,
+            Ordering::NotAtomic => is_legal_type(data) && data != Type::I1,
             _ => has_atomic_size(data) && access.align >= data.bytes(),
         };
-        fits && is_word(source())
+        fits && is_dword_or_qword(source())
     };
     match inst.op {
-        Const | Undef | Param | Symbol | Input | Phi | Copy | Vector | Result | Freeze => is_held(ty),
-        Extract | Bitcast => is_held(ty) && is_held(source()),
-        Select => is_held(ty) && source() == Type::I1,
+        Const | Undef | Param | Symbol | Input | Phi | Copy | Vector | Result | Freeze => is_legal_type(ty),
+        Extract | Bitcast => is_legal_type(ty) && is_legal_type(source()),
+        Select => is_legal_type(ty) && source() == Type::I1,
         Load => {
-            let longest = || source().space().map_or(0, |space| longest_load(space, inst.access()));
-            accessible(ty) && (ty.bytes() <= VECTOR_ACCESS_BYTES || ty.bytes() <= longest())
+            let max_bytes = || source().space().map_or(0, |space| max_load_bytes(space, inst.access()));
+            accessible(ty) && (ty.bytes() <= VECTOR_ACCESS_BYTES || ty.bytes() <= max_bytes())
         }
         Store => accessible(func.ty(args[1])) && func.ty(args[1]).bytes() <= VECTOR_ACCESS_BYTES,
-        Call | Asm | Intrinsic | Return => is_held(ty) && args.iter().all(|&arg| is_held(func.ty(arg))),
+        Call | Asm | Intrinsic | Return => is_legal_type(ty) && args.iter().all(|&arg| is_legal_type(func.ty(arg))),
         Nop | PlannedAddress => unreachable!("a rebuild has removed `{}`", inst.op.name()),
         Alloca | DynamicAlloca | StackSave | StackRestore | Fence | Jump | Branch | Unreachable => true,
         _ if ty.is_vector() => is_packed(target, inst.op, ty),
 
-        And | Or | Xor => is_word(ty) || ty == Type::I1,
-        Add | Sub | Mul | Shl | LShr | AShr | PtrAdd => is_word(ty),
+        And | Or | Xor => is_dword_or_qword(ty) || ty == Type::I1,
+        Add | Sub | Mul | Shl | LShr | AShr | PtrAdd => is_dword_or_qword(ty),
         UMulHi | SMulHi | FunnelShr | UMin | UMax | SMin | SMax | Abs | UAddSat | SAddSat | USubSat | SSubSat
         | LeadingZeros | TrailingZeros | PopCount | ByteSwap | BitReverse => ty == Type::I32,
         UAddOverflow => source() == Type::I32,
-        ICmp => is_word(source()),
-        Trunc => ty != Type::I1 && is_held(ty) && is_held(source()),
-        ZExt | SExt | AnyExt => is_held(ty) && is_held(source()),
+        ICmp => is_dword_or_qword(source()),
+        Trunc => ty != Type::I1 && is_legal_type(ty) && is_legal_type(source()),
+        ZExt | SExt | AnyExt => is_legal_type(ty) && is_legal_type(source()),
         SpaceCast => source().space().zip(ty.space()).is_some_and(|(from, to)| casts_directly(from, to)),
 
         FNeg | FAbs | CopySign => true,
@@ -119,8 +119,10 @@ pub(crate) fn is_legal(target: Target, func: &Function, inst: &Inst, args: &[Val
             (Type::F32, other) | (other, Type::F32) => has_arithmetic(other),
             _ => false,
         },
-        FloatToUInt | FloatToSInt => ty == Type::I32 && is_word(source()) || (source(), ty) == (Type::F16, Type::I16),
-        UIntToFloat | SIntToFloat => source() == Type::I32 && is_word(ty),
+        FloatToUInt | FloatToSInt => {
+            ty == Type::I32 && is_dword_or_qword(source()) || (source(), ty) == (Type::F16, Type::I16)
+        }
+        UIntToFloat | SIntToFloat => source() == Type::I32 && is_dword_or_qword(ty),
 
         UDiv | SDiv | URem | SRem | FunnelShl | SAddOverflow | USubOverflow | SSubOverflow | UMulOverflow
         | SMulOverflow | FDiv | FRem | FMinimum | FMaximum | Round | Sqrt | Exp | Exp2 | Exp10 | Log | Log2 | Log10

@@ -1,29 +1,50 @@
-//! Moves what a loop does not change in front of it, while registers last.
+//! Loop-invariant code motion (LICM), limited by register pressure.
 //!
-//! Each hoisted value lives through the whole loop, so a loop takes only so many registers' worth: fewer, the more it
-//! carries itself. One walk; an instruction leaves all the loops that it can in one move, O(log depth) away.
+//! Each hoisted value lives through the whole loop, and on a GPU registers cost occupancy. So a loop has a budget for
+//! hoisted values, which shrinks with the phis that it carries itself. One walk in block order; an instruction leaves all
+//! the loops that it can in one move.
 
 use wavec_base::IdVec;
 use wavec_ir::{Analyses, Block, Dominators, Function, Loop, Loops, Op, Traits, Type, Value};
-
-use crate::address::variance::Variations;
 use wavec_opt::cost::cost;
 use wavec_opt::memory::alias::{Footprint, Regions};
+
+use crate::address::variability::VariabilityEstimate;
 
 /// What a loop's phis and hoisted values may take together.
 const MAX_VGPRS: i32 = 96;
 const MAX_SGPRS: i32 = 56;
 /// What may be hoisted however much the loop carries.
-const FEWEST_REGISTERS: i32 = 12;
+const MIN_REGISTERS: i32 = 12;
 /// A load is not hoisted from a loop with more writes than this, unless its memory never changes.
 const MAX_WRITES: usize = 8;
 /// An instruction leaves at most this many loops.
 const MAX_LEVELS: usize = 8;
 
+/// A number of registers in each bank.
+#[derive(Clone, Copy, Default)]
+struct Pressure {
+    sgprs: i32,
+    vgprs: i32,
+}
+
+impl Pressure {
+    /// The count for the bank that a value is likely to get. Lane masks live in SGPRs.
+    fn bank_of(&mut self, func: &Function, variability: &VariabilityEstimate, value: Value) -> &mut i32 {
+        let ty = func.ty(value);
+        let is_vector = ty != Type::I1 && (variability.values[value].is_divergent || ty.is_float());
+        if is_vector { &mut self.vgprs } else { &mut self.sgprs }
+    }
+
+    fn exceeds(self, budget: Pressure) -> bool {
+        self.sgprs > budget.sgprs.max(0) || self.vgprs > budget.vgprs.max(0)
+    }
+}
+
 #[derive(Clone, Default)]
-struct Room {
-    /// SGPRs, then VGPRs.
-    registers: [i32; 2],
+struct LoopSummary {
+    /// What is left for hoisted values.
+    budget: Pressure,
     /// What it changes, inner loops included. When there is too much, one entry stands for all.
     writes: smallvec::SmallVec<[Footprint; 2]>,
     /// The first block that may leave it or start its next iteration.
@@ -31,24 +52,33 @@ struct Room {
 }
 
 #[derive(Default)]
-pub struct Hoisting {
-    rooms: IdVec<Loop, Room>,
+pub struct Licm {
+    summaries: IdVec<Loop, LoopSummary>,
     def_blocks: IdVec<Value, Block>,
     /// The registers that each hoisted value is charged with.
     charges: IdVec<Value, u8>,
 }
 
-impl Hoisting {
-    pub fn run(&mut self, func: &mut Function, analyses: &Analyses, variations: &Variations) {
+impl Licm {
+    pub fn run(&mut self, func: &mut Function, analyses: &Analyses, variability: &VariabilityEstimate) {
         let (loops, dominators, uses) = (analyses.loops(func), analyses.dominators(func), analyses.use_counts(func));
-        self.survey(func, loops, variations);
+        self.summarize(func, loops, variability);
         self.def_blocks.clone_from(analyses.def_blocks(func));
         self.charges.reset(func.insts.len(), 0);
         for block in func.blocks.ids().filter(|&block| loops.depth(block) > 0) {
             let mut insts = std::mem::take(&mut func[block].insts);
             insts.retain(|&mut value| {
-                let Some(left) = self.outermost_left(func, loops, dominators, block, value) else { return true };
-                if !self.pay(func, loops, variations, uses, value, [loops.innermost(block).unwrap_or(left), left]) {
+                let Some(left) = self.outermost_invariant_loop(func, loops, dominators, block, value) else {
+                    return true;
+                };
+                if !self.reserve_registers(
+                    func,
+                    loops,
+                    variability,
+                    uses,
+                    value,
+                    [loops.innermost(block).unwrap_or(left), left],
+                ) {
                     return true;
                 }
                 let preheader = func[loops[left].header].preds[0];
@@ -61,34 +91,37 @@ impl Hoisting {
         }
     }
 
-    fn survey(&mut self, func: &Function, loops: &Loops, variations: &Variations) {
-        self.rooms.reset(loops.len(), Room { registers: [MAX_SGPRS, MAX_VGPRS], ..Room::default() });
+    fn summarize(&mut self, func: &Function, loops: &Loops, variability: &VariabilityEstimate) {
+        self.summaries.reset(
+            loops.len(),
+            LoopSummary { budget: Pressure { sgprs: MAX_SGPRS, vgprs: MAX_VGPRS }, ..LoopSummary::default() },
+        );
         for &block in loops.nested_order().iter().rev() {
             let Some(id) = loops.innermost(block) else { continue };
-            let room = &mut self.rooms[id];
-            for it in func[block].insts.iter().filter_map(|&value| Footprint::changed_by(func, value)) {
-                room.add_write(it);
+            let summary = &mut self.summaries[id];
+            for write in func[block].insts.iter().filter_map(|&value| Footprint::changed_by(func, value)) {
+                summary.add_write(write);
             }
             if func[block].succs.iter().any(|&succ| succ == loops[id].header || !loops.contains(id, succ)) {
-                room.first_exit = Some(block);
+                summary.first_exit = Some(block);
             }
             if block != loops[id].header {
                 continue;
             }
             for &phi in &func[block].phis {
-                let left = &mut room.registers[bank(func, variations, phi)];
-                *left = (*left - func.ty(phi).dwords() as i32).max(FEWEST_REGISTERS);
+                let left = summary.budget.bank_of(func, variability, phi);
+                *left = (*left - func.ty(phi).dwords() as i32).max(MIN_REGISTERS);
             }
             if let Some(parent) = loops[id].parent {
-                for write in self.rooms[id].writes.clone() {
-                    self.rooms[parent].add_write(write);
+                for write in self.summaries[id].writes.clone() {
+                    self.summaries[parent].add_write(write);
                 }
             }
         }
     }
 
     /// The outermost loop that an instruction in `block` may leave.
-    fn outermost_left(
+    fn outermost_invariant_loop(
         &self,
         func: &Function,
         loops: &Loops,
@@ -101,16 +134,16 @@ impl Hoisting {
         if !(inst.traits().is_pure() || is_load) || inst.traits().contains(Traits::TERMINATOR) {
             return None;
         }
-        let may_leave = |&id: &Loop| {
+        let is_invariant = |&id: &Loop| {
             func.args(value).iter().all(|&arg| !loops.contains(id, self.def_blocks[arg]))
-                && (!is_load || self.load_may_leave(func, loops, dominators, id, block, value))
+                && (!is_load || self.is_load_invariant(func, loops, dominators, id, block, value))
         };
         let around = std::iter::successors(loops.innermost(block), |&id| loops[id].parent);
-        around.take(MAX_LEVELS).take_while(may_leave).last()
+        around.take(MAX_LEVELS).take_while(is_invariant).last()
     }
 
-    /// It must run whenever the loop is entered, and always find the same.
-    fn load_may_leave(
+    /// The load must run whenever the loop is entered, and nothing in the loop may write what it reads.
+    fn is_load_invariant(
         &self,
         func: &Function,
         loops: &Loops,
@@ -119,49 +152,48 @@ impl Hoisting {
         block: Block,
         load: Value,
     ) -> bool {
-        let (room, footprint) = (&self.rooms[id], Footprint::of_access(func, load));
+        let (summary, footprint) = (&self.summaries[id], Footprint::of_access(func, load));
         let latch = func[loops[id].header].preds[1];
         loops.innermost(block) == Some(id)
             && loops[id].is_innermost
-            && room.first_exit.is_some_and(|exit| block <= exit && dominators.dominates(block, exit))
+            && summary.first_exit.is_some_and(|exit| block <= exit && dominators.dominates(block, exit))
             && dominators.dominates(block, latch)
-            && room.writes.iter().all(|write| write.regions != Regions::ALL && !write.may_overlap(func, footprint))
+            && summary.writes.iter().all(|write| write.regions != Regions::ALL && !write.may_overlap(func, footprint))
     }
 
     /// Takes the registers for a value from the loops that it leaves, the first and last of which are given.
-    fn pay(
+    fn reserve_registers(
         &mut self,
         func: &Function,
         loops: &Loops,
-        variations: &Variations,
+        variability: &VariabilityEstimate,
         uses: &IdVec<Value, u32>,
         value: Value,
         [inner, outer]: [Loop; 2],
     ) -> bool {
-        let mut needed = [0; 2];
+        let mut needed = Pressure::default();
         let is_free = cost(func, value) == 0 && func.op(value) != Op::Vector
             || func.op(value) == Op::ZExt && func.ty(value) == Type::I64;
         // An operand that nothing else uses is no longer needed in the loop.
         for &arg in func.args(value).iter().filter(|&&arg| uses[arg] == 1) {
-            needed[bank(func, variations, arg)] -= i32::from(self.charges[arg]);
+            *needed.bank_of(func, variability, arg) -= i32::from(self.charges[arg]);
         }
-        let charge = if is_free { -needed[0] - needed[1] } else { func.ty(value).dwords() as i32 };
-        needed[bank(func, variations, value)] += charge;
-        let left = || std::iter::successors(Some(inner), |&id| loops[id].parent.filter(|_| id != outer));
-        if !is_free && left().any(|id| (0..2).any(|bank| needed[bank] > self.rooms[id].registers[bank].max(0))) {
+        let charge = if is_free { -needed.sgprs - needed.vgprs } else { func.ty(value).dwords() as i32 };
+        *needed.bank_of(func, variability, value) += charge;
+        let left = || std::iter::successors(Some(inner), |&id| if id == outer { None } else { loops[id].parent });
+        if !is_free && left().any(|id| needed.exceeds(self.summaries[id].budget)) {
             return false;
         }
         for id in left() {
-            for (bank, count) in needed.into_iter().enumerate() {
-                self.rooms[id].registers[bank] -= count;
-            }
+            self.summaries[id].budget.sgprs -= needed.sgprs;
+            self.summaries[id].budget.vgprs -= needed.vgprs;
         }
         self.charges[value] = charge.min(255) as u8;
         true
     }
 }
 
-impl Room {
+impl LoopSummary {
     fn add_write(&mut self, write: Footprint) {
         self.writes.push(write);
         if self.writes.len() > MAX_WRITES {
@@ -169,10 +201,4 @@ impl Room {
             self.writes.push(Footprint::anywhere_in(regions));
         }
     }
-}
-
-/// 0 for SGPRs, which hold lane masks too, and 1 for VGPRs.
-fn bank(func: &Function, variations: &Variations, value: Value) -> usize {
-    let ty = func.ty(value);
-    usize::from(ty != Type::I1 && (variations.values[value].is_divergent || ty.is_float()))
 }

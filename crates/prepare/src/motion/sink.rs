@@ -5,7 +5,6 @@
 
 use wavec_base::IdVec;
 use wavec_ir::{Analyses, Block, Dominators, Function, Op, Space, Traits, Value};
-
 use wavec_opt::memory::alias::{Footprint, Regions};
 use wavec_opt::rebuild::Values;
 
@@ -13,22 +12,22 @@ use wavec_opt::rebuild::Values;
 const MAX_LEVELS: usize = 8;
 
 #[derive(Default)]
-pub struct Sinking {
+pub struct Sink {
     /// The lowest block that dominates the uses of each value seen so far.
     needed_in: IdVec<Value, Option<Block>>,
     /// Twice the registers that stay alive if a value is computed later, with all that only it needs.
-    burdens: IdVec<Value, u16>,
+    live_costs: IdVec<Value, u16>,
     /// What has moved into each block, last first.
     arrivals: IdVec<Block, Values>,
 }
 
-impl Sinking {
+impl Sink {
     pub fn run(&mut self, func: &mut Function, analyses: &Analyses) {
         let (loops, dominators, uses) = (analyses.loops(func), analyses.dominators(func), analyses.use_counts(func));
         self.needed_in.reset(func.insts.len(), None);
         self.arrivals.clear();
         self.arrivals.resize_with(func.blocks.len(), Values::new);
-        self.weigh(func, uses);
+        self.estimate_live_costs(func, uses);
         for data in func.blocks.iter() {
             for &phi in &data.phis {
                 for (&arg, &pred) in func.args(phi).iter().zip(&data.preds) {
@@ -64,19 +63,20 @@ impl Sinking {
         }
     }
 
-    fn weigh(&mut self, func: &Function, uses: &IdVec<Value, u32>) {
-        self.burdens.reset(func.insts.len(), 0);
+    fn estimate_live_costs(&mut self, func: &Function, uses: &IdVec<Value, u32>) {
+        self.live_costs.reset(func.insts.len(), 0);
         for value in func.placed_values() {
             let own = |value: Value| (2 * func.ty(value).dwords()).min(1 << 10) as u16;
             let of_operand = |&arg: &Value| match func.op(arg) {
                 Op::Const | Op::Undef | Op::Symbol | Op::Input => 0,
                 // Others may well keep it alive anyway.
                 _ if uses[arg] > 1 => own(arg) / 2,
-                _ => self.burdens[arg].min(own(arg)),
+                _ => self.live_costs[arg].min(own(arg)),
             };
-            self.burdens[value] = match func[value].traits().is_pure() {
-                true => func.args(value).iter().map(of_operand).fold(0, u16::saturating_add),
-                false => own(value),
+            self.live_costs[value] = if func[value].traits().is_pure() {
+                func.args(value).iter().map(of_operand).fold(0, u16::saturating_add)
+            } else {
+                own(value)
             };
         }
     }
@@ -90,42 +90,45 @@ impl Sinking {
         });
     }
 
-    /// Where an instruction of `home` should go. `changed` is what the rest of its block may write.
+    /// Where an instruction of `def_block` should go. `changed` is what the rest of its block may write.
     fn destination(
         &self,
         func: &Function,
         loops: &wavec_ir::Loops,
         dominators: &Dominators,
         value: Value,
-        [home, mut place]: [Block; 2],
+        [def_block, mut place]: [Block; 2],
         changed: Regions,
     ) -> Option<Block> {
         let inst = &func[value];
         for _ in 0..MAX_LEVELS {
-            match loops.innermost(place).filter(|&id| !loops.contains(id, home)) {
+            match loops.innermost(place).filter(|&id| !loops.contains(id, def_block)) {
                 Some(id) => place = func[loops[id].header].preds[0],
                 None => break,
             }
         }
-        if place == home || loops.innermost(place).is_some_and(|id| !loops.contains(id, home)) {
+        if place == def_block || loops.innermost(place).is_some_and(|id| !loops.contains(id, def_block)) {
             return None;
         }
-        // The side of the branch in `home` that leads there.
+        // The side of the branch in `def_block` that leads there.
         let is_side = |&succ: &Block| func[succ].preds.len() == 1 && dominators.dominates(succ, place);
-        let side = func[home]
+        let side = func[def_block]
             .succs
             .iter()
             .copied()
             .find(is_side)
-            .filter(|&side| loops.innermost(side) == loops.innermost(home));
+            .filter(|&side| loops.innermost(side) == loops.innermost(def_block));
         if inst.op == Op::Load && !inst.traits().contains(Traits::WRITES) {
             // Scalar loads are cheap, and best issued early.
             let is_constant = func.ty(func.arg(value, 0)).space() == Some(Space::CONSTANT);
-            return side.filter(|_| !is_constant && !Footprint::of_access(func, value).regions.meets(changed));
+            if is_constant || side.is_none() || Footprint::of_access(func, value).regions.meets(changed) {
+                return None;
+            }
+            return side;
         }
         if !inst.traits().is_pure() {
             return None;
         }
-        if u32::from(self.burdens[value]) <= 2 * inst.ty.dwords() { Some(place) } else { side }
+        if u32::from(self.live_costs[value]) <= 2 * inst.ty.dwords() { Some(place) } else { side }
     }
 }

@@ -7,7 +7,7 @@ use wavec_ir::{Block, Function, Inst, Op, Type, Value};
 #[derive(Default)]
 pub(super) struct Edges {
     /// The block of the source that each block follows in order. For a block of the source, itself.
-    anchors: IdVec<Block, Block>,
+    placed_after: IdVec<Block, Block>,
     reaches_exit: BitSet,
     blocks: Vec<Block>,
 }
@@ -15,8 +15,8 @@ pub(super) struct Edges {
 impl Edges {
     pub(super) fn normalize(&mut self, func: &mut Function) {
         let source = func.blocks.ids();
-        self.anchors.clear();
-        self.anchors.extend(source.clone());
+        self.placed_after.clear();
+        self.placed_after.extend(source.clone());
         self.open_endless_loops(func);
         self.merge_exits(func);
         for block in source.clone() {
@@ -28,28 +28,28 @@ impl Edges {
                     self.split(func, block, index);
                 }
             }
-            if func[block].preds.iter().any(|&pred| self.anchors[pred] >= block) {
+            if func[block].preds.iter().any(|&pred| self.placed_after[pred] >= block) {
                 self.give_preheader_and_latch(func, block);
             }
         }
         if func.blocks.len() > source.len() {
             self.blocks.clear();
             self.blocks.extend(func.blocks.ids());
-            self.blocks.sort_by_key(|&block| self.anchors[block]);
+            self.blocks.sort_by_key(|&block| self.placed_after[block]);
             func.reorder_blocks(&self.blocks);
         }
     }
 
     fn split(&mut self, func: &mut Function, block: Block, index: usize) -> Block {
-        let anchor = self.anchors[func[block].preds[index]];
-        self.anchors.push(anchor);
+        let original = self.placed_after[func[block].preds[index]];
+        self.placed_after.push(original);
         func.split_edge(block, index)
     }
 
     /// A new block that follows all of `preds`, whose edges to it the caller makes.
     fn add_after(&mut self, func: &mut Function, preds: &[Block]) -> Block {
-        let anchor = preds.iter().map(|&pred| self.anchors[pred]).max().expect("a new block is reachable");
-        self.anchors.push(anchor);
+        let original = preds.iter().map(|&pred| self.placed_after[pred]).max().expect("a new block is reachable");
+        self.placed_after.push(original);
         func.add_block()
     }
 
@@ -104,14 +104,15 @@ impl Edges {
     /// Every predecessor must end in a jump.
     fn give_preheader_and_latch(&mut self, func: &mut Function, header: Block) {
         let preds = func[header].preds.clone();
-        if matches!(preds[..], [first, second] if self.anchors[first] < header && self.anchors[second] >= header) {
+        if matches!(preds[..], [first, second] if self.placed_after[first] < header && self.placed_after[second] >= header)
+        {
             return;
         }
         let phis = func[header].phis.clone();
         let mut incoming: SmallVec<[[Value; 2]; 8]> = phis.iter().map(|&phi| [phi; 2]).collect();
         func[header].preds.clear();
         for (side, is_back) in [false, true].into_iter().enumerate() {
-            let edges = (0..preds.len()).filter(|&index| (self.anchors[preds[index]] >= header) == is_back);
+            let edges = (0..preds.len()).filter(|&index| (self.placed_after[preds[index]] >= header) == is_back);
             let edges: SmallVec<[usize; 8]> = edges.collect();
             let sources: SmallVec<[Block; 8]> = edges.iter().map(|&index| preds[index]).collect();
             let merged = if let [only] = sources[..] { only } else { self.add_after(func, &sources) };

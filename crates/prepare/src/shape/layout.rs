@@ -78,9 +78,9 @@ fn node_of(func: &Function, dominators: &Dominators, loops: &Loops, block: Block
         _ => Class::Join,
     };
     let mut parent = dominators.parent(block).unwrap_or(block);
-    let mut holder = loops.innermost(parent);
-    while let Some(left) = holder.filter(|&id| !loops.contains(id, block)) {
-        (parent, class, holder) = (loops[left].header, Class::AfterLoop, loops[left].parent);
+    let mut enclosing = loops.innermost(parent);
+    while let Some(left) = enclosing.filter(|&id| !loops.contains(id, block)) {
+        (parent, class, enclosing) = (loops[left].header, Class::AfterLoop, loops[left].parent);
     }
     Node { parent, class, size: 1, offset: 0 }
 }

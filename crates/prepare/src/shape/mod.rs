@@ -11,9 +11,9 @@
 //!
 //! Shaping a second time changes nothing. O(n log n), and the depth of nesting for each exit from a loop.
 
-mod close_loops;
 mod edges;
 mod layout;
+mod lcssa;
 
 use wavec_ir::{Block, Dominators, Function, Loops};
 
@@ -27,7 +27,7 @@ pub struct Shape {
     pub loops: Loops,
     edges: edges::Edges,
     layout: layout::Layout,
-    closing: close_loops::Closing,
+    lcssa: lcssa::Lcssa,
 }
 
 impl Shape {
@@ -37,7 +37,7 @@ impl Shape {
         self.loops.compute(func);
         self.layout.arrange(func, &mut self.tree, &mut self.loops);
         if !self.loops.is_empty() {
-            self.closing.close_loops(func, &self.tree, &self.loops);
+            self.lcssa.close_loops(func, &self.tree, &self.loops);
         }
     }
 

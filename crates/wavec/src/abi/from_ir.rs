@@ -2,12 +2,12 @@
 
 use wavec_abi::{FunctionAbi, InputPlaces, Kernargs, Location, Passing, Place, Role, Specials};
 use wavec_base::{IdVec, Result};
+use wavec_codeobject::CompiledModule;
 use wavec_ir::{Attributes, Convention, Os, Param, ParamFlags, Part, Signature, Stage, Symbol};
 use wavec_isa::Reg;
 
 use super::from_object::{inputs, kernel, named};
 use super::{Argument, Description, Function, Kernel, Parameter, Resources};
-use wavec_codeobject::CompiledModule;
 
 pub(crate) fn describe(program: &CompiledModule) -> Result<Description> {
     let CompiledModule { module, abi, target, functions: compiled, usage } = *program;
@@ -73,8 +73,11 @@ fn add_what_ir_knows(kernel: &mut Kernel, os: Os, signature: &Signature, kernarg
     let explicit = signature.params.iter().filter(|param| !param.flags.contains(ParamFlags::HIDDEN));
     for (argument, param) in kernel.arguments.iter_mut().zip(explicit) {
         let is_plain = !param.flags.intersects(ParamFlags::AGGREGATE | ParamFlags::BY_REF);
-        let by_ref = param.pointee_type.filter(|_| param.flags.contains(ParamFlags::BY_REF));
-        argument.ir_type = is_plain.then(|| type_text(param, &signature.parts)).or(by_ref.map(|ty| ty.to_string()));
+        if is_plain {
+            argument.ir_type = Some(type_text(param, &signature.parts));
+        } else if param.flags.contains(ParamFlags::BY_REF) {
+            argument.ir_type = param.pointee_type.map(|ty| ty.to_string());
+        }
     }
     kernel.arguments.extend(kernargs.unlisted(os).map(|(kind, offset)| Argument {
         name: None,

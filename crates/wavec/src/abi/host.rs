@@ -27,7 +27,7 @@ enum Scalar {
     Float(u32),
 }
 
-struct Field {
+struct Member {
     name: String,
     offset: u32,
     scalar: Scalar,
@@ -40,7 +40,7 @@ struct Struct {
     /// Safe in a comment.
     kernel: String,
     size: u32,
-    fields: Vec<Field>,
+    fields: Vec<Member>,
 }
 
 impl Scalar {
@@ -108,7 +108,7 @@ fn struct_of(kernel: &Kernel, name: String) -> Result<Struct, Error> {
             None => (identifiers.fresh(&format!("padding{}", bytes.start)), Scalar::Unsigned(8)),
         };
         let length = Some(bytes.len() as u32 / scalar.bytes()).filter(|&length| length != 1);
-        fields.push(Field { name, offset: bytes.start, scalar, length });
+        fields.push(Member { name, offset: bytes.start, scalar, length });
     }
     let align = fields.iter().map(|field| field.scalar.bytes().min(4)).max().unwrap_or(1);
     Ok(Struct { name, kernel: in_comment(&kernel.name), size: size.next_multiple_of(align), fields })
@@ -144,7 +144,7 @@ fn write_c(out: &mut String, Struct { name, kernel, size, fields }: &Struct) -> 
         writeln!(out, "    {} {}{length};", field.scalar.spelled(Language::C), field.name)?;
     }
     writeln!(out, "}};\n#pragma pack(pop)")?;
-    for Field { name: field, offset, .. } in fields {
+    for Member { name: field, offset, .. } in fields {
         writeln!(out, "static_assert(offsetof(struct {name}, {field}) == {offset}, \"offset of {field}\");")?;
     }
     writeln!(out, "static_assert(sizeof(struct {name}) == {size}, \"size of {name}\");")
@@ -163,7 +163,7 @@ fn write_rust(out: &mut String, Struct { name, kernel, size, fields }: &Struct) 
         )?;
     }
     writeln!(out, "}}\n\nconst _: () = {{")?;
-    for Field { name: field, offset, .. } in fields {
+    for Member { name: field, offset, .. } in fields {
         writeln!(out, "    assert!(core::mem::offset_of!({name}, {field}) == {offset});")?;
     }
     writeln!(out, "    assert!(core::mem::size_of::<{name}>() == {size});\n}};")
@@ -180,7 +180,7 @@ fn write_python(out: &mut String, Struct { name, kernel, size, fields }: &Struct
         writeln!(out, "        (\"{}\", {}{length}),", field.name, field.scalar.spelled(Language::Python))?;
     }
     writeln!(out, "    )\n\n")?;
-    for Field { name: field, offset, .. } in fields {
+    for Member { name: field, offset, .. } in fields {
         writeln!(out, "assert {name}.{field}.offset == {offset}")?;
     }
     writeln!(out, "assert ctypes.sizeof({name}) == {size}")

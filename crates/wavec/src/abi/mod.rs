@@ -81,8 +81,7 @@ pub struct Argument {
     /// In bytes.
     pub size: u32,
     /// The metadata's value kind: `by_value`, `global_buffer`, `dynamic_shared_pointer`, OpenCL's `image`, `sampler`,
-    /// `queue` and `pipe`, or one that starts with
-    /// `hidden_`.
+    /// `queue` and `pipe`, or one that starts with `hidden_`.
     pub kind: String,
     /// Of a pointer: `generic`, `global`, `region`, `local`, `constant` or `private`.
     pub address_space: Option<String>,
@@ -200,20 +199,24 @@ impl Argument {
 }
 
 /// Some kernarg bytes, and the argument in them with its index, unless they are padding.
-type Stretch<'a> = (std::ops::Range<u32>, Option<(usize, &'a Argument)>);
+type ByteRange<'a> = (std::ops::Range<u32>, Option<(usize, &'a Argument)>);
 
 impl Kernel {
     /// The arguments from low offsets to high, each with the padding before it. Last comes the padding at the end.
-    fn byte_map(&self) -> Vec<Stretch<'_>> {
+    fn byte_map(&self) -> Vec<ByteRange<'_>> {
         let mut sorted: Vec<(usize, &Argument)> = self.arguments.iter().enumerate().collect();
         sorted.sort_by_key(|(_, argument)| argument.offset);
         let (mut map, mut end) = (Vec::new(), 0);
         for (index, argument) in sorted {
-            map.extend((end < argument.offset).then_some((end..argument.offset, None)));
+            if end < argument.offset {
+                map.push((end..argument.offset, None));
+            }
             map.push((argument.offset..argument.offset + argument.size, Some((index, argument))));
             end = end.max(argument.offset + argument.size);
         }
-        map.extend((end < self.kernarg_size).then_some((end..self.kernarg_size, None)));
+        if end < self.kernarg_size {
+            map.push((end..self.kernarg_size, None));
+        }
         map
     }
 }

@@ -6,7 +6,7 @@ use super::{Argument, Kernel};
 use crate::Error;
 
 /// A pointer without an `align` attribute may still be used for the widest access.
-const LEAST_LDS_ALIGN: u32 = 16;
+const MIN_LDS_ALIGN: u32 = 16;
 
 /// The shape of a launch. Start from [`Launch::new`], and set fields.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -121,8 +121,7 @@ impl Kernel {
                     return Err(refuse(format!("argument {index} has {} bytes, not {}", argument.size, bytes.len())));
                 }
                 Value::Lds(bytes) if argument.kind == ArgumentKind::LDS_POINTER => {
-                    let start =
-                        lds_end.next_multiple_of(argument.pointee_align.unwrap_or(1).max(LEAST_LDS_ALIGN).into());
+                    let start = lds_end.next_multiple_of(argument.pointee_align.unwrap_or(1).max(MIN_LDS_ALIGN).into());
                     put(argument, &start.to_le_bytes())?;
                     lds_end = start + u64::from(bytes);
                 }

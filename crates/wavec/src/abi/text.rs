@@ -73,12 +73,12 @@ impl Description {
 /// Writes rows under a heading, in columns. The first `numbers` columns are aligned to the right.
 fn table<const N: usize>(f: &mut Formatter<'_>, heading: &str, numbers: usize, rows: Vec<[String; N]>) -> fmt::Result {
     /// One long name should not push every row out.
-    const WIDEST: usize = 40;
+    const MAX_WIDTH: usize = 40;
     if rows.is_empty() {
         return Ok(());
     }
     writeln!(f, "  {heading}")?;
-    let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0).min(WIDEST);
+    let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0).min(MAX_WIDTH);
     let widths: [usize; N] = std::array::from_fn(width);
     for row in &rows {
         let cell = |(column, (cell, width)): (usize, (&String, usize))| match printable(cell) {

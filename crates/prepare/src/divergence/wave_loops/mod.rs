@@ -8,15 +8,15 @@ mod wave_wide;
 
 use wavec_base::IdVec;
 use wavec_ir::{Function, Hints, Intrinsic, Op, Value};
+use wavec_opt::Context;
 
 use self::splice::Splicer;
 use self::waterfall::Positions;
 use super::Uniformity;
-use wavec_opt::Context;
 
 enum Rewrite {
     Waterfall(Positions),
-    Reduction { uniform: bool },
+    StrengthReduction { uniform: bool },
     OneLaneAtomic { uniform: bool },
     ExchangeLoop,
     Comparison(wavec_ir::Inst),
@@ -31,7 +31,7 @@ fn rewrite_of(context: &Context, func: &Function, uniformity: &Uniformity, value
         }
         Op::AtomicRmw => inst.access().hints.contains(Hints::BY_EXCHANGE).then_some(Rewrite::ExchangeLoop),
         Op::Intrinsic if inst.intrinsic().reduction_op().is_some() => {
-            Some(Rewrite::Reduction { uniform: uniformity.is_uniform(func.arg(value, 0)) })
+            Some(Rewrite::StrengthReduction { uniform: uniformity.is_uniform(func.arg(value, 0)) })
         }
         Op::Intrinsic if matches!(inst.intrinsic(), Intrinsic::BallotInt | Intrinsic::BallotFloat) => {
             wave_wide::comparison_of(func, value).map(Rewrite::Comparison)
@@ -81,7 +81,7 @@ pub(crate) fn rewrite_divergent(
                     let stack_bytes = if inst.op == Op::Call { abi.call(inst.signature()).stack_bytes } else { 0 };
                     splicer.waterfall(value, &positions, results, uses[value] > 0, stack_bytes);
                 }
-                Rewrite::Reduction { uniform } => splicer.reduction(value, uniform),
+                Rewrite::StrengthReduction { uniform } => splicer.reduction(value, uniform),
                 Rewrite::OneLaneAtomic { uniform } => splicer.one_lane_atomic(value, uses[value] > 0, uniform),
                 Rewrite::ExchangeLoop => {
                     let [pointer, operand] = [0, 1].map(|index| splicer.func.arg(value, index));

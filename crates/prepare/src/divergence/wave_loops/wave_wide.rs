@@ -4,10 +4,10 @@ use wavec_ir::{
     Build, Convention, CountOfZero, FloatPredicate, Function, Hints, Inst, IntPredicate, Intrinsic, Op, Rmw, Space,
     Stage, Type, Value,
 };
+use wavec_opt::Context;
 
 use super::splice::Splicer;
 use crate::Uniformity;
-use wavec_opt::Context;
 
 /// LLVM's number for the first integer predicate. Float predicates start at 0.
 const FIRST_INT_PREDICATE: u64 = 32;

@@ -2,20 +2,20 @@
 
 use wavec_ir::{Block, Build, Inst, Op, Value};
 
-use super::{Rewriter, Values};
-use crate::legalize::legal::is_held;
+use super::{Expander, Values};
+use crate::legalize::legal::is_legal_type;
 
-impl Rewriter<'_> {
-    /// A phi that gets its operands from [`Rewriter::fill_phi`].
+impl Expander<'_> {
+    /// A phi that gets its operands from [`Expander::fill_phi`].
     pub fn empty_phi(&self, inst: Inst) -> Value {
-        if is_held(inst.ty) {
+        if is_legal_type(inst.ty) {
             return self.builder().emit(inst, &[]);
         }
-        self.bundle_of(inst.ty, |_, piece| self.empty_phi(Inst::new(Op::Phi, piece).at(inst.pos)))
+        self.split_value_of(inst.ty, |_, piece| self.empty_phi(Inst::new(Op::Phi, piece).at(inst.pos)))
     }
 
     pub fn fill_phi(&self, phi: Value, args: &[Value]) {
-        if is_held(self.ty(phi)) {
+        if is_legal_type(self.ty(phi)) {
             return self.builder().func.set_args(phi, args);
         }
         for (index, piece) in self.pieces(phi).into_iter().enumerate() {

@@ -1,7 +1,7 @@
 //! Builds any operation on any type out of legal instructions.
 //!
 //! An expansion is written in whatever operations suit it, and those that are not legal are expanded in turn. Each
-//! step leads to fewer lanes, a rounder width or a simpler operation, so the depth does not depend on the input.
+//! step leads to fewer elements, a rounder width or a simpler operation, so the depth does not depend on the input.
 
 mod control;
 mod float;
@@ -21,11 +21,11 @@ use wavec_ir::{
 };
 use wavec_isa::Target;
 
-use crate::legalize::legal::{is_held, is_legal};
+use crate::legalize::legal::{is_legal, is_legal_type};
 
 pub(crate) type Values = SmallVec<[Value; 8]>;
 
-/// How many bundles, joins and casts can lie between an operand and an `undef` part that folds would expose.
+/// How many split values, joins and casts can lie between an operand and an `undef` part that folds would expose.
 const UNDEF_SEARCH_DEPTH: u32 = 8;
 
 /// In cells, so that expansions can nest their calls as the formulas nest.
@@ -33,7 +33,7 @@ const UNDEF_SEARCH_DEPTH: u32 = 8;
 pub(crate) struct Buffers {
     builder: RefCell<Builder>,
     divisions: RefCell<FxHashMap<integer::Division, integer::Divided>>,
-    refusal: RefCell<Option<Error>>,
+    error: RefCell<Option<Error>>,
 }
 
 impl Buffers {
@@ -44,35 +44,35 @@ impl Buffers {
 
     pub fn finish_into(&mut self, func: &mut Function) -> Result<()> {
         self.builder.get_mut().finish_into(func);
-        self.refusal.take().map_or(Ok(()), Err)
+        self.error.take().map_or(Ok(()), Err)
     }
 }
 
-pub(crate) struct Rewriter<'a> {
+pub(crate) struct Expander<'a> {
     buffers: &'a Buffers,
     pub target: Target,
     /// Of `float`.
     denormals: Denormals,
 }
 
-/// Formulas nest their calls, so the rewriter's methods take `&self` and forward to these.
-impl Build for &Rewriter<'_> {
+/// Formulas nest their calls, so the expander's methods take `&self` and forward to these.
+impl Build for &Expander<'_> {
     fn emit(&mut self, inst: Inst, args: &[Value]) -> Value {
-        Rewriter::emit(self, inst, args)
+        Expander::emit(self, inst, args)
     }
 
     fn ty(&self, value: Value) -> Type {
-        Rewriter::ty(self, value)
+        Expander::ty(self, value)
     }
 
     fn constant(&mut self, ty: Type, bits: u64) -> Value {
-        Rewriter::constant(self, ty, bits)
+        Expander::constant(self, ty, bits)
     }
 }
 
-impl<'a> Rewriter<'a> {
-    pub fn new(buffers: &'a mut Buffers, target: Target, attributes: &Attributes) -> Rewriter<'a> {
-        Rewriter { buffers, target, denormals: attributes.f32_denormals }
+impl<'a> Expander<'a> {
+    pub fn new(buffers: &'a mut Buffers, target: Target, attributes: &Attributes) -> Expander<'a> {
+        Expander { buffers, target, denormals: attributes.f32_denormals }
     }
 
     #[inline]
@@ -104,17 +104,17 @@ impl<'a> Rewriter<'a> {
             {
                 self.buffer_start(self.append(inst.with_type(Type::pointer(Space::BUFFER_RESOURCE)), args))
             }
-            (Call | Asm | Intrinsic | Return, _) => self.with_carriers(inst, args),
+            (Call | Asm | Intrinsic | Return, _) => self.with_dword_operands(inst, args),
             (Bitcast, &[from]) => self.assemble(ty, &self.dwords(from)),
             (Select, &[condition, a, b]) if self.ty(condition) == Type::I1 => self.select_pieces(condition, a, b),
-            (Freeze, &[from]) => self.bundle_of(ty, |index, _| self.unary(Freeze, self.piece(from, index))),
+            (Freeze, &[from]) => self.split_value_of(ty, |index, _| self.unary(Freeze, self.piece(from, index))),
             (Vector, _) => self.join(args),
             (Extract, &[from]) => self.extract(from, inst.element_index(), ty.element_count()),
             (Insert, &[into, element]) => self.insert(into, element, inst.element_index()),
-            (ExtractAt, &[from, lane]) => self.extract_at(from, lane),
-            (InsertAt, &[into, element, lane]) => self.insert_at(into, element, lane),
+            (ExtractAt, &[from, element_index]) => self.extract_at(from, element_index),
+            (InsertAt, &[into, element, element_index]) => self.insert_at(into, element, element_index),
             (Load | Store | AtomicRmw | CmpXchg | MemCopy | MemMove | MemSet, _) => self.expand_memory(inst, args),
-            _ if ty.is_vector() && inst.op.traits().contains(Traits::ELEMENTWISE) => self.lanewise(inst, args),
+            _ if ty.is_vector() && inst.op.traits().contains(Traits::ELEMENTWISE) => self.elementwise(inst, args),
             (_, &[first, ..]) if self.ty(first).is_pointer() => self.expand_pointer(inst, args),
             (Trunc | ZExt | SExt | AnyExt, &[from]) => self.resize_pieces(inst.op, ty, from),
             _ => {
@@ -139,7 +139,7 @@ impl<'a> Rewriter<'a> {
             return self.assemble(inst.ty, &Values::from_elem(self.i32(0), inst.ty.dwords() as usize));
         }
         let parts: Values = self.pieces(value).into_iter().map(|part| self.defined(part)).collect();
-        if is_held(inst.ty) { self.emit(inst, &parts) } else { self.bundle(inst.ty, &parts) }
+        if is_legal_type(inst.ty) { self.emit(inst, &parts) } else { self.split_value(inst.ty, &parts) }
     }
 
     fn has_undefined_part(&self, value: Value, depth: u32) -> bool {
@@ -157,7 +157,7 @@ impl<'a> Rewriter<'a> {
     #[cold]
     fn refuse_because(&self, ty: Type, message: String) -> Value {
         let pos = self.builder().pos;
-        self.buffers.refusal.borrow_mut().get_or_insert(Error::at(pos, message));
+        self.buffers.error.borrow_mut().get_or_insert(Error::at(pos, message));
         self.undef(ty)
     }
 
@@ -178,12 +178,14 @@ impl<'a> Rewriter<'a> {
         self.builder().func.constant(value)
     }
 
-    /// An integer or a float's bits in every lane, zero-extended.
+    /// An integer or a float's bits in every element, zero-extended.
     fn constant(&self, ty: Type, bits: u64) -> Value {
-        if is_held(ty) {
+        if is_legal_type(ty) {
             return self.builder().constant(ty, bits);
         }
-        self.bundle_of(ty, |index, piece| self.constant(piece, if index == 0 || ty.is_vector() { bits } else { 0 }))
+        self.split_value_of(ty, |index, piece| {
+            self.constant(piece, if index == 0 || ty.is_vector() { bits } else { 0 })
+        })
     }
 
     fn i32(&self, bits: u32) -> Value {
@@ -195,7 +197,7 @@ impl<'a> Rewriter<'a> {
     }
 
     fn undef(&self, ty: Type) -> Value {
-        if is_held(ty) { self.builder().undef(ty) } else { self.bundle_of(ty, |_, piece| self.undef(piece)) }
+        if is_legal_type(ty) { self.builder().undef(ty) } else { self.split_value_of(ty, |_, piece| self.undef(piece)) }
     }
 
     fn op(&self, op: Op, ty: Type, args: &[Value]) -> Value {

@@ -1,73 +1,75 @@
-//! Values that no one register holds, and the bits of any value as dwords.
+//! Type legalization: values that no one register tuple holds, and the bits of any value as dwords.
 //!
-//! Such a value is a *bundle*: a `Vector` in no block, with the value's type and its pieces as operands. Only the
-//! rewriter looks at bundles, and no placed instruction uses one.
-//! - An integer of an odd width has one piece, of the next [`full_type`], whose high bits are unspecified.
-//! - A wider integer has 64-bit pieces, from the lowest up.
-//! - A long vector has shorter ones as its pieces, and a vector of odd elements has its lanes.
+//! A value of an illegal type becomes a *split value*: a `Vector` that lies in no block, with the value's type and its
+//! legal pieces as operands. It only records the pieces for the expander, and no placed instruction uses one.
+//! - An integer of an odd width is promoted. It has one piece, of its [`promoted_type`], with unspecified high bits.
+//! - A wider integer is expanded into 64-bit pieces, from the lowest up.
+//! - A long vector is split into shorter ones, and a vector of illegal elements is scalarized.
 //! - A buffer pointer has an offset, then a resource.
 
 use wavec_ir::{Inst, Op, Space, Type, Value};
 
-use super::{Rewriter, Values};
-use crate::legalize::legal::{MAX_HELD_BITS, is_held};
+use super::{Expander, Values};
+use crate::legalize::legal::{MAX_TUPLE_BITS, is_legal_type};
 
 /// The narrowest integer of at least this width that has arithmetic of its own.
-pub(super) fn full_type(ty: Type) -> Type {
+pub(super) fn promoted_type(ty: Type) -> Type {
     if ty.bits() <= 32 { Type::I32 } else { Type::int(ty.bits().next_multiple_of(64)) }
 }
 
-/// How many lanes each piece of a vector has, but for the last.
-pub(super) fn lanes_per_piece(ty: Type) -> u32 {
-    if is_held(ty.element().vector(2)) { MAX_HELD_BITS / ty.element_bits() } else { 1 }
+/// How many elements each piece of a vector has, but for the last.
+pub(super) fn elements_per_piece(ty: Type) -> u32 {
+    if is_legal_type(ty.element().vector(2)) { MAX_TUPLE_BITS / ty.element_bits() } else { 1 }
 }
 
 fn piece_count(ty: Type) -> u32 {
     match ty {
-        _ if ty.is_vector() => ty.element_count().div_ceil(lanes_per_piece(ty)),
+        _ if ty.is_vector() => ty.element_count().div_ceil(elements_per_piece(ty)),
         _ if ty.is_pointer() => 2,
-        _ if ty == full_type(ty) => ty.bits() / 64,
+        _ if ty == promoted_type(ty) => ty.bits() / 64,
         _ => 1,
     }
 }
 
 fn piece_type(ty: Type, index: u32) -> Type {
     match ty {
-        _ if ty.is_vector() => ty.vector(lanes_per_piece(ty).min(ty.element_count() - index * lanes_per_piece(ty))),
+        _ if ty.is_vector() => {
+            ty.vector(elements_per_piece(ty).min(ty.element_count() - index * elements_per_piece(ty)))
+        }
         _ if ty.is_pointer() && index == 0 => Type::int(ty.bits() - Space::BUFFER_RESOURCE.pointer_bits()),
         _ if ty.is_pointer() => Type::pointer(Space::BUFFER_RESOURCE),
-        _ if ty == full_type(ty) => Type::I64,
-        _ => full_type(ty),
+        _ if ty == promoted_type(ty) => Type::I64,
+        _ => promoted_type(ty),
     }
 }
 
-/// The dwords in which a type that is not held crosses into an intrinsic or inline assembly.
-fn carrier(ty: Type) -> Type {
+/// The dwords in which a type that is not legal crosses into an intrinsic or inline assembly.
+fn as_dwords(ty: Type) -> Type {
     Type::I32.vector(ty.dwords())
 }
 
-impl Rewriter<'_> {
-    pub(super) fn bundle(&self, ty: Type, pieces: &[Value]) -> Value {
+impl Expander<'_> {
+    pub(super) fn split_value(&self, ty: Type, pieces: &[Value]) -> Value {
         debug_assert_eq!(pieces.len(), piece_count(ty) as usize);
         self.builder().func.create(Inst::new(Op::Vector, ty), pieces)
     }
 
-    /// A bundle whose pieces are made from their index and type.
-    pub(super) fn bundle_of(&self, ty: Type, mut piece: impl FnMut(usize, Type) -> Value) -> Value {
+    /// A split value whose pieces are made from their index and type.
+    pub(super) fn split_value_of(&self, ty: Type, mut piece: impl FnMut(usize, Type) -> Value) -> Value {
         let pieces: Values = (0..piece_count(ty)).map(|index| piece(index as usize, piece_type(ty, index))).collect();
-        self.bundle(ty, &pieces)
+        self.split_value(ty, &pieces)
     }
 
-    pub(super) fn pieces(&self, bundle: Value) -> Values {
-        self.builder().func.args(bundle).into()
+    pub(super) fn pieces(&self, split_value: Value) -> Values {
+        self.builder().func.args(split_value).into()
     }
 
-    pub(super) fn piece(&self, bundle: Value, index: usize) -> Value {
-        self.builder().func.arg(bundle, index)
+    pub(super) fn piece(&self, split_value: Value, index: usize) -> Value {
+        self.builder().func.arg(split_value, index)
     }
 
     pub(super) fn select_pieces(&self, condition: Value, if_true: Value, if_false: Value) -> Value {
-        self.bundle_of(self.ty(if_true), |index, _| {
+        self.split_value_of(self.ty(if_true), |index, _| {
             self.select(condition, self.piece(if_true, index), self.piece(if_false, index))
         })
     }
@@ -90,20 +92,20 @@ impl Rewriter<'_> {
         if ty == Type::I64 {
             return Values::from_slice(&self.halves(value));
         }
-        if !is_held(ty) {
+        if !is_legal_type(ty) {
             if ty.is_vector() && !piece_type(ty, 0).bits().is_multiple_of(32) {
-                return self.pack_lanes(value);
+                return self.pack_elements(value);
             }
             let all = self.pieces(value).into_iter().flat_map(|piece| self.dwords(piece));
             return all.take(ty.dwords() as usize).collect();
         }
-        let spare_lanes = (ty.dwords() * 32 - ty.bits()) / ty.element_bits();
-        let padded = match spare_lanes {
+        let spare_elements = (ty.dwords() * 32 - ty.bits()) / ty.element_bits();
+        let padded = match spare_elements {
             0 => value,
-            _ if ty.is_vector() => self.join(&[value, self.undef(ty.vector(spare_lanes))]),
+            _ if ty.is_vector() => self.join(&[value, self.undef(ty.vector(spare_elements))]),
             _ => self.cast(Op::AnyExt, Type::I32, self.bits_of(value)),
         };
-        self.lanes(self.bitcast(carrier(ty), padded))
+        self.elements(self.bitcast(as_dwords(ty), padded))
     }
 
     /// The value whose bits start `dwords`.
@@ -111,12 +113,12 @@ impl Rewriter<'_> {
         if ty == Type::I64 {
             return self.pair(dwords[0], dwords.get(1).copied().unwrap_or_else(|| self.i32(0)));
         }
-        if ty.is_vector() && !is_held(ty) && !piece_type(ty, 0).bits().is_multiple_of(32) {
-            return self.unpack_lanes(ty, dwords);
+        if ty.is_vector() && !is_legal_type(ty) && !piece_type(ty, 0).bits().is_multiple_of(32) {
+            return self.unpack_elements(ty, dwords);
         }
-        if !is_held(ty) {
+        if !is_legal_type(ty) {
             let mut start = 0;
-            return self.bundle_of(ty, |_, piece| {
+            return self.split_value_of(ty, |_, piece| {
                 let rest = &dwords[start..];
                 start += piece.dwords() as usize;
                 self.assemble(piece, rest)
@@ -129,16 +131,16 @@ impl Rewriter<'_> {
         self.extract(self.bitcast(padded, self.join(&dwords[..ty.dwords() as usize])), 0, ty.element_count())
     }
 
-    /// Joins integer lanes that do not fill whole dwords. Spare bits are zero.
-    fn pack_lanes(&self, vector: Value) -> Values {
+    /// Joins integer elements that do not fill whole dwords. Spare bits are zero.
+    fn pack_elements(&self, vector: Value) -> Values {
         let ty = self.ty(vector);
         let mut packed = Values::from_elem(self.i32(0), ty.dwords() as usize);
         let mut merge = |index: u32, bits: Value| {
             packed[index as usize] = self.binary(Op::Or, packed[index as usize], bits);
         };
-        for (lane, value) in (0..).zip(self.pieces(vector)) {
+        for (element_index, value) in (0..).zip(self.pieces(vector)) {
             let dwords = self.dwords(self.widen(Op::ZExt, value));
-            for ((index, shift, width), dword) in fields(ty, lane).zip(dwords) {
+            for ((index, shift, width), dword) in fields(ty, element_index).zip(dwords) {
                 merge(index, self.binary_imm(Op::Shl, dword, shift));
                 if shift + width > 32 {
                     merge(index + 1, self.binary_imm(Op::LShr, dword, 32 - shift));
@@ -148,30 +150,31 @@ impl Rewriter<'_> {
         packed
     }
 
-    fn unpack_lanes(&self, ty: Type, packed: &[Value]) -> Value {
-        self.bundle_of(ty, |lane, element| {
+    fn unpack_elements(&self, ty: Type, packed: &[Value]) -> Value {
+        self.split_value_of(ty, |element_index, element| {
             let field = |(index, shift, width): (u32, u32, u32)| match packed[index as usize..] {
                 [low, high, ..] if shift + width > 32 => {
                     self.op(Op::FunnelShr, Type::I32, &[high, low, self.i32(shift)])
                 }
                 _ => self.binary_imm(Op::LShr, packed[index as usize], shift),
             };
-            self.assemble(element, &fields(ty, lane as u32).map(field).collect::<Values>())
+            self.assemble(element, &fields(ty, element_index as u32).map(field).collect::<Values>())
         })
     }
 
-    /// An instruction that is opaque to the rewriter, with whatever is not held passed as dwords.
-    pub(super) fn with_carriers(&self, inst: Inst, args: &[Value]) -> Value {
-        let too_long = |ty: Type| !is_held(ty) && !is_held(Type::I32.vector(ty.dwords().min(Type::MAX_ELEMENTS)));
+    /// An instruction that is opaque to the expander, with whatever is not legal passed as dwords.
+    pub(super) fn with_dword_operands(&self, inst: Inst, args: &[Value]) -> Value {
+        let too_long =
+            |ty: Type| !is_legal_type(ty) && !is_legal_type(Type::I32.vector(ty.dwords().min(Type::MAX_ELEMENTS)));
         if let Some(ty) = args.iter().map(|&arg| self.ty(arg)).chain([inst.ty]).find(|&ty| too_long(ty)) {
             return self.refuse_because(inst.ty, format!("a value of type {ty} does not fit in a register tuple"));
         }
-        let carry = |&arg: &Value| if is_held(self.ty(arg)) { arg } else { self.join(&self.dwords(arg)) };
+        let carry = |&arg: &Value| if is_legal_type(self.ty(arg)) { arg } else { self.join(&self.dwords(arg)) };
         let args: Values = args.iter().map(carry).collect();
-        if is_held(inst.ty) {
+        if is_legal_type(inst.ty) {
             return self.append(inst, &args);
         }
-        self.unloaded(inst.ty, self.append(inst.with_type(carrier(inst.ty)), &args))
+        self.reassemble(inst.ty, self.append(inst.with_type(as_dwords(inst.ty)), &args))
     }
 
     /// Neither folded nor numbered, so that `Result`s may follow it.
@@ -181,21 +184,23 @@ impl Rewriter<'_> {
         builder.func.append(block, inst.at(pos), args)
     }
 
-    /// A `Result` whose type is not held, as dwords for [`Rewriter::unloaded`].
-    pub fn carried_result(&self, inst: Inst, producer: Value) -> Value {
-        if inst.ty.bits() > MAX_HELD_BITS {
+    /// A `Result` whose type is not legal, as dwords for [`Expander::reassemble`].
+    pub fn result_as_dwords(&self, inst: Inst, producer: Value) -> Value {
+        if inst.ty.bits() > MAX_TUPLE_BITS {
             return self.refuse(&inst);
         }
-        self.append(inst.with_type(carrier(inst.ty)), &[producer])
+        self.append(inst.with_type(as_dwords(inst.ty)), &[producer])
     }
 
-    pub fn unloaded(&self, ty: Type, carrier: Value) -> Value {
-        self.assemble(ty, &self.dwords(carrier))
+    pub fn reassemble(&self, ty: Type, as_dwords: Value) -> Value {
+        self.assemble(ty, &self.dwords(as_dwords))
     }
 }
 
-/// For each dword of a lane: the dword of the packed vector where it starts, at which bit, and how many bits it has.
-fn fields(ty: Type, lane: u32) -> impl Iterator<Item = (u32, u32, u32)> {
+/// For each dword of an element: the dword of the packed vector where it starts, at which bit, and how many bits it has.
+fn fields(ty: Type, element_index: u32) -> impl Iterator<Item = (u32, u32, u32)> {
     let bits = ty.element_bits();
-    (0..bits).step_by(32).map(move |at| ((lane * bits + at) / 32, (lane * bits + at) % 32, (bits - at).min(32)))
+    (0..bits)
+        .step_by(32)
+        .map(move |at| ((element_index * bits + at) / 32, (element_index * bits + at) % 32, (bits - at).min(32)))
 }

@@ -1,69 +1,70 @@
-//! Vectors: cutting and joining, lanes picked at run time, and operations lane by lane.
+//! Vectors: cutting and joining, elements picked at run time, and operations element by element.
 
 use wavec_ir::{Build, Inst, IntPredicate, Op, Type, Value};
 
-use super::pieces::lanes_per_piece;
-use super::{Rewriter, Values};
-use crate::legalize::legal::{is_held, is_packed};
+use super::pieces::elements_per_piece;
+use super::{Expander, Values};
+use crate::legalize::legal::{is_legal_type, is_packed};
 
-impl Rewriter<'_> {
-    /// `count` lanes from `first` up.
+impl Expander<'_> {
+    /// `count` elements from `first` up.
     pub(super) fn extract(&self, vector: Value, first: u32, count: u32) -> Value {
         let ty = self.ty(vector);
-        if count == ty.element_count() || is_held(ty) {
+        if count == ty.element_count() || is_legal_type(ty) {
             return self.builder().extract(vector, first, count);
         }
-        let step = lanes_per_piece(ty);
-        let parts = runs(first, count, step)
-            .map(|(lane, count)| self.extract(self.piece(vector, (lane / step) as usize), lane % step, count));
+        let step = elements_per_piece(ty);
+        let parts = runs(first, count, step).map(|(element_index, count)| {
+            self.extract(self.piece(vector, (element_index / step) as usize), element_index % step, count)
+        });
         self.join(&parts.collect::<Values>())
     }
 
-    pub(super) fn lanes(&self, vector: Value) -> Values {
-        (0..self.ty(vector).element_count()).map(|lane| self.extract(vector, lane, 1)).collect()
+    pub(super) fn elements(&self, vector: Value) -> Values {
+        (0..self.ty(vector).element_count()).map(|element_index| self.extract(vector, element_index, 1)).collect()
     }
 
     /// Joins scalars or vectors of one element type.
     pub(super) fn join(&self, parts: &[Value]) -> Value {
         let ty = self.ty(parts[0]).vector(parts.iter().map(|&part| self.ty(part).element_count()).sum());
-        if parts.len() == 1 || is_held(ty) {
+        if parts.len() == 1 || is_legal_type(ty) {
             return self.builder().vector(parts);
         }
-        let step = lanes_per_piece(ty);
+        let step = elements_per_piece(ty);
         let (mut pieces, mut pending, mut start) = (Values::new(), Values::new(), 0);
         for &part in parts {
-            let lanes = self.ty(part).element_count();
-            for (lane, count) in runs(start, lanes, step) {
-                pending.push(self.extract(part, lane - start, count));
-                if (lane + count).is_multiple_of(step) || lane + count == ty.element_count() {
+            let elements = self.ty(part).element_count();
+            for (element_index, count) in runs(start, elements, step) {
+                pending.push(self.extract(part, element_index - start, count));
+                if (element_index + count).is_multiple_of(step) || element_index + count == ty.element_count() {
                     pieces.push(self.join(&pending));
                     pending.clear();
                 }
             }
-            start += lanes;
+            start += elements;
         }
-        self.bundle(ty, &pieces)
+        self.split_value(ty, &pieces)
     }
 
-    pub(super) fn insert(&self, into: Value, element: Value, lane: u32) -> Value {
+    pub(super) fn insert(&self, into: Value, element: Value, element_index: u32) -> Value {
         let ty = self.ty(into);
-        if is_held(ty) || !ty.is_vector() {
-            let mut lanes = self.lanes(into);
-            lanes[lane as usize] = element;
-            return self.join(&lanes);
+        if is_legal_type(ty) || !ty.is_vector() {
+            let mut elements = self.elements(into);
+            elements[element_index as usize] = element;
+            return self.join(&elements);
         }
-        let (step, mut pieces) = (lanes_per_piece(ty), self.pieces(into));
-        let piece = &mut pieces[(lane / step) as usize];
-        *piece = self.insert(*piece, element, lane % step);
-        self.bundle(ty, &pieces)
+        let (step, mut pieces) = (elements_per_piece(ty), self.pieces(into));
+        let piece = &mut pieces[(element_index / step) as usize];
+        *piece = self.insert(*piece, element, element_index % step);
+        self.split_value(ty, &pieces)
     }
 
-    pub(super) fn extract_at(&self, vector: Value, lane: Value) -> Value {
+    pub(super) fn extract_at(&self, vector: Value, element_index: Value) -> Value {
         let ty = self.ty(vector);
         if !shares_dwords(ty) {
-            return self.pick(self.lanes(vector), lane);
+            return self.pick(self.elements(vector), element_index);
         }
-        let (index, shift) = self.place_of_lane(ty, lane);
+        let (index, shift) = self.position_of_element(ty, element_index);
         let dword = self.pick(self.dwords(vector), index);
         self.assemble(ty.element(), &[self.binary(Op::LShr, dword, shift)])
     }
@@ -82,22 +83,26 @@ impl Rewriter<'_> {
         choices[0]
     }
 
-    /// The dword that a narrow lane lies in, and the bit where it starts.
-    fn place_of_lane(&self, ty: Type, lane: Value) -> (Value, Value) {
-        let bit = self.binary_imm(Op::Mul, lane, ty.element_bits());
-        (self.binary_imm(Op::LShr, lane, (32 / ty.element_bits()).ilog2()), self.binary_imm(Op::And, bit, 31u32))
+    /// The dword that a narrow element lies in, and the bit where it starts.
+    fn position_of_element(&self, ty: Type, element_index: Value) -> (Value, Value) {
+        let bit = self.binary_imm(Op::Mul, element_index, ty.element_bits());
+        (
+            self.binary_imm(Op::LShr, element_index, (32 / ty.element_bits()).ilog2()),
+            self.binary_imm(Op::And, bit, 31u32),
+        )
     }
 
-    pub(super) fn insert_at(&self, into: Value, element: Value, lane: Value) -> Value {
+    pub(super) fn insert_at(&self, into: Value, element: Value, element_index: Value) -> Value {
         let ty = self.ty(into);
         let at = |index: Value, place: u64, new: Value, other: Value| {
             self.select(self.icmp_imm(IntPredicate::Eq, index, place), new, other)
         };
         if !shares_dwords(ty) {
-            return self
-                .join(&(0..).zip(self.lanes(into)).map(|(n, old)| at(lane, n, element, old)).collect::<Values>());
+            return self.join(
+                &(0..).zip(self.elements(into)).map(|(n, old)| at(element_index, n, element, old)).collect::<Values>(),
+            );
         }
-        let (index, shift) = self.place_of_lane(ty, lane);
+        let (index, shift) = self.position_of_element(ty, element_index);
         let mask = self.binary(Op::Shl, self.constant(Type::I32, ty.mask()), shift);
         let moved = self.binary(Op::Shl, self.dwords(element)[0], shift);
         let updated = (0..).zip(self.dwords(into)).map(|(n, old)| {
@@ -106,13 +111,14 @@ impl Rewriter<'_> {
         self.assemble(ty, &updated.collect::<Values>())
     }
 
-    /// A lanewise operation, as many lanes at a time as an instruction takes.
-    pub(super) fn lanewise(&self, inst: Inst, args: &[Value]) -> Value {
+    /// An elementwise operation, as many elements at a time as an instruction takes.
+    pub(super) fn elementwise(&self, inst: Inst, args: &[Value]) -> Value {
         let ty = inst.ty;
-        if ty.bits() < 32 && is_held(ty) && matches!(inst.op, Op::And | Op::Or | Op::Xor) {
+        if ty.bits() < 32 && is_legal_type(ty) && matches!(inst.op, Op::And | Op::Or | Op::Xor) {
             return self.assemble(ty, &[self.binary(inst.op, self.dwords(args[0])[0], self.dwords(args[1])[0])]);
         }
-        let step = [4, 2].into_iter().find(|&lanes| is_packed(self.target, inst.op, ty.vector(lanes))).unwrap_or(1);
+        let step =
+            [4, 2].into_iter().find(|&elements| is_packed(self.target, inst.op, ty.vector(elements))).unwrap_or(1);
         let part = |(first, count): (u32, u32)| {
             let operands: Values = args.iter().map(|&arg| self.extract(arg, first, count)).collect();
             self.emit(inst.with_type(ty.vector(count)), &operands)

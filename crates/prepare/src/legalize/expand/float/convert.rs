@@ -4,7 +4,7 @@
 
 use wavec_ir::{Flags, FloatPredicate, Inst, IntPredicate, Op, Type, Value};
 
-use crate::legalize::expand::Rewriter;
+use crate::legalize::expand::Expander;
 use crate::legalize::expand::integer::extension;
 
 const DWORD_RANGE: f64 = (1u64 << 32) as f64;
@@ -19,7 +19,7 @@ fn to_int(signed: bool) -> Op {
     if signed { Op::FloatToSInt } else { Op::FloatToUInt }
 }
 
-impl Rewriter<'_> {
+impl Expander<'_> {
     pub(super) fn change_format(&self, inst: Inst, from: Value) -> Value {
         let single = match self.ty(from) {
             Type::F32 => return self.round_to_bfloat(from, inst.flags),
@@ -84,12 +84,11 @@ impl Rewriter<'_> {
         if ty == Type::F64 {
             return self.fma(convert(signed, ty, high), self.float(ty, DWORD_RANGE), convert(false, ty, low));
         }
-        let significant = match signed {
-            true => {
-                let below_sign = self.op(Op::FunnelShr, Type::I32, &[high, low, self.i32(31)]);
-                self.binary(Op::Xor, below_sign, self.sign_mask(high))
-            }
-            false => high,
+        let significant = if signed {
+            let below_sign = self.op(Op::FunnelShr, Type::I32, &[high, low, self.i32(31)]);
+            self.binary(Op::Xor, below_sign, self.sign_mask(high))
+        } else {
+            high
         };
         let shift = self.unary(Op::LeadingZeros, significant);
         let [dropped, kept] = self.halves(self.binary(Op::Shl, value, self.cast(Op::ZExt, Type::I64, shift)));
@@ -97,9 +96,9 @@ impl Rewriter<'_> {
         self.binary(Op::Ldexp, convert(signed, ty, odd), self.binary(Op::Sub, self.i32(32), shift))
     }
 
-    /// Converts the leading digits of an integer of any full type, and scales them.
+    /// Converts the leading digits of an integer of any promoted type, and scales them.
     fn leading_digits_to_float(&self, signed: bool, ty: Type, value: Value) -> Value {
-        let (digits, carrier, format) = match ty {
+        let (digits, integer, format) = match ty {
             Type::F64 => (64, Type::I64, ty),
             Type::F32 => (32, Type::I32, ty),
             _ => (FLOAT_DIGITS, Type::I32, Type::F32),
@@ -108,9 +107,9 @@ impl Rewriter<'_> {
         let magnitude = if signed { self.unary(Op::Abs, value) } else { value };
         let shift = self.unary(Op::LeadingZeros, self.binary_imm(Op::Or, magnitude, 1u32));
         let normal = self.binary(Op::Shl, magnitude, shift);
-        let kept = self.resize(Op::ZExt, carrier, self.binary_imm(Op::LShr, normal, spare));
+        let kept = self.resize(Op::ZExt, integer, self.binary_imm(Op::LShr, normal, spare));
         let inexact = self.icmp_imm(IntPredicate::Ne, self.binary_imm(Op::Shl, normal, digits), 0);
-        let odd = self.binary(Op::Or, kept, self.cast(Op::ZExt, carrier, inexact));
+        let odd = self.binary(Op::Or, kept, self.cast(Op::ZExt, integer, inexact));
         let power = self.binary(Op::Sub, self.i32(spare), self.cast(Op::Trunc, Type::I32, shift));
         let mut result = self.binary(Op::Ldexp, self.cast(Op::UIntToFloat, format, odd), power);
         if signed {

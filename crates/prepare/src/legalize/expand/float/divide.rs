@@ -5,13 +5,13 @@
 
 use wavec_ir::{Accuracy, Flags, FloatPredicate, Inst, IntPredicate, Intrinsic, Op, Type, Value};
 
-use crate::legalize::expand::Rewriter;
+use crate::legalize::expand::Expander;
 
 /// Errors that `!fpmath` may allow.
 const RECIPROCAL_ERROR: Accuracy = Accuracy { half_ulps: 2 };
 const PRODUCT_ERROR: Accuracy = Accuracy { half_ulps: 5 };
 
-impl Rewriter<'_> {
+impl Expander<'_> {
     pub(super) fn float_quotient(&self, inst: Inst, a: Value, b: Value) -> Value {
         let (ty, flags) = (inst.ty, inst.flags);
         let times = |inverse| self.emit(Inst::new(Op::FMul, ty).with_flags(flags & Flags::CONTRACT), &[a, inverse]);

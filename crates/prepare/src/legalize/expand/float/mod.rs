@@ -7,9 +7,9 @@ mod transcendental;
 
 use wavec_ir::{Build, Flags, FloatPredicate, Inst, Intrinsic, Op, Type, Value};
 
-use super::{Rewriter, Values};
+use super::{Expander, Values};
 
-impl Rewriter<'_> {
+impl Expander<'_> {
     pub(super) fn expand_float(&self, inst: Inst, args: &[Value]) -> Value {
         use Op::*;
         let (op, ty) = (inst.op, self.ty(args[0]));
@@ -42,9 +42,10 @@ impl Rewriter<'_> {
             // The hardware orders the zeros already.
             (FMinimum | FMaximum, &[left, right]) => {
                 let number = self.binary(if op == FMinimum { FMin } else { FMax }, left, right);
-                match inst.flags.contains(Flags::NO_NANS) {
-                    true => number,
-                    false => self.select(self.fcmp(FloatPredicate::Uno, left, right), self.nan(ty), number),
+                if inst.flags.contains(Flags::NO_NANS) {
+                    number
+                } else {
+                    self.select(self.fcmp(FloatPredicate::Uno, left, right), self.nan(ty), number)
                 }
             }
             _ if ty == Type::F64 => self.refuse(&inst),

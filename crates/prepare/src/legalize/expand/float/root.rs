@@ -2,21 +2,21 @@
 
 use wavec_ir::{Accuracy, Flags, FloatClasses, FloatPredicate, Inst, Intrinsic, Op, Type, Value};
 
-use crate::legalize::expand::Rewriter;
+use crate::legalize::expand::Expander;
 
 const HARDWARE_ERROR: Accuracy = Accuracy { half_ulps: 2 };
 const OWN_ROOTS: FloatClasses = FloatClasses::ZEROS.union(FloatClasses::POSITIVE_INFINITY);
 
-impl Rewriter<'_> {
+impl Expander<'_> {
     pub(super) fn square_root(&self, inst: Inst, value: Value) -> Value {
         let bare = |value| self.intrinsic(Intrinsic::Sqrt, &[value]);
         match inst.ty {
-            Type::F64 => self.with_small_raised(value, -512, 512, |value| self.double_root(value)),
+            Type::F64 => self.with_small_values_scaled(value, -512, 512, |value| self.double_root(value)),
             Type::F32 if !inst.flags.contains(Flags::APPROXIMATE) && inst.accuracy() < HARDWARE_ERROR => {
-                self.with_small_raised(value, -64, 64, |value| self.nearest_root(value))
+                self.with_small_values_scaled(value, -64, 64, |value| self.nearest_root(value))
             }
             Type::F32 if !inst.flags.contains(Flags::APPROXIMATE) && self.may_be_denormal(value) => {
-                self.with_small_raised(value, -126, 32, bare)
+                self.with_small_values_scaled(value, -126, 32, bare)
             }
             _ => {
                 let root = Inst::new(Op::Intrinsic, inst.ty).with_intrinsic(Intrinsic::Sqrt);
@@ -25,9 +25,15 @@ impl Rewriter<'_> {
         }
     }
 
-    /// Raises values under 2^`least` by 2^`power`, so that neither they nor their residuals are denormal.
-    fn with_small_raised(&self, value: Value, least: i32, power: i32, root: impl FnOnce(Value) -> Value) -> Value {
-        let is_small = self.fcmp_imm(FloatPredicate::Olt, value, 2f64.powi(least));
+    /// Raises values under 2^`min_exponent` by 2^`power`, so that neither they nor their residuals are denormal.
+    fn with_small_values_scaled(
+        &self,
+        value: Value,
+        min_exponent: i32,
+        power: i32,
+        root: impl FnOnce(Value) -> Value,
+    ) -> Value {
+        let is_small = self.fcmp_imm(FloatPredicate::Olt, value, 2f64.powi(min_exponent));
         self.ldexp_if(is_small, root(self.ldexp_if(is_small, value, power)), -power / 2)
     }
 

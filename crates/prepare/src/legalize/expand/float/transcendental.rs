@@ -4,7 +4,7 @@ use std::f64::consts::{LN_2, LOG2_10, LOG2_E, LOG10_2, TAU};
 
 use wavec_ir::{Flags, FloatPredicate, Inst, Intrinsic, Op, Type, Value};
 
-use crate::legalize::expand::Rewriter;
+use crate::legalize::expand::Expander;
 
 /// A positive constant as the sum of two positive floats, so that its product with an infinity is no NaN.
 fn in_two_floats(constant: f64) -> [f64; 2] {
@@ -13,7 +13,7 @@ fn in_two_floats(constant: f64) -> [f64; 2] {
     [high, constant - high]
 }
 
-impl Rewriter<'_> {
+impl Expander<'_> {
     pub(super) fn transcendental(&self, inst: Inst, args: &[Value]) -> Value {
         let value = args[0];
         let turns = || self.scale(value, TAU.recip());

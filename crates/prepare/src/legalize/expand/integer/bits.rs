@@ -2,9 +2,9 @@
 
 use wavec_ir::{CountOfZero, Inst, Op, Type, Value};
 
-use crate::legalize::expand::{Rewriter, Values};
+use crate::legalize::expand::{Expander, Values};
 
-impl Rewriter<'_> {
+impl Expander<'_> {
     /// A count or a reversal, of 64 bits or more.
     pub(super) fn by_dwords(&self, inst: Inst, value: Value) -> Value {
         let (op, mut dwords) = (inst.op, self.dwords(value));
@@ -37,9 +37,10 @@ impl Rewriter<'_> {
         let ty = self.ty(high);
         let (bits, leftwards) = (ty.bits(), op == Op::FunnelShl);
         let right = |high, low, amount| self.op(Op::FunnelShr, Type::I32, &[high, low, amount]);
-        let amount = match bits.is_power_of_two() {
-            true => self.binary_imm(Op::And, amount, bits - 1),
-            false => self.binary_imm(Op::URem, amount, bits),
+        let amount = if bits.is_power_of_two() {
+            self.binary_imm(Op::And, amount, bits - 1)
+        } else {
+            self.binary_imm(Op::URem, amount, bits)
         };
         if let Some(constant) = self.constant_bits(self.resize(Op::ZExt, Type::I32, amount)) {
             let down = if leftwards { bits - constant as u32 } else { constant as u32 };
@@ -54,15 +55,12 @@ impl Rewriter<'_> {
             }
             _ => {
                 let rest = self.binary(Op::Sub, self.constant(ty, (bits - 1).into()), amount);
-                let (high, low) = match leftwards {
-                    true => {
-                        let low = self.binary_imm(Op::LShr, low, 1u32);
-                        (self.binary(Op::Shl, high, amount), self.binary(Op::LShr, low, rest))
-                    }
-                    false => {
-                        let high = self.binary_imm(Op::Shl, high, 1u32);
-                        (self.binary(Op::Shl, high, rest), self.binary(Op::LShr, low, amount))
-                    }
+                let (high, low) = if leftwards {
+                    let low = self.binary_imm(Op::LShr, low, 1u32);
+                    (self.binary(Op::Shl, high, amount), self.binary(Op::LShr, low, rest))
+                } else {
+                    let high = self.binary_imm(Op::Shl, high, 1u32);
+                    (self.binary(Op::Shl, high, rest), self.binary(Op::LShr, low, amount))
                 };
                 self.binary(Op::Or, high, low)
             }

@@ -4,18 +4,18 @@
 
 use wavec_ir::{Op, Type, Value};
 
-use crate::legalize::expand::Rewriter;
+use crate::legalize::expand::Expander;
 
-/// The least shift from `least_shift` up, and the factor, for which `n * factor >> shift` is `n / divisor` for all `n`
-/// up to `most`. The divisor is under 2^63.
-fn reciprocal(divisor: u64, most: u64, least_shift: u32) -> (u128, u32) {
+/// The least shift from `min_shift` up, and the factor, for which `n * factor >> shift` is `n / divisor` for all `n`
+/// up to `max`. The divisor is under 2^63.
+fn reciprocal(divisor: u64, max: u64, min_shift: u32) -> (u128, u32) {
     let divisor = u128::from(divisor);
     let fits = |shift: u32| {
         let factor = (1u128 << shift).div_ceil(divisor);
         let excess = factor * divisor - (1 << shift);
-        (excess * u128::from(most) < 1 << shift).then_some((factor, shift))
+        (excess * u128::from(max) < 1 << shift).then_some((factor, shift))
     };
-    (least_shift.max(divisor.ilog2())..128).find_map(fits).expect("the widths of the operands add up to a shift")
+    (min_shift.max(divisor.ilog2())..128).find_map(fits).expect("the widths of the operands add up to a shift")
 }
 
 /// The inverse of an odd number modulo 2^64. Each of Newton's steps doubles the three bits that are right at first.
@@ -23,7 +23,7 @@ fn modular_inverse(odd: u64) -> u64 {
     (0..5).fold(odd, |inverse, _| inverse.wrapping_mul(2u64.wrapping_sub(odd.wrapping_mul(inverse))))
 }
 
-impl Rewriter<'_> {
+impl Expander<'_> {
     /// The dividend is an `i32` or `i64`, and the divisor is not zero.
     pub(super) fn constant_quotient(&self, signed: bool, exact: bool, dividend: Value, divisor: u64) -> Value {
         let ty = self.ty(dividend);
@@ -43,18 +43,18 @@ impl Rewriter<'_> {
 
     fn unsigned_by_constant(&self, dividend: Value, divisor: u64) -> Value {
         let ty = self.ty(dividend);
-        let (bits, most) = (ty.bits(), self.known(dividend).max);
+        let (bits, max) = (ty.bits(), self.known(dividend).max);
         if divisor.is_power_of_two() {
             return self.binary_imm(Op::LShr, dividend, divisor.ilog2());
         }
-        if divisor > most / 2 {
+        if divisor > max / 2 {
             return self.cast(Op::ZExt, ty, self.icmp_imm(wavec_ir::IntPredicate::Uge, dividend, divisor));
         }
-        let (factor, shift) = reciprocal(divisor, most, 0);
-        if ty == Type::I32 && factor * u128::from(most) < 1 << bits {
+        let (factor, shift) = reciprocal(divisor, max, 0);
+        if ty == Type::I32 && factor * u128::from(max) < 1 << bits {
             return self.binary_imm(Op::LShr, self.binary_imm(Op::Mul, dividend, factor as u64), shift);
         }
-        let (factor, shift) = reciprocal(divisor, most, bits);
+        let (factor, shift) = reciprocal(divisor, max, bits);
         if factor < 1 << bits {
             return self.binary_imm(Op::LShr, self.binary_imm(Op::UMulHi, dividend, factor as u64), shift - bits);
         }
@@ -79,12 +79,12 @@ impl Rewriter<'_> {
             let bias = self.binary_imm(Op::LShr, sign, bits - divisor.ilog2());
             return self.binary_imm(Op::AShr, self.binary(Op::Add, dividend, bias), divisor.ilog2());
         }
-        let most = 1u64 << (bits - u32::from(self.known(dividend).sign_bits));
-        let (factor, shift) = reciprocal(divisor, most, 0);
-        let floor = if ty == Type::I32 && factor * u128::from(most) < 1 << (bits - 1) {
+        let max = 1u64 << (bits - u32::from(self.known(dividend).sign_bits));
+        let (factor, shift) = reciprocal(divisor, max, 0);
+        let floor = if ty == Type::I32 && factor * u128::from(max) < 1 << (bits - 1) {
             self.binary_imm(Op::AShr, self.binary_imm(Op::Mul, dividend, factor as u64), shift.min(bits - 1))
         } else {
-            let (factor, shift) = reciprocal(divisor, most, bits);
+            let (factor, shift) = reciprocal(divisor, max, bits);
             let high = self.binary_imm(Op::SMulHi, dividend, factor as u64);
             let reads_as_negative = factor >> (bits - 1) != 0;
             let high = if reads_as_negative { self.binary(Op::Add, high, dividend) } else { high };

@@ -3,9 +3,9 @@
 use wavec_ir::{Inst, IntPredicate, Op, Type, Value};
 
 use super::extension;
-use crate::legalize::expand::Rewriter;
+use crate::legalize::expand::Expander;
 
-impl Rewriter<'_> {
+impl Expander<'_> {
     pub(super) fn derived(&self, inst: Inst, args: &[Value]) -> Value {
         use IntPredicate::{Ne, Sgt, Slt, Ugt, Ult};
         use Op::*;
@@ -18,10 +18,10 @@ impl Rewriter<'_> {
         };
         let test = |op| self.op(op, Type::I1, args);
         match op {
-            UMin => self.bound(op, Ult, a, b),
-            UMax => self.bound(op, Ugt, a, b),
-            SMin => self.bound(op, Slt, a, b),
-            SMax => self.bound(op, Sgt, a, b),
+            UMin => self.min_or_max(op, Ult, a, b),
+            UMax => self.min_or_max(op, Ugt, a, b),
+            SMin => self.min_or_max(op, Slt, a, b),
+            SMax => self.min_or_max(op, Sgt, a, b),
             UAddOverflow => self.icmp(Ult, self.binary(Add, a, b), a),
             USubOverflow => self.icmp(Ult, a, b),
             // The result lies on the wrong side of the left operand.
@@ -50,7 +50,7 @@ impl Rewriter<'_> {
         }
     }
 
-    fn bound(&self, op: Op, keeps_left: IntPredicate, left: Value, right: Value) -> Value {
+    fn min_or_max(&self, op: Op, keeps_left: IntPredicate, left: Value, right: Value) -> Value {
         let signed = keeps_left.is_signed();
         if self.fits(left, signed, 32) && self.fits(right, signed, 32) {
             let [a, b] = [left, right].map(|value| self.cast(Op::Trunc, Type::I32, value));

@@ -5,7 +5,7 @@
 use wavec_ir::{Block, Flags, Inst, IntPredicate, Intrinsic, Op, Type, Value};
 
 use super::extension;
-use crate::legalize::expand::Rewriter;
+use crate::legalize::expand::Expander;
 
 const U: f64 = 1.0 / (1 << 24) as f64;
 const DWORD_RANGE: f64 = (1u64 << 32) as f64;
@@ -28,21 +28,25 @@ pub(in crate::legalize::expand) struct Division {
 /// A quotient and remainder that took branches, which value numbering cannot see through, and where they are ready.
 pub(in crate::legalize::expand) type Divided = ([Value; 2], Block);
 
-impl Rewriter<'_> {
-    /// Of a full type.
+impl Expander<'_> {
+    /// Of a promoted type.
     pub(super) fn divide(&self, inst: Inst, dividend: Value, divisor: Value) -> Value {
         let is_remainder = matches!(inst.op, Op::URem | Op::SRem);
         let both = |signed, bits| self.fits(dividend, signed, bits) && self.fits(divisor, signed, bits);
         let signed = matches!(inst.op, Op::SDiv | Op::SRem) && !both(false, inst.ty.bits() - 1);
         // The least number divided by -1 needs one more bit.
         if inst.ty == Type::I64 && both(signed, 32 - u32::from(signed)) {
-            let op = [[Op::UDiv, Op::URem], [Op::SDiv, Op::SRem]][usize::from(signed)][usize::from(is_remainder)];
+            let op = match inst.op {
+                Op::SDiv if !signed => Op::UDiv,
+                Op::SRem if !signed => Op::URem,
+                op => op,
+            };
             let operands = [dividend, divisor].map(|value| self.cast(Op::Trunc, Type::I32, value));
             let result = self.emit(Inst::new(op, Type::I32).with_flags(inst.flags), &operands);
             return self.cast(extension(signed), inst.ty, result);
         }
         let division = Division { signed, dividend, divisor };
-        let results = match self.constant_bits(divisor) {
+        let [quotient, remainder] = match self.constant_bits(divisor) {
             Some(0) => [dividend; 2],
             Some(bits) if !signed && is_remainder && bits.is_power_of_two() => {
                 return self.binary_imm(Op::And, dividend, bits - 1);
@@ -55,7 +59,7 @@ impl Rewriter<'_> {
             None if both(signed, ROUNDED_BITS) => self.with_remainder(division, self.rounded_quotient(division)),
             None => self.by_magnitudes(division, Self::divide_dwords),
         };
-        results[usize::from(is_remainder)]
+        if is_remainder { remainder } else { quotient }
     }
 
     fn with_remainder(&self, division: Division, quotient: Value) -> [Value; 2] {
@@ -92,8 +96,8 @@ impl Rewriter<'_> {
         let fresh = self.builder().func.insts.next_id();
         let quotient = self.cast(Op::FloatToSInt, Type::I32, estimate);
         if !signed && quotient >= fresh {
-            let most = self.known(dividend).max;
-            self.builder().assume(quotient, wavec_ir::KnownBits::bounded(Type::I32, most, 0));
+            let max = self.known(dividend).max;
+            self.builder().assume(quotient, wavec_ir::KnownBits::bounded(Type::I32, max, 0));
         }
         quotient
     }

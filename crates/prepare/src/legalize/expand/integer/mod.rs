@@ -11,8 +11,8 @@ use wavec_ir::{Inst, IntPredicate, Op, Type, Value};
 
 pub(super) use divide::{Divided, Division};
 
-use super::pieces::full_type;
-use super::{Rewriter, Values};
+use super::pieces::promoted_type;
+use super::{Expander, Values};
 
 /// Wider integers are refused in arithmetic, where the code for a product would grow with the square of the width.
 const MAX_ARITHMETIC_BITS: u32 = 1 << 13;
@@ -22,7 +22,7 @@ pub(super) fn extension(signed: bool) -> Op {
     if signed { Op::SExt } else { Op::ZExt }
 }
 
-impl Rewriter<'_> {
+impl Expander<'_> {
     pub(super) fn expand_integer(&self, inst: Inst, args: &[Value]) -> Value {
         use Op::*;
         let ty = self.ty(args[0]);
@@ -32,7 +32,7 @@ impl Rewriter<'_> {
             return self.refuse_because(inst.ty, message);
         }
         let direct = match (inst.op, args) {
-            _ if ty != full_type(ty) => self.promoted(inst, args),
+            _ if ty != promoted_type(ty) => self.promoted(inst, args),
             (UDiv | SDiv | URem | SRem, &[left, right]) => Some(self.divide(inst, left, right)),
             (LeadingZeros | TrailingZeros | PopCount | ByteSwap | BitReverse, &[from]) => {
                 Some(self.by_dwords(inst, from))
@@ -77,7 +77,7 @@ impl Rewriter<'_> {
         self.binary(Op::Or, self.binary(Op::And, ones, mask), self.binary(Op::And, zeros, self.not(mask)))
     }
 
-    /// Whether a value of a full type is known to be its low `bits` bits, extended.
+    /// Whether a value of a promoted type is known to be its low `bits` bits, extended.
     pub(super) fn fits(&self, value: Value, signed: bool, bits: u32) -> bool {
         let known = self.known(value);
         self.ty(value).bits() <= 64 && if signed { known.fits_signed(bits) } else { known.fits_unsigned(bits) }
@@ -86,9 +86,10 @@ impl Rewriter<'_> {
     /// The nearest number that a narrower integer can hold.
     pub(super) fn clamp_to_width(&self, value: Value, signed: bool, bits: u32) -> Value {
         let greatest = self.low_ones(self.ty(value), bits - u32::from(signed));
-        match signed {
-            true => self.binary(Op::SMin, self.binary(Op::SMax, value, self.not(greatest)), greatest),
-            false => self.binary(Op::UMin, value, greatest),
+        if signed {
+            self.binary(Op::SMin, self.binary(Op::SMax, value, self.not(greatest)), greatest)
+        } else {
+            self.binary(Op::UMin, value, greatest)
         }
     }
 }

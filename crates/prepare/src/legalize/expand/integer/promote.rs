@@ -1,19 +1,20 @@
-//! Integers of narrow or odd widths, which are computed in the next full type.
+//! Integers of narrow or odd widths, which are computed in the next promoted type.
 
 use wavec_ir::{CountOfZero, Flags, Inst, IntPredicate, Op, Type, Value};
 
 use super::extension;
-use crate::legalize::expand::pieces::full_type;
-use crate::legalize::expand::{Rewriter, Values};
-use crate::legalize::legal::is_held;
+use crate::legalize::expand::pieces::promoted_type;
+use crate::legalize::expand::{Expander, Values};
+use crate::legalize::legal::is_legal_type;
 
-impl Rewriter<'_> {
-    /// The value in its full type.
+impl Expander<'_> {
+    /// The value in its promoted type.
     pub(in crate::legalize::expand) fn widen(&self, extend: Op, value: Value) -> Value {
         let ty = self.ty(value);
-        match ty == full_type(ty) || is_held(ty) {
-            true => self.cast(extend, full_type(ty), value),
-            false => self.extend_within(extend, self.piece(value, 0), ty.bits()),
+        if ty == promoted_type(ty) || is_legal_type(ty) {
+            self.cast(extend, promoted_type(ty), value)
+        } else {
+            self.extend_within(extend, self.piece(value, 0), ty.bits())
         }
     }
 
@@ -25,25 +26,25 @@ impl Rewriter<'_> {
                 let mut limbs = self.pieces(full);
                 let top = limbs.len() - 1;
                 limbs[top] = self.extend_within(extend, limbs[top], bits % 64);
-                self.bundle(ty, &limbs)
+                self.split_value(ty, &limbs)
             }
             Op::ZExt => self.binary(Op::And, full, self.low_ones(ty, bits)),
             _ => self.binary_imm(Op::AShr, self.binary_imm(Op::Shl, full, ty.bits() - bits), ty.bits() - bits),
         }
     }
 
-    /// The low bits of a value of the full type of `ty`.
+    /// The low bits of a value of the promoted type of `ty`.
     fn narrow(&self, ty: Type, full: Value) -> Value {
         match ty {
             Type::I1 => self.icmp_imm(IntPredicate::Ne, self.binary_imm(Op::And, full, 1u32), 0),
-            _ if ty == full_type(ty) || is_held(ty) => self.cast(Op::Trunc, ty, full),
-            _ => self.bundle(ty, &[full]),
+            _ if ty == promoted_type(ty) || is_legal_type(ty) => self.cast(Op::Trunc, ty, full),
+            _ => self.split_value(ty, &[full]),
         }
     }
 
     pub(in crate::legalize::expand) fn resize_pieces(&self, op: Op, ty: Type, from: Value) -> Value {
         let extend = if op == Op::Trunc { Op::AnyExt } else { op };
-        let (source, full) = (self.widen(extend, from), full_type(ty));
+        let (source, full) = (self.widen(extend, from), promoted_type(ty));
         let is_wide = self.ty(source).bits() > 64;
         if full.bits() <= 64 {
             return self.narrow(ty, self.resize(extend, full, if is_wide { self.piece(source, 0) } else { source }));
@@ -52,14 +53,14 @@ impl Rewriter<'_> {
             if is_wide { self.pieces(source) } else { Values::from_elem(self.cast(extend, Type::I64, source), 1) };
         let fill = if op == Op::SExt { self.sign_mask(limbs[limbs.len() - 1]) } else { self.constant(Type::I64, 0) };
         limbs.resize(full.bits() as usize / 64, fill);
-        self.narrow(ty, self.bundle(full, &limbs))
+        self.narrow(ty, self.split_value(full, &limbs))
     }
 
     /// None if the operation gains nothing from the spare bits.
     pub(super) fn promoted(&self, inst: Inst, args: &[Value]) -> Option<Value> {
         use Op::*;
         let ty = self.ty(args[0]);
-        let (op, bits, full) = (inst.op, ty.bits(), full_type(ty));
+        let (op, bits, full) = (inst.op, ty.bits(), promoted_type(ty));
         let spare = full.bits() - bits;
         let in_full = |op: Op, extensions: &[Op]| {
             let operands: Values = args.iter().zip(extensions).map(|(&arg, &extend)| self.widen(extend, arg)).collect();

@@ -2,18 +2,18 @@
 
 use wavec_ir::{Inst, IntPredicate, Op, Type, Value};
 
-use crate::legalize::expand::{Rewriter, Values};
+use crate::legalize::expand::{Expander, Values};
 
-impl Rewriter<'_> {
+impl Expander<'_> {
     /// None for an operation that is derived from others.
     pub(super) fn by_limbs(&self, inst: Inst, left: Value, right: Value) -> Option<Value> {
         let (op, ty) = (inst.op, self.ty(left));
         let (a, b) = (self.pieces(left), self.pieces(right));
         Some(match op {
-            Op::And | Op::Or | Op::Xor => self.bundle_of(ty, |index, _| self.binary(op, a[index], b[index])),
+            Op::And | Op::Or | Op::Xor => self.split_value_of(ty, |index, _| self.binary(op, a[index], b[index])),
             Op::Add | Op::Sub => {
                 let mut carry = self.constant(Type::I1, 0);
-                self.bundle_of(ty, |index, _| self.limb_sum(op, a[index], b[index], &mut carry))
+                self.split_value_of(ty, |index, _| self.limb_sum(op, a[index], b[index], &mut carry))
             }
             Op::Mul => self.assemble(ty, &self.digit_product(&self.dwords(left), &self.dwords(right))),
             Op::Shl | Op::LShr | Op::AShr => self.wide_shift(op, left, self.cast(Op::Trunc, Type::I32, b[0])),

@@ -5,7 +5,7 @@
 use wavec_ir::{Access, Build, Hints, Inst, IntPredicate, Intrinsic, Op, Rmw, Scope, Space, Type, Value};
 use wavec_isa::{self as isa, Feature};
 
-use crate::legalize::expand::Rewriter;
+use crate::legalize::expand::Expander;
 
 /// For operations that only some processors have: the LDS, global, flat and buffer instructions.
 #[rustfmt::skip]
@@ -31,23 +31,22 @@ fn plain(access: Access) -> Access {
 
 /// A value of under 32 bits within its aligned dword.
 #[derive(Clone, Copy)]
-struct Field {
+struct SubDword {
     pointer: Value,
     access: Access,
     shift: Value,
     mask: Value,
 }
 
-impl Rewriter<'_> {
+impl Expander<'_> {
     fn has_instruction(&self, rmw: Rmw, ty: Type, space: Space) -> bool {
-        let column = match space {
-            Space::LOCAL | Space::REGION => 0,
-            Space::FLAT => 2,
-            Space::BUFFER_POINTER => 3,
-            _ => 1,
-        };
         match optional_instructions(rmw, ty) {
-            Some(ops) => self.target.supports(ops[column]),
+            Some([lds, global, flat, buffer]) => self.target.supports(match space {
+                Space::LOCAL | Space::REGION => lds,
+                Space::FLAT => flat,
+                Space::BUFFER_POINTER => buffer,
+                _ => global,
+            }),
             None => rmw == Rmw::Xchg || !ty.is_float() && !matches!(rmw, Rmw::Nand | Rmw::USubCond | Rmw::USubSat),
         }
     }
@@ -102,7 +101,7 @@ impl Rewriter<'_> {
             // Lanes that contend for one address would each take a trip.
             access.hints | Hints::BY_EXCHANGE
         } else {
-            return self.exchange_loop(ty, pointer, access, update);
+            return self.compare_and_swap_loop(ty, pointer, access, update);
         };
         self.hardware_atomic(Op::AtomicRmw, pointer, &[operand], Access { hints, ..access })
     }
@@ -179,7 +178,13 @@ impl Rewriter<'_> {
     }
 
     /// Replaces a value in memory by `update` of it, and returns the value that it replaced.
-    fn exchange_loop(&self, ty: Type, pointer: Value, access: Access, update: impl FnOnce(Value) -> Value) -> Value {
+    fn compare_and_swap_loop(
+        &self,
+        ty: Type,
+        pointer: Value,
+        access: Access,
+        update: impl FnOnce(Value) -> Value,
+    ) -> Value {
         let guess = self.load(Type::int(ty.bits()), pointer, access.as_guess());
         let [old] = self.repeat([guess], |[expected]| {
             let new = self.bits_of(update(self.bitcast(ty, expected)));
@@ -189,13 +194,13 @@ impl Rewriter<'_> {
         self.bitcast(ty, old)
     }
 
-    fn field(&self, ty: Type, pointer: Value, access: Access) -> Field {
+    fn field(&self, ty: Type, pointer: Value, access: Access) -> SubDword {
         let is_buffer = self.space(pointer) == Space::BUFFER_POINTER;
         let address = self.dwords(if is_buffer { self.piece(pointer, 0) } else { self.bits_of(pointer) })[0];
         let byte = self.binary_imm(Op::And, address, 3 & !(access.align - 1));
         let back = self.resize(Op::SExt, self.space(pointer).offset_type(), self.binary(Op::Sub, self.i32(0), byte));
         let shift = self.binary_imm(Op::Shl, byte, 3u32);
-        Field {
+        SubDword {
             pointer: self.binary(Op::PtrAdd, pointer, back),
             access: Access { align: access.align.max(4), leading_zeros: 0, ..access },
             shift,
@@ -203,22 +208,22 @@ impl Rewriter<'_> {
         }
     }
 
-    fn read_field(&self, ty: Type, field: Field, dword: Value) -> Value {
+    fn read_field(&self, ty: Type, field: SubDword, dword: Value) -> Value {
         self.assemble(ty, &[self.binary(Op::LShr, dword, field.shift)])
     }
 
     /// A dword with the value in the field, and zeros around it.
-    fn in_field(&self, field: Field, value: Value) -> Value {
+    fn in_field(&self, field: SubDword, value: Value) -> Value {
         self.binary(Op::Shl, self.widen(Op::ZExt, self.bits_of(value)), field.shift)
     }
 
-    fn modify_field(&self, field: Field, operand: Value) -> Value {
+    fn modify_field(&self, field: SubDword, operand: Value) -> Value {
         let (ty, rmw) = (self.ty(operand), field.access.rmw);
         let whole = |operand| self.read_modify_write(field.pointer, operand, field.access);
         let old = match rmw {
             Rmw::Or | Rmw::Xor => whole(self.in_field(field, operand)),
             Rmw::And => whole(self.binary(Op::Or, self.in_field(field, operand), self.not(field.mask))),
-            _ => self.exchange_loop(Type::I32, field.pointer, field.access, |dword| {
+            _ => self.compare_and_swap_loop(Type::I32, field.pointer, field.access, |dword| {
                 let new = self.modified(rmw, self.read_field(ty, field, dword), operand);
                 self.blend(field.mask, self.binary(Op::Shl, self.dwords(new)[0], field.shift), dword)
             }),

@@ -3,7 +3,7 @@
 use wavec_ir::{Access, Build, Hints, Inst, Intrinsic, Op, Ordering, Rmw, Space, Type, Value};
 use wavec_isa::Feature;
 
-use crate::legalize::expand::Rewriter;
+use crate::legalize::expand::Expander;
 
 // Bits of the last operand of a buffer intrinsic.
 const VOLATILE: u32 = 1 << 31;
@@ -36,9 +36,9 @@ fn intrinsic_of(rmw: Rmw) -> Intrinsic {
     }
 }
 
-impl Rewriter<'_> {
+impl Expander<'_> {
     pub(in crate::legalize::expand) fn buffer_start(&self, resource: Value) -> Value {
-        self.bundle(Type::pointer(Space::BUFFER_POINTER), &[self.i32(0), resource])
+        self.split_value(Type::pointer(Space::BUFFER_POINTER), &[self.i32(0), resource])
     }
 
     pub(super) fn buffer_load(&self, ty: Type, pointer: Value, access: Access) -> Value {
@@ -75,11 +75,14 @@ impl Rewriter<'_> {
             self.emit(Inst::new(Op::Fence, Type::VOID).with_access(fence), &[]);
         };
         let is_transfer = matches!(intrinsic, Intrinsic::BufferLoad | Intrinsic::BufferStore);
-        let policy = match access.hints.contains(Hints::NONTEMPORAL) {
-            _ if uncached => VOLATILE,
-            true if is_transfer && self.target.has(Feature::TemporalHints) => TH_NT,
-            true => SLC,
-            false => 0,
+        let policy = if uncached {
+            VOLATILE
+        } else if !access.hints.contains(Hints::NONTEMPORAL) {
+            0
+        } else if is_transfer && self.target.has(Feature::TemporalHints) {
+            TH_NT
+        } else {
+            SLC
         };
         if access.ordering.releases() {
             fence(Ordering::Release);

@@ -4,11 +4,11 @@ use wavec_ir::{Access, IntPredicate, Op, Space, Type, Value};
 
 use super::container;
 use crate::legalize::expand::vector::runs;
-use crate::legalize::expand::{Rewriter, Values};
+use crate::legalize::expand::{Expander, Values};
 use crate::legalize::legal::VECTOR_ACCESS_BYTES as CHUNK;
 
 /// The most bytes that straight code moves.
-const MAX_STRAIGHT: u32 = 256;
+const MAX_UNROLLED_BYTES: u32 = 256;
 /// How many bytes one trip of a loop moves, if the length is constant.
 const LONG_STRIDE: u32 = 64;
 
@@ -37,7 +37,7 @@ fn common_space(first: Space, second: Space) -> Option<Space> {
     }
 }
 
-impl Rewriter<'_> {
+impl Expander<'_> {
     /// `from` is the source pointer, or the byte of a `memset`.
     pub(super) fn bulk(&self, op: Op, to: Value, from: Value, length: Value, access: Access) {
         let source = match op {
@@ -51,10 +51,10 @@ impl Rewriter<'_> {
         let fits_dword = is_short(to) || is_short(from) || self.fits(length, false, 32);
         let length = if fits_dword { self.cast(Op::Trunc, Type::I32, length) } else { length };
 
-        if let Some(bytes) = self.constant_bits(length).filter(|&bytes| bytes <= MAX_STRAIGHT.into()) {
+        if let Some(bytes) = self.constant_bits(length).filter(|&bytes| bytes <= MAX_UNROLLED_BYTES.into()) {
             return self.move_bytes(transfer, self.i32(0), 0, bytes as u32);
         }
-        let overlap = (op == Op::MemMove).then(|| common_space(self.space(to), self.space(from))).flatten();
+        let overlap = if op == Op::MemMove { common_space(self.space(to), self.space(from)) } else { None };
         let Some(space) = overlap else { return self.move_in_loops(transfer, length, false) };
         let [from, to] = [from, to].map(|pointer| self.cast(Op::SpaceCast, Type::pointer(space), pointer));
         let arm = |downwards| {

@@ -7,18 +7,18 @@ mod bulk;
 use wavec_ir::{Access, Flags, Inst, Op, Ordering, Space, Type, Value};
 
 use super::vector::runs;
-use super::{Rewriter, Values};
-use crate::legalize::legal::{VECTOR_ACCESS_BYTES, has_atomic_size, is_held, longest_load};
+use super::{Expander, Values};
+use crate::legalize::legal::{VECTOR_ACCESS_BYTES, has_atomic_size, is_legal_type, max_load_bytes};
 
-/// A type of this many bytes, in the widest lanes of up to a dword that divide it.
+/// A type of this many bytes, in the widest elements of up to a dword that divide it.
 fn container(bytes: u32) -> Type {
-    let lane = 1 << bytes.trailing_zeros().min(2);
-    Type::int(8 * lane).vector(bytes / lane)
+    let element_bytes = 1 << bytes.trailing_zeros().min(2);
+    Type::int(8 * element_bytes).vector(bytes / element_bytes)
 }
 
-/// Whether a vector can be cut between any two lanes into types that are held.
-fn has_whole_lanes(ty: Type) -> bool {
-    ty.is_vector() && is_held(ty.element().vector(2))
+/// Whether a vector can be cut between any two elements into types that are legal.
+fn splits_between_elements(ty: Type) -> bool {
+    ty.is_vector() && is_legal_type(ty.element().vector(2))
 }
 
 fn has_flat_view(pointer: Type) -> bool {
@@ -28,7 +28,7 @@ fn has_flat_view(pointer: Type) -> bool {
     )
 }
 
-impl Rewriter<'_> {
+impl Expander<'_> {
     pub(super) fn expand_memory(&self, inst: Inst, args: &[Value]) -> Value {
         let (mut access, pointer) = (inst.access(), args[0]);
         let ty = if inst.op == Op::Store { self.ty(args[1]) } else { inst.ty };
@@ -69,7 +69,7 @@ impl Rewriter<'_> {
             (Op::PtrAdd, &[base, bytes]) if is_fat => {
                 let flags = inst.flags & Flags::NUW;
                 let offset = self.emit(Inst::new(Op::Add, Type::I32).with_flags(flags), &[self.piece(base, 0), bytes]);
-                self.bundle(inst.ty, &[offset, self.piece(base, 1)])
+                self.split_value(inst.ty, &[offset, self.piece(base, 1)])
             }
             (Op::ICmp, &[left, right]) => self.emit(inst, &[self.bits_of(left), self.bits_of(right)]),
             (Op::SpaceCast, &[from]) if is_fat && self.space(from) == Space::BUFFER_RESOURCE => self.buffer_start(from),
@@ -110,30 +110,31 @@ impl Rewriter<'_> {
 
     fn split_load(&self, ty: Type, pointer: Value, access: Access) -> Value {
         let space = self.space(pointer);
-        let longest = longest_load(space, access);
-        if space == Space::BUFFER_POINTER && is_held(ty) && ty != Type::I1 && ty.bytes() <= longest {
+        let max_bytes = max_load_bytes(space, access);
+        if space == Space::BUFFER_POINTER && is_legal_type(ty) && ty != Type::I1 && ty.bytes() <= max_bytes {
             return self.buffer_load(ty, pointer, access);
         }
-        if has_whole_lanes(ty) {
+        if splits_between_elements(ty) {
             let size = ty.element().bytes();
-            let parts = runs(0, ty.element_count(), longest / size)
-                .map(|(first, lanes)| self.load_at(ty.vector(lanes), pointer, first * size, access));
+            let parts = runs(0, ty.element_count(), max_bytes / size)
+                .map(|(first, elements)| self.load_at(ty.vector(elements), pointer, first * size, access));
             return self.join(&parts.collect::<Values>());
         }
-        let parts = runs(0, ty.bytes(), longest).map(|(at, bytes)| self.load_at(container(bytes), pointer, at, access));
+        let parts =
+            runs(0, ty.bytes(), max_bytes).map(|(at, bytes)| self.load_at(container(bytes), pointer, at, access));
         self.assemble(ty, &parts.flat_map(|part| self.dwords(part)).collect::<Values>())
     }
 
     fn split_store(&self, pointer: Value, value: Value, access: Access) {
         let ty = self.ty(value);
-        let is_one_piece = is_held(ty) && ty != Type::I1 && ty.bytes() <= VECTOR_ACCESS_BYTES;
+        let is_one_piece = is_legal_type(ty) && ty != Type::I1 && ty.bytes() <= VECTOR_ACCESS_BYTES;
         if self.space(pointer) == Space::BUFFER_POINTER && is_one_piece {
             return self.buffer_store(pointer, value, access);
         }
-        if has_whole_lanes(ty) {
+        if splits_between_elements(ty) {
             let size = ty.element().bytes();
-            for (first, lanes) in runs(0, ty.element_count(), VECTOR_ACCESS_BYTES / size) {
-                self.store_at(pointer, first * size, self.extract(value, first, lanes), access);
+            for (first, elements) in runs(0, ty.element_count(), VECTOR_ACCESS_BYTES / size) {
+                self.store_at(pointer, first * size, self.extract(value, first, elements), access);
             }
             return;
         }

@@ -1,7 +1,8 @@
-//! Makes each value leave its loop through a phi, because lanes may leave at different times (LCSSA).
+//! Puts loops in closed SSA form (LCSSA): a value leaves its loop only through a phi, because lanes may leave in
+//! different iterations.
 //!
-//! Above a use outside the loop, the first block of the tree that lies after the latch is an exit block or a join of
-//! several. It gets a phi, whose operands are uses in their turn.
+//! Going down the tree towards a use outside the loop, the first block after the latch is an exit block or a join of
+//! several. It gets a phi, whose operands are then treated as uses themselves.
 
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
@@ -9,14 +10,14 @@ use wavec_base::IdVec;
 use wavec_ir::{Block, Dominators, Function, Inst, Loops, Op, Value};
 
 #[derive(Default)]
-pub(super) struct Closing {
+pub(super) struct Lcssa {
     /// The latch of the innermost loop around each value, if there is one.
     latches: IdVec<Value, Option<Block>>,
     phis: FxHashMap<(Value, Block), Value>,
     users: Vec<(Value, Block)>,
 }
 
-impl Closing {
+impl Lcssa {
     pub(super) fn close_loops(&mut self, func: &mut Function, tree: &Dominators, loops: &Loops) {
         let latch_around = |block: Block| loops.innermost(block).map(|id| loops[id].last);
         self.latches.reset(func.insts.len(), None);
@@ -39,12 +40,12 @@ impl Closing {
                 let used_in = if func.op(user) == Op::Phi { func[block].preds[index] } else { block };
                 let value = func.arg(user, index);
                 let Some(latch) = self.latches[value].filter(|&latch| latch < used_in) else { continue };
-                let gate = tree.first_after(used_in, latch);
-                func.args_mut(user)[index] = *self.phis.entry((value, gate)).or_insert_with(|| {
-                    let args: SmallVec<[Value; 8]> = smallvec![value; func[gate].preds.len()];
-                    let phi = func.append(gate, Inst::new(Op::Phi, func.ty(value)).at(func[value].pos), &args);
-                    self.latches.push(latch_around(gate));
-                    self.users.push((phi, gate));
+                let exit = tree.first_after(used_in, latch);
+                func.args_mut(user)[index] = *self.phis.entry((value, exit)).or_insert_with(|| {
+                    let args: SmallVec<[Value; 8]> = smallvec![value; func[exit].preds.len()];
+                    let phi = func.append(exit, Inst::new(Op::Phi, func.ty(value)).at(func[value].pos), &args);
+                    self.latches.push(latch_around(exit));
+                    self.users.push((phi, exit));
                     phi
                 });
             }

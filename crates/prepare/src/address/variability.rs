@@ -1,10 +1,10 @@
-//! Estimates how each value varies: between lanes, and from one iteration of a loop to the next.
+//! Estimates whether each value is divergent, and in which loop it changes.
 //!
-//! It only guides choices between equivalent forms, so it may err. Selection has the exact analysis of uniformity.
+//! It only guides choices between equivalent forms, so it may be wrong. `divergence` has the sound analysis, which needs
+//! legal IR and runs later.
 
 use wavec_base::IdVec;
 use wavec_ir::{Block, Convention, Function, Loops, Op, Space, Traits, Value};
-
 use wavec_opt::Context;
 
 /// Divergence that takes more trips round the loops to arrive is missed.
@@ -12,27 +12,27 @@ const MAX_ROUNDS: usize = 3;
 
 /// Ordered so that what changes least comes first.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Variation {
+pub struct Variability {
     /// The depth of the innermost loop in which it changes.
     pub level: u8,
     pub is_divergent: bool,
 }
 
-impl Variation {
+impl Variability {
     #[must_use]
-    pub fn with(self, other: Variation) -> Variation {
-        Variation { level: self.level.max(other.level), is_divergent: self.is_divergent | other.is_divergent }
+    pub fn with(self, other: Variability) -> Variability {
+        Variability { level: self.level.max(other.level), is_divergent: self.is_divergent | other.is_divergent }
     }
 }
 
 #[derive(Default)]
-pub struct Variations {
-    pub values: IdVec<Value, Variation>,
+pub struct VariabilityEstimate {
+    pub values: IdVec<Value, Variability>,
     /// Whether a divergent branch decides if each block is entered along its edges.
-    parted: IdVec<Block, bool>,
+    is_under_divergent_branch: IdVec<Block, bool>,
 }
 
-impl Variations {
+impl VariabilityEstimate {
     pub fn compute(&mut self, func: &Function, loops: &Loops, context: &Context) {
         self.values.clear();
         self.values.extend(func.insts.iter().map(|inst| {
@@ -41,9 +41,9 @@ impl Variations {
                 Op::Param => context.signature.convention != Convention::Kernel,
                 _ => false,
             };
-            Variation { level: 0, is_divergent }
+            Variability { level: 0, is_divergent }
         }));
-        self.parted.reset(func.blocks.len(), false);
+        self.is_under_divergent_branch.reset(func.blocks.len(), false);
         for _ in 0..MAX_ROUNDS {
             for block in func.blocks.ids() {
                 self.visit(func, block, loops.depth(block).min(255) as u8);
@@ -56,32 +56,33 @@ impl Variations {
     }
 
     #[inline]
-    fn of_operands(&self, func: &Function, value: Value) -> Variation {
-        func.args(value).iter().fold(Variation::default(), |all, &arg| all.with(self.values[arg]))
+    fn of_operands(&self, func: &Function, value: Value) -> Variability {
+        func.args(value).iter().fold(Variability::default(), |all, &arg| all.with(self.values[arg]))
     }
 
     fn visit(&mut self, func: &Function, block: Block, level: u8) {
         let data = &func[block];
-        let parts = |&pred: &Block| self.parted[pred] || self.values[func.terminator(pred)].is_divergent;
-        let is_parted = data.preds.iter().all(|&pred| pred < block) && data.preds.iter().any(parts);
-        self.parted[block] = is_parted && data.preds.len() == 1;
+        let diverges =
+            |&pred: &Block| self.is_under_divergent_branch[pred] || self.values[func.terminator(pred)].is_divergent;
+        let is_divergent_entry = data.preds.iter().all(|&pred| pred < block) && data.preds.iter().any(diverges);
+        self.is_under_divergent_branch[block] = is_divergent_entry && data.preds.len() == 1;
         for &phi in &data.phis {
-            self.values[phi] = Variation {
+            self.values[phi] = Variability {
                 level,
-                is_divergent: is_parted || func.ty(phi).is_float() || self.of_operands(func, phi).is_divergent,
+                is_divergent: is_divergent_entry || func.ty(phi).is_float() || self.of_operands(func, phi).is_divergent,
             };
         }
         for &value in &data.insts {
             // Floats live in VGPRs, and hardly ever lead to an address.
             if func.ty(value).is_float() || func.op(value) == Op::Store {
-                self.values[value] = Variation { level, is_divergent: true };
+                self.values[value] = Variability { level, is_divergent: true };
                 continue;
             }
             let (traits, operands) = (func[value].traits(), self.of_operands(func, value));
             let is_per_lane = traits.contains(Traits::DIVERGENT)
                 || func.op(value) == Op::Load
                     && matches!(func.ty(func.arg(value, 0)).space(), Some(Space::PRIVATE | Space::FLAT));
-            self.values[value] = Variation {
+            self.values[value] = Variability {
                 level: if traits.is_pure() { operands.level.min(level) } else { level },
                 is_divergent: (operands.is_divergent || is_per_lane) && !traits.contains(Traits::UNIFORM),
             };

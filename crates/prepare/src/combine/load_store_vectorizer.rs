@@ -1,37 +1,41 @@
-//! Merges the loads, and the stores, of a block that lie side by side in memory.
+//! The load/store vectorizer: merges the loads, and the stores, of a block that are adjacent in memory.
 //!
-//! A merged load stands where the first of its parts did, and a merged store where the last did. Each access is
-//! stamped with the time of the last instruction that it may not pass; only equal stamps merge. O(n log n).
+//! A merged load stands where the first of its members did, and a merged store where the last did, so nothing between
+//! them may alias. Each access records the last instruction that it must not cross. Accesses with the same such barrier,
+//! and with addresses that differ by constants, form a *chain*. Each chain is sorted by offset, and cut into the longest
+//! chunks that one instruction can serve. O(n log n).
 
 use smallvec::SmallVec;
 use wavec_base::IdVec;
 use wavec_ir::{Access, Block, Build, Cursor, Function, Hints, Inst, ObjectId, Op, Os, Space, Traits, Type, Value};
-
-use crate::address::is_linear;
-use crate::address::sums::Sums;
 use wavec_opt::Context;
 use wavec_opt::bytes::{common_unit, concat_bytes, extract_bytes, is_plain_bytes};
 use wavec_opt::memory::alias::{Footprint, Regions};
 
+use crate::address::is_linear;
+use crate::address::linear_form::LinearForms;
+
 const MAX_SCALAR_BYTES: u32 = 64;
 const MAX_VECTOR_BYTES: u32 = 16;
 /// A scalar load may fetch this many bytes that nobody wants between two that are wanted.
-const WIDEST_GAP: i64 = 12;
+const MAX_GAP_BYTES: i64 = 12;
 
 /// What accesses must share to be merged.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Kind {
-    family: Value,
+struct ChainKey {
+    /// One address that stands for all that differ from it by a constant.
+    base: Value,
     /// LDS variables lie side by side, but an access can name only one object.
     object: Option<ObjectId>,
     is_store: bool,
     hints: u16,
-    stamp: u32,
+    /// The time of the last instruction that the access must not cross.
+    last_barrier: u32,
 }
 
 #[derive(Clone, Copy)]
 struct Member {
-    kind: Kind,
+    key: ChainKey,
     offset: i64,
     time: u32,
     value: Value,
@@ -56,54 +60,55 @@ struct Chunk {
 }
 
 #[derive(Clone, Copy, Default)]
-enum Role {
+enum Edit {
     #[default]
-    Stays,
-    Goes,
+    Keep,
+    Delete,
     /// The merged access takes its place.
-    Leads(u32),
+    EmitChunk(u32),
 }
 
 /// When one object in one space was last touched.
 #[derive(Clone, Copy, Default)]
-struct History {
-    written: u32,
-    /// By anything but a store of `storing`.
-    disturbed: u32,
-    /// The family and the hints of the last store. Only among such stores does `choose` see which ones overlap.
+struct LastAccesses {
+    /// The last store.
+    load_barrier: u32,
+    /// The last access other than a store that matches `storing`.
+    store_barrier: u32,
+    /// The base and the hints of the last store. Only among such stores does `choose` see which ones overlap.
     storing: Option<(Value, Hints)>,
 }
 
 #[derive(Default)]
-pub struct Merger {
+pub struct LoadStoreVectorizer {
     members: Vec<Member>,
     chunks: Vec<Chunk>,
-    roles: IdVec<Value, Role>,
+    edits: IdVec<Value, Edit>,
     /// By object.
-    histories: Vec<[History; 3]>,
+    last_accesses: Vec<[LastAccesses; 3]>,
     clock: u32,
 }
 
-impl Merger {
-    pub fn run(&mut self, func: &mut Function, sums: &mut Sums, context: &Context) {
-        self.roles.reset(func.insts.len(), Role::Stays);
-        self.histories.clear();
+impl LoadStoreVectorizer {
+    pub fn run(&mut self, func: &mut Function, forms: &mut LinearForms, context: &Context) {
+        self.edits.reset(func.insts.len(), Edit::Keep);
+        self.last_accesses.clear();
         self.clock = 0;
         for block in func.blocks.ids() {
-            self.collect(func, block, sums);
-            self.members.sort_unstable_by_key(|member| (member.kind, member.offset, member.time));
+            self.collect(func, block, forms);
+            self.members.sort_unstable_by_key(|member| (member.key, member.offset, member.time));
             self.choose(func, context);
             if !self.chunks.is_empty() {
-                func.edit_each(block, |cursor, value| match self.roles[value] {
-                    Role::Stays => cursor.keep(value),
-                    Role::Goes => {}
-                    Role::Leads(chunk) => self.merge(cursor, value, self.chunks[chunk as usize]),
+                func.edit_each(block, |cursor, value| match self.edits[value] {
+                    Edit::Keep => cursor.keep(value),
+                    Edit::Delete => {}
+                    Edit::EmitChunk(chunk) => self.merge(cursor, value, self.chunks[chunk as usize]),
                 });
             }
         }
     }
 
-    fn collect(&mut self, func: &Function, block: Block, sums: &mut Sums) {
+    fn collect(&mut self, func: &Function, block: Block, forms: &mut LinearForms) {
         self.members.clear();
         // For each region, the last instructions that nothing, and that no store, may pass.
         let (mut barriers, mut readers) = ([0; 3], [0; 3]);
@@ -119,11 +124,7 @@ impl Merger {
             if matches!(inst.op, Op::Call | Op::Asm) {
                 last_call = time;
             }
-            let footprint = (matches!(inst.op, Op::Load | Op::Store) && inst.access().is_simple())
-                .then(|| (Footprint::of_access(func, value), func.arg(value, 0)))
-                .filter(|&(_, pointer)| func.ty(pointer).space().is_some_and(is_linear))
-                .filter(|(footprint, _)| footprint.object.is_some() || footprint.regions == Regions::NONE);
-            let Some((footprint, pointer)) = footprint else {
+            let Some((footprint, pointer)) = candidate(func, value) else {
                 let changed = Footprint::changed_by(func, value).map_or(Regions::NONE, |write| write.regions);
                 for region in changed.members() {
                     barriers[region] = time;
@@ -135,24 +136,22 @@ impl Merger {
                 }
                 continue;
             };
-            let (sum, family) = sums.of_address(func, pointer);
-            let stamp = match footprint.regions.members().next() {
+            let (sum, base) = forms.of_address(func, pointer);
+            let last_barrier = match footprint.regions.members().next() {
                 None => last_call,
                 Some(region) => {
                     let object = usize::from(footprint.object.map_or(0, ObjectId::number));
-                    self.histories.resize(self.histories.len().max(object + 1), Default::default());
-                    let history = &mut self.histories[object][region];
-                    let storing = (family, inst.access().hints);
-                    if !is_store || history.storing.replace(storing) != Some(storing) {
-                        history.disturbed = time;
+                    self.last_accesses.resize(self.last_accesses.len().max(object + 1), Default::default());
+                    let last = &mut self.last_accesses[object][region];
+                    let storing = (base, inst.access().hints);
+                    if !is_store || last.storing.replace(storing) != Some(storing) {
+                        last.store_barrier = time;
                     }
                     if is_store {
-                        history.written = time;
-                    }
-                    if is_store {
-                        history.disturbed.max(readers[region])
+                        last.load_barrier = time;
+                        last.store_barrier.max(readers[region])
                     } else {
-                        history.written.max(barriers[region])
+                        last.load_barrier.max(barriers[region])
                     }
                 }
             };
@@ -165,13 +164,13 @@ impl Merger {
                 continue;
             }
             self.members.push(Member {
-                kind: Kind { family, object: access.object, is_store, hints: access.hints.bits(), stamp },
+                key: ChainKey { base, object: access.object, is_store, hints: access.hints.bits(), last_barrier },
                 offset: sum.constant,
                 time,
                 value,
                 ty,
-                align: access.align.max(1 << sums.known.of(pointer).trailing_zeros().min(4)),
-                is_uniform: !sums.joint_variation(sum.terms).is_divergent,
+                align: access.align.max(1 << forms.known.of(pointer).trailing_zeros().min(4)),
+                is_uniform: !forms.joint_variability(sum.terms).is_divergent,
             });
         }
     }
@@ -179,26 +178,26 @@ impl Merger {
     fn choose(&mut self, func: &Function, context: &Context) {
         self.chunks.clear();
         let mut start = 0;
-        for run in self.members.chunk_by(|a, b| a.kind == b.kind) {
-            let is_store = run[0].kind.is_store;
+        for chain in self.members.chunk_by(|a, b| a.key == b.key) {
+            let is_store = chain[0].key.is_store;
             let mut done =
-                if is_store && run.windows(2).any(|pair| pair[0].end() > pair[1].offset) { run.len() } else { 0 };
-            while done + 1 < run.len() {
-                let Some(chunk) = longest_chunk(func, context, &run[done..]) else {
+                if is_store && chain.windows(2).any(|pair| pair[0].end() > pair[1].offset) { chain.len() } else { 0 };
+            while done + 1 < chain.len() {
+                let Some(chunk) = longest_chunk(func, context, &chain[done..]) else {
                     done += 1;
                     continue;
                 };
-                let members = &run[done..done + chunk.count];
+                let members = &chain[done..done + chunk.count];
                 for member in members.iter() {
-                    self.roles[member.value] = Role::Goes;
+                    self.edits[member.value] = Edit::Delete;
                 }
                 let by_time = members.iter().map(|member| (member.time, member.value));
                 let (_, leader) = if is_store { by_time.max() } else { by_time.min() }.expect("a chunk has members");
-                self.roles[leader] = Role::Leads(self.chunks.len() as u32);
+                self.edits[leader] = Edit::EmitChunk(self.chunks.len() as u32);
                 self.chunks.push(Chunk { first: start + done, ..chunk });
                 done += chunk.count;
             }
-            start += run.len();
+            start += chain.len();
         }
     }
 
@@ -214,7 +213,7 @@ impl Merger {
         let is_alike = members.iter().all(|member| member.ty.element() == own.ty.element());
         let unit = common_unit(if is_alike { own.ty } else { Type::I32 }, sizes);
         let ty = unit.vector(chunk.bytes / unit.bytes());
-        if own.kind.is_store {
+        if own.key.is_store {
             let parts: SmallVec<[Value; 16]> = members.iter().map(|member| cursor.func.arg(member.value, 1)).collect();
             let whole = concat_bytes(cursor, &parts, ty);
             cursor.store(pointer, whole, access);
@@ -235,17 +234,27 @@ impl Merger {
     }
 }
 
+/// The footprint and address of a simple load or store whose object is known, or whose memory never changes.
+fn candidate(func: &Function, value: Value) -> Option<(Footprint, Value)> {
+    if !matches!(func.op(value), Op::Load | Op::Store) || !func[value].access().is_simple() {
+        return None;
+    }
+    let (footprint, pointer) = (Footprint::of_access(func, value), func.arg(value, 0));
+    let is_understood = footprint.object.is_some() || footprint.regions == Regions::NONE;
+    (is_understood && func.ty(pointer).space().is_some_and(is_linear)).then_some((footprint, pointer))
+}
+
 /// The most members from the first on that one instruction can serve, if that is more than one.
 fn longest_chunk(func: &Function, context: &Context, members: &[Member]) -> Option<Chunk> {
     let first = &members[0];
-    let space = func.ty(first.kind.family).space().expect("an address is a pointer");
+    let space = func.ty(first.key.base).space().expect("an address is a pointer");
     let is_unchanging = func[first.value].access().is_unclobbered(space);
-    let is_scalar = !first.kind.is_store && first.is_uniform && is_unchanging && first.align >= 4;
-    let (most, widest_gap) = if is_scalar { (MAX_SCALAR_BYTES, WIDEST_GAP) } else { (MAX_VECTOR_BYTES, 0) };
+    let is_scalar = !first.key.is_store && first.is_uniform && is_unchanging && first.align >= 4;
+    let (max_bytes, max_gap) = if is_scalar { (MAX_SCALAR_BYTES, MAX_GAP_BYTES) } else { (MAX_VECTOR_BYTES, 0) };
     let may_misalign = context.module.os == Os::Hsa && context.settings.target.has(wavec_isa::Feature::UnalignedAccess);
     let (mut best, mut end, mut align) = (None, first.end(), first.align);
     for (index, member) in members.iter().enumerate().skip(1).take(MAX_SCALAR_BYTES as usize) {
-        if member.offset > end + widest_gap || member.end().max(end) - first.offset > most.into() {
+        if member.offset > end + max_gap || member.end().max(end) - first.offset > max_bytes.into() {
             break;
         }
         end = end.max(member.end());
@@ -259,7 +268,7 @@ fn longest_chunk(func: &Function, context: &Context, members: &[Member]) -> Opti
                 bytes.is_power_of_two() || (bytes == 12 && context.settings.target.supports(wavec_isa::Op::s_load_b96))
             }
             _ if !bytes.is_power_of_two() && bytes != 12 => false,
-            // Two addresses serve what is aligned to half its size.
+            // `ds_read2` and `ds_write2` need only half the alignment.
             Space::LOCAL => align >= if bytes == 12 { 16 } else { bytes.min(4).max(bytes / 2) },
             Space::PRIVATE => align >= bytes.min(4),
             _ => align >= bytes.min(4) || may_misalign,
