@@ -87,6 +87,7 @@ KNOWN_WARNINGS = (
     "this VOPD pair can lose an interlock",
     "the callee must keep",
     "instruction prefetch reads",
+    "the result overwrites a source",
 )
 
 

@@ -16,6 +16,7 @@ use crate::base::registers::V0;
 use crate::decode::Program;
 use crate::decode::counters::{Counter, wait_limits};
 use crate::decode::matrix::takes_scales;
+use crate::decode::wide::{ScaledConvert, WideOp};
 use crate::exec::ScalarAddress;
 
 /// On processors with `feature`, or on all, one of `opcodes` goes wrong if it meets `trigger`.
@@ -168,6 +169,7 @@ pub fn check(program: &Program, address: usize, decoded: &Decoded, warnings: &mu
     if inst.op.info().class == Class::Matrix {
         check_matrix_overlap(program, decoded, warnings)?;
     }
+    check_conversion_overlap(inst, warnings)?;
     check_errata(program, inst, warnings)
 }
 
@@ -229,6 +231,21 @@ fn check_matrix_overlap(program: &Program, decoded: &Decoded, warnings: &mut War
     let overlaps_c = inst.srcs[2] != result && inst.srcs[2].overlaps(result);
     if writes_early && (result_overlaps(inst, &inst.srcs[..2]) || overlaps_c) {
         let severity = if decoded.second.is_some() { Warning } else { Error };
+        severity.report(finding!(Hazard, "the result overwrites a source while it is still being read"), warnings)?;
+    }
+    Ok(())
+}
+
+/// A scaled conversion that takes several passes writes results while it still reads its sources. LLVM marks those
+/// results early-clobber, but those of `2xpk16` only since llvm-project pull 188809.
+fn check_conversion_overlap(inst: &Inst, warnings: &mut Warnings) -> Checked {
+    let Some(WideOp::ScaledConvert(ScaledConvert { count, is_stochastic, .. })) = WideOp::of(inst) else {
+        return Ok(());
+    };
+    let is_multipass = count > if is_stochastic { 1 } else { 2 };
+    if is_multipass && result_overlaps(inst, &inst.srcs[..3]) {
+        let is_unseen_by_llvm = matches!(inst.op, v_cvt_scalef32_2xpk16_fp6_f32 | v_cvt_scalef32_2xpk16_bf6_f32);
+        let severity = if is_unseen_by_llvm { Warning } else { Error };
         severity.report(finding!(Hazard, "the result overwrites a source while it is still being read"), warnings)?;
     }
     Ok(())

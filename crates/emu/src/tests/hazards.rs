@@ -55,6 +55,20 @@ fn scaled_conversions_to_one_byte() {
 }
 
 #[test]
+fn conversions_of_several_passes_must_not_overwrite_a_source() {
+    let message = "overwrites a source";
+    assert_clean("gfx950", "v_cvt_scalef32_pk_f32_fp4 v[4:5], v4, v5; v_cvt_scalef32_sr_fp8_f32 v6, v6, v0, v0");
+    assert_fails("gfx950", "v_cvt_scalef32_pk32_f16_fp6 v[16:31], v[4:9], v31", message);
+    assert_fails("gfx950", "v_cvt_scalef32_sr_pk_fp4_f16 v4, v0, v4, v0", message);
+    assert_finds(
+        Severity::Warning,
+        "gfx950",
+        "v_cvt_scalef32_2xpk16_fp6_f32 v[16:21], v[16:31], v[32:47], v0",
+        message,
+    );
+}
+
+#[test]
 fn a_scaled_mfma_is_one_instruction_that_reads_its_scales_like_its_factors() {
     let mfma = "v_mfma_f32_16x16x128_f8f6f4 v[10:13], v[16:23], v[24:31], 0";
     let scaled = format!("v_mfma_ld_scale_b32 v4, v0; {mfma} abid:1");
