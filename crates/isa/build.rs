@@ -3,8 +3,22 @@
 use std::fmt::Write;
 use std::{env, fs, path::Path};
 
-const FAMILIES: [&str; 9] = ["900", "906", "90a", "942", "950", "1030", "1100", "1150", "1200"];
-/// Each layout with the bits of its opcode number, in the order of `table::Layout`.
+/// Each family as the table writes it, and its variant of `Family`.
+const FAMILIES: [(&str, &str); 12] = [
+    ("900", "Gfx900"),
+    ("904", "Gfx904"),
+    ("906", "Gfx906"),
+    ("9g", "Gfx9Generic"),
+    ("90a", "Gfx90a"),
+    ("942", "Gfx942"),
+    ("950", "Gfx950"),
+    ("94g", "Gfx94Generic"),
+    ("1030", "Gfx1030"),
+    ("1100", "Gfx1100"),
+    ("1150", "Gfx1150"),
+    ("1200", "Gfx1200"),
+];
+/// Each variant of `Layout`, with the bits of its opcode number.
 const LAYOUTS: [(&str, u32); 17] = [
     ("Sop1", 8),
     ("Sop2", 7),
@@ -55,7 +69,7 @@ impl Types {
         let (rest, scale) = rest.split_once('/').unwrap_or((rest, if rest == "Mask" { "Mask" } else { "Fixed" }));
         let implied = if ["B64", "I64", "F64", "PkF32"].contains(&rest) { "2" } else { "1" };
         let (format, dwords) = rest.split_once('*').unwrap_or((rest, implied));
-        let files: u32 = files.chars().map(|file| 1 << "svail?".find(file).expect("a register file")).sum();
+        let files: u32 = files.chars().map(|file| 1 << "svail?n".find(file).expect("a register file")).sum();
         format!("OperandType{{format:Format::{format},files:Files({files}),scale:Scale::{scale},base_dwords:{dwords}}}")
     }
 }
@@ -68,8 +82,9 @@ fn info(words: &[&str], types: &mut Types) -> String {
         let bits: Vec<_> = value(key).unwrap_or("NONE").split(',').map(|bit| format!("{ty}::{bit}.0")).collect();
         format!("{ty}({})", bits.join("|"))
     };
+    let related = |key| value(key).map_or("None".to_owned(), |op| format!("Some(Op::{op})"));
     format!(
-        "OpInfo{{class:Class::{},defs:[{}],srcs:[{}],reads:{},writes:{},flags:{},tied:{},swapped:{}}},\n",
+        "OpInfo{{class:Class::{},defs:[{}],srcs:[{}],reads:{},writes:{},flags:{},tied:{},swapped:{},cmpx:{}}},\n",
         words[1],
         types.list(&words[2..arrow], 2),
         types.list(&srcs, 4),
@@ -77,7 +92,8 @@ fn info(words: &[&str], types: &mut Types) -> String {
         set("writes=", "Implicit"),
         set("flags=", "Flags"),
         value("tied=").map_or("None".to_owned(), |slot| format!("Some({slot})")),
-        value("swapped=").map_or("None".to_owned(), |op| format!("Some(Op::{op})")),
+        related("swapped="),
+        related("cmpx="),
     )
 }
 
@@ -108,7 +124,8 @@ fn main() {
         for group in groups {
             let layout = position(LAYOUTS.map(|(name, _)| name), group[1]);
             let number: usize = group[2].parse().expect("an opcode number");
-            let families: Vec<usize> = group[0].split(',').map(|name| position(FAMILIES, name)).collect();
+            let families: Vec<usize> =
+                group[0].split(',').map(|name| position(FAMILIES.map(|(name, _)| name), name)).collect();
             let mut abilities = 0;
             for word in &group[3..] {
                 match word.strip_prefix('=') {
@@ -125,9 +142,12 @@ fn main() {
         }
     }
 
+    assert!(names.is_sorted(), "`Op::from_name` searches the names by halving");
     let mut text = names.concat();
     let mut ends = vec![0];
-    ends.extend(names.iter().scan(0, |end, name| Some(*end + name.len()).inspect(|&next| *end = next)));
+    for name in &names {
+        ends.push(ends[ends.len() - 1] + name.len());
+    }
     let spellings: Vec<_> = spellings
         .into_iter()
         .map(|(spelling, op, families)| {
@@ -150,7 +170,14 @@ fn main() {
     writeln!(out, "const TEXT: &str = {text:?};\nstatic NAME_ENDS: [u16; {}] = {ends:?};", ends.len()).unwrap();
     writeln!(out, "static SPELLINGS: [(u16, u16, u16, u16); {}] = {spellings:?};", spellings.len()).unwrap();
     writeln!(out, "const LAYOUT_STARTS: [usize; {}] = {starts:?};", starts.len()).unwrap();
-    out += &(bytes("CODES", &codes) + &bytes("BY_NUMBER", &by_number));
+    // The arrays are indexed by these enums, so a variant that moves must not go unnoticed.
+    for (index, (_, variant)) in FAMILIES.iter().enumerate() {
+        writeln!(out, "const _: () = assert!(Family::{variant} as usize == {index});").unwrap();
+    }
+    for (index, (variant, _)) in LAYOUTS.iter().enumerate() {
+        writeln!(out, "const _: () = assert!(Layout::{variant} as usize == {index});").unwrap();
+    }
+    out += &(bytes("ENCODINGS", &codes) + &bytes("BY_NUMBER", &by_number));
     fs::write(Path::new(&env::var("OUT_DIR").expect("cargo sets OUT_DIR")).join("table.rs"), out)
         .expect("a writable OUT_DIR");
 }

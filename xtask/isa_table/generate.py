@@ -12,15 +12,19 @@ TABLE = Path(__file__).resolve().parents[2] / "crates/isa/instructions.txt"
 HEADER = """\
 # Written by xtask/isa_table/generate.py; build.rs turns it into arrays. One instruction a line:
 #
-#   NAME CLASS DEFS <- SOURCES [reads=] [writes=] [flags=] [tied=] [swapped=] | FAMILIES LAYOUT NUMBER [FORMS] [=SPELLING] | ...
+#   NAME CLASS DEFS <- SOURCES [reads=] [writes=] [flags=] [tied=] [swapped=] [cmpx=]
+#       | FAMILIES LAYOUT NUMBER [FORMS] [=SPELLING] | ...
 #
 # An operand is FILES:FORMAT[*DWORDS][/SCALE], or - for an unused slot. Its files are s, v and a for registers, i for
-# an inline constant, l for a literal, and ? if it may be absent. In the forms, negN means that source N takes float
-# modifiers, and halfN or halfd that source N or the destination names half a register.
+# an inline constant, l for a literal, n for scattered VGPRs, and ? if it may be absent. In the forms, negN means that
+# source N takes float modifiers, and halfN or halfd that source N or the destination names half a register.
+# The families 9g and 94g are those of gfx9-generic and gfx9-4-generic.
 """
 FORM_ORDER = ["e64", "sdwa", "dpp", "dpp64", "clamp", "omod", "opsel", "neg0", "neg1", "neg2", "half0", "half1", "half2", "halfd"]
 LDS_LOADS = {"u8": "ubyte", "i8": "sbyte", "u16": "ushort", "i16": "sshort", "b32": "dword"}
 LDS_BIT = 128
+# The other generic targets have the instructions of their oldest member, and use its column.
+GENERICS = {"gfx9g": ["gfx900", "gfx904", "gfx906"], "gfx94g": ["gfx942", "gfx950"]}
 
 
 @dataclass
@@ -50,11 +54,11 @@ def family_codes(family: str) -> dict[str, Code]:
             code.long = row
             code.forms.add("e64")
         code.forms |= able[row.layout, row.number] | halves(row)
-        if family in ("gfx900", "gfx906") and "f64" in name:
+        if family in ("gfx900", "gfx904", "gfx906") and "f64" in name:
             code.forms.discard("dpp")  # The disassembler takes what only CDNA runs.
         if family in ("gfx942", "gfx950") and name.startswith("v_dot"):
             code.forms.discard("opsel")  # Likewise.
-    if family in ("gfx900", "gfx906", "gfx90a", "gfx1030"):
+    if family in ("gfx900", "gfx904", "gfx906", "gfx90a", "gfx1030"):
         # Here a load into LDS is an ordinary load with one more bit set, which the table counts to the opcode.
         for segment in ("global", "scratch"):
             for width, older in LDS_LOADS.items():
@@ -74,6 +78,20 @@ def rename_older_mfma(columns: dict[str, dict[str, Code]]) -> None:
             older[newer[names.mfma_shape(name)]] = older.pop(name)
 
 
+def common_codes(members: list[dict[str, Code]]) -> dict[str, Code]:
+    """The instructions that have one encoding and one meaning on all members of a generic target."""
+
+    def encoding(code: Code | None) -> tuple[str, int, set[str]] | None:
+        return (code.found.layout, code.found.number, code.forms) if code else None
+
+    return {
+        name: code
+        for name, code in members[0].items()
+        # gfx942's 8-bit floats are the FNUZ formats, and gfx950's are OCP's.
+        if all(encoding(member.get(name)) == encoding(code) for member in members) and not re.search("_[fb][pf]8", name)
+    }
+
+
 def meaning_of(name: str, codes: dict[str, Code]) -> Meaning:
     if name == "exp":
         return Meaning("Export", srcs=["v?:B32"] * 4, reads=["EXEC"], flags=["SIDE_EFFECTS"])
@@ -89,7 +107,8 @@ def row_text(name: str, codes: dict[str, Code], known: set[str]) -> str:
     for key, values in [("reads", meaning.reads), ("writes", meaning.writes), ("flags", meaning.flags)]:
         words += [f"{key}={','.join(values)}"] if values else []
     words += [f"tied={meaning.tied}"] if meaning.tied is not None else []
-    words += [f"swapped={twin}"] if (twin := swapped(name)) in known else []
+    words += [f"swapped={commuted}"] if (commuted := swapped(name)) in known else []
+    words += [f"cmpx={cmpx}"] if (cmpx := name.replace("v_cmp_", "v_cmpx_")) != name and cmpx in known else []
     groups: dict[str, list[str]] = {}
     for family, code in codes.items():
         parts = [code.found.layout, str(code.found.number), ",".join(f for f in FORM_ORDER if f in code.forms)]
@@ -101,6 +120,7 @@ def row_text(name: str, codes: dict[str, Code], known: set[str]) -> str:
 def main() -> None:
     columns = {family: family_codes(family) for family in FAMILIES}
     rename_older_mfma(columns)
+    columns |= {name: common_codes([columns[member] for member in members]) for name, members in GENERICS.items()}
     known = {name for column in columns.values() for name in column}
     rows = [
         row_text(name, {family: column[name] for family, column in columns.items() if name in column}, known)

@@ -16,12 +16,30 @@ SETS_SCC = re.compile(
     r"|s_(and|or|xor|nand|nor|xnor|not)_|s_barrier_(signal_isfirst|leave)|s_alloc_vgpr"
 )
 BRANCHES = re.compile(r"s_(c?branch|setpc|swappc|call|rfe|endpgm|subvector)")
+RELATIVE_BRANCH = r"s_branch|s_cbranch_(?!g_fork|join)|s_call|s_subvector"
 SCALAR_EFFECTS = re.compile(r"s_([gs]etreg|sendmsg|set_gpr|setvskip|version|.*barrier|alloc|sleep|mem)")
 CROSS_LANE = re.compile(r"v_(read|write|perm)(first)?lane|v_(s?mfma|s?wm)|ds_(swizzle|b?permute|append|consume)|.*_tr_")
 COMMUTES = re.compile(
     r"[sv]_(pk_)?(add3?|addc|mul|and|or3?|xor3?|nand|nor|xnor|m(in|ax)(imum)?3?|med3|minmax|maxmin|fmac?|fmaak|madak"
     r"|ma[cd]|add_lshl|xad|sad)_(?!not|mix|.*(save|wr)exec)"
 )
+# The compiler never looks at a name. What it needs to know of a group of instructions is a flag, and is set here.
+NAME_FLAGS = {
+    "TRANS": r"v_(s_)?(rcp|rsq|sqrt|exp|log|sin|cos)_",
+    "DOT": r"v_dot",
+    "PERMLANE": r"v_permlane",
+    "SPARSE": r"v_s(mfmac|wmmac)",
+    "WRITES_HIGH_HALF": r".*_load_.*d16_hi|.*_mixhi",
+    "FP4_RESULT": r"v_cvt_.*_fp4_",
+    "FP8_SOURCE": r"v_cvt_(pk_)?f32_[fb][pf]8$",
+    "FULL_OP_SEL": r"v_cvt_.*sr_|v_cvt_scalef32_pk_fp4",
+    "FLOAT_ATOMIC": r".*_atomic_.*_f(32|64)$",
+    "COMPARE_STORE": r"ds_cmpstore_",
+    "PREFETCH": r"s_(buffer_)?prefetch",
+    "SIGNED_IMMEDIATE": rf"s_(movk|cmovk|cmpk_..|addk|mulk)_i32|s_barrier_wait|{RELATIVE_BRANCH}",
+    "RELATIVE_BRANCH": RELATIVE_BRANCH,
+    "NO_IMMEDIATE": r"s_endpgm|s_(barrier|barrier_leave|code_end|icache_inv|set_gpr_idx_off|ttracedata|wait_idle|wakeup)$",
+}
 MIRRORS = {"lt": "gt", "le": "ge", "nlt": "ngt", "nle": "nge"}
 MIRRORS |= {right: left for left, right in MIRRORS.items()}
 
@@ -161,7 +179,7 @@ def vector_memory(name: str, found: Found) -> Meaning:
     if "_lds_" not in name:
         place_data(meaning, name, "va", regs.get(8) or regs[0], in_place=found.layout == "Buffer")
     if "_tr_" in name:
-        meaning.defs[0] += "/Spread"
+        meaning.defs[0] += "/Tile"
     return meaning
 
 
@@ -188,16 +206,16 @@ def matrix(name: str, regs: dict[int, int]) -> Meaning:
     meaning = Meaning("Matrix", reads=["EXEC", "MODE"], flags=["CROSS_LANE"])
     result = type_words(name)[0]
     form = {"f16": "PkF16", "bf16": "PkBf16"}.get(result, FORMATS.get(result, "B32"))
-    files, spread, repeat = "va", "", ""
+    files, scale, input_scale = "va", "", ""
     if re.match(r"v_s?wm", name):
-        files, spread, repeat = "v", "/SpreadHalves" if form.startswith("Pk") else "/Spread", "/WmmaInput"
-    meaning.defs = [f"{files}:{form}*{regs[32]}{spread}"]
-    meaning.srcs = [f"{files}:B32*{regs[reg]}{repeat}" for reg in (64, 96)]
+        files, scale, input_scale = "v", "/Tile16" if form.startswith("Pk") else "/Tile", "/WmmaInput"
+    meaning.defs = [f"{files}:{form}*{regs[32]}{scale}"]
+    meaning.srcs = [f"{files}:B32*{regs[reg]}{input_scale}" for reg in (64, 96)]
     if re.match(r"v_s[mw]", name):
         meaning.srcs.append("v:B32")
         meaning.tie(3)
     else:
-        meaning.srcs.append(f"{files}i:{form}*{regs[32]}{spread}")
+        meaning.srcs.append(f"{files}i:{form}*{regs[32]}{scale}")
     return meaning
 
 
@@ -288,10 +306,15 @@ def vector(name: str, found: Found) -> Meaning:
 
 def describe(name: str, found: Found) -> Meaning:
     if found.layout.startswith("Sop"):
-        return scalar(name, found)
-    if found.layout.startswith("Vop"):
-        return vector(name, found)
-    return {"Smem": scalar_memory, "Ds": shared_memory}.get(found.layout, vector_memory)(name, found)
+        meaning = scalar(name, found)
+    elif found.layout.startswith("Vop"):
+        meaning = vector(name, found)
+    else:
+        meaning = {"Smem": scalar_memory, "Ds": shared_memory}.get(found.layout, vector_memory)(name, found)
+    meaning.flags += [flag for flag, pattern in NAME_FLAGS.items() if re.match(pattern, name)]
+    if name.startswith("v_cvt") and meaning.tied is not None:
+        meaning.flags.append("CONVERTS_INTO_PART")
+    return meaning
 
 
 def swapped(name: str) -> str | None:

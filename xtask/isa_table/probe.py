@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 LLVM_MC = "llvm-mc-22"
-FAMILIES = ["gfx900", "gfx906", "gfx90a", "gfx942", "gfx950", "gfx1030", "gfx1100", "gfx1150", "gfx1200"]
+FAMILIES = ["gfx900", "gfx904", "gfx906", "gfx90a", "gfx942", "gfx950", "gfx1030", "gfx1100", "gfx1150", "gfx1200"]
 
 # Registers are multiples of 4, so that any tuple is aligned.
 VDST, VSRC0, VSRC1, VSRC2 = 32, 256 + 64, 256 + 96, 256 + 16

@@ -137,7 +137,7 @@ impl KernelMetadata {
             max_workgroups: attribute_numbers(attributes, "amdgpu-max-num-workgroups")?.map(limited),
             uniform_workgroups: from_v5 && attributes.get("uniform-work-group-size").is_some_and(|it| it != "false"),
             dynamic_stack: from_v5.then(|| descriptor.has_dynamic_stack()),
-            workgroup_processor_mode: (from_v5 && target.has(Feature::Wave32))
+            workgroup_processor_mode: (from_v5 && target.has(Feature::WorkgroupProcessors))
                 .then(|| descriptor.spans_workgroup_processor()),
             opencl_version: module.opencl_version,
             size_hint: opencl.and_then(|kernel| kernel.size_hint),

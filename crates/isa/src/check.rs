@@ -4,7 +4,7 @@ use wavec_base::{Error, Result};
 
 use crate::constant::inline_code;
 use crate::{
-    Abilities, Class, DppCtrl, Feature, Files, Form, Implicit, Inst, Omod, Op, Operand, OperandType, Reg, Target,
+    Abilities, Class, DppCtrl, Feature, Files, Flags, Form, Implicit, Inst, Omod, Op, Operand, OperandType, Reg, Target,
 };
 
 /// Checks operand kinds, sizes and alignment, ties, modifiers and the constant bus, and then that it can be encoded.
@@ -27,7 +27,7 @@ fn require(holds: bool, fault: impl FnOnce() -> String) -> Result<(), String> {
 fn check_operands(target: Target, inst: &Inst) -> Result<(), String> {
     let info = inst.op.info();
     for (index, (&ty, &def)) in info.defs.iter().zip(&inst.defs).enumerate() {
-        let may_lack = inst.mods.lds || index == 1 && target.has(Feature::NullReg);
+        let may_lack = inst.mods.lds() || index == 1 && target.has(Feature::NullReg);
         require(ty.exists() || def.is_none(), || "too many results".to_owned())?;
         // Of all wide results only this one may start at an odd VGPR (CDNA4 ISA, "MFMA Transpose Load from LDS").
         let def = match def {
@@ -52,7 +52,7 @@ fn check_operands(target: Target, inst: &Inst) -> Result<(), String> {
         require(tied.is_none_or(|reg| reg == def), || format!("source {slot} must be the result's register"))?;
     }
     if info.class == Class::Buffer && info.srcs[0].exists() {
-        let has_vaddr = inst.mods.offen || inst.mods.idxen;
+        let has_vaddr = inst.mods.offen() || inst.mods.idxen();
         require(has_vaddr == inst.srcs[0].is_some(), || "an address VGPR goes with offen or idxen".to_owned())?;
     }
     let limit = inst.constant_bus_limit(target);
@@ -63,15 +63,20 @@ fn check_operands(target: Target, inst: &Inst) -> Result<(), String> {
 
 fn check_operand(target: Target, ty: OperandType, dwords: u8, operand: Operand) -> Result<(), String> {
     require(ty.files.admits(operand), || "is missing or of the wrong kind".to_owned())?;
+    if let Operand::List(list) = operand {
+        let size: usize = list.parts().map(|part| part.regs().len()).sum();
+        return require(size == dwords.into(), || format!("must have {dwords} dwords, not {size}"));
+    }
     let Operand::Reg(reg, size) = operand else { return Ok(()) };
     if reg == Reg::NULL || (Reg::SHARED_BASE..=Reg::SCC).contains(&reg) {
         return require(reg != Reg::NULL || target.has(Feature::NullReg), || "cannot be null here".to_owned());
     }
     require(size == dwords, || format!("must have {dwords} dwords, not {size}"))?;
-    require(!reg.is_agpr() || target.has(Feature::Agprs), || "cannot be an AGPR here".to_owned())?;
-    let (alignment, end) = match reg {
-        _ if reg.is_vector() => (target.vgpr_alignment(size.into()), 256),
-        _ => (target.sgpr_alignment(size.into()), if reg < Reg::VCC { Reg::VCC.0 } else { 128 }),
+    require(!reg.is_agpr() || target.has(Feature::DppRowNewBcast), || "cannot be an AGPR here".to_owned())?;
+    let (alignment, end) = if reg.is_vector() {
+        (target.vgpr_alignment(size.into()), 256)
+    } else {
+        (target.sgpr_alignment(size.into()), if reg < Reg::VCC { Reg::VCC.0 } else { 128 })
     };
     require(u32::from(reg.0) % alignment == 0, || format!("must start at a multiple of {alignment}"))?;
     require(reg.index() + u16::from(size) <= end, || "runs past the last register".to_owned())
@@ -86,7 +91,7 @@ fn check_modifiers(target: Target, inst: &Inst) -> Result<(), String> {
     let halves = able.halves() | (able.halves() & 2) << inst.op.second_e32_source() >> 1;
     let has_own_use = crate::syntax::byte_sel_bits(target, inst.op).is_some()
         || info.defs[1].files == Files::VGPR
-        || inst.op.name().starts_with("v_swmmac");
+        || info.flags.has(Flags::SPARSE) && !target.has(Feature::Mfma);
     refuse(mods.op_sel & !halves != 0 && !able.has(Abilities::OP_SEL) && !has_own_use, "op_sel")?;
     let is_packed = info.class == Class::Vop3p && !able.has(Abilities::OP_SEL);
     refuse(is_packed && (mods.op_sel_hi | crate::encode::fixed_op_sel_hi(inst.op)) != 7, "op_sel_hi")?;
@@ -98,7 +103,9 @@ fn check_modifiers(target: Target, inst: &Inst) -> Result<(), String> {
         let exists = match ctrl {
             ..DppCtrl::ROW_SHL | DppCtrl::ROW_MIRROR | DppCtrl::ROW_HALF_MIRROR => true,
             DppCtrl::ROW_SHL..DppCtrl::WAVE_SHL1 => ctrl & 15 != 0,
-            DppCtrl::ROW_SHARE..DppCtrl::ROW_XMASK => target.has(Feature::DppRowShare) || target.has(Feature::Agprs),
+            DppCtrl::ROW_SHARE..DppCtrl::ROW_XMASK => {
+                target.has(Feature::DppRowShare) || target.has(Feature::DppRowNewBcast)
+            }
             DppCtrl::ROW_XMASK..0x170 => target.has(Feature::DppRowShare),
             _ => target.has(Feature::DppWaveShifts) && crate::syntax::DPP_FIXED.iter().any(|&(each, _)| each == ctrl),
         };

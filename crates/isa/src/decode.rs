@@ -1,12 +1,15 @@
-//! From bytes to an instruction.
+//! Decodes machine code, for the disassembler and the emulator.
+//!
+//! The top bits of the first dword give the layout, and the layout's opcode field gives the table's row. The row then
+//! says which of the remaining fields are operands, and how large each is.
 
 use crate::constant::{inline_value, literal_value};
 use crate::encode::fixed_op_sel_hi;
 use crate::fields::{self, Field, MemoryFields};
 use crate::table::dual_op;
 use crate::{
-    Abilities, Class, Feature, Files, Flags, Form, Format, Generation, Inst, Layout, MatrixCtrl, Mods, Omod, Op,
-    Operand, Reg, Sdwa, SdwaSel, SdwaUnused, Target,
+    Abilities, Class, Dpp8, Dpp16, Export, Feature, Files, Flags, Form, Format, Generation, Inst, Layout, MatrixCtrl,
+    Mods, Omod, Op, Operand, Reg, Sdwa, SdwaSel, SdwaUnused, Target,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,7 +25,7 @@ pub struct Decoded {
 /// target. Every register tuple lies within its file.
 pub fn decode(target: Target, code: &[u8]) -> Option<Decoded> {
     let mut bytes = [0; 16];
-    let available = code.len().min(12);
+    let available = code.len().min(bytes.len());
     bytes[..available].copy_from_slice(&code[..available]);
     let inst = Inst::with_imm(Op::s_nop, 0);
     let mut decoder = Decoder { target, bits: u128::from_le_bytes(bytes), dwords: 1, has_literal: false, inst };
@@ -37,13 +40,14 @@ pub fn decode(target: Target, code: &[u8]) -> Option<Decoded> {
         decoder.tie();
     }
     let size = 4 * (decoder.dwords + u32::from(decoder.has_literal));
-    (size as usize <= available).then_some(Decoded { inst: decoder.inst, second, size })
+    (size as usize <= code.len()).then_some(Decoded { inst: decoder.inst, second, size })
 }
 
 const OMODS: [Omod; 4] = [Omod::None, Omod::Mul2, Omod::Mul4, Omod::Div2];
 
 struct Decoder {
     target: Target,
+    /// The first four dwords. No encoding has a field or a literal beyond them.
     bits: u128,
     /// Without the literal.
     dwords: u32,
@@ -92,7 +96,11 @@ impl Decoder {
     fn def(&mut self, index: usize, code: u32, acc: bool) -> Option<()> {
         let ty = self.inst.op.info().defs[index];
         if ty.exists() {
-            let code = if ty.files.has(Files::SGPR) { Some(code).filter(|&code| code < 128)? } else { code | 256 };
+            let is_scalar = ty.files.has(Files::SGPR);
+            if is_scalar && code >= 128 {
+                return None;
+            }
+            let code = if is_scalar { code } else { code | 256 };
             self.inst.defs[index] = self.reg(code, ty.dwords(self.target), acc || ty.files == Files::AGPR)?;
         }
         Some(())
@@ -248,14 +256,20 @@ impl Decoder {
     }
 
     /// If `marker` announces DPP, takes the next dword and gives the first source's code.
-    fn dpp(&mut self, marker: u32, forms: [Form; 2]) -> Option<u32> {
+    fn dpp(&mut self, marker: u32, [dpp16, dpp8]: [Form; 2]) -> Option<u32> {
         let extra = (self.bits >> (32 * self.dwords)) as u32;
-        (self.inst.form, self.inst.mods.offset) = match marker {
-            fields::DPP16 => (forms[0], (extra >> 8 & 0xff_0dff) as i32),
-            fields::DPP8 => (forms[1], (extra >> 8) as i32),
-            fields::DPP8_FETCH_INACTIVE => (forms[1], (extra >> 8 | 1 << 24) as i32),
+        match marker {
+            fields::DPP16 => {
+                self.inst.form = dpp16;
+                self.inst.mods.set_dpp16(Dpp16::from_field(extra >> 8));
+            }
+            fields::DPP8 | fields::DPP8_FETCH_INACTIVE => {
+                self.inst.form = dpp8;
+                let fetch_inactive = marker == fields::DPP8_FETCH_INACTIVE;
+                self.inst.mods.set_dpp8(Dpp8 { lanes: extra >> 8, fetch_inactive });
+            }
             _ => return None,
-        };
+        }
         self.dwords += 1;
         Some(extra & 0xff | 256)
     }
@@ -272,19 +286,24 @@ impl Decoder {
 
     fn e64(&mut self) -> Option<()> {
         let number = self.get(16, 10);
-        self.start(Layout::Vop3, number, 2).or_else(|| {
+        if self.start(Layout::Vop3, number, 2).is_none() {
+            // The table lists an instruction that has a shorter form under that form's layout.
             let starts =
                 [Layout::Vop1, Layout::Vop2, Layout::Vopc].map(|layout| (layout, self.target.e64_start(layout)));
             let (layout, start) = starts.into_iter().find(|&(_, start)| number >= start)?;
-            self.start(layout, number - start, 2).filter(|()| self.target.abilities(self.inst.op).has(Abilities::E64))
-        })?;
+            self.start(layout, number - start, 2)?;
+            if !self.target.abilities(self.inst.op).has(Abilities::E64) {
+                return None;
+            }
+        }
         let mut mods = Mods { clamp: self.flag(15), ..Mods::default() };
         if self.inst.op.info().defs[1].format != Format::Mask {
             (mods.abs, mods.op_sel) = (self.get(8, 3) as u8, self.get(11, 4) as u8);
         }
         if self.inst.op.is_bitop3() {
-            mods.offset =
-                (self.get(61, 3) | u32::from(std::mem::take(&mut mods.abs)) << 3 | self.get(59, 2) << 6) as i32;
+            // The truth table takes the fields of `neg`, `abs` and `omod`.
+            let middle = std::mem::take(&mut mods.abs);
+            mods.set_truth_table(self.get(61, 3) as u8 | middle << 3 | (self.get(59, 2) as u8) << 6);
         } else {
             (mods.neg, mods.omod) = (self.get(61, 3) as u8, OMODS[self.get(59, 2) as usize]);
         }
@@ -297,7 +316,7 @@ impl Decoder {
         self.start(Layout::Vop3p, self.get(16, 7), 2)?;
         let op = self.inst.op;
         let [low, middle, top] = [(8, 3), (11, 4), (61, 3)].map(|(at, width)| self.get(at, width) as u8);
-        if op.info().class == Class::Matrix && self.target.has(Feature::Agprs) {
+        if op.info().class == Class::Matrix && self.target.has(Feature::Mfma) {
             self.inst.mods.set_matrix(MatrixCtrl { cbsz: low, abid: middle, blgp: top });
             let dense = op.info().tied.is_none();
             self.three_sources(self.get(59, 2) | u32::from(self.flag(15) && dense) << 2)?;
@@ -324,7 +343,7 @@ impl Decoder {
     fn memory(&mut self, fields: &MemoryFields, slot: usize, dst: Field) -> Option<()> {
         let (info, acc) = (self.inst.op.info(), fields.acc.get(self.bits) != 0);
         let mut cache = fields.get_cache(self.bits);
-        let has_def = if info.may_return() { cache.0 & 1 != 0 } else { !self.inst.mods.lds };
+        let has_def = if info.may_return() { cache.0 & 1 != 0 } else { !self.inst.mods.lds() };
         cache.0 &= !u8::from(info.may_return());
         self.inst.mods.cache = cache;
         if has_def {
@@ -392,10 +411,15 @@ impl Decoder {
 
     fn buffer(&mut self) -> Option<()> {
         let (fields, bits) = (self.target.buffer_fields(), self.bits);
-        self.start(Layout::Buffer, fields.number.get(bits), fields.dwords).filter(|()| fields.tfe.get(bits) == 0)?;
+        self.start(Layout::Buffer, fields.number.get(bits), fields.dwords)?;
         let [offen, idxen, lds] = [fields.offen, fields.idxen, fields.lds].map(|field| field.get(bits) != 0);
-        self.inst.mods = Mods { offen, idxen, lds, ..Mods::with_offset(fields.offset.get(bits) as i32) };
-        if lds && self.inst.op.info().flags != Flags::LOADS {
+        self.inst.mods = Mods::with_offset(fields.offset.get(bits) as i32);
+        self.inst.mods.set_offen(offen);
+        self.inst.mods.set_idxen(idxen);
+        self.inst.mods.set_lds(lds);
+        let flags = self.inst.op.info().flags;
+        let only_loads = flags.has(Flags::LOADS) && !flags.has(Flags::STORES);
+        if fields.tfe.get(bits) != 0 || lds && !only_loads {
             return None;
         }
         if offen || idxen {
@@ -408,13 +432,10 @@ impl Decoder {
 
     fn export(&mut self) -> Option<()> {
         self.start(Layout::Exp, 0, 2)?;
-        let flags = [(10, Mods::EXP_COMPRESSED), (11, Mods::EXP_DONE), (12, Mods::EXP_VALID_MASK), (13, Mods::EXP_ROW)];
-        let flags: i32 = flags.iter().filter(|&&(at, _)| self.flag(at)).map(|(_, flag)| flag).sum();
-        let enabled = self.get(0, 4);
-        self.inst.mods.offset = flags | (self.get(4, 6) | enabled << Mods::EXP_ENABLE_SHIFT) as i32;
-        // Compressed, each of the first two registers holds two channels.
-        let present =
-            if self.flag(10) { u32::from(enabled & 3 != 0) | u32::from(enabled & 12 != 0) << 1 } else { enabled };
+        let export = Export::from_field(self.get(0, 14));
+        self.inst.mods.set_export(export);
+        let Export { enabled, compressed, .. } = export;
+        let present = if compressed { u8::from(enabled & 3 != 0) | u8::from(enabled & 12 != 0) << 1 } else { enabled };
         for index in (0..4).filter(|index| present >> index & 1 != 0) {
             self.src(index.into(), self.get(32 + 8 * index, 8) | 256, false)?;
         }

@@ -5,18 +5,21 @@ use wavec_base::{Error, Result};
 use crate::constant::{inline_code, literal_dword};
 use crate::fields::{self, MemoryFields};
 use crate::{
-    Abilities, Cache, Class, Code, Feature, Files, Flags, Form, Format, Generation, Inst, Layout, Memory, Mods, Op,
-    OpInfo, Operand, OperandType, Reg, Target,
+    Abilities, Cache, Class, Encoding, Feature, Files, Flags, Form, Format, Generation, Inst, Layout, Memory, Mods,
+    Omod, Op, OpInfo, Operand, OperandType, Reg, Target,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Encoded {
     /// Zero past `len`. A literal is the last dword.
-    pub dwords: [u32; 3],
+    pub dwords: [u32; Encoded::MAX_DWORDS],
     pub len: u8,
 }
 
 impl Encoded {
+    /// The longest instruction is an image access of gfx10.3 with 13 scattered addresses.
+    pub const MAX_DWORDS: usize = 5;
+
     #[inline]
     pub fn as_slice(&self) -> &[u32] {
         &self.dwords[..self.len.into()]
@@ -31,7 +34,7 @@ impl Encoded {
 }
 
 pub fn encode(target: Target, inst: &Inst) -> Result<Encoded> {
-    let Some(code) = target.code(inst.op) else {
+    let Some(code) = target.encoding(inst.op) else {
         return Err(Error::new(format!("{} has no instruction {}", target.name(), inst.op)));
     };
     let mut encoder = Encoder::new(target, inst);
@@ -53,7 +56,7 @@ pub fn encode_dual(target: Target, x: &Inst, y: &Inst) -> Result<Encoded> {
 
 #[cold]
 #[inline(never)]
-fn refusal(target: Target, op: Op, fault: &str) -> Error {
+fn cannot_encode(target: Target, op: Op, fault: &str) -> Error {
     Error::new(format!("cannot encode {}: {fault}", target.mnemonic(op)))
 }
 
@@ -84,7 +87,7 @@ impl<'a> Encoder<'a> {
 
     #[inline(always)]
     fn finish(mut self, bits: u128, len: u8) -> Result<Encoded> {
-        let mut encoded = Encoded { dwords: [bits as u32, (bits >> 32) as u32, (bits >> 64) as u32], len };
+        let mut encoded = Encoded { dwords: [bits as u32, (bits >> 32) as u32, (bits >> 64) as u32, 0, 0], len };
         if let Some(literal) = self.literal {
             let fits = len == 1
                 || matches!(self.inst.form, Form::Plain | Form::Dual)
@@ -96,7 +99,7 @@ impl<'a> Encoder<'a> {
         }
         match self.fault {
             None => Ok(encoded),
-            Some(fault) => Err(refusal(self.target, self.inst.op, fault)),
+            Some(fault) => Err(cannot_encode(self.target, self.inst.op, fault)),
         }
     }
 
@@ -126,7 +129,7 @@ impl<'a> Encoder<'a> {
         {
             return code.into();
         }
-        self.require(operand.is_some(), "a source is missing");
+        self.require(operand.constant().is_some(), "a source is missing");
         let dword = literal_dword(operand.constant().unwrap_or(0), format);
         self.require(dword.is_some(), "a constant does not fit in a literal");
         self.require(self.literal.is_none() || self.literal == dword, "it has two different literals");
@@ -159,7 +162,7 @@ impl<'a> Encoder<'a> {
         operand.reg().map_or(0, |reg| reg.index().into())
     }
 
-    fn instruction(&mut self, code: Code) -> (u128, u8) {
+    fn instruction(&mut self, code: Encoding) -> (u128, u8) {
         let number = u32::from(code.number);
         let short = match (code.layout, self.inst.form) {
             (Layout::Vop1 | Layout::Vop2 | Layout::Vopc, Form::Plain) => !code.abilities.has(Abilities::E64),
@@ -233,7 +236,7 @@ impl<'a> Encoder<'a> {
         code | high << 7
     }
 
-    fn e32(&mut self, code: Code) -> (u128, u8) {
+    fn e32(&mut self, code: Encoding) -> (u128, u8) {
         let (inst, number, halves) = (self.inst, u32::from(code.number), code.abilities.halves());
         let (mut src0, mut src1) = (self.src(0), self.e32_literal(Self::src));
         let mut dst = inst.defs[0].reg().map_or(0, |reg| self.reg_code(reg));
@@ -249,54 +252,54 @@ impl<'a> Encoder<'a> {
             fits &= code.layout == Layout::Vop1 || src1 >= 256;
             fits &= code.layout != Layout::Vopc || is_vcc(inst.defs[0]);
             let Mods { neg, abs, clamp, omod, .. } = inst.mods;
-            fits &= !clamp && omod as u8 == 0 && (neg | abs == 0 || inst.form == Form::Dpp16);
+            fits &= !clamp && omod == Omod::None && (neg | abs == 0 || inst.form == Form::Dpp16);
         }
         self.require(fits, "its operands or modifiers need e64");
-        let word = match code.layout {
+        let dword = match code.layout {
             Layout::Vop1 => 0x3f << 25 | (dst & 0xff) << 17 | number << 9,
             Layout::Vopc => 0x3e << 25 | number << 17 | (src1 & 0xff) << 9,
             _ => number << 25 | (dst & 0xff) << 17 | (src1 & 0xff) << 9,
         };
         match inst.form {
-            Form::Sdwa => (two(word | fields::SDWA, self.sdwa(code.layout, [src0, src1], dst)), 2),
+            Form::Sdwa => (two(dword | fields::SDWA, self.sdwa(code.layout, [src0, src1], dst)), 2),
             Form::Dpp16 | Form::Dpp8 => {
                 let (marker, mut extra) = self.dpp(src0);
                 if inst.form == Form::Dpp16 {
                     let (neg, abs) = (u32::from(inst.mods.neg), u32::from(inst.mods.abs));
                     extra |= (neg & 1 | (abs & 1) << 1 | (neg & 2) << 1 | (abs & 2) << 2) << 20;
                 }
-                (two(word | marker, extra), 2)
+                (two(dword | marker, extra), 2)
             }
-            _ => ((word | src0).into(), 1),
+            _ => ((dword | src0).into(), 1),
         }
     }
 
     #[inline(never)]
     fn sdwa(&mut self, layout: Layout, srcs: [u32; 2], dst: u32) -> u32 {
         let (mods, sdwa) = (self.inst.mods, self.inst.mods.sdwa());
-        let mut word = srcs[0] & 0xff;
+        let mut dword = srcs[0] & 0xff;
         for (index, code) in srcs.into_iter().enumerate().take(if layout == Layout::Vop1 { 1 } else { 2 }) {
             let bit = |mask: u8| u32::from(mask >> index & 1);
             let flags = bit(sdwa.sext) | bit(mods.neg) << 1 | bit(mods.abs) << 2 | u32::from(code < 256) << 4;
-            word |= (sdwa.src_sel[index] as u32 | flags << 3) << (16 + 8 * index);
+            dword |= (sdwa.src_sel[index] as u32 | flags << 3) << (16 + 8 * index);
         }
         if layout != Layout::Vopc {
             let output = u32::from(mods.clamp) | (mods.omod as u32) << 1;
-            return word | (sdwa.dst_sel as u32) << 8 | (sdwa.dst_unused as u32) << 11 | output << 13;
+            return dword | (sdwa.dst_sel as u32) << 8 | (sdwa.dst_unused as u32) << 11 | output << 13;
         }
-        if self.inst.defs[0].is_none() || dst == Reg::VCC.0.into() { word } else { word | (dst | 128) << 8 }
+        if self.inst.defs[0].is_none() || dst == Reg::VCC.0.into() { dword } else { dword | (dst | 128) << 8 }
     }
 
     /// What stands in the first source's field, and the dword that follows.
     fn dpp(&mut self, src0: u32) -> (u32, u32) {
         self.require(src0 >= 256 || !self.info.srcs[0].exists(), "DPP reads a VGPR");
-        let mods = self.inst.mods;
-        let marker = match self.inst.form.is_dpp16() {
-            true => fields::DPP16,
-            false if mods.dpp8().fetch_inactive => fields::DPP8_FETCH_INACTIVE,
-            false => fields::DPP8,
+        let (marker, control) = if self.inst.form.is_dpp16() {
+            (fields::DPP16, self.inst.mods.dpp16().to_field())
+        } else {
+            let dpp = self.inst.mods.dpp8();
+            (if dpp.fetch_inactive { fields::DPP8_FETCH_INACTIVE } else { fields::DPP8 }, dpp.lanes)
         };
-        (marker, (mods.offset as u32) << 8 | src0 & 0xff)
+        (marker, control << 8 | src0 & 0xff)
     }
 
     /// Joins the first dword, the three sources and the top five bits of e64 or VOP3P.
@@ -316,7 +319,7 @@ impl<'a> Encoder<'a> {
         let dst = inst.defs[0].reg().map_or(unnamed, |reg| self.reg_code(reg) & 0xff);
         let (mut neg, mut abs, mut omod) = (u32::from(mods.neg & 7), u32::from(mods.abs & 7), mods.omod as u32);
         if inst.op.is_bitop3() {
-            let table = mods.offset as u32;
+            let table = u32::from(mods.truth_table());
             (neg, abs, omod) = (table & 7, table >> 3 & 7, table >> 6 & 3);
         }
         let middle = if self.info.defs[1].format == Format::Mask {
@@ -335,7 +338,7 @@ impl<'a> Encoder<'a> {
         let (inst, mods) = (self.inst, self.inst.mods);
         let prefix = if self.target.is_gfx9() { 0x1a7 << 23 } else { 0xcc << 24 };
         let low = prefix | number << 16 | self.vgpr(inst.defs[0]);
-        if self.info.class == Class::Matrix && self.target.has(Feature::Agprs) {
+        if self.info.class == Class::Matrix && self.target.has(Feature::Mfma) {
             let (ctrl, acc) = (mods.matrix(), |operand| u32::from(is_agpr(operand)));
             let middle = u32::from(ctrl.cbsz) | u32::from(ctrl.abid) << 3 | acc(inst.defs[0]) << 7;
             return self
@@ -454,25 +457,22 @@ impl<'a> Encoder<'a> {
             _ => self.scalar_src(2),
         };
         self.require(soffset >> fields.scalar.1 == 0, "soffset cannot be a constant");
-        self.require(!inst.mods.lds || fields.lds.exists(), "it cannot load into LDS");
+        self.require(!inst.mods.lds() || fields.lds.exists(), "it cannot load into LDS");
         let bits = self.memory(fields, number, Memory::Buffer)
             | fields.vaddr.put(self.vgpr(inst.srcs[0]))
             | fields.base.0.put(self.sgpr(inst.srcs[1], 0) >> fields.base.1)
             | fields.scalar.put(soffset)
             | fields.data.put(self.vgpr(self.data(3)))
-            | fields.offen.put(inst.mods.offen.into())
-            | fields.idxen.put(inst.mods.idxen.into())
-            | fields.lds.put(inst.mods.lds.into());
+            | fields.offen.put(inst.mods.offen().into())
+            | fields.idxen.put(inst.mods.idxen().into())
+            | fields.lds.put(inst.mods.lds().into());
         (bits, fields.dwords)
     }
 
     #[inline(never)]
     fn export(&mut self) -> u128 {
-        let imm = self.inst.mods.offset as u32;
         let prefix = if self.target.is_gfx9() { 0x31 << 26 } else { 0x3e << 26 };
-        let flag = |mask: i32, at: u32| u32::from(imm & mask as u32 != 0) << at;
-        let flags = flag(Mods::EXP_COMPRESSED, 10) | flag(Mods::EXP_DONE, 11) | flag(Mods::EXP_VALID_MASK, 12);
-        let low = prefix | flag(Mods::EXP_ROW, 13) | flags | (imm & 63) << 4 | imm >> Mods::EXP_ENABLE_SHIFT & 15;
+        let low = prefix | self.inst.mods.export().to_field();
         two(low, u32::from_le_bytes(self.inst.srcs.map(|src| self.vgpr(src) as u8)))
     }
 }

@@ -27,7 +27,7 @@ fn is_relied_on(target: Target, name: &str) -> bool {
         "true16" => target.has(Feature::True16),
         "salu-float" => target.has(Feature::ScalarFloat),
         "vop3-literal" => target.has(Feature::Vop3Literal),
-        "mai-insts" => target.has(Feature::Agprs),
+        "mai-insts" => target.has(Feature::Mfma),
         "kernarg-preload" => target.has(Feature::KernargPreload),
         "architected-flat-scratch" => target.has(Feature::ArchitectedScratch),
         "architected-sgprs" => target.has(Feature::ArchitectedWorkgroupIds),
@@ -118,12 +118,12 @@ impl Target {
         self.with_feature_list(&FeatureList::parse(list)?)
     }
 
-    /// Names that only restate what a processor has, as front ends list them, are passed over. So are those that tune
+    /// Names that only restate what a processor has, as front ends list them, are ignored. So are those that tune
     /// LLVM's passes.
     pub fn with_feature_list(mut self, list: &FeatureList) -> Result<Target> {
         for (&name, &on) in &list.switches {
             match name {
-                "cumode" => self.cu_mode = on && self.has(Feature::Wave32),
+                "cumode" => self.cu_mode = on && self.has(Feature::WorkgroupProcessors),
                 "xnack" => self.xnack.set(on),
                 "sramecc" => self.sramecc.set(on),
                 _ if on && is_unsupported_mode(self, name) => {

@@ -1,6 +1,6 @@
 //! Where the fields of each encoding lie, for the encoder and the decoder both.
 
-use crate::{Cache, Feature, Format, Generation, Inst, Layout, Op, Reg, Target};
+use crate::{Cache, Feature, Flags, Format, Generation, Inst, Layout, Op, Reg, Target};
 
 /// Source codes that are no operand in themselves.
 pub const DPP8: u32 = 0xe9;
@@ -220,6 +220,7 @@ impl Target {
     pub(crate) fn flat_fields(self) -> &'static MemoryFields {
         match self.generation() {
             Generation::Gfx9 if self.has(Feature::ArchitectedScratch) => &FLAT_942,
+            // The layouts differ by the `acc` bit.
             Generation::Gfx9 if self.has(Feature::Agprs) => &FLAT_90A,
             Generation::Gfx9 => &FLAT_9,
             Generation::Gfx10 => &FLAT_10,
@@ -266,7 +267,7 @@ impl Target {
 
     /// Whether `data0` is what a DS compare-and-store compares with, and `data1` what it stores.
     pub(crate) fn ds_compares_first(self, op: Op) -> bool {
-        self.generation() < Generation::Gfx11 && (Op::ds_cmpstore_b32..=Op::ds_cmpstore_rtn_f64).contains(&op)
+        self.generation() < Generation::Gfx11 && op.info().flags.has(Flags::COMPARE_STORE)
     }
 }
 
@@ -281,7 +282,7 @@ impl Op {
         )
     }
 
-    /// Its truth table is in `Mods::offset`.
+    /// Whether it has a [`Mods::truth_table`](crate::Mods::truth_table).
     pub(crate) fn is_bitop3(self) -> bool {
         matches!(self, Op::v_bitop3_b16 | Op::v_bitop3_b32)
     }
@@ -310,7 +311,7 @@ impl Inst {
         let info = self.op.info();
         match (info.class, index) {
             (crate::Class::Global, 0) if self.srcs[1].is_some() => 1,
-            (crate::Class::Buffer, 0) => u8::from(self.mods.offen) + u8::from(self.mods.idxen),
+            (crate::Class::Buffer, 0) => u8::from(self.mods.offen()) + u8::from(self.mods.idxen()),
             (_, 0 | 1) if matches!(self.op, Op::v_mfma_f32_16x16x128_f8f6f4 | Op::v_mfma_f32_32x32x64_f8f6f4) => {
                 let ctrl = self.mods.matrix();
                 match [ctrl.cbsz, ctrl.blgp][index] {

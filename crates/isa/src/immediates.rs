@@ -5,14 +5,11 @@ use crate::{Flags, Generation, Op, Target};
 impl Op {
     /// Whether its 16-bit immediate is a distance in dwords from the instruction's end.
     pub fn is_relative_branch(self) -> bool {
-        let info = self.info();
-        let ends = matches!(self, Op::s_endpgm | Op::s_endpgm_saved | Op::s_endpgm_ordered_ps_done);
-        let has_operand = matches!(self, Op::s_cbranch_i_fork | Op::s_subvector_loop_begin | Op::s_subvector_loop_end);
-        info.flags.has(Flags::BRANCH) && !ends && (has_operand || !info.srcs[0].exists())
+        self.info().flags.has(Flags::RELATIVE_BRANCH)
     }
 
     pub(crate) fn has_signed_immediate(self) -> bool {
-        self.is_relative_branch() || self.name().ends_with("_i32") || self == Op::s_barrier_wait
+        self.info().flags.has(Flags::SIGNED_IMMEDIATE)
     }
 }
 
@@ -32,8 +29,8 @@ impl Waitcnt {
 
     /// A count too large for its field becomes the largest.
     pub fn pack(self, target: Target) -> i32 {
-        let most = Waitcnt::none(target);
-        let [vm, exp, lgkm] = [self.vm.min(most.vm), self.exp.min(most.exp), self.lgkm.min(most.lgkm)].map(i32::from);
+        let max = Waitcnt::none(target);
+        let [vm, exp, lgkm] = [self.vm.min(max.vm), self.exp.min(max.exp), self.lgkm.min(max.lgkm)].map(i32::from);
         if target.generation() >= Generation::Gfx11 {
             vm << 10 | lgkm << 4 | exp
         } else {
@@ -66,11 +63,17 @@ impl Waitcnt {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Depctr {
     HoldCnt,
+    /// The SALU's writes of SGPRs.
     SaSdst,
+    /// The VALU's writes of VGPRs.
     VaVdst,
+    /// The VALU's writes of SGPRs.
     VaSdst,
+    /// The VALU's reads of SGPRs.
     VaSsrc,
+    /// The VALU's writes of VCC.
     VaVcc,
+    /// Memory instructions' reads of VGPRs.
     VmVsrc,
 }
 
@@ -81,11 +84,27 @@ impl Depctr {
     pub const NONE: i32 = 0xff9f;
 
     pub const fn mask(self) -> i32 {
-        [0x80, 1, 0xf000, 0xe00, 0x100, 2, 0x1c][self as usize]
+        match self {
+            Depctr::SaSdst => 0x1,
+            Depctr::VaVcc => 0x2,
+            Depctr::VmVsrc => 0x1c,
+            Depctr::HoldCnt => 0x80,
+            Depctr::VaSsrc => 0x100,
+            Depctr::VaSdst => 0xe00,
+            Depctr::VaVdst => 0xf000,
+        }
     }
 
     pub const fn name(self) -> &'static str {
-        ["hold_cnt", "sa_sdst", "va_vdst", "va_sdst", "va_ssrc", "va_vcc", "vm_vsrc"][self as usize]
+        match self {
+            Depctr::SaSdst => "sa_sdst",
+            Depctr::VaVcc => "va_vcc",
+            Depctr::VmVsrc => "vm_vsrc",
+            Depctr::HoldCnt => "hold_cnt",
+            Depctr::VaSsrc => "va_ssrc",
+            Depctr::VaSdst => "va_sdst",
+            Depctr::VaVdst => "va_vdst",
+        }
     }
 
     pub const fn get(self, imm: i32) -> u8 {

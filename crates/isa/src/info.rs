@@ -79,6 +79,8 @@ bit_set! {
         LITERAL = 4,
         /// It may be [`Operand::None`](crate::Operand::None).
         OPTIONAL = 5,
+        /// It may be an [`Operand::List`](crate::Operand::List).
+        VGPR_LIST = 6,
     }
 }
 
@@ -94,7 +96,7 @@ bit_set! {
 }
 
 bit_set! {
-    Flags(u16) {
+    Flags(u32) {
         /// An atomic both loads and stores.
         LOADS = 0,
         STORES = 1,
@@ -114,6 +116,35 @@ bit_set! {
         TO_LDS = 8,
         /// A DS instruction that always has the GDS bit: those of the global wave sync.
         GDS = 9,
+        /// It runs on the transcendental unit: `rcp`, `rsq`, `sqrt`, `exp`, `log`, `sin` or `cos`.
+        TRANS = 10,
+        /// A dot product.
+        DOT = 11,
+        /// `v_permlane*`.
+        PERMLANE = 12,
+        /// A matrix instruction with a sparse A, whose third source is the index.
+        SPARSE = 13,
+        /// Its result goes to the high half of the destination, and the low half is kept.
+        WRITES_HIGH_HALF = 14,
+        /// A conversion that writes one part of its destination, and keeps the rest.
+        CONVERTS_INTO_PART = 15,
+        /// A conversion to 4-bit floats.
+        FP4_RESULT = 16,
+        /// A conversion from 8-bit floats, whose SDWA form selects only a part of the source.
+        FP8_SOURCE = 17,
+        /// Its `op_sel` list has a place for a third source, whether or not it has one.
+        FULL_OP_SEL = 18,
+        /// An atomic on `f32` or `f64`.
+        FLOAT_ATOMIC = 19,
+        /// A DS compare-and-store, whose two data operands changed places in gfx11.
+        COMPARE_STORE = 20,
+        PREFETCH = 21,
+        /// Its 16-bit immediate is sign-extended.
+        SIGNED_IMMEDIATE = 22,
+        /// Its 16-bit immediate is a distance in dwords from the instruction's end.
+        RELATIVE_BRANCH = 23,
+        /// A SOPP instruction that does not use its immediate.
+        NO_IMMEDIATE = 24,
     }
 }
 
@@ -160,11 +191,11 @@ pub enum Scale {
     Fixed,
     /// Doubles in wave64.
     Mask,
-    /// A WMMA accumulator of 32-bit elements: halves in wave64.
-    Spread,
-    /// A WMMA accumulator of 16-bit elements: as `Spread`, and gfx11 gives each element a dword.
-    SpreadHalves,
-    /// A WMMA input: as `Spread`, but gfx11 repeats it in every 16 lanes.
+    /// A matrix that is distributed over the wave's lanes, so that it takes half as many VGPRs in wave64.
+    Tile,
+    /// A WMMA accumulator of 16-bit elements: as `Tile`, and gfx11 gives each element a dword.
+    Tile16,
+    /// A WMMA input: as `Tile`, but gfx11 repeats it in every 16 lanes.
     WmmaInput,
 }
 
@@ -200,8 +231,8 @@ impl OperandType {
             Scale::Fixed => dwords,
             Scale::Mask => 1 + wave64,
             Scale::WmmaInput if gfx11() => dwords * 2,
-            Scale::SpreadHalves if gfx11() => (dwords * 2) >> wave64,
-            Scale::Spread | Scale::SpreadHalves | Scale::WmmaInput => (dwords >> wave64).max(1),
+            Scale::Tile16 if gfx11() => (dwords * 2) >> wave64,
+            Scale::Tile | Scale::Tile16 | Scale::WmmaInput => (dwords >> wave64).max(1),
         }
     }
 }
@@ -219,6 +250,8 @@ pub struct OpInfo {
     /// The opcode that gives the same result with the first two sources exchanged: itself if it commutes.
     /// A target may lack it.
     pub swapped: Option<Op>,
+    /// For `v_cmp_*`: the `v_cmpx_*` that makes the same comparison and writes `exec`.
+    pub cmpx: Option<Op>,
 }
 
 impl OpInfo {
@@ -243,6 +276,7 @@ impl Files {
             Operand::Reg(reg, _) if reg.is_scalar() => Files::SGPR,
             Operand::Reg(reg, _) if reg.is_vgpr() => Files::VGPR,
             Operand::Reg(..) => Files::AGPR,
+            Operand::List(_) => Files::VGPR_LIST,
             Operand::Const(_) => Files::INLINE | Files::LITERAL,
             Operand::Literal(_) => Files::LITERAL,
         })

@@ -8,11 +8,11 @@
 //! | SOPK | sdst, if written | sdst, if read | the 16-bit field |
 //! | SOPP | | | the 16-bit field; a branch's is signed, in dwords from its end |
 //! | SMEM | sdata | base, soffset, sdata if stored | bytes |
-//! | VALU | vdst or compare mask, carry out | as in e64; a carry in or select mask is `srcs[2]` | DPP, SDWA or MFMA controls |
+//! | VALU | vdst or compare mask, carry out | as in e64; a carry in or select mask is `srcs[2]` | |
 //! | global, scratch, flat | vdst | vaddr, saddr, vdata | bytes |
 //! | buffer | vdata | vaddr, rsrc, soffset, vdata | bytes |
 //! | DS | vdst | addr, data0, data1 | bytes, or `offset0 \| offset1 << 8` |
-//! | `exp` | | four VGPRs | see [`Mods::EXP_DONE`] |
+//! | `exp` | | four VGPRs | |
 //!
 //! - VCC is explicit in e32 forms too. `v_cmpx` has no def on RDNA; it writes `exec` implicitly everywhere.
 //! - An instruction that reads its destination has it as a source as well, at [`OpInfo::tied`]: `srcs[2]` of `v_fmac`
@@ -21,6 +21,7 @@
 //! - An atomic returns its old value if it has a def; the bit that asks for this is never set in [`Mods::cache`].
 //! - An address part that is `off` or `null` is [`Operand::None`].
 //! - The high half of a register (`v0.h`) is its bit in [`Mods::op_sel`], in every form.
+//! - The scattered addresses of an image instruction are one source: an [`Operand::List`].
 //! - Sources that the table does not list are not encoded, so `srcs[3]` can name the value that DPP keeps.
 //!
 //! [`OpInfo::tied`]: crate::OpInfo::tied
@@ -114,6 +115,51 @@ pub enum Operand {
     Const(u64),
     /// The same, but always encoded as a literal. The decoder gives this for every literal.
     Literal(u64),
+    /// VGPRs that need not be neighbours. Only a VMEM address can be one, so other instructions never meet it. It has
+    /// no [`Operand::reg`] or [`Operand::regs`]: use [`Operand::tuples`].
+    List(VgprList),
+}
+
+// A list costs the other operands nothing: it fits in the room that a constant's alignment takes anyway.
+const _: () = assert!(size_of::<Operand>() == 16 && size_of::<Inst>() <= 120);
+
+/// The non-sequential address (NSA) of an image instruction: single VGPRs, of which the last may start a tuple.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct VgprList {
+    /// Zero past `len`.
+    indices: [u8; VgprList::MAX_LEN],
+    len: u8,
+    last_dwords: u8,
+}
+
+impl VgprList {
+    /// gfx10.3 has the most: one in the instruction itself, and four in each of three more dwords.
+    pub const MAX_LEN: usize = 13;
+
+    /// `None` unless there are 1 to [`VgprList::MAX_LEN`] parts, all are VGPRs, and only the last is a tuple.
+    pub fn new(parts: &[Operand]) -> Option<VgprList> {
+        let mut list = VgprList { indices: [0; VgprList::MAX_LEN], len: 0, last_dwords: 1 };
+        for &part in parts {
+            let Operand::Reg(reg, dwords) = part else { return None };
+            if !reg.is_vgpr() || list.last_dwords != 1 {
+                return None;
+            }
+            *list.indices.get_mut(usize::from(list.len))? = reg.index() as u8;
+            list.len += 1;
+            list.last_dwords = dwords;
+        }
+        if parts.is_empty() { None } else { Some(list) }
+    }
+
+    /// Each is an [`Operand::Reg`].
+    pub fn parts(self) -> impl Iterator<Item = Operand> {
+        (0..self.len).map(move |position| self.part(position))
+    }
+
+    fn part(self, position: u8) -> Operand {
+        let dwords = if position + 1 == self.len { self.last_dwords } else { 1 };
+        Operand::Reg(Reg::vgpr(self.indices[usize::from(position)].into()), dwords)
+    }
 }
 
 impl Operand {
@@ -140,6 +186,13 @@ impl Operand {
         }
     }
 
+    /// The parts of a list, or else the operand itself.
+    #[inline]
+    pub fn tuples(self) -> impl Iterator<Item = Operand> {
+        let len = if let Operand::List(list) = self { list.len } else { 1 };
+        (0..len).map(move |position| if let Operand::List(list) = self { list.part(position) } else { self })
+    }
+
     pub const fn constant(self) -> Option<u64> {
         match self {
             Operand::Const(bits) | Operand::Literal(bits) => Some(bits),
@@ -159,6 +212,7 @@ impl Operand {
         matches!(self, Operand::Reg(reg, _) if reg.is_scalar())
     }
 
+    /// Whether two tuples share a register.
     pub const fn overlaps(self, other: Operand) -> bool {
         let (a, b) = (self.regs(), other.regs());
         a.start < b.end && b.start < a.end

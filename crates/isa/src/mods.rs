@@ -3,9 +3,11 @@
 /// Bit `i` of each mask belongs to source `i`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Mods {
-    /// A memory offset or the immediate of SOPP and SOPK (sign-extended for branches and `_i32` instructions).
-    /// VALU instructions have neither, and keep their DPP, SDWA or MFMA controls here: use the accessors.
+    /// A memory offset, or the immediate of a scalar instruction (sign-extended with [`Flags::SIGNED_IMMEDIATE`]).
+    ///
+    /// [`Flags::SIGNED_IMMEDIATE`]: crate::Flags::SIGNED_IMMEDIATE
     pub offset: i32,
+    pub control: Control,
     /// In VOP3P, `neg_lo`.
     pub neg: u8,
     /// `v_fma_mix*` uses this and not `neg_hi`.
@@ -18,22 +20,48 @@ pub struct Mods {
     pub clamp: bool,
     pub omod: Omod,
     pub cache: Cache,
-    pub offen: bool,
-    pub idxen: bool,
-    /// A buffer load that writes LDS and has no def.
-    pub lds: bool,
 }
 
 const _: () = assert!(size_of::<Mods>() == 16);
 
+/// The modifiers that only one encoding has: DPP, SDWA, MFMA, `bitop3`, export or buffer. An instruction has at most one
+/// of these, so they share a dword, which the accessors of [`Mods`] read and write.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Control(u32);
+
+impl Control {
+    /// For dumps of the machine IR. Only [`Control::from_bits`] knows what the bits mean.
+    pub const fn to_bits(self) -> u32 {
+        self.0
+    }
+
+    pub const fn from_bits(bits: u32) -> Control {
+        Control(bits)
+    }
+
+    #[inline]
+    fn field(self, shift: u32, width: u32) -> u8 {
+        (self.0 >> shift & ((1 << width) - 1)) as u8
+    }
+
+    #[inline]
+    fn flag(self, bit: u32) -> bool {
+        self.0 >> bit & 1 != 0
+    }
+
+    #[inline]
+    fn set_flag(&mut self, bit: u32, on: bool) {
+        self.0 = self.0 & !(1 << bit) | u32::from(on) << bit;
+    }
+}
+
+// No other modifier reaches these bits of `Control`, so any instruction may be asked for them.
+const OFFEN_BIT: u32 = 29;
+const IDXEN_BIT: u32 = 30;
+const LDS_BIT: u32 = 31;
+
 impl Mods {
     pub const DST_HI: u8 = 8;
-    /// The offset of `exp` holds its target in bits 5:0, these flags, and the enabled channels in bits 15:12.
-    pub const EXP_DONE: i32 = 1 << 8;
-    pub const EXP_COMPRESSED: i32 = 1 << 9;
-    pub const EXP_VALID_MASK: i32 = 1 << 10;
-    pub const EXP_ROW: i32 = 1 << 11;
-    pub const EXP_ENABLE_SHIFT: u32 = 12;
 
     pub fn with_offset(offset: i32) -> Mods {
         Mods { offset, ..Mods::default() }
@@ -48,66 +76,142 @@ impl Mods {
         (self.offset as u8, (self.offset >> 8) as u8)
     }
 
-    fn field(self, shift: u32, bits: u32) -> u8 {
-        (self.offset >> shift & ((1 << bits) - 1)) as u8
+    /// Whether a buffer access takes an offset from a VGPR.
+    #[inline]
+    pub fn offen(self) -> bool {
+        self.control.flag(OFFEN_BIT)
+    }
+
+    #[inline]
+    pub fn set_offen(&mut self, on: bool) {
+        self.control.set_flag(OFFEN_BIT, on);
+    }
+
+    /// Whether a buffer access takes an index from a VGPR.
+    #[inline]
+    pub fn idxen(self) -> bool {
+        self.control.flag(IDXEN_BIT)
+    }
+
+    #[inline]
+    pub fn set_idxen(&mut self, on: bool) {
+        self.control.set_flag(IDXEN_BIT, on);
+    }
+
+    /// Whether a buffer load writes LDS, and so has no def.
+    #[inline]
+    pub fn lds(self) -> bool {
+        self.control.flag(LDS_BIT)
+    }
+
+    #[inline]
+    pub fn set_lds(&mut self, on: bool) {
+        self.control.set_flag(LDS_BIT, on);
     }
 
     pub fn dpp16(self) -> Dpp16 {
-        Dpp16 {
-            ctrl: (self.offset & 0x1ff) as u16,
-            fetch_inactive: self.field(10, 1) != 0,
-            bound_ctrl: self.field(11, 1) != 0,
-            bank_mask: self.field(16, 4),
-            row_mask: self.field(20, 4),
-        }
+        Dpp16::from_field(self.control.0)
     }
 
     pub fn set_dpp16(&mut self, dpp: Dpp16) {
-        self.offset = i32::from(dpp.ctrl)
-            | i32::from(dpp.fetch_inactive) << 10
-            | i32::from(dpp.bound_ctrl) << 11
-            | i32::from(dpp.bank_mask) << 16
-            | i32::from(dpp.row_mask) << 20;
+        self.control = Control(dpp.to_field());
     }
 
     pub fn dpp8(self) -> Dpp8 {
-        Dpp8 { lanes: self.offset as u32 & 0xff_ffff, fetch_inactive: self.field(24, 1) != 0 }
+        Dpp8 { lanes: self.control.0 & 0xff_ffff, fetch_inactive: self.control.flag(24) }
     }
 
     pub fn set_dpp8(&mut self, dpp: Dpp8) {
-        self.offset = dpp.lanes as i32 | i32::from(dpp.fetch_inactive) << 24;
+        self.control = Control(dpp.lanes & 0xff_ffff | u32::from(dpp.fetch_inactive) << 24);
     }
 
     pub fn sdwa(self) -> Sdwa {
-        let sel = |shift| SdwaSel::ALL[usize::from(self.field(shift, 3)).min(6)];
-        let dst_unused = SdwaUnused::ALL[usize::from(self.field(3, 2)).min(2)];
-        Sdwa { dst_sel: sel(0), dst_unused, src_sel: [sel(8), sel(12)], sext: self.field(16, 2) }
+        let sel = |shift| SdwaSel::ALL[usize::from(self.control.field(shift, 3)).min(6)];
+        let dst_unused = SdwaUnused::ALL[usize::from(self.control.field(3, 2)).min(2)];
+        Sdwa { dst_sel: sel(0), dst_unused, src_sel: [sel(8), sel(12)], sext: self.control.field(16, 2) }
     }
 
     pub fn set_sdwa(&mut self, sdwa: Sdwa) {
-        self.offset = sdwa.dst_sel as i32
-            | (sdwa.dst_unused as i32) << 3
-            | (sdwa.src_sel[0] as i32) << 8
-            | (sdwa.src_sel[1] as i32) << 12
-            | i32::from(sdwa.sext) << 16;
+        let result = sdwa.dst_sel as u32 | (sdwa.dst_unused as u32) << 3;
+        let sources = (sdwa.src_sel[0] as u32) << 8 | (sdwa.src_sel[1] as u32) << 12 | u32::from(sdwa.sext) << 16;
+        self.control = Control(result | sources);
     }
 
     pub fn matrix(self) -> MatrixCtrl {
-        MatrixCtrl { cbsz: self.field(0, 3), abid: self.field(4, 4), blgp: self.field(8, 3) }
+        MatrixCtrl { cbsz: self.control.field(0, 3), abid: self.control.field(4, 4), blgp: self.control.field(8, 3) }
     }
 
     pub fn set_matrix(&mut self, ctrl: MatrixCtrl) {
-        self.offset = i32::from(ctrl.cbsz) | i32::from(ctrl.abid) << 4 | i32::from(ctrl.blgp) << 8;
+        self.control = Control(u32::from(ctrl.cbsz) | u32::from(ctrl.abid) << 4 | u32::from(ctrl.blgp) << 8);
+    }
+
+    /// The function that `v_bitop3_*` computes.
+    pub fn truth_table(self) -> u8 {
+        self.control.field(0, 8)
+    }
+
+    pub fn set_truth_table(&mut self, table: u8) {
+        self.control = Control(table.into());
+    }
+
+    pub fn export(self) -> Export {
+        Export::from_field(self.control.0)
+    }
+
+    pub fn set_export(&mut self, export: Export) {
+        self.control = Control(export.to_field());
     }
 }
 
+/// The fields of `exp`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Export {
+    /// Which colour, position or parameter is written: 0 to 63.
+    pub target: u8,
+    /// A bit for each of the four channels.
+    pub enabled: u8,
+    /// Each of the first two sources holds two 16-bit channels.
+    pub compressed: bool,
+    /// It is the wave's last export of its kind.
+    pub done: bool,
+    /// `exec` says which pixels are valid.
+    pub valid_mask: bool,
+    /// M0 names the row that is exported.
+    pub row: bool,
+}
+
+impl Export {
+    /// From the low 14 bits of the encoding.
+    pub(crate) fn from_field(bits: u32) -> Export {
+        let bits = Control(bits);
+        Export {
+            enabled: bits.field(0, 4),
+            target: bits.field(4, 6),
+            compressed: bits.flag(10),
+            done: bits.flag(11),
+            valid_mask: bits.flag(12),
+            row: bits.flag(13),
+        }
+    }
+
+    pub(crate) fn to_field(self) -> u32 {
+        u32::from(self.enabled & 15)
+            | u32::from(self.target & 63) << 4
+            | u32::from(self.compressed) << 10
+            | u32::from(self.done) << 11
+            | u32::from(self.valid_mask) << 12
+            | u32::from(self.row) << 13
+    }
+}
+
+/// The output modifier, numbered as it is encoded.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Omod {
     #[default]
-    None,
-    Mul2,
-    Mul4,
-    Div2,
+    None = 0,
+    Mul2 = 1,
+    Mul4 = 2,
+    Div2 = 3,
 }
 
 /// Cache policy. The generations give the same bits different names.
@@ -163,6 +267,28 @@ pub struct Dpp16 {
     pub fetch_inactive: bool,
 }
 
+impl Dpp16 {
+    /// From the upper 24 bits of the DPP dword, whose `neg` and `abs` bits are not among these fields.
+    pub(crate) fn from_field(bits: u32) -> Dpp16 {
+        let bits = Control(bits);
+        Dpp16 {
+            ctrl: (bits.0 & 0x1ff) as u16,
+            fetch_inactive: bits.flag(10),
+            bound_ctrl: bits.flag(11),
+            bank_mask: bits.field(16, 4),
+            row_mask: bits.field(20, 4),
+        }
+    }
+
+    pub(crate) fn to_field(self) -> u32 {
+        u32::from(self.ctrl)
+            | u32::from(self.fetch_inactive) << 10
+            | u32::from(self.bound_ctrl) << 11
+            | u32::from(self.bank_mask) << 16
+            | u32::from(self.row_mask) << 20
+    }
+}
+
 /// Values of [`Dpp16::ctrl`]. Below 0x100 it is a quad permutation; add the amount to the `ROW_` bases.
 pub struct DppCtrl;
 
@@ -199,16 +325,17 @@ pub struct Sdwa {
     pub sext: u8,
 }
 
+/// A part of a dword, numbered as it is encoded.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum SdwaSel {
-    Byte0,
-    Byte1,
-    Byte2,
-    Byte3,
-    Word0,
-    Word1,
+    Byte0 = 0,
+    Byte1 = 1,
+    Byte2 = 2,
+    Byte3 = 3,
+    Word0 = 4,
+    Word1 = 5,
     #[default]
-    Dword,
+    Dword = 6,
 }
 
 impl SdwaSel {
@@ -216,12 +343,13 @@ impl SdwaSel {
         [Self::Byte0, Self::Byte1, Self::Byte2, Self::Byte3, Self::Word0, Self::Word1, Self::Dword];
 }
 
+/// What SDWA does with the rest of its destination, numbered as it is encoded.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum SdwaUnused {
     #[default]
-    Pad,
-    Sext,
-    Preserve,
+    Pad = 0,
+    Sext = 1,
+    Preserve = 2,
 }
 
 impl SdwaUnused {

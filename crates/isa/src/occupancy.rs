@@ -36,11 +36,7 @@ pub struct Occupancy {
 impl Target {
     /// Wave slots in one SIMD.
     pub fn max_waves(self) -> u32 {
-        match self.generation() {
-            Generation::Gfx9 if self.has(Feature::Agprs) => 8,
-            Generation::Gfx9 => 10,
-            _ => 16,
-        }
+        self.processor().max_waves.into()
     }
 
     /// Vector registers in one SIMD, at this wave size.
@@ -48,18 +44,18 @@ impl Target {
         u32::from(self.processor().vgpr_file) * 64 / self.wave_size()
     }
 
-    /// The unit in which vector registers are handed out.
+    /// The unit in which vector registers are allocated.
     pub fn vgpr_granule(self) -> u32 {
         self.vgpr_file() / 64
     }
 
     fn spans_two_cus(self) -> bool {
-        self.has(Feature::Wave32) && !self.cu_mode
+        self.has(Feature::WorkgroupProcessors) && !self.cu_mode
     }
 
     /// The SIMDs that one workgroup's waves are spread over.
     fn simds(self) -> u32 {
-        if self.has(Feature::Wave32) && self.cu_mode { 2 } else { 4 }
+        if self.has(Feature::WorkgroupProcessors) && self.cu_mode { 2 } else { 4 }
     }
 
     pub fn waves_for_vgprs(self, vgprs: u32) -> u32 {
@@ -70,7 +66,7 @@ impl Target {
         if self.generation() != Generation::Gfx9 {
             return self.max_waves();
         }
-        SGPR_STEPS.iter().find(|&&(_, most)| sgprs <= most).map_or(7, |&(waves, _)| waves).min(self.max_waves())
+        SGPR_STEPS.iter().find(|&&(_, max)| sgprs <= max).map_or(7, |&(waves, _)| waves).min(self.max_waves())
     }
 
     /// Waves per SIMD, as far as LDS, barriers and whole workgroups allow.
@@ -99,7 +95,7 @@ impl Target {
     pub fn max_sgprs(self, waves: u32) -> u32 {
         let steps: &[_] = if self.generation() == Generation::Gfx9 { &SGPR_STEPS } else { &[] };
         let waves = waves.min(self.max_waves());
-        steps.iter().find(|&&(step, _)| waves >= step).map_or(108, |&(_, most)| most)
+        steps.iter().find(|&&(step, _)| waves >= step).map_or(108, |&(_, max)| max)
     }
 
     pub fn occupancy(self, usage: Usage) -> Occupancy {

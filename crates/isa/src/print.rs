@@ -4,10 +4,10 @@ use std::fmt::{self, Formatter, Write};
 
 use crate::constant::{inline_code, inline_text, literal_dword};
 use crate::encode::fixed_op_sel_hi;
-use crate::syntax::{self, Slot};
+use crate::syntax::{self, DST_OP_SEL_BIT, NO_OP_SEL_BIT, Slot};
 use crate::{
-    Abilities, Class, Decoded, Delay, DelayAlu, Depctr, Family, Feature, Flags, Form, Format, Generation, Hwreg, Inst,
-    Layout, Mods, Op, Operand, Reg, Target, Waitcnt,
+    Abilities, Class, Decoded, Delay, DelayAlu, Depctr, Feature, Flags, Form, Format, Generation, Hwreg, Inst, Layout,
+    Omod, Op, Operand, Reg, Target, Waitcnt,
 };
 
 /// Displays an instruction. For a VOPD pair, join the two halves with ` :: `.
@@ -61,7 +61,9 @@ impl fmt::Display for Text<'_> {
         for (position, slot) in syntax::slots(self.target, self.inst).into_iter().enumerate() {
             f.write_str(if position == 0 { " " } else { ", " })?;
             match slot {
-                Slot::Def(index) => self.register(f, self.inst.defs[index], if index == 0 { 3 } else { 7 })?,
+                Slot::Def(index) => {
+                    self.register(f, self.inst.defs[index], if index == 0 { DST_OP_SEL_BIT } else { NO_OP_SEL_BIT })?
+                }
                 Slot::Src(index) => self.source(f, index)?,
                 Slot::Imm => self.immediate(f)?,
             }
@@ -109,7 +111,7 @@ impl<'a> Text<'a> {
     /// Whether 16-bit registers are written as `v0.l` and `v0.h`. For gfx12 `llvm-mc` takes that only on request, so
     /// there it is kept for what cannot be said otherwise.
     pub fn names_halves(&self) -> bool {
-        let (op, Some(code)) = (self.inst.op, self.target.code(self.inst.op)) else { return false };
+        let (op, Some(code)) = (self.inst.op, self.target.encoding(self.inst.op)) else { return false };
         let info = op.info();
         let is_plain_integer =
             info.defs[0].format == Format::B16 && !info.srcs[2].exists() && !code.abilities.has(Abilities::CLAMP);
@@ -124,7 +126,7 @@ impl<'a> Text<'a> {
         match self.inst.form {
             Form::Plain => self
                 .target
-                .code(self.inst.op)
+                .encoding(self.inst.op)
                 .is_some_and(|code| code.layout.is_e32() && !code.abilities.has(Abilities::E64)),
             form => !matches!(form, Form::E64Dpp16 | Form::E64Dpp8),
         }
@@ -175,6 +177,13 @@ impl<'a> Text<'a> {
         match inst.srcs[index] {
             Operand::None => self.absent_source(f, index)?,
             Operand::Reg(..) => self.register(f, inst.srcs[index], index)?,
+            Operand::List(list) => {
+                for (position, part) in list.parts().enumerate() {
+                    f.write_str(if position == 0 { "[" } else { ", " })?;
+                    self.register(f, part, NO_OP_SEL_BIT)?;
+                }
+                f.write_str("]")?;
+            }
             Operand::Const(bits) | Operand::Literal(bits) => self.constant(f, index, bits)?,
         }
         f.write_str(close)
@@ -234,7 +243,7 @@ impl<'a> Text<'a> {
         let (counts, none) = (Waitcnt::unpack(self.target, imm), Waitcnt::none(self.target));
         let parts =
             [("vmcnt", counts.vm, none.vm), ("expcnt", counts.exp, none.exp), ("lgkmcnt", counts.lgkm, none.lgkm)];
-        let parts = parts.into_iter().filter(|(_, count, most)| count != most);
+        let parts = parts.into_iter().filter(|(_, count, max)| count != max);
         let parts: Vec<_> = parts.map(|(name, count, _)| format!("{name}({count})")).collect();
         (!parts.is_empty() && counts.pack(self.target) == imm).then(|| parts.join(" "))
     }
@@ -249,11 +258,11 @@ impl<'a> Text<'a> {
     fn vector_modifiers(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let (op, form, mods) = (self.inst.op, self.inst.form, self.inst.mods);
         let class = op.info().class;
-        if class == Class::Matrix && self.target.has(Feature::Agprs) {
+        if class == Class::Matrix && self.target.has(Feature::Mfma) {
             return self.mfma(f);
         }
-        if op.is_bitop3() && mods.offset != 0 {
-            write!(f, " bitop3:{:#x}", mods.offset)?;
+        if op.is_bitop3() && mods.truth_table() != 0 {
+            write!(f, " bitop3:{:#x}", mods.truth_table())?;
         }
         if !self.is_short() {
             self.op_sel(f)?;
@@ -272,7 +281,7 @@ impl<'a> Text<'a> {
             }
         }
         flag(f, "clamp", mods.clamp)?;
-        flag(f, syntax::OMODS[mods.omod as usize], mods.omod as u8 != 0)?;
+        flag(f, syntax::OMODS[mods.omod as usize], mods.omod != Omod::None)?;
         match form {
             Form::Sdwa => self.sdwa(f),
             _ if form.is_dpp16() => self.dpp16(f),
@@ -295,7 +304,7 @@ impl<'a> Text<'a> {
         } else if matches!(op, Op::v_permlane16_swap_b32 | Op::v_permlane32_swap_b32) {
             flag(f, "bound_ctrl:1", op_sel & 2 != 0)?;
             flag(f, "fi:1", op_sel & 1 != 0)
-        } else if op.name().starts_with("v_swmmac") {
+        } else if op.info().flags.has(Flags::SPARSE) {
             write!(f, " index_key:{op_sel}")
         } else if bits.is_empty() || self.names_halves() {
             Ok(())
@@ -308,7 +317,7 @@ impl<'a> Text<'a> {
         let ctrl = self.inst.mods.matrix();
         nonzero(f, "cbsz", ctrl.cbsz.into())?;
         nonzero(f, "abid", ctrl.abid.into())?;
-        let negates = self.inst.op.info().defs[0].format == Format::F64 && self.target.family() >= Family::Gfx942;
+        let negates = self.inst.op.info().defs[0].format == Format::F64 && self.target.has(Feature::MfmaNegatesF64);
         if negates && ctrl.blgp != 0 {
             list(f, "neg", ctrl.blgp, &[0, 1, 2])
         } else {
@@ -318,7 +327,7 @@ impl<'a> Text<'a> {
 
     fn sdwa(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let (info, sdwa) = (self.inst.op.info(), self.inst.mods.sdwa());
-        let reads_fp8 = self.inst.op.name().ends_with('8');
+        let reads_fp8 = info.flags.has(Flags::FP8_SOURCE);
         if info.defs[0].exists() && !info.flags.has(Flags::COMPARE) && !reads_fp8 {
             let (sel, unused) =
                 (syntax::SDWA_SELS[sdwa.dst_sel as usize], syntax::SDWA_UNUSED[sdwa.dst_unused as usize]);
@@ -346,8 +355,8 @@ impl<'a> Text<'a> {
 
     fn memory_modifiers(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let (inst, info, mods) = (self.inst, self.inst.op.info(), self.inst.mods);
-        flag(f, "idxen", mods.idxen)?;
-        flag(f, "offen", mods.offen)?;
+        flag(f, "idxen", mods.idxen())?;
+        flag(f, "offen", mods.offen())?;
         if info.flags.has(Flags::TWO_OFFSETS) {
             nonzero(f, "offset0", mods.offsets().0.into())?;
             nonzero(f, "offset1", mods.offsets().1.into())?;
@@ -375,22 +384,29 @@ impl<'a> Text<'a> {
             }
         }
         let by_number =
-            |code: crate::Code| code.layout != Layout::Ds && u32::from(code.number) >= crate::fields::LDS_NUMBER;
-        flag(f, "lds", mods.lds || info.flags.has(Flags::TO_LDS) && self.target.code(inst.op).is_some_and(by_number))
+            |code: crate::Encoding| code.layout != Layout::Ds && u32::from(code.number) >= crate::fields::LDS_NUMBER;
+        flag(
+            f,
+            "lds",
+            mods.lds() || info.flags.has(Flags::TO_LDS) && self.target.encoding(inst.op).is_some_and(by_number),
+        )
     }
 
     fn export(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let imm = self.inst.mods.offset;
-        write!(f, " {}", syntax::export_target(imm & 63))?;
+        let mut export = self.inst.mods.export();
+        write!(f, " {}", syntax::export_target(export.target))?;
         for channel in 0..4 {
             f.write_str(if channel == 0 { " " } else { ", " })?;
-            let src = self.inst.srcs[if imm & Mods::EXP_COMPRESSED != 0 { channel / 2 } else { channel }];
+            let src = self.inst.srcs[if export.compressed { channel / 2 } else { channel }];
             match src {
-                Operand::Reg(..) if imm >> Mods::EXP_ENABLE_SHIFT >> channel & 1 != 0 => self.register(f, src, 7)?,
+                Operand::Reg(..) if export.enabled >> channel & 1 != 0 => self.register(f, src, NO_OP_SEL_BIT)?,
                 _ => f.write_str("off")?,
             }
         }
-        syntax::EXPORT_FLAGS.into_iter().try_for_each(|(bit, name)| flag(f, name, imm & bit != 0))
+        for (set, name) in syntax::export_flags(&mut export) {
+            flag(f, name, *set)?;
+        }
+        Ok(())
     }
 }
 

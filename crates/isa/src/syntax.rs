@@ -1,16 +1,21 @@
 //! The vocabulary of assembly text, which the printer and the parser share.
 
 use crate::{
-    Abilities, Cache, Class, Delay, DppCtrl, Feature, Files, Flags, Generation, Hwreg, Inst, Layout, Mods, Op, Reg,
+    Abilities, Cache, Class, Delay, DppCtrl, Export, Feature, Files, Flags, Generation, Hwreg, Inst, Layout, Op, Reg,
     Target,
 };
+
+/// The bit of `op_sel` for the destination. Source `i` has bit `i`.
+pub const DST_OP_SEL_BIT: usize = 3;
+/// A bit that no encoding has, for an operand that cannot name half of a register.
+pub const NO_OP_SEL_BIT: usize = 7;
 
 /// What stands between two commas.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Slot {
     Def(usize),
     Src(usize),
-    /// [`Mods::offset`].
+    /// [`Mods::offset`](crate::Mods::offset).
     Imm,
 }
 
@@ -19,12 +24,12 @@ pub enum Slot {
 pub fn slots(target: Target, inst: &Inst) -> Vec<Slot> {
     use Slot::{Def, Imm, Src};
     let (op, info) = (inst.op, inst.op.info());
-    let order: &[Slot] = match (target.code(op).map(|code| code.layout), op) {
+    let order: &[Slot] = match (target.encoding(op).map(|code| code.layout), op) {
         (_, Op::s_setreg_b32 | Op::s_setreg_imm32_b32) => &[Imm, Src(0)],
-        (Some(Layout::Sopp), _) if takes_no_immediate(op) => &[],
+        (Some(Layout::Sopp), _) if info.flags.has(Flags::NO_IMMEDIATE) => &[],
         (Some(Layout::Sopp | Layout::Sopk), _)
         | (_, Op::s_sendmsg_rtn_b32 | Op::s_sendmsg_rtn_b64 | Op::s_set_gpr_idx_on) => &[Def(0), Src(0), Imm],
-        (Some(Layout::Smem), _) if op.name().contains("prefetch") => &[Src(0), Imm, Src(1), Src(2)],
+        (Some(Layout::Smem), _) if info.flags.has(Flags::PREFETCH) => &[Src(0), Imm, Src(1), Src(2)],
         (Some(Layout::Smem), _) if info.names_source(2) => &[Src(2), Src(0), Src(1)],
         (Some(Layout::Flat | Layout::Global | Layout::Scratch), _) => &[Def(0), Src(0), Src(2), Src(1)],
         (Some(Layout::Buffer), _) if info.names_source(3) => &[Src(3), Src(0), Src(1), Src(2)],
@@ -36,27 +41,12 @@ pub fn slots(target: Target, inst: &Inst) -> Vec<Slot> {
             !target.has(Feature::CmpxWritesOnlyExec)
         }
         Def(0) if info.may_return() => inst.defs[0].is_some(),
-        Def(0) => info.defs[0].exists() && !inst.mods.lds,
+        Def(0) => info.defs[0].exists() && !inst.mods.lds(),
         Def(index) => info.defs[index].files.has(Files::SGPR),
         Src(index) => info.names_source(index),
         Imm => true,
     };
     order.iter().copied().filter(is_written).collect()
-}
-
-fn takes_no_immediate(op: Op) -> bool {
-    use Op::*;
-    matches!(
-        op,
-        s_barrier
-            | s_barrier_leave
-            | s_code_end
-            | s_icache_inv
-            | s_set_gpr_idx_off
-            | s_ttracedata
-            | s_wait_idle
-            | s_wakeup
-    ) || op.name().starts_with("s_endpgm")
 }
 
 /// Registers with a name of their own: the first register, the dwords (0 for either size) and the name.
@@ -86,7 +76,8 @@ pub fn named_registers(target: Target) -> impl Iterator<Item = (Reg, u8, &'stati
         (Reg::XNACK_MASK, 1, "xnack_mask_lo"),
         (Reg::XNACK_MASK.plus(1), 1, "xnack_mask_hi"),
     ];
-    EVERYWHERE.into_iter().chain(GFX9.into_iter().filter(move |_| target.has(Feature::FlatScratchSgprs)))
+    let gfx9: &[_] = if target.has(Feature::FlatScratchSgprs) { &GFX9 } else { &[] };
+    EVERYWHERE.into_iter().chain(gfx9.iter().copied())
 }
 
 /// The numbered register files: prefix, first register and size.
@@ -117,6 +108,7 @@ pub fn temporal_hints(op: Op, scope: u8) -> (&'static str, [&'static str; 8]) {
     }
 }
 
+/// These three are indexed by the numbers that encode the modifiers.
 pub const SDWA_SELS: [&str; 7] = ["BYTE_0", "BYTE_1", "BYTE_2", "BYTE_3", "WORD_0", "WORD_1", "DWORD"];
 pub const SDWA_UNUSED: [&str; 3] = ["UNUSED_PAD", "UNUSED_SEXT", "UNUSED_PRESERVE"];
 pub const OMODS: [&str; 4] = ["", "mul:2", "mul:4", "div:2"];
@@ -127,7 +119,7 @@ pub fn dpp_rows(target: Target) -> [(u16, &'static str); 5] {
         (DppCtrl::ROW_SHL, "row_shl"),
         (DppCtrl::ROW_SHR, "row_shr"),
         (DppCtrl::ROW_ROR, "row_ror"),
-        (DppCtrl::ROW_SHARE, if target.has(Feature::Agprs) { "row_newbcast" } else { "row_share" }),
+        (DppCtrl::ROW_SHARE, if target.has(Feature::DppRowNewBcast) { "row_newbcast" } else { "row_share" }),
         (DppCtrl::ROW_XMASK, "row_xmask"),
     ]
 }
@@ -143,14 +135,13 @@ pub const DPP_FIXED: [(u16, &str); 8] = [
     (DppCtrl::ROW_BCAST31, "row_bcast:31"),
 ];
 
-pub const EXPORT_FLAGS: [(i32, &str); 4] = [
-    (Mods::EXP_DONE, "done"),
-    (Mods::EXP_COMPRESSED, "compr"),
-    (Mods::EXP_VALID_MASK, "vm"),
-    (Mods::EXP_ROW, "row_en"),
-];
+/// The flags of an export with their names, in the order of the assembly.
+pub fn export_flags(export: &mut Export) -> [(&mut bool, &'static str); 4] {
+    let Export { done, compressed, valid_mask, row, .. } = export;
+    [(done, "done"), (compressed, "compr"), (valid_mask, "vm"), (row, "row_en")]
+}
 
-pub fn export_target(number: i32) -> String {
+pub fn export_target(number: u8) -> String {
     match number {
         ..8 => format!("mrt{number}"),
         8 => "mrtz".to_owned(),
@@ -203,12 +194,13 @@ pub fn hardware_registers(target: Target) -> impl Iterator<Item = (u8, &'static 
 
 /// The messages that compute code sends.
 pub fn messages(target: Target) -> impl Iterator<Item = (i32, &'static str)> {
-    let since_gfx11 = [(3, "MSG_DEALLOC_VGPRS"), (128, "MSG_RTN_GET_DOORBELL"), (131, "MSG_RTN_GET_REALTIME")];
-    let since_gfx11 = since_gfx11.into_iter().filter(move |_| target.generation() >= Generation::Gfx11);
-    [(1, "MSG_INTERRUPT")].into_iter().chain(since_gfx11)
+    const SINCE_GFX11: [(i32, &str); 3] =
+        [(3, "MSG_DEALLOC_VGPRS"), (128, "MSG_RTN_GET_DOORBELL"), (131, "MSG_RTN_GET_REALTIME")];
+    let newer: &[_] = if target.generation() >= Generation::Gfx11 { &SINCE_GFX11 } else { &[] };
+    [(1, "MSG_INTERRUPT")].into_iter().chain(newer.iter().copied())
 }
 
-/// The bits of [`Mods::op_sel`] that an instruction's `op_sel` list shows, in order.
+/// The bits of `op_sel` that an instruction's `op_sel` list shows, in order.
 pub fn op_sel_bits(target: Target, op: Op) -> Vec<u8> {
     let info = op.info();
     let mut bits: Vec<u8> = (0..3).filter(|&index| info.srcs[usize::from(index)].exists()).collect();
@@ -219,7 +211,7 @@ pub fn op_sel_bits(target: Target, op: Op) -> Vec<u8> {
         }
         _ if info.class != Class::Valu || info.flags.has(Flags::COMPARE) => return bits,
         Op::v_cvt_sr_f16_f32 | Op::v_cvt_sr_bf16_f32 => bits.truncate(2),
-        _ if op.name().contains("_sr_") || op.name().starts_with("v_cvt_scalef32_pk_fp4") => bits = vec![0, 1, 2],
+        _ if info.flags.has(Flags::FULL_OP_SEL) => bits = vec![0, 1, 2],
         _ if info.tied == Some(2) && op != Op::v_fmac_f16 => bits.truncate(2),
         _ => {}
     }
@@ -227,7 +219,7 @@ pub fn op_sel_bits(target: Target, op: Op) -> Vec<u8> {
     bits
 }
 
-/// Where gfx12's 8-bit conversions keep the two bits of `byte_sel` in [`Mods::op_sel`], low bit first.
+/// Where gfx12's 8-bit conversions keep the two bits of `byte_sel` in `op_sel`, low bit first.
 pub fn byte_sel_bits(target: Target, op: Op) -> Option<[u8; 2]> {
     match op {
         _ if target.generation() != Generation::Gfx12 => None,

@@ -1,9 +1,11 @@
-//! The instruction table. `build.rs` makes its arrays from `instructions.txt`.
+//! The instruction table: which opcodes each family has, and how it encodes and spells them.
+//!
+//! `xtask/isa_table` writes `instructions.txt`, and `build.rs` turns that into the arrays that this module indexes.
 
 use std::fmt;
 
 use crate::info::bit_set;
-use crate::{Class, Feature, Files, Flags, Form, Format, Implicit, OpInfo, OperandType, Scale, Target};
+use crate::{Class, Family, Feature, Files, Flags, Form, Format, Implicit, OpInfo, OperandType, Scale, Target};
 
 include!(concat!(env!("OUT_DIR"), "/table.rs"));
 
@@ -71,7 +73,7 @@ impl Abilities {
 
 /// How one family encodes an opcode.
 #[derive(Clone, Copy, Debug)]
-pub struct Code {
+pub struct Encoding {
     pub layout: Layout,
     pub number: u16,
     pub abilities: Abilities,
@@ -103,7 +105,7 @@ const DUAL: [Option<Op>; 19] = [
 impl Op {
     pub const COUNT: usize = OP_COUNT;
 
-    /// Every opcode, sorted by name.
+    /// Every opcode.
     pub const fn all() -> &'static [Op] {
         &OPS
     }
@@ -119,6 +121,7 @@ impl Op {
     }
 
     pub fn from_name(name: &str) -> Option<Op> {
+        // `build.rs` checks that the names are sorted.
         OPS.binary_search_by(|op| op.name().cmp(name)).ok().map(|index| OPS[index])
     }
 
@@ -153,26 +156,26 @@ impl fmt::Display for Op {
 
 impl Target {
     #[inline]
-    fn packed_code(self, op: Op) -> u32 {
-        u32::from_le_bytes(CODES.as_chunks().0[self.family() as usize * OP_COUNT + op as usize])
+    fn packed_encoding(self, op: Op) -> u32 {
+        u32::from_le_bytes(ENCODINGS.as_chunks().0[self.family() as usize * OP_COUNT + op as usize])
     }
 
     #[inline]
     pub fn supports(self, op: Op) -> bool {
-        self.packed_code(op) != 0
+        self.packed_encoding(op) != 0
     }
 
     #[inline]
-    pub fn code(self, op: Op) -> Option<Code> {
-        let packed = self.packed_code(op);
+    pub fn encoding(self, op: Op) -> Option<Encoding> {
+        let packed = self.packed_encoding(op);
         let layout = *Layout::ALL.get(((packed >> 26) as usize).wrapping_sub(1))?;
-        Some(Code { layout, number: (packed >> 16) as u16 & 0x3ff, abilities: Abilities(packed as u16) })
+        Some(Encoding { layout, number: (packed >> 16) as u16 & 0x3ff, abilities: Abilities(packed as u16) })
     }
 
     /// Empty for an opcode that the target lacks.
     #[inline]
     pub fn abilities(self, op: Op) -> Abilities {
-        Abilities(self.packed_code(op) as u16)
+        Abilities(self.packed_encoding(op) as u16)
     }
 
     #[inline]
@@ -180,7 +183,7 @@ impl Target {
         let has = |ability| self.abilities(op).has(ability);
         match form {
             Form::Plain => self.supports(op),
-            Form::E32 => self.code(op).is_some_and(|code| code.layout.is_e32()),
+            Form::E32 => self.encoding(op).is_some_and(|code| code.layout.is_e32()),
             Form::Sdwa => has(Abilities::SDWA),
             Form::Dpp16 => has(Abilities::DPP),
             Form::Dpp8 => has(Abilities::DPP) && self.has(Feature::Dpp8),

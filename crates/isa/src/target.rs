@@ -1,11 +1,12 @@
-//! A processor with its settings.
+//! A processor together with the settings that change its code: wave size, XNACK, SRAM ECC and CU mode.
 
 use std::fmt;
 use std::ops::RangeInclusive;
 
 use wavec_base::{Error, Result};
 
-use crate::{Family, Feature, Generation, Operand, PROCESSORS, Processor, Reg};
+use crate::processor::CHIPS;
+use crate::{Family, Feature, Generation, Operand, Processor, Reg};
 
 /// The state of XNACK or SRAM ECC, numbered as in `e_flags`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -44,24 +45,39 @@ pub enum Memory {
 /// Displays as its target id.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Target {
-    features: u64,
-    row: u8,
+    processor: &'static Processor,
+    /// The features that a feature list has taken away, as their [`optional_bit`]s.
+    removed: u8,
+    // Copies of the processor's, which save a load for each instruction.
     family: Family,
     generation: Generation,
     wave_size: u8,
     pub xnack: Setting,
     pub sramecc: Setting,
-    /// On RDNA, a workgroup stays on one CU of the workgroup processor.
+    /// With [`Feature::WorkgroupProcessors`]: a workgroup stays on one CU of the pair.
     pub cu_mode: bool,
 }
 
+// It is passed by value everywhere, and at this size it travels in two registers.
+const _: () = assert!(size_of::<Target>() <= 16);
+
+/// A bit for each feature that a feature list can take away, and none for the others.
+#[inline]
+const fn optional_bit(feature: Feature) -> u8 {
+    match feature {
+        Feature::PackedFp32 => 1,
+        Feature::UnalignedAccess => 2,
+        Feature::TrapHandler => 4,
+        _ => 0,
+    }
+}
+
 impl Target {
-    fn of_row(row: usize) -> Target {
-        let processor = &PROCESSORS[row];
+    fn of(processor: &'static Processor) -> Target {
         let setting = |feature| if processor.has(feature) { Setting::Any } else { Setting::Unsupported };
         Target {
-            features: processor.features,
-            row: row as u8,
+            processor,
+            removed: 0,
             family: processor.family,
             generation: processor.family.generation(),
             wave_size: if processor.has(Feature::Wave32) { 32 } else { 64 },
@@ -73,7 +89,7 @@ impl Target {
 
     /// Every processor, with its default settings.
     pub fn all() -> impl Iterator<Item = Target> {
-        (0..PROCESSORS.len()).map(Target::of_row)
+        CHIPS.iter().map(Target::of)
     }
 
     /// Reads a target id, such as `gfx1100` or `gfx942:sramecc+:xnack-`.
@@ -101,7 +117,8 @@ impl Target {
     }
 
     pub(crate) fn remove(&mut self, feature: Feature) {
-        self.features &= !(1 << feature as u32);
+        assert!(optional_bit(feature) != 0, "{feature:?} is not optional");
+        self.removed |= optional_bit(feature);
     }
 
     pub fn with_wave_size(mut self, lanes: u32) -> Result<Target> {
@@ -131,11 +148,11 @@ impl Target {
     }
 
     pub fn processor(self) -> &'static Processor {
-        &PROCESSORS[usize::from(self.row)]
+        self.processor
     }
 
     pub fn name(self) -> &'static str {
-        self.processor().name()
+        self.processor.name
     }
 
     #[inline]
@@ -150,7 +167,7 @@ impl Target {
 
     #[inline]
     pub fn has(self, feature: Feature) -> bool {
-        self.features >> feature as u32 & 1 != 0
+        self.processor.has(feature) && self.removed & optional_bit(feature) == 0
     }
 
     #[inline]
@@ -184,19 +201,19 @@ impl Target {
         if self.has(Feature::Agprs) { 512 } else { 256 }
     }
 
-    /// The unit of the descriptor's VGPR count.
+    /// The unit of the descriptor's VGPR count, whose six bits also cover the AGPRs.
     pub fn vgpr_encoding_granule(self) -> u32 {
         if self.has(Feature::Agprs) || self.wave_size == 32 { 8 } else { 4 }
     }
 
     /// The most LDS that a workgroup can have, in bytes.
     pub fn lds_size(self) -> u32 {
-        if self.family == Family::Gfx950 { 160 << 10 } else { 64 << 10 }
+        self.processor.lds_size
     }
 
-    /// The unit in which LDS is handed out, in bytes.
+    /// The unit in which LDS is allocated, in bytes.
     pub fn lds_granule(self) -> u32 {
-        if self.family == Family::Gfx950 { 1280 } else { 512 }
+        self.processor.lds_granule
     }
 
     /// How many different SGPRs and literals a VALU instruction may read. 64-bit shifts may read only one.
@@ -249,7 +266,7 @@ impl fmt::Display for Target {
 
 fn unknown_processor(name: &str) -> Error {
     let lower = name.to_ascii_lowercase();
-    let nearest = PROCESSORS.iter().map(|row| (edit_distance(&lower, row.name()), row.name())).min();
+    let nearest = Target::all().map(|target| (edit_distance(&lower, target.name()), target.name())).min();
     Error::new(match nearest {
         Some((distance, nearest)) if distance <= 3 => format!("unknown processor '{name}'; did you mean '{nearest}'?"),
         _ => format!("unknown processor '{name}'; `wavec targets` lists the supported ones"),

@@ -80,7 +80,7 @@ impl Finisher {
                     || info.writes.has(Implicit::EXEC | Implicit::M0 | Implicit::MODE | Implicit::VCC)
                     || info.flags.has(Flags::STORES | Flags::SIDE_EFFECTS | Flags::BRANCH | Flags::TO_LDS)
                     || matches!(info.class, Class::Control | Class::Export)
-                    || inst.mods.lds;
+                    || inst.mods.lds();
                 if needed {
                     *scc_live = info.reads.has(Implicit::SCC) || (*scc_live && !writes_scc);
                 }

@@ -72,7 +72,7 @@ impl Function {
 
 impl Display for Code {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        use wavec_isa::Operand::{Const, Literal, None, Reg};
+        use wavec_isa::Operand::{Const, List, Literal, None, Reg};
         for (block, data) in self.blocks.pairs() {
             writeln!(f, "{block}:")?;
             for placed in &self.insts[data.insts.range()] {
@@ -83,6 +83,9 @@ impl Display for Code {
                 write_list(f, operands, |f, &operand| match operand {
                     None => f.write_str("_"),
                     Reg(reg, dwords) => write_reg(f, reg, dwords),
+                    List(list) => write_list(f, list.parts(), |f, part| {
+                        write_reg(f, part.reg().expect("a list holds registers"), part.regs().len() as u8)
+                    }),
                     Const(bits) | Literal(bits) => write_constant(f, bits),
                 })?;
                 write_details(f, inst.form, inst.mods, placed.flags)?;
@@ -165,9 +168,10 @@ fn write_details(f: &mut Formatter<'_>, form: Form, mods: Mods, flags: InstFlags
         ("clamp", mods.clamp.into()),
         ("omod", mods.omod as i32),
         ("cache", mods.cache.0.into()),
-        ("offen", mods.offen.into()),
-        ("idxen", mods.idxen.into()),
-        ("lds", mods.lds.into()),
+        ("offen", mods.offen().into()),
+        ("idxen", mods.idxen().into()),
+        ("lds", mods.lds().into()),
+        ("control", if mods.offen() || mods.idxen() || mods.lds() { 0 } else { mods.control.to_bits() as i32 }),
     ];
     for (name, value) in fields.into_iter().filter(|&(_, value)| value != 0) {
         write!(f, " {name}:{value}")?;

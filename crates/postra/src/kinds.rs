@@ -95,7 +95,7 @@ pub(crate) const fn is_permlane(op: Op) -> bool {
 
 #[inline]
 pub(crate) fn loads_into_lds(inst: &Inst) -> bool {
-    inst.mods.lds || inst.op.info().flags.has(Flags::TO_LDS)
+    inst.mods.lds() || inst.op.info().flags.has(Flags::TO_LDS)
 }
 
 #[cfg(test)]

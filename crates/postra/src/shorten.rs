@@ -62,7 +62,7 @@ fn multiply_add(inst: &mut Inst, [in_place, adding, multiplying]: [Op; 3], targe
 /// Turns an instruction with no float modifiers into the e32 form of `op`, if its operands allow.
 #[inline(always)]
 fn make_e32(inst: &mut Inst, mut op: Op, target: Target) -> bool {
-    let Some(code) = target.code(op).filter(|code| code.layout.is_e32()) else { return false };
+    let Some(code) = target.encoding(op).filter(|code| code.layout.is_e32()) else { return false };
     let info = op.info();
     let is_vcc = |operand: Operand| operand.reg() == Some(Reg::VCC);
     let masks_fit = (code.layout != Layout::Vopc || inst.defs[0].is_none() || is_vcc(inst.defs[0]))

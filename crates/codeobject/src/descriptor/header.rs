@@ -41,9 +41,7 @@ impl KernelHeader {
     pub const BYTES: usize = 256;
 
     pub(crate) fn to_bytes(&self, target: Target) -> [u8; KernelHeader::BYTES] {
-        let digits = &target.name()["gfx".len()..];
-        let (major, rest) = digits.split_at(digits.len() - 2);
-        let number = |digits, radix| u32::from_str_radix(digits, radix).expect("a processor is named by its version");
+        let [major, minor, stepping] = target.processor().version.map(u32::from);
         let mut properties = u32::from(self.descriptor.properties) | DWORD_PRIVATE_ELEMENTS | IS_PTR64;
         if self.has_dynamic_stack {
             properties |= IS_DYNAMIC_CALLSTACK;
@@ -56,8 +54,8 @@ impl KernelHeader {
         bytes_with(&[
             (VERSION_MAJOR, 1),
             (VERSION_MINOR, 2),
-            (MACHINE_KIND_AND_MAJOR, MACHINE_KIND_AMDGPU | number(major, 10) << 16),
-            (MACHINE_MINOR_AND_STEPPING, number(&rest[..1], 16) | number(&rest[1..], 16) << 16),
+            (MACHINE_KIND_AND_MAJOR, MACHINE_KIND_AMDGPU | major << 16),
+            (MACHINE_MINOR_AND_STEPPING, minor | stepping << 16),
             (ENTRY_OFFSET, KernelHeader::BYTES as u32),
             (RSRC1, self.descriptor.rsrc1),
             (RSRC2, self.descriptor.rsrc2),

@@ -110,8 +110,10 @@ impl Descriptor {
             self.set(field::DX10_CLAMP, is_on("amdgpu-dx10-clamp", true));
             self.set(field::IEEE_MODE, is_on("amdgpu-ieee", function.convention == Convention::Kernel));
         }
-        if function.target.has(Feature::Wave32) {
+        if function.target.has(Feature::WorkgroupProcessors) {
             self.set(field::WGP_MODE, !function.target.cu_mode);
+        }
+        if function.target.has(Feature::MemOrderedAndFwdProgress) {
             self.set(field::MEM_ORDERED, true);
             self.set(field::FWD_PROGRESS, true);
         }

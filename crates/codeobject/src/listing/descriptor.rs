@@ -69,7 +69,7 @@ impl Directives {
         directives.add_register_counts(kernel, target);
 
         let buffer_scratch = !target.has(Feature::ArchitectedScratch);
-        let (rdna, modes) = (target.has(Feature::Wave32), target.has(Feature::IeeeMode));
+        let (ordering, modes) = (target.has(Feature::MemOrderedAndFwdProgress), target.has(Feature::IeeeMode));
         let preloads = descriptor.preload != 0;
         let has_segment_size = descriptor.is_set(field::PRIVATE_SEGMENT_SIZE);
         let rows = [
@@ -83,7 +83,7 @@ impl Directives {
             (has_segment_size, "user_sgpr_private_segment_size", field::PRIVATE_SEGMENT_SIZE),
             (preloads, "user_sgpr_kernarg_preload_length", field::PRELOAD_LENGTH),
             (preloads, "user_sgpr_kernarg_preload_offset", field::PRELOAD_OFFSET),
-            (rdna, "wavefront_size32", field::WAVEFRONT_SIZE32),
+            (target.has(Feature::Wave32), "wavefront_size32", field::WAVEFRONT_SIZE32),
             (version >= 5, "uses_dynamic_stack", field::USES_DYNAMIC_STACK),
             (buffer_scratch, "system_sgpr_private_segment_wavefront_offset", field::PRIVATE_SEGMENT),
             (!buffer_scratch, "enable_private_segment", field::PRIVATE_SEGMENT),
@@ -99,10 +99,10 @@ impl Directives {
             (modes, "dx10_clamp", field::DX10_CLAMP),
             (modes, "ieee_mode", field::IEEE_MODE),
             (true, "fp16_overflow", field::FP16_OVERFLOW),
-            (rdna, "workgroup_processor_mode", field::WGP_MODE),
-            (rdna, "memory_ordered", field::MEM_ORDERED),
-            (rdna, "forward_progress", field::FWD_PROGRESS),
-            (target.has(Feature::Agprs), "tg_split", field::TG_SPLIT),
+            (target.has(Feature::WorkgroupProcessors), "workgroup_processor_mode", field::WGP_MODE),
+            (ordering, "memory_ordered", field::MEM_ORDERED),
+            (ordering, "forward_progress", field::FWD_PROGRESS),
+            (target.has(Feature::ThreadgroupSplit), "tg_split", field::TG_SPLIT),
         ];
         for (applies, name, field) in rows {
             if applies {

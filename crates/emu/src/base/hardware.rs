@@ -248,6 +248,7 @@ impl Hardware {
         let (processor, matrix_layout, prefetch_bytes, max_clause, scratch_granule, fp64_slowdown) =
             match target.family() {
                 Family::Gfx900 =>  (GFX900,  Cdna,     0,  0, 1024,  8),
+                Family::Gfx904 =>  (GFX900,  Cdna,     0,  0, 1024,  8),
                 Family::Gfx906 =>  (GFX906,  Cdna,     0,  0, 1024,  2),
                 Family::Gfx90a =>  (GFX90A,  Cdna,  1024,  0, 1024,  1),
                 Family::Gfx942 =>  (GFX942,  Cdna,  1024,  0, 1024,  1),
@@ -256,6 +257,7 @@ impl Hardware {
                 Family::Gfx1100 => (gfx110x, Rdna3,  384, 32,  256, 32),
                 Family::Gfx1150 => (GFX115X, Rdna3,  384, 32,  256, 32),
                 Family::Gfx1200 => (GFX12,   Rdna4,  384, 32,  256, 32),
+                Family::Gfx9Generic | Family::Gfx94Generic => unreachable!("generic code runs as one of its members"),
             };
         let mut features = 0;
         for &(feature, processors) in FEATURES {

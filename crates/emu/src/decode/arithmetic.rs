@@ -110,7 +110,7 @@ pub fn operation(program: &Program, inst: &Inst, second: Option<&Inst>) -> Optio
 fn scalar(program: &Program, inst: &Inst, semantics: Semantics) -> MicroOp {
     let (mut inst, info) = (*inst, inst.op.info());
     // SOPK's immediate and the `exec` of `saveexec` become ordinary sources.
-    if program.target.code(inst.op).is_some_and(|code| code.layout == Layout::Sopk) {
+    if program.target.encoding(inst.op).is_some_and(|code| code.layout == Layout::Sopk) {
         let immediate = Operand::Const(u64::from(inst.mods.offset as u16));
         if info.defs[0].exists() {
             (inst.srcs[0], inst.srcs[1]) = (immediate, inst.srcs[0]);
@@ -217,7 +217,7 @@ fn single(program: &Program, inst: &Inst, mut semantics: Semantics) -> Option<Mi
     } else if alu::is_dot_product(inst.op) {
         return Some(dot(program, inst, semantics));
     } else if matches!(inst.op, Op::v_bitop3_b16 | Op::v_bitop3_b32) {
-        semantics.truth_table = mods.offset as u8;
+        semantics.truth_table = mods.truth_table();
     }
     let mut micro_op = vector(program, inst, semantics);
     let byte = |selector: u8| 8 * u32::from(selector & 3);

@@ -211,7 +211,7 @@ fn add_implicit_registers(inst: &Inst, mask_dwords: u8, reads: &mut Vec<RegRange
         (Implicit::EXEC, RegRange::new(EXEC, mask_dwords)),
     ] {
         let is_read = match register {
-            Implicit::M0 => info.reads.has(register) || inst.mods.lds,
+            Implicit::M0 => info.reads.has(register) || inst.mods.lds(),
             Implicit::EXEC => info.reads.has(register) && matches!(info.class, Class::Salu | Class::Control),
             _ => info.reads.has(register),
         };

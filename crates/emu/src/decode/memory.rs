@@ -59,7 +59,7 @@ pub struct Access {
 }
 
 pub fn loads_into_lds(inst: &Inst) -> bool {
-    inst.mods.lds || inst.op.info().flags.has(Flags::TO_LDS)
+    inst.mods.lds() || inst.op.info().flags.has(Flags::TO_LDS)
 }
 
 /// Whether an instruction returns global memory's contents from beyond the caches of its own CU.

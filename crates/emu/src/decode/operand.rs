@@ -35,6 +35,7 @@ impl Bitfield {
         let storage = match operand {
             Operand::None | Operand::Reg(Reg::NULL, _) => Storage::Constant(0),
             Operand::Const(bits) | Operand::Literal(bits) => Storage::Constant(bits),
+            Operand::List(_) => unreachable!("a list of VGPRs is read part by part"),
             Operand::Reg(Reg::SHARED_BASE, _) => aperture(SHARED_APERTURE, 0),
             Operand::Reg(Reg::SHARED_LIMIT, _) => aperture(SHARED_APERTURE, u32::MAX),
             Operand::Reg(Reg::PRIVATE_BASE, _) => aperture(PRIVATE_APERTURE, 0),

@@ -209,14 +209,15 @@ impl<O: Observer> Executor<'_, '_, O> {
         let scalar_offset = self.uniform(inst.srcs[2], "an address")? & 0xffff_ffff;
         let mods = inst.mods;
         let index_and_offset = |registers: u64| {
-            let (index, offset) = if mods.idxen { (registers & 0xffff_ffff, registers >> 32) } else { (0, registers) };
+            let (index, offset) =
+                if mods.idxen() { (registers & 0xffff_ffff, registers >> 32) } else { (0, registers) };
             (index, u64::from((offset as u32).wrapping_add(mods.offset as u32)))
         };
         if resource.flags & ADD_LANE_ID != 0 {
             // A scratch resource interleaves the lanes, so its base and scalar offset count bytes for the whole wave.
             let lanes = self.wave.lanes as u64;
             let start = self.offset_in_scratch(resource.base).wrapping_add(scalar_offset) as i64;
-            if 8 << (resource.flags >> 21 & 3) != lanes || resource.records != 0xffff_ffff || mods.idxen {
+            if 8 << (resource.flags >> 21 & 3) != lanes || resource.records != 0xffff_ffff || mods.idxen() {
                 return Err(finding!(Memory, "the scratch resource does not describe the scratch of a wave{lanes}"));
             } else if !(0..1 << 32).contains(&start) || !(start as u64).is_multiple_of(4 * lanes) {
                 return Err(finding!(
@@ -239,7 +240,7 @@ impl<O: Observer> Executor<'_, '_, O> {
                 2 => RangeCheck::None,
                 _ => RangeCheck::Raw,
             }
-        } else if mods.idxen && resource.stride != 0 {
+        } else if mods.idxen() && resource.stride != 0 {
             RangeCheck::Index
         } else {
             RangeCheck::Raw

@@ -1,6 +1,6 @@
 //! Executes branches, calls, messages, exports and accesses to hardware registers.
 
-use wavec_isa::{Hwreg, Inst, Mods, Op};
+use wavec_isa::{Hwreg, Inst, Op};
 
 use super::{Executor, Flow, Observer};
 use crate::base::address_map::{PRIVATE_APERTURE, SHARED_APERTURE};
@@ -168,14 +168,14 @@ impl<O: Observer> Executor<'_, '_, O> {
     }
 
     fn export(&mut self, inst: &Inst) -> Checked {
-        let (exec, control) = (self.wave.exec()?, inst.mods.offset);
+        let (exec, control) = (self.wave.exec()?, inst.mods.export());
         let channels = [0, 1, 2, 3].map(|channel| {
             let source = Bitfield::of(self.program, inst.srcs[channel]);
-            let enabled = control >> Mods::EXP_ENABLE_SHIFT >> channel & 1 != 0 && inst.srcs[channel].is_some();
+            let enabled = control.enabled >> channel & 1 != 0 && inst.srcs[channel].is_some();
             let lanes = lanes_of(if enabled { exec } else { 0 }).map(|lane| self.wave.read(&source, lane).dword(0));
             lanes.map(Dword::defined).collect()
         });
-        let target = match control & 63 {
+        let target = match control.target {
             color @ 0..8 => format!("mrt{color}"),
             8 => "mrtz".into(),
             9 => "null".into(),
@@ -184,7 +184,7 @@ impl<O: Observer> Executor<'_, '_, O> {
             parameter @ 32.. => format!("param{}", parameter - 32),
             other => format!("target{other}"),
         };
-        let (done, valid_mask) = (control & Mods::EXP_DONE != 0, control & Mods::EXP_VALID_MASK != 0);
+        let (done, valid_mask) = (control.done, control.valid_mask);
         self.shared.exports.push(Export { target, done, valid_mask, channels });
         Ok(())
     }

@@ -14,7 +14,7 @@ impl Parser<'_, '_> {
         if !self.cursor.rest().starts_with('$') {
             return self.cursor.int(range);
         }
-        match self.register(7)? {
+        match self.register(syntax::NO_OP_SEL_BIT)? {
             Operand::Const(bits) => within(Number::Int(bits as i64), range),
             _ => Err(Error::new("expected a constant")),
         }

@@ -9,8 +9,10 @@ use wavec_base::{Error, Result};
 use self::cursor::{Cursor, Number};
 use crate::constant::{float_bits, width_mask};
 use crate::encode::fixed_op_sel_hi;
-use crate::syntax::{self, Slot};
-use crate::{Abilities, Class, Dpp16, Feature, Files, Form, Format, Inst, Mods, Op, Operand, Reg, Sdwa, Target};
+use crate::syntax::{self, DST_OP_SEL_BIT, NO_OP_SEL_BIT, Slot};
+use crate::{
+    Abilities, Class, Dpp16, Export, Feature, Files, Flags, Form, Format, Inst, Mods, Op, Operand, Reg, Sdwa, Target,
+};
 
 /// Gives the operand that `$N` or `${N}` stands for. A constant is taken as a signed integer.
 pub type Placeholders<'a> = dyn FnMut(usize) -> Result<Operand> + 'a;
@@ -47,9 +49,10 @@ struct Parser<'a, 'b> {
 
 /// What a mnemonic means here, in this processor's spelling or in another's.
 fn find_op(target: Target, mnemonic: &str) -> Option<Op> {
-    let elsewhere = || Target::all().filter_map(|other| other.op_by_mnemonic(mnemonic)).find(|&op| target.supports(op));
     // A mnemonic is borrowed from another processor only if its operands come in the same order.
-    target.op_by_mnemonic(mnemonic).or_else(|| elsewhere().filter(|_| !mnemonic.starts_with("ds_cmpst")))
+    let may_borrow = |op: &Op| target.supports(*op) && !op.info().flags.has(Flags::COMPARE_STORE);
+    let borrowed = || Target::all().filter_map(|other| other.op_by_mnemonic(mnemonic)).find(may_borrow);
+    target.op_by_mnemonic(mnemonic).or_else(borrowed)
 }
 
 impl<'a, 'b> Parser<'a, 'b> {
@@ -67,7 +70,7 @@ impl<'a, 'b> Parser<'a, 'b> {
         let mut mods = Mods::default();
         if line.split_whitespace().any(|word| word == "lds") {
             match op.info().class {
-                Class::Buffer => mods.lds = true,
+                Class::Buffer => mods.set_lds(true),
                 _ => op = find_op(target, &mnemonic.replace("_load_", "_load_lds_")).unwrap_or(op),
             }
         }
@@ -97,8 +100,11 @@ impl<'a, 'b> Parser<'a, 'b> {
             _ => {}
         }
         // Only now is it known which sources of a mixed instruction are f16.
-        for (index, src) in inst.srcs.iter_mut().enumerate().filter(|_| inst.op.is_mixed()) {
-            if let (Operand::Const(bits), true) = (*src, (self.floats & inst.mods.op_sel_hi) >> index & 1 != 0) {
+        let half_floats = if inst.op.is_mixed() { self.floats & inst.mods.op_sel_hi } else { 0 };
+        for (index, src) in inst.srcs.iter_mut().enumerate() {
+            if half_floats >> index & 1 != 0
+                && let Operand::Const(bits) = *src
+            {
                 *src = Operand::Const(float_bits(f32::from_bits(bits as u32).into(), Format::F16));
             }
         }
@@ -124,12 +130,12 @@ impl<'a, 'b> Parser<'a, 'b> {
                 break;
             }
             match slot {
-                Slot::Def(index) => self.inst.defs[index] = self.register(3)?,
+                Slot::Def(index) => self.inst.defs[index] = self.register(DST_OP_SEL_BIT)?,
                 Slot::Src(index) => self.source(index)?,
                 Slot::Imm => self.inst.mods.offset = self.immediate()?,
             }
         }
-        if let (true, Some(slot)) = (returns && in_place, info.tied) {
+        if returns && let Some(slot) = info.tied {
             let data = self.inst.srcs[usize::from(slot)].reg();
             self.inst.defs[0] = data.map_or(Operand::None, |reg| Operand::Reg(reg, info.defs[0].dwords(self.target)));
         }
@@ -184,7 +190,7 @@ impl<'a, 'b> Parser<'a, 'b> {
             (self.placeholders)(number as usize)?
         } else {
             match self.named_register()? {
-                Operand::Reg(reg, 0) if bit == 3 => {
+                Operand::Reg(reg, 0) if bit == DST_OP_SEL_BIT => {
                     let next = usize::from(self.inst.defs[0].is_some());
                     Operand::Reg(reg, self.inst.op.info().defs[next].dwords(self.target))
                 }
@@ -227,16 +233,18 @@ impl<'a, 'b> Parser<'a, 'b> {
     fn export(&mut self) -> Result<()> {
         let word = self.cursor.word();
         let number = (0..64).find(|&number| syntax::export_target(number) == word);
-        self.inst.mods.offset = number.ok_or_else(|| Error::new(format!("unknown export target '{word}'")))?;
+        let target = number.ok_or_else(|| Error::new(format!("unknown export target '{word}'")))?;
+        let mut export = Export { target, ..Export::default() };
         let per_register = if self.cursor.words().any(|word| word == "compr") { 2 } else { 1 };
         for channel in 0..4 {
             self.cursor.eat(",");
-            let src = self.register(7)?;
+            let src = self.register(NO_OP_SEL_BIT)?;
             if src.is_some() {
                 self.inst.srcs[channel / per_register] = src;
-                self.inst.mods.offset |= 1 << Mods::EXP_ENABLE_SHIFT << channel;
+                export.enabled |= 1 << channel;
             }
         }
+        self.inst.mods.set_export(export);
         Ok(())
     }
 

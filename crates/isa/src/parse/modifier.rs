@@ -17,11 +17,8 @@ impl Parser<'_, '_> {
         self.cursor.eat(":");
         let known = match class {
             Class::Salu | Class::Control => false,
-            Class::Export => {
-                let flag = syntax::EXPORT_FLAGS.into_iter().find(|&(_, each)| each == name);
-                flag.map(|(bit, _)| self.inst.mods.offset |= bit).is_some()
-            }
-            Class::Matrix if self.target.has(Feature::Agprs) => self.mfma_modifier(name)?,
+            Class::Export => self.export_flag(name),
+            Class::Matrix if self.target.has(Feature::Mfma) => self.mfma_modifier(name)?,
             Class::Valu | Class::Vop3p | Class::Matrix => self.alu_modifier(name)? || self.lane_modifier(name)?,
             _ => self.memory_modifier(name)?,
         };
@@ -44,6 +41,16 @@ impl Parser<'_, '_> {
 
     fn mask(&mut self) -> Result<u8> {
         Ok(self.list(1, 0..3)? as u8)
+    }
+
+    fn export_flag(&mut self, name: &str) -> bool {
+        let mut export = self.inst.mods.export();
+        let Some((flag, _)) = syntax::export_flags(&mut export).into_iter().find(|(_, each)| *each == name) else {
+            return false;
+        };
+        *flag = true;
+        self.inst.mods.set_export(export);
+        true
     }
 
     fn mfma_modifier(&mut self, name: &str) -> Result<bool> {
@@ -73,7 +80,10 @@ impl Parser<'_, '_> {
             ("neg_lo", _) => self.inst.mods.neg = self.mask()?,
             ("neg_hi", _) => self.inst.mods.neg_hi = self.mask()?,
             ("index_key", _) => self.inst.mods.op_sel = self.int(0..=3)? as u8,
-            ("bitop3", _) if op.is_bitop3() => self.inst.mods.offset = self.int(0..=255)?,
+            ("bitop3", _) if op.is_bitop3() => {
+                let table = self.int(0..=255)? as u8;
+                self.inst.mods.set_truth_table(table);
+            }
             ("byte_sel", Some([low, high])) => {
                 let byte = self.int(0..=3)? as u8;
                 self.inst.mods.op_sel |= (byte & 1) << low | byte >> 1 << high;
@@ -142,9 +152,9 @@ impl Parser<'_, '_> {
             "offset1" if info.flags.has(Flags::TWO_OFFSETS) => self.inst.mods.offset |= self.int(0..=255)? << 8,
             "gds" if info.flags.has(Flags::GDS) => {}
             _ if info.class == Class::Ds => return Ok(false),
-            "offen" if info.class == Class::Buffer => self.inst.mods.offen = true,
-            "idxen" if info.class == Class::Buffer => self.inst.mods.idxen = true,
-            "lds" if self.inst.mods.lds || info.flags.has(Flags::TO_LDS) => {}
+            "offen" if info.class == Class::Buffer => self.inst.mods.set_offen(true),
+            "idxen" if info.class == Class::Buffer => self.inst.mods.set_idxen(true),
+            "lds" if self.inst.mods.lds() || info.flags.has(Flags::TO_LDS) => {}
             "scope" if has_hints => cache.0 = (self.cursor.one_of(&syntax::SCOPES)? as u8) << 3,
             "th" if has_hints => {
                 let scope = if self.cursor.rest().contains("BYPASS") { 3 } else { 0 };
@@ -164,7 +174,7 @@ impl Parser<'_, '_> {
     /// The offset of `ds_swizzle_b32`: a quad permutation, or masks to AND, OR and XOR with the lane's number.
     fn swizzle(&mut self) -> Result<i32> {
         let mode = self.cursor.one_of(&["QUAD_PERM", "BROADCAST", "SWAP", "REVERSE"])?;
-        let mut next = |most| self.cursor.expect(",").and_then(|()| self.cursor.int(0..=most));
+        let mut next = |max| self.cursor.expect(",").and_then(|()| self.cursor.int(0..=max));
         let offset = if mode == 0 {
             0x8000 | next(3)? | next(3)? << 2 | next(3)? << 4 | next(3)? << 6
         } else {

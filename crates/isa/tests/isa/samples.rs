@@ -1,8 +1,8 @@
 //! Instructions that show each row of the table in each form, with each kind of operand and modifier.
 
 use wavec_isa::{
-    Abilities, Cache, Class, Dpp8, Dpp16, DppCtrl, Feature, Files, Flags, Form, Format, Generation, Inst, Layout,
-    MatrixCtrl, Memory, Mods, Omod, Op, Operand, OperandType, Reg, Sdwa, SdwaSel, SdwaUnused, Target, check,
+    Abilities, Cache, Class, Dpp8, Dpp16, DppCtrl, Export, Feature, Files, Flags, Form, Format, Generation, Inst,
+    Layout, MatrixCtrl, Memory, Omod, Op, Operand, OperandType, Reg, Sdwa, SdwaSel, SdwaUnused, Target, check,
 };
 
 const FORMS: [Form; 7] = [Form::Plain, Form::E32, Form::Sdwa, Form::Dpp16, Form::Dpp8, Form::E64Dpp16, Form::E64Dpp8];
@@ -41,7 +41,7 @@ fn tie(inst: &mut Inst) {
 pub fn basic(target: Target, op: Op, form: Form) -> Inst {
     let (info, mut inst) = (op.info(), Inst { form, ..Inst::with_imm(op, 0) });
     let short = !matches!(form, Form::Plain | Form::E64Dpp16 | Form::E64Dpp8);
-    inst.mods.offen = info.class == Class::Buffer && info.srcs[0].exists();
+    inst.mods.set_offen(info.class == Class::Buffer && info.srcs[0].exists());
     for index in (0..2).filter(|&index| info.defs[index].exists()) {
         inst.defs[index] = register(info.defs[index], info.defs[index].dwords(target), 5 * index as u16, short);
     }
@@ -56,7 +56,7 @@ pub fn basic(target: Target, op: Op, form: Form) -> Inst {
         Op::s_waitcnt_vscnt | Op::s_waitcnt_vmcnt | Op::s_waitcnt_expcnt | Op::s_waitcnt_lgkmcnt => {
             inst.srcs[0] = Operand::None;
         }
-        Op::exp => inst.mods.offset = 15 << Mods::EXP_ENABLE_SHIFT | Mods::EXP_DONE | 13,
+        Op::exp => inst.mods.set_export(Export { target: 13, enabled: 15, done: true, ..Export::default() }),
         _ if info.class == Class::Scratch && !target.has(Feature::ScratchBothAddresses) => inst.srcs[1] = Operand::None,
         _ if info.class == Class::Vop3p && info.srcs[0].format != Format::B32 => {
             inst.mods.op_sel_hi = if info.srcs[2].exists() { 7 } else { 3 };
@@ -70,7 +70,7 @@ pub fn basic(target: Target, op: Op, form: Form) -> Inst {
         Form::Sdwa => inst.mods.set_sdwa(Sdwa::default()),
         _ if form.is_dpp8() => inst.mods.set_dpp8(Dpp8 { lanes: 0o0123_4567, fetch_inactive: form == Form::Dpp8 }),
         _ if form.is_dpp16() => {
-            let ctrl = if target.has(Feature::Agprs) { DppCtrl::ROW_SHARE + 3 } else { DppCtrl::ROW_SHR + 2 };
+            let ctrl = if target.has(Feature::DppRowNewBcast) { DppCtrl::ROW_SHARE + 3 } else { DppCtrl::ROW_SHR + 2 };
             let fetch_inactive = target.has(Feature::Dpp8);
             inst.mods.set_dpp16(Dpp16 { ctrl, row_mask: 0xa, bank_mask: 3, bound_ctrl: true, fetch_inactive });
         }
@@ -121,6 +121,9 @@ impl Variants {
         let (able, info) = (self.target.abilities(self.basic.op), self.basic.op.info());
         self.add(|inst| inst.mods.neg = able.negatable() & 5);
         self.add(|inst| inst.mods.clamp = true);
+        if matches!(self.basic.op, Op::v_bitop3_b16 | Op::v_bitop3_b32) {
+            self.add(|inst| inst.mods.set_truth_table(0xd9));
+        }
         self.add(|inst| inst.mods.omod = Omod::Mul4);
         if info.class == Class::Valu || self.basic.op.is_mixed() {
             self.add(|inst| inst.mods.abs = able.negatable() & 3);
@@ -203,13 +206,22 @@ impl Variants {
                 self.add(|inst| inst.srcs[1] = Operand::None);
             }
             Memory::Buffer => {
-                self.add(|inst| (inst.srcs[0], inst.mods.offen) = (Operand::None, false));
-                self.add(|inst| (inst.srcs[0], inst.mods.idxen) = (vaddr(2), true));
+                self.add(|inst| {
+                    inst.srcs[0] = Operand::None;
+                    inst.mods.set_offen(false);
+                });
+                self.add(|inst| {
+                    inst.srcs[0] = vaddr(2);
+                    inst.mods.set_idxen(true);
+                });
                 self.add(|inst| {
                     inst.srcs[2] = if target.has(Feature::NullReg) { Operand::None } else { Operand::Const(0) }
                 });
                 if self.basic.op == Op::buffer_load_b32 {
-                    self.add(|inst| (inst.defs[0], inst.mods.lds) = (Operand::None, true));
+                    self.add(|inst| {
+                        inst.defs[0] = Operand::None;
+                        inst.mods.set_lds(true);
+                    });
                 }
             }
             _ => self.add(|inst| (inst.srcs[1], inst.mods.offset) = (Operand::None, 16)),
@@ -220,7 +232,7 @@ impl Variants {
 /// Every form of an opcode, and variants of those in which they differ most.
 pub fn samples(target: Target, op: Op) -> Vec<Inst> {
     let mut all = Vec::new();
-    let has_e64 = target.code(op).is_some_and(|code| !code.layout.is_e32() || code.abilities.has(Abilities::E64));
+    let has_e64 = target.encoding(op).is_some_and(|code| !code.layout.is_e32() || code.abilities.has(Abilities::E64));
     for form in FORMS.into_iter().filter(|&form| target.supports_form(op, form) && (form != Form::Plain || has_e64)) {
         let basic = basic(target, op, form);
         let mut variants = Variants { target, basic, list: vec![basic] };
@@ -229,14 +241,14 @@ pub fn samples(target: Target, op: Op) -> Vec<Inst> {
             (Class::Valu | Class::Vop3p | Class::Matrix, Form::Plain | Form::E32) => {
                 variants.operands();
                 variants.alu_modifiers();
-                if op.info().class == Class::Matrix && target.has(Feature::Agprs) {
+                if op.info().class == Class::Matrix && target.has(Feature::Mfma) {
                     variants.agprs(2..4);
                     variants.agprs(0..4);
                     variants.add(|inst| inst.mods.set_matrix(MatrixCtrl { cbsz: 1, abid: 0, blgp: 0 }));
                 }
             }
             (_, Form::Sdwa) => variants.sdwa(),
-            (Class::Salu | Class::Control, _) => match target.code(op).unwrap().layout {
+            (Class::Salu | Class::Control, _) => match target.encoding(op).unwrap().layout {
                 Layout::Sopp | Layout::Sopk if basic.display(target).to_string().contains(['0', '(']) => {
                     variants.add(|inst| inst.mods.offset = if op == Op::s_set_gpr_idx_mode { 5 } else { 0x1181 });
                 }

@@ -32,14 +32,15 @@ impl Address {
 
     /// An instruction at this address, and the sources that come before its data.
     pub fn instruction(&self, op: Op) -> (Inst, smallvec::SmallVec<[Operand; 4]>) {
-        let offen = self.memory == Memory::Buffer && self.vector != Operand::None;
+        let mut mods = Mods::with_offset(self.offset);
+        mods.set_offen(self.memory == Memory::Buffer && self.vector != Operand::None);
         let srcs: &[Operand] = match self.memory {
             Memory::Ds => &[self.vector],
             Memory::Scalar | Memory::ScalarBuffer => &[self.base, self.scalar],
             Memory::Buffer => &[self.vector, self.base, self.scalar],
             Memory::Global | Memory::Scratch | Memory::Flat => &[self.vector, self.scalar],
         };
-        (Inst::isa(op).with_mods(Mods { offen, ..Mods::with_offset(self.offset) }), srcs.into())
+        (Inst::isa(op).with_mods(mods), srcs.into())
     }
 }
 

@@ -257,7 +257,7 @@ impl Lowering<'_> {
             (_, 0) => (op, false),
             _ => (info.swapped?, true),
         };
-        let layout = self.target.code(short)?.layout;
+        let layout = self.target.encoding(short)?.layout;
         (layout.is_e32() && layout != Layout::Vopc).then(|| {
             if swap {
                 srcs.swap(0, 1);

@@ -33,7 +33,7 @@ impl Lowering<'_> {
 
     /// Where the second load must wait for the first, only LDS is quick enough. With ECC no load keeps the other half.
     fn pairs_loads(&self, op: Op) -> Option<[Op; 2]> {
-        let pays = self.names_halves() || (op == Op::ds_load_u16 && !self.target.has(Feature::Sramecc));
+        let pays = self.names_halves() || (op == Op::ds_load_u16 && !self.target.has(Feature::D16LoadClobberBug));
         half_loads(op).filter(|_| pays)
     }
 

@@ -59,7 +59,7 @@ impl Lowering<'_> {
             Opcode::Isa(op) => {
                 let info = op.info();
                 let touches = matches!(info.class, Class::Ds | Class::Flat) || info.flags.has(Flags::TO_LDS);
-                let conflicts = touches && (store || info.flags.has(Flags::STORES | Flags::TO_LDS)) || inst.mods.lds;
+                let conflicts = touches && (store || info.flags.has(Flags::STORES | Flags::TO_LDS)) || inst.mods.lds();
                 !conflicts && !info.flags.has(Flags::SIDE_EFFECTS)
             }
             Opcode::Copy | Opcode::Collect | Opcode::Undef => true,

@@ -73,8 +73,9 @@ impl Transfer {
         let (mut inst, srcs) = Address { offset: self.address.offset + at as i32, ..self.address }.instruction(op);
         (inst.flags, inst.object, inst.mods.cache) =
             (self.template.flags, self.template.object, self.template.mods.cache);
-        if self.template.mods.idxen {
-            (inst.mods.idxen, inst.mods.offen) = (true, self.template.mods.offen);
+        if self.template.mods.idxen() {
+            inst.mods.set_idxen(true);
+            inst.mods.set_offen(self.template.mods.offen());
         }
         (inst, srcs)
     }

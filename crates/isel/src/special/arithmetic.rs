@@ -194,7 +194,9 @@ impl Lowering<'_> {
         let args = self.func.args(value);
         let op = self.require(value, (self.func.ty(value).bits() <= 32).then_some(Op::v_bitop3_b32))?;
         let table = self.bounded(value, args[3], 0xff)?;
-        Ok(self.apply(Inst::isa(op).with_offset(table as i32), &args[..3]))
+        let mut mods = Mods::default();
+        mods.set_truth_table(table as u8);
+        Ok(self.apply(Inst::isa(op).with_mods(mods), &args[..3]))
     }
 
     fn dot_product(&mut self, value: Value) -> Result<Operand> {

@@ -125,8 +125,9 @@ impl Lowering<'_> {
         offset: i32,
     ) -> Transfer {
         let mut template = Inst::isa(Op::s_nop);
-        (template.mods.idxen, template.mods.offen) = (index.is_some(), lane_offset != ZERO);
-        let parts: Dwords = index.into_iter().chain(template.mods.offen.then_some(lane_offset)).collect();
+        template.mods.set_idxen(index.is_some());
+        template.mods.set_offen(lane_offset != ZERO);
+        let parts: Dwords = index.into_iter().chain(template.mods.offen().then_some(lane_offset)).collect();
         let vector = if parts.is_empty() { Operand::None } else { self.collect(&parts, Bank::Vgpr) };
         let (scalar, base) = (self.soffset(scalar_offset), self.operand_in(resource, Bank::Sgpr));
         let address = Address { memory: Memory::Buffer, vector, scalar, base, offset };

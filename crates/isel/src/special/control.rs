@@ -203,11 +203,16 @@ impl Lowering<'_> {
                 *src = self.operand_in(channel, Bank::Vgpr);
             }
         }
-        let fields = (target | enabled << Mods::EXP_ENABLE_SHIFT) as i32
-            | (i32::from(self.immediate(done) != 0) * Mods::EXP_DONE)
-            | (i32::from(self.immediate(valid_mask) != 0 && older) * Mods::EXP_VALID_MASK)
-            | (i32::from(compressed) * Mods::EXP_COMPRESSED);
-        self.push_ordered(Inst::isa(op).with_offset(fields), &srcs);
+        let mut mods = Mods::default();
+        mods.set_export(wavec_isa::Export {
+            target: target as u8,
+            enabled: enabled as u8,
+            compressed,
+            done: self.immediate(done) != 0,
+            valid_mask: self.immediate(valid_mask) != 0 && older,
+            row: false,
+        });
+        self.push_ordered(Inst::isa(op).with_mods(mods), &srcs);
         Ok(())
     }
 }

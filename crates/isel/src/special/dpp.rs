@@ -116,7 +116,7 @@ impl Lowering<'_> {
             {
                 let srcs = [self.mir.srcs(&mover)[0], other, other];
                 let def = self.mir.defs(&inst)[0];
-                let mods = Mods { offset: mover.mods.offset, ..mods };
+                let mods = Mods { control: mover.mods.control, ..mods };
                 self.mir.insts.pop();
                 let folded = Inst { op: Opcode::Isa(op), form: mover.form, flags: mover.flags, mods, ..inst };
                 self.push(folded, &[def], &srcs[..2 + usize::from(keeps)]);

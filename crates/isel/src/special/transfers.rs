@@ -82,7 +82,7 @@ impl Lowering<'_> {
         let (_, op) = self.lds_load_opcodes(value, args[2])?;
         let offset = self.common_offset(value, Memory::Buffer)?;
         let (mut inst, mut srcs) = self.buffer_transfer(value, 0).instruction(op, offset as u32);
-        inst.mods.lds = true;
+        inst.mods.set_lds(true);
         srcs.push(M0);
         let destination = self.word(args[1]);
         self.set_m0(destination);

@@ -227,7 +227,7 @@ impl Clock {
         let is_memory = class.is_vmem() || matches!(class, Class::Ds | Class::Export);
         let when = |holds: bool, states: u8| if holds { states } else { 0 };
         match event.cause {
-            Cause::M0Write => when(inst.op.info().reads.has(Implicit::M0) || inst.mods.lds, 1),
+            Cause::M0Write => when(inst.op.info().reads.has(Implicit::M0) || inst.mods.lds(), 1),
             Cause::Setreg(id) => when(hardware_register(inst) == Some(id), 2),
             Cause::FloatAtomic => when(op == Op::s_denorm_mode, 3),
             _ if !is_memory && !class.is_valu() => 0,

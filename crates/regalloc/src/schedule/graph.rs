@@ -174,7 +174,7 @@ fn hidden_state(func: &Function, inst: &Inst) -> (u8, u8, bool) {
             let is_fence = info.writes.has(Implicit::EXEC | Implicit::MODE)
                 || info.flags.has(Flags::BRANCH)
                 || op == Op::s_setprio;
-            (bits(info.reads) | (u8::from(inst.mods.lds) * M0), bits(info.writes), is_fence)
+            (bits(info.reads) | (u8::from(inst.mods.lds()) * M0), bits(info.writes), is_fence)
         }
         Opcode::Copy | Opcode::Collect | Opcode::Split | Opcode::Undef => (0, 0, false),
         Opcode::PcRelative(_) => (0, SCC, false),
@@ -418,7 +418,7 @@ impl Builder<'_> {
         };
         let is_plain = |op: Op| op.info().class != Class::Salu || !op.info().flags.has(Flags::SIDE_EFFECTS);
         if inst.flags.contains(InstFlags::ORDERED)
-            || inst.mods.lds
+            || inst.mods.lds()
             || matches!(inst.op, Opcode::Isa(op) if !is_plain(op))
         {
             own.kind = Kind::Effect;

@@ -57,7 +57,7 @@ impl MemoryOrder {
         let inst = &func.insts[index];
         let Opcode::Isa(op) = inst.op else { return };
         let info = op.info();
-        let to_lds = inst.mods.lds || info.flags.has(Flags::TO_LDS);
+        let to_lds = inst.mods.lds() || info.flags.has(Flags::TO_LDS);
         let is_ordered = inst.flags.intersects(InstFlags::ORDERED | InstFlags::SOFT_WAIT)
             || info.flags.has(Flags::SIDE_EFFECTS)
             || matches!(info.class, Class::Control | Class::Export)
@@ -141,6 +141,6 @@ fn are_disjoint(target: Target, func: &Function, load: &Inst, store: &Inst) -> b
     };
     load_op.info().class == store_op.info().class
         && (read.end <= written.start || written.end <= read.start)
-        && (load.mods.offen, load.mods.idxen) == (store.mods.offen, store.mods.idxen)
+        && (load.mods.offen(), load.mods.idxen()) == (store.mods.offen(), store.mods.idxen())
         && func.srcs(load).iter().take(address).eq(func.srcs(store).iter().take(address))
 }

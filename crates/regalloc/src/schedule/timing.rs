@@ -47,7 +47,7 @@ impl Timings {
 fn timing(target: Target, op: Op) -> Timing {
     let info = op.info();
     // Before RDNA a wave issues every fourth cycle, which hides most of the ALU's latency.
-    let by_family = |gcn: u16, rdna: u16| if target.has(Feature::Wave32) { rdna } else { gcn };
+    let by_family = |gcn: u16, rdna: u16| if target.has(Feature::SingleCycleIssue) { rdna } else { gcn };
     let memory = |latency| {
         let has_effect = info.flags.has(Flags::STORES | Flags::SIDE_EFFECTS | Flags::TO_LDS);
         Timing { kind: if has_effect { Kind::Effect } else { Kind::Load }, issue: 1, latency }

@@ -87,7 +87,7 @@ pub(super) fn kernel(
     code_bytes: u64,
 ) -> Result<Kernel> {
     let mut target = target.with_wave_size(descriptor.wave_size())?;
-    target.cu_mode = target.has(Feature::Wave32) && !descriptor.spans_workgroup_processor();
+    target.cu_mode = target.has(Feature::WorkgroupProcessors) && !descriptor.spans_workgroup_processor();
     let is_within = |offset: u32, size: u32| offset.checked_add(size).is_some_and(|end| end <= metadata.kernarg_size);
     if metadata.kernarg_size > wavec_abi::MAX_KERNARG_BYTES
         || !metadata.arguments.iter().all(|it| is_within(it.offset, it.size))
