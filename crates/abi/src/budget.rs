@@ -55,7 +55,7 @@ pub(crate) fn budget(
     let [min, max] =
         attribute_numbers(attributes, "amdgpu-waves-per-eu")?.map(|waves| waves.filter(|&waves| waves != 0));
     let waves = min.filter(|&min| min <= target.max_waves()).unwrap_or(0).clamp(needed_waves, reachable);
-    let most_waves = max.unwrap_or(reachable).clamp(waves, reachable);
+    let max_waves = max.unwrap_or(reachable).clamp(waves, reachable);
 
     let (min_sgprs, min_vgprs) = min_registers(convention, has_calls);
     let extras = if target.has(Feature::FlatScratchSgprs) { MAX_EXTRA_SGPRS } else { 2 };
@@ -68,7 +68,7 @@ pub(crate) fn budget(
             .min(target.addressable_sgprs()),
         vgprs: clamp_request(asked_vgprs.map(|count| count.saturating_mul(files)), min_vgprs, target.max_vgprs(waves)),
         save_agprs: if convention.is_entry() { 0 } else { save_agprs(target, attributes) },
-        most_waves,
+        max_waves,
     })
 }
 

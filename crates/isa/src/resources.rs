@@ -42,7 +42,7 @@ pub struct Budget {
     /// How many AGPRs, beyond those limits, a function that calls no other may keep its caller's VGPRs in.
     pub save_agprs: u32,
     /// The occupancy that LDS, the workgroup size and attributes allow: fewer registers than this needs gain nothing.
-    pub most_waves: u32,
+    pub max_waves: u32,
 }
 
 /// What the function itself takes, without its callees.

@@ -2,13 +2,19 @@
 
 use crate::RegSet;
 
+/// An operand of a [`wavec_isa::Inst`], as an index into its defs or its sources.
+#[derive(Clone, Copy, Debug)]
+pub enum HoleSlot {
+    Def(u8),
+    Src(u8),
+}
+
 /// Where an operand of the statement goes.
 #[derive(Clone, Copy, Debug)]
 pub struct Hole {
     /// Indexes [`Assembly::insts`].
     pub inst: u32,
-    /// 0 and 1 are that instruction's defs, 2 to 5 its sources.
-    pub slot: u8,
+    pub slot: HoleSlot,
     /// Counts the defs of the [`crate::Opcode::Asm`], then its sources.
     pub operand: u16,
 }

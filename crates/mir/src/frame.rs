@@ -46,9 +46,9 @@ pub struct Frame {
     /// Goes before everything else if an entry function turns out to need scratch. It may clobber SCC and any SGPR that
     /// [`crate::Opcode::Entry`] does not define.
     pub scratch_setup: Vec<Placed>,
-    /// Never handed out: those above that are in use, and any others.
+    /// Not allocatable: the pointers and the resource above, where they are in use, and any others.
     pub reserved: RegSet,
-    /// To be given back as they came, if they are used.
+    /// The function must restore those of these that it writes.
     pub callee_saved: RegSet,
 }
 

@@ -26,25 +26,44 @@ impl Bank {
     /// The bank that a register belongs to. Special registers count as scalar.
     #[inline]
     pub fn of(reg: Reg) -> Bank {
-        Bank::ALL[usize::from(reg.0 >> 8)]
+        if reg.is_scalar() {
+            Bank::Sgpr
+        } else if reg.is_vgpr() {
+            Bank::Vgpr
+        } else {
+            Bank::Agpr
+        }
     }
 
     #[inline]
     pub fn reg(self, index: u32) -> Reg {
-        Reg((self as u16) << 8 | index as u16)
+        match self {
+            Bank::Sgpr => Reg::sgpr(index as u16),
+            Bank::Vgpr => Reg::vgpr(index as u16),
+            Bank::Agpr => Reg::agpr(index as u16),
+        }
     }
 
     pub fn name(self) -> &'static str {
-        ["SGPR", "VGPR", "AGPR"][self as usize]
+        match self {
+            Bank::Sgpr => "SGPR",
+            Bank::Vgpr => "VGPR",
+            Bank::Agpr => "AGPR",
+        }
     }
 }
 
-/// A tuple is aligned as the target demands for its size.
+/// A register class: a bank, and a number of consecutive registers in it. A tuple is aligned as the target demands for
+/// its size.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Class {
     pub bank: Bank,
-    /// 1 to 32.
+    /// From 1 to [`Class::MAX_DWORDS`].
     pub dwords: u8,
+}
+
+impl Class {
+    pub const MAX_DWORDS: u8 = 32;
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -7,7 +7,7 @@ use wavec_isa::{Form, Mods, Op, Reg};
 
 use crate::{AsmId, CallId, ObjectId, RelocId, Slot, Value};
 
-/// Some dwords of a value. A def is always the whole value.
+/// Consecutive dwords of a value, like a subregister in LLVM. A def is always the whole value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Slice {
     pub value: Value,
@@ -25,7 +25,7 @@ pub enum Operand {
     /// It must be in this register at this instruction. In a call or return the register may be of another bank than
     /// the value, which is then copied, and one value may be asked for in several registers.
     Fixed(Slice, Reg),
-    /// A register that is never handed out, and its dwords: `exec`, M0, `null`, `ttmp*`, apertures, reserved ones.
+    /// A register that is not allocatable, and its dwords: `exec`, M0, `null`, `ttmp*`, apertures and reserved ones.
     Reg(Reg, u8),
     /// As in [`wavec_isa::Operand::Const`]. In a phi or copy it has the def's size, at most 2 dwords; in a collect, 1.
     Const(u64),
@@ -66,7 +66,8 @@ pub enum Opcode {
     Phi,
     /// One source. It may go from a scalar to a vector bank, or between vector banks, never from vector to scalar.
     Copy,
-    /// Joins its sources, each as in a copy, into one tuple. A source that is none stands for one dword.
+    /// Joins its sources, each as in a copy, into one tuple, like LLVM's `REG_SEQUENCE`. A source that is none stands
+    /// for one dword.
     Collect,
     /// Cuts its source into its defs, in order. Selection reads slices instead.
     Split,

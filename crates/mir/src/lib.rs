@@ -2,12 +2,21 @@
 //!
 //! Internal to wavec: no stable interface.
 //!
-//! Selection writes a [`Function`] in SSA form; register assignment turns it into [`Code`].
+//! Instruction selection writes a [`Function`]: target instructions over virtual registers, in SSA form. Register
+//! allocation turns it into [`Code`]. A function prints as text and parses back; `text/mod.rs` has the syntax.
 //!
 //! # Two graphs
-//! Lanes follow the *logical* graph and the wave follows the *linear* one. Vector values live on the first, so the two
-//! sides of a divergent branch can share registers; scalar values, lane masks among them, live on the second. On its
-//! own graph each value's definition dominates its uses, and a phi has one source for each predecessor there.
+//! At a divergent branch each lane takes one side, but the wave runs both, one after the other. So a function has two
+//! control-flow graphs: lanes follow the *logical* one, and the wave follows the *linear* one.
+//!
+//! ```text
+//! logical:  fork -> then -> join          linear:  fork -> then -> (flip exec) -> else -> join
+//!           fork -> else -> join
+//! ```
+//!
+//! Vector values live on the logical graph: a write changes only the active lanes, so the two sides can share
+//! registers. Scalar values, lane masks among them, live on the linear graph. On its own graph each value's definition
+//! dominates its uses, and a phi has one source for each predecessor there.
 //!
 //! - Blocks are in layout order. On both graphs every edge goes forward, but for the one from a loop's latch to its
 //!   header, which is the header's second predecessor. A loop's blocks lie between those two.
@@ -26,13 +35,14 @@ mod frame;
 mod function;
 mod ids;
 mod inst;
-mod print;
+mod text;
 mod verify;
 
-pub use assembly::{Assembly, Hole};
+pub use assembly::{Assembly, Hole, HoleSlot};
 pub use code::{Code, CodeBlock, Exit, Placed, Reloc, RelocKind};
 pub use frame::{CallSite, Frame, FrameKind};
 pub use function::{Bank, Block, BlockData, BlockKind, Class, Function, Value};
 pub use ids::{AsmId, CallId, ObjectId, RelocId, Slot};
 pub use inst::{Inst, InstFlags, Opcode, Operand, Slice};
+pub use text::{Point, registers};
 pub use wavec_isa::{Budget, RegSet, Resources};

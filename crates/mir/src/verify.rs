@@ -1,4 +1,4 @@
-//! Checks what the rest of this crate promises of a [`Function`].
+//! Checks the invariants of a [`Function`] that later passes rely on.
 //!
 //! - Edges are listed at both ends, go forward but for a latch's, and are not critical.
 //! - Each value has one def, which dominates its uses on the value's graph. Slices lie within their values.
@@ -9,7 +9,7 @@
 use wavec_base::{Error, IdVec, Result};
 use wavec_isa::{Files, Op, Target};
 
-use crate::{Bank, Block, BlockKind, Function, Inst, Opcode, Operand, Slice, Value};
+use crate::{Bank, Block, BlockKind, Class, Function, Inst, Opcode, Operand, Slice, Value};
 
 type Verdict = std::result::Result<(), String>;
 
@@ -20,9 +20,9 @@ fn require(holds: bool, fault: &str) -> Verdict {
 struct Verifier<'a> {
     target: Target,
     func: &'a Function,
-    /// Of the linear and of the logical graph.
-    dominators: [Dominators; 2],
-    homes: IdVec<Value, Option<Block>>,
+    linear_dominators: Dominators,
+    logical_dominators: Dominators,
+    defining_blocks: IdVec<Value, Option<Block>>,
 }
 
 /// Each block's immediate dominator.
@@ -53,8 +53,14 @@ impl Function {
         for block in self.blocks.ids() {
             self.verify_edges(block).map_err(|text| Error::new(fault(block, text)))?;
         }
-        let dominators = [Bank::Sgpr, Bank::Vgpr].map(|bank| Dominators::new(self, bank));
-        let mut verifier = Verifier { target, func: self, dominators, homes: IdVec::filled(self.classes.len(), None) };
+        let [linear_dominators, logical_dominators] = [Bank::Sgpr, Bank::Vgpr].map(|bank| Dominators::new(self, bank));
+        let mut verifier = Verifier {
+            target,
+            func: self,
+            linear_dominators,
+            logical_dominators,
+            defining_blocks: IdVec::filled(self.classes.len(), None),
+        };
         let at =
             |block, inst: &Inst, text| Error::at(inst.pos, fault(block, format!("{text}: {}", self.describe(inst))));
         for block in self.blocks.ids() {
@@ -80,6 +86,7 @@ impl Function {
                 preds.iter().all(|&pred| pred < block) || (preds.len() == 2 && preds[0] < block),
                 "a stray back edge",
             )?;
+            require(succs.iter().all(|&succ| self.blocks[succ].preds(bank).contains(&block)), "an edge has one end")?;
             let is_alone = |&succ: &Block| self.blocks[succ].preds(bank) == [block];
             require(succs.len() < 2 || succs.iter().all(is_alone), "an edge is critical")?;
         }
@@ -100,8 +107,9 @@ impl Verifier<'_> {
 
     fn source(&self, block: Block, slice: Slice) -> Verdict {
         require(slice.first + slice.dwords <= self.func.classes[slice.value].dwords, "a slice overruns its value")?;
-        let tree = &self.dominators[usize::from(self.bank(slice) != Bank::Sgpr)];
-        let is_dominated = self.homes[slice.value].is_some_and(|home| tree.common(home, block) == home);
+        let tree = if self.bank(slice) == Bank::Sgpr { &self.linear_dominators } else { &self.logical_dominators };
+        let is_dominated =
+            self.defining_blocks[slice.value].is_some_and(|defining| tree.common(defining, block) == defining);
         require(is_dominated, "a use is not dominated by its def")
     }
 
@@ -118,19 +126,19 @@ impl Verifier<'_> {
             Opcode::Isa(op) => self.real(op, inst)?,
             Opcode::Copy | Opcode::Collect | Opcode::Split => {
                 require(defs.iter().all(is_vector) || !srcs.iter().any(is_vector), "it copies a vector to a scalar")?;
-                let made: u8 = defs.iter().filter_map(|def| def.dwords()).sum();
-                let unsized_source = if inst.op == Opcode::Collect { 1 } else { made };
-                let given: u8 = srcs.iter().map(|src| src.dwords().unwrap_or(unsized_source)).sum();
-                require(made == given, "its sizes differ")?;
+                let defined: u32 = defs.iter().filter_map(|def| def.dwords()).map(u32::from).sum();
+                let unsized_source = if inst.op == Opcode::Collect { 1 } else { defined };
+                let given: u32 = srcs.iter().map(|src| src.dwords().map_or(unsized_source, u32::from)).sum();
+                require(defined == given, "its sizes differ")?;
             }
             _ => {}
         }
         for slice in defs.iter().filter_map(|def| def.slice()) {
             require(
-                slice == func.whole(slice.value) && (1..=32).contains(&slice.dwords),
+                slice == func.whole(slice.value) && (1..=Class::MAX_DWORDS).contains(&slice.dwords),
                 "a def is not a whole value",
             )?;
-            require(self.homes[slice.value].replace(block).is_none(), "a value is defined twice")?;
+            require(self.defining_blocks[slice.value].replace(block).is_none(), "a value is defined twice")?;
         }
         Ok(())
     }
@@ -140,7 +148,10 @@ impl Verifier<'_> {
         let (info, func) = (op.info(), self.func);
         require(inst.def_count <= 2 && inst.src_count <= 4, "it has too many operands")?;
         for (operand, ty) in func.defs(inst).iter().zip(info.defs).chain(func.srcs(inst).iter().zip(info.srcs)) {
-            let (Operand::Value(slice), true) = (*operand, ty.exists()) else { continue };
+            let Operand::Value(slice) = *operand else { continue };
+            if !ty.exists() {
+                continue;
+            }
             let (files, alignment) = match self.bank(slice) {
                 Bank::Sgpr => (Files::SGPR, self.target.sgpr_alignment(slice.dwords.into())),
                 Bank::Vgpr => (Files::VGPR, self.target.vgpr_alignment(slice.dwords.into())),

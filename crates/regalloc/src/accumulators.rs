@@ -1,35 +1,36 @@
-//! Moves accumulators to AGPRs when the VGPRs cannot hold everything.
+//! Moves matrix accumulators to AGPRs when the VGPRs cannot hold everything.
 //!
-//! A family is the values that matrix instructions, phis and splits pass to one another. It moves whole, so a chain
-//! runs in place; what cannot read or write AGPRs gets a copy. Families go in order of how little their copies cost
-//! beside their matrix instructions. Linear.
+//! Where there are AGPRs, they double the vector registers, but only matrix and memory instructions can name them.
+//! Every other use needs a copy through a VGPR. So this pass groups the values that matrix instructions, phis and
+//! splits pass to one another into *chains*, and moves a chain whole, so that it accumulates in place. [`Choice`] says
+//! which chains move. Linear.
 
 use wavec_base::{BitSet, IdVec, Span, UnionFind};
 use wavec_isa::{Class as Unit, Files};
 use wavec_mir::{Bank, Function, Inst, Opcode, Operand, Slice, Value};
 
 use crate::constraints::has_ties;
-use crate::prepare::{push_copy, set_slice};
+use crate::split::{push_copy, set_slice};
 
-/// Which families to move.
+/// Which chains to move.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Choice {
-    /// Those that are mostly left alone while they accumulate.
+    /// Those whose copies would move at most a quarter of the dwords that their matrix instructions write.
     Cheap,
     All,
 }
 
-/// Runs, weighted by loop depth.
+/// What one chain executes, weighted by loop depth.
 #[derive(Clone, Copy, Default)]
-struct Tally {
+struct ChainCost {
     matrix_dwords: u64,
     copied_dwords: u64,
 }
 
 #[derive(Default)]
-pub struct Placer {
-    families: UnionFind,
-    tallies: IdVec<Value, Tally>,
+pub struct AccumulatorMover {
+    chains: UnionFind,
+    costs: IdVec<Value, ChainCost>,
     /// The values that have just changed their bank.
     moved: BitSet,
     insts: Vec<Inst>,
@@ -68,15 +69,16 @@ fn takes_agprs(func: &Function, inst: &Inst, operand: usize) -> bool {
         && (is_matrix(inst) || (is_lone_data() && !has_ties(inst)))
 }
 
-impl Placer {
+impl AccumulatorMover {
     pub fn run(&mut self, func: &mut Function, choice: Choice) {
-        self.find_families(func);
+        self.find_chains(func);
         self.moved.reset(func.classes.len());
         let mut has_moved = false;
         for value in func.classes.ids() {
-            let Tally { matrix_dwords, copied_dwords } = self.tallies[Value::new(self.families.find(value.index()))];
+            let ChainCost { matrix_dwords, copied_dwords } = self.costs[Value::new(self.chains.find(value.index()))];
             let is_chosen = matrix_dwords > 0 && (choice == Choice::All || 4 * copied_dwords <= matrix_dwords);
-            if is_chosen && std::mem::replace(&mut func.classes[value].bank, Bank::Agpr) != Bank::Agpr {
+            if is_chosen && func.classes[value].bank != Bank::Agpr {
+                func.classes[value].bank = Bank::Agpr;
                 has_moved |= self.moved.insert(value.index());
             }
         }
@@ -85,28 +87,28 @@ impl Placer {
         }
     }
 
-    fn find_families(&mut self, func: &Function) {
-        self.families.reset(func.classes.len());
+    fn find_chains(&mut self, func: &Function) {
+        self.chains.reset(func.classes.len());
         for inst in func.insts.iter().filter(|inst| !bound_sources(inst).is_empty()) {
             let operands = inst.def_range().chain(bound_sources(inst));
             let mut values = operands.filter_map(|operand| func.operands[operand].value());
             if let Some(first) = values.next() {
                 for value in values {
-                    self.families.join(first.index(), value.index());
+                    self.chains.join(first.index(), value.index());
                 }
             }
         }
-        self.tallies.reset(func.classes.len(), Tally::default());
+        self.costs.reset(func.classes.len(), ChainCost::default());
         for (block, data) in func.blocks.pairs() {
-            let runs = 1 << (4 * data.loop_depth.min(8));
+            let frequency = 1 << (4 * data.loop_depth.min(8));
             for inst in func.insts_of(block) {
                 for operand in inst.operand_range() {
                     let Some(slice) = func.operands[operand].slice() else { continue };
-                    let tally = &mut self.tallies[Value::new(self.families.find(slice.value.index()))];
+                    let cost = &mut self.costs[Value::new(self.chains.find(slice.value.index()))];
                     if is_matrix(inst) && operand == inst.def_range().start {
-                        tally.matrix_dwords += runs * u64::from(slice.dwords);
+                        cost.matrix_dwords += frequency * u64::from(slice.dwords);
                     } else if !takes_agprs(func, inst, operand) {
-                        tally.copied_dwords += runs * u64::from(slice.dwords);
+                        cost.copied_dwords += frequency * u64::from(slice.dwords);
                     }
                 }
             }
@@ -120,13 +122,13 @@ impl Placer {
             let start = func.insts.len();
             for inst in &old[func.blocks[block].insts.range()] {
                 for src in inst.src_range() {
-                    if let Some((vgprs, agprs)) = stand_in(func, inst, src, &self.moved) {
+                    if let Some((vgprs, agprs)) = replace_with_vgprs(func, inst, src, &self.moved) {
                         push_copy(func, inst, vgprs, agprs);
                     }
                 }
                 func.insts.push(*inst);
                 for def in inst.def_range() {
-                    if let Some((vgprs, agprs)) = stand_in(func, inst, def, &self.moved) {
+                    if let Some((vgprs, agprs)) = replace_with_vgprs(func, inst, def, &self.moved) {
                         push_copy(func, inst, agprs, vgprs);
                     }
                 }
@@ -137,8 +139,9 @@ impl Placer {
     }
 }
 
-/// Puts new VGPRs in the place of an operand that cannot be in its AGPRs, and returns both.
-fn stand_in(func: &mut Function, inst: &Inst, operand: usize, moved: &BitSet) -> Option<(Slice, Slice)> {
+/// If an operand has moved to AGPRs but cannot be in them, replaces it with a new VGPR value. Returns the new slice and
+/// the old one, for the caller to copy between.
+fn replace_with_vgprs(func: &mut Function, inst: &Inst, operand: usize, moved: &BitSet) -> Option<(Slice, Slice)> {
     let slice = func.operands[operand].slice()?;
     if !moved.contains(slice.value.index()) || takes_agprs(func, inst, operand) {
         return None;

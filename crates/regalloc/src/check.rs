@@ -1,8 +1,10 @@
 //! Checks an allocation by running it on symbols, as regalloc2's checker does.
 //!
-//! Each register and slot holds the name of a dword, with copies seen through. Scalar ones flow along the linear graph
-//! and vector ones along the logical graph, and a join keeps what all its predecessors agree on. Every source must
-//! find the dword that it named before spilling. Liveness is not consulted, so its faults show too.
+//! A wrong assignment shows only as a wrong result, and only for some inputs. This checker proves an allocation right
+//! for all inputs. Each register and slot holds the name of one dword of a value, with copies seen through. Scalar
+//! names flow along the linear graph and vector names along the logical one, and a join keeps what all its predecessors
+//! agree on. Every source must then find the dword that it named before spilling. Liveness is not consulted, so its
+//! faults show too.
 
 use std::collections::HashMap;
 
@@ -83,10 +85,11 @@ impl Checker<'_> {
             let sizes = func.srcs(inst).iter().map(|&src| (src, source_dwords(inst, src, dwords.len() as u8)));
             let mut sources = sizes.flat_map(|(src, size)| (0..size).map(move |dword| (src, dword)));
             for &def in &dwords {
-                match sources.next() {
-                    Some((Operand::Reg(reg, _), _)) if reg != Reg::NULL => None,
-                    source => self.aliases.insert(def, source.and_then(|(src, dword)| self.symbol(src, dword))),
-                };
+                let source = sources.next();
+                // What is read from a special register is a new dword.
+                if !matches!(source, Some((Operand::Reg(reg, _), _)) if reg != Reg::NULL) {
+                    self.aliases.insert(def, source.and_then(|(src, dword)| self.symbol(src, dword)));
+                }
             }
         }
     }
@@ -113,22 +116,22 @@ impl Checker<'_> {
     /// Returns whether what a back edge carries has changed.
     fn round(&mut self) -> bool {
         let (func, assignment) = (self.of.func, self.of.assignment);
-        let (mut shuffles, mut has_changed) = (assignment.shuffles.iter().peekable(), false);
+        let (mut copies, mut has_changed) = (assignment.copies.iter().peekable(), false);
         for (block, data) in func.blocks.pairs() {
             for graph in Graph::through(data) {
                 self.enter(block, graph);
             }
             for (index, inst) in data.insts.range().zip(func.insts_of(block)) {
                 for side in [Side::Before, Side::After] {
-                    if let Some(due) = shuffles.next_if(|next| next.inst as usize == index && next.side == side) {
-                        self.shuffle(&assignment.moves[due.moves.range()]);
+                    if let Some(due) = copies.next_if(|next| next.inst as usize == index && next.side == side) {
+                        self.parallel_copy(&assignment.moves[due.moves.range()]);
                     }
                     if side == Side::Before {
                         self.instruction(inst);
                     }
                 }
             }
-            self.shuffle(&assignment.moves[assignment.edge_moves[block].range()]);
+            self.parallel_copy(&assignment.moves[assignment.edge_moves[block].range()]);
             for graph in Graph::through(data) {
                 self.feed_phis(block, graph);
                 let exit = Some(std::mem::take(&mut self.now[graph]));
@@ -146,7 +149,9 @@ impl Checker<'_> {
         self.now[graph] = known.next().cloned().unwrap_or_else(unknown);
         for other in known.filter(|&other| *other != self.now[graph]).collect::<Vec<_>>() {
             for (symbol, other) in self.now[graph].iter_mut().zip(other) {
-                *symbol = symbol.filter(|_| symbol == other);
+                if symbol != other {
+                    *symbol = None;
+                }
             }
         }
     }
@@ -161,9 +166,9 @@ impl Checker<'_> {
             let source = func.srcs(phi)[preds.iter().position(|&pred| pred == block).expect("edges have two ends")];
             for dword in 0..func.classes[def].dwords {
                 let in_reg = regs[phi.def_range().start].map(|reg| Location::Reg(reg.plus(dword.into())));
-                let is_in_memory = || !self.of.func.phis_of(succ).any(|kept| kept.first_operand == phi.first_operand);
                 let in_slot = || {
-                    self.of.slots.of(def).filter(|_| is_in_memory()).map(|slot| Location::Slot(slot + u32::from(dword)))
+                    let is_kept = self.of.func.phis_of(succ).any(|kept| kept.first_operand == phi.first_operand);
+                    if is_kept { None } else { Some(Location::Slot(self.of.slots.of(def)? + u32::from(dword))) }
                 };
                 let Some(location) = in_reg.or_else(in_slot) else { continue };
                 let expected = self.symbol(source, dword);
@@ -185,7 +190,7 @@ impl Checker<'_> {
         self.now[graph_of(reg)][Location::Reg(reg).index()]
     }
 
-    fn shuffle(&mut self, moves: &[Move]) {
+    fn parallel_copy(&mut self, moves: &[Move]) {
         let read = |each: &Move| match each.from {
             Source::Reg(reg) => self.in_reg(reg),
             Source::Const(bits) => Some(Symbol::Const(bits)),
@@ -208,8 +213,11 @@ impl Checker<'_> {
                 // What is read from a special register is a new dword.
                 for (_, slice, reg) in self.placed(inst.def_range()) {
                     let is_own = |dword: &u8| !self.aliases.contains_key(&(slice.value, *dword));
-                    let is_original = slice.value.index() < self.of.unspilled.classes.len();
-                    for dword in (0..slice.dwords).filter(is_own).filter(|_| is_original).collect::<Vec<_>>() {
+                    let is_from_spiller = slice.value.index() >= self.of.unspilled.classes.len();
+                    if is_from_spiller {
+                        continue;
+                    }
+                    for dword in (0..slice.dwords).filter(is_own).collect::<Vec<_>>() {
                         self.set(
                             graph_of(reg),
                             Location::Reg(reg.plus(dword.into())),
@@ -276,7 +284,7 @@ impl Checker<'_> {
                 _ if reg == Reg::NULL || ties.iter().any(|tie| tie.src == index) => true,
                 _ => {
                     Bank::of(reg) == class.bank
-                        && registers.holdable(class.bank).has_all(reg.index().into(), class.dwords.into())
+                        && registers.assignable(class.bank).has_all(reg.index().into(), class.dwords.into())
                         && (matches!(inst.op, Opcode::Asm(_))
                             || u32::from(reg.0).is_multiple_of(alignment(target, class)))
                 }

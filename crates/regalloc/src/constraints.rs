@@ -1,4 +1,5 @@
-//! What an instruction demands of its operands' registers, and how many it needs.
+//! The constraints that an instruction puts on its operands' registers (ties, early clobbers and alignment), and the
+//! pressure that they add.
 
 use std::ops::{Index, IndexMut};
 
@@ -44,7 +45,8 @@ pub fn alignment(target: Target, class: Class) -> u32 {
     }
 }
 
-/// The registers that a value counts for. With its padding counted, whatever fits by count can be packed.
+/// What a value adds to the pressure: its size, rounded up to its alignment. With the padding counted, values that fit
+/// by count can also be packed.
 #[inline]
 pub fn weight(target: Target, class: Class) -> i32 {
     if class.dwords == 1 {
@@ -54,7 +56,7 @@ pub fn weight(target: Target, class: Class) -> i32 {
     (i32::from(class.dwords) + padding) & !padding
 }
 
-/// A def that starts in the same register as a source. Both index [`Function::operands`].
+/// A two-address constraint: the def must start in the same register as the source. Both index [`Function::operands`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Tie {
     pub def: usize,
@@ -82,9 +84,8 @@ pub fn ties(func: &Function, inst: &Inst) -> Ties {
         Opcode::Isa(op) => match op.info().tied {
             // Swaps exchange two registers: the second def is the first source.
             Some(1) if op.info().defs[1].exists() => {
-                for (def, src) in [(0, 1), (1, 0)] {
-                    tie(def, src);
-                }
+                tie(0, 1);
+                tie(1, 0);
             }
             Some(src) => tie(0, src.into()),
             None if inst.flags.contains(InstFlags::KEEPS_LAST_SOURCE) => tie(0, inst.src_count as usize - 1),
@@ -111,7 +112,7 @@ pub fn accumulator(inst: &Inst) -> Option<Tie> {
     }
 }
 
-/// Whether its defs are written while its sources are still needed.
+/// Whether the instruction may write a def before it has read all its sources, so that the two must not overlap.
 #[inline]
 pub fn clobbers_early(target: Target, inst: &Inst) -> bool {
     inst.flags.contains(InstFlags::EARLY_CLOBBER)
@@ -127,7 +128,7 @@ pub fn clobbers_early(target: Target, inst: &Inst) -> bool {
         }
 }
 
-/// Whether it only moves dwords, all at once.
+/// Whether the instruction is a parallel copy of dwords.
 #[inline]
 pub fn is_copy(inst: &Inst) -> bool {
     matches!(inst.op, Opcode::Copy | Opcode::Collect | Opcode::Split)
@@ -137,17 +138,18 @@ pub fn is_copy(inst: &Inst) -> bool {
 ///
 /// `ends` tells of an operand whether it is a source that is the last use of its value. Each value has one at most.
 #[inline]
-pub fn extra_need(target: Target, func: &Function, inst: &Inst, ends: impl Fn(usize) -> bool) -> PerBank<i32> {
-    let mut need = PerBank::<i32>::default();
+pub fn extra_pressure(target: Target, func: &Function, inst: &Inst, ends: impl Fn(usize) -> bool) -> PerBank<i32> {
+    let mut extra = PerBank::<i32>::default();
     let mut add = |operand: usize, sign: i32| {
         if let Some(value) = func.operands[operand].value() {
-            need[func.classes[value].bank] += sign * weight(target, func.classes[value]);
+            extra[func.classes[value].bank] += sign * weight(target, func.classes[value]);
         }
     };
     for def in inst.def_range() {
         add(def, 1);
     }
     let tied = has_ties(inst);
+    // Only a tied source hands its registers to a def here. The other sources are still needed.
     if tied || clobbers_early(target, inst) {
         let ties = if tied { ties(func, inst) } else { accumulator(inst).into_iter().collect() };
         let is_tied = |src: usize| ties.iter().any(|tie| func.operands[tie.src].value() == func.operands[src].value());
@@ -159,7 +161,7 @@ pub fn extra_need(target: Target, func: &Function, inst: &Inst, ends: impl Fn(us
             add(src, -1);
         }
     }
-    PerBank(need.0.map(|need| need.max(0)))
+    PerBank(extra.0.map(|extra| extra.max(0)))
 }
 
 /// The dwords that a copy, a collect or a phi of `def_dwords` takes from one source.

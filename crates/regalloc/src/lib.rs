@@ -2,43 +2,50 @@
 //!
 //! Internal to wavec: no stable interface.
 //!
-//! | pass | what it does |
-//! |---|---|
-//! | `liveness` | splits tuples that are read in parts, and finds what is live on both graphs |
-//! | `schedule` | lowers pressure, moves accumulators to AGPRs, and hides latency |
-//! | `spill` | meets the budget: constants are made again, SGPRs go to lanes, VGPRs to AGPRs or scratch |
-//! | `assign` | gives each operand its registers |
-//! | `lower` | expands moves and pseudo-instructions, and builds the frame |
+//! On a GPU the number of registers that a function uses decides how many waves run at once, and a spill costs a trip
+//! to memory. So the scheduler first settles the register pressure, and the allocator then tries to use no more
+//! registers than that. The function stays in SSA form until the last pass, which lets spilling finish before
+//! assignment starts: SSA live ranges can be coloured with as many registers as are live at once, but for the gaps that
+//! tuples and fixed operands leave.
+//!
+//! | pass | modules | what it does |
+//! |---|---|---|
+//! | `liveness` | `split`, `liveness`, `pressure` | splits tuples that are read in parts, and finds what is live |
+//! | `schedule` | `schedule`, `accumulators` | lowers pressure, moves accumulators to AGPRs, and hides latency |
+//! | `spill` | `spill` | meets the budget by rematerializing constants and spilling other values |
+//! | `assign` | `assign`, `check` | coalesces live ranges, and gives each operand its registers |
+//! | `lower` | `expand` | expands parallel copies and pseudo-instructions, and builds the frame |
 
 mod accumulators;
 mod assign;
 mod check;
 mod constraints;
 mod expand;
+mod listing;
 mod liveness;
 mod mask;
-mod prepare;
 mod pressure;
 mod registers;
 mod schedule;
 mod spill;
+mod split;
 
 use wavec_base::{Result, bail};
 use wavec_isa::Target;
 use wavec_mir::{Bank, Code, Function};
 
-use accumulators::{Choice, Placer, is_matrix};
-use assign::{Assigner, Crowded, Job};
+use accumulators::{AccumulatorMover, Choice, is_matrix};
+use assign::{Assigner, Job, OutOfRegisters};
 use check::{Allocation, check};
 use constraints::{PerBank, has_spare_agprs};
-use expand::Lowerer;
+use expand::Expander;
 use liveness::{Graph, Liveness, Tracking};
 use mask::BANK_SIZE;
-use prepare::{Preparer, isolate_sources};
-use pressure::Pressure;
+use pressure::PressureMap;
 use registers::{Registers, widen_budget};
 use schedule::Scheduler;
-use spill::{Limits, Room, Slots, Spiller};
+use spill::{Headroom, Limits, Slots, Spiller};
+use split::{TupleSplitter, isolate_sources};
 
 /// With fewer VGPRs than this to spare, accumulators are better off in AGPRs.
 const VGPR_HEADROOM: u32 = 4;
@@ -55,15 +62,15 @@ pub struct Settings {
 /// Keeps its buffers from one function to the next.
 #[derive(Default)]
 pub struct Allocator {
-    preparer: Preparer,
+    splitter: TupleSplitter,
     live: Liveness,
-    pressure: Pressure,
+    pressure: PressureMap,
     scheduler: Scheduler,
-    placer: Placer,
+    accumulator_mover: AccumulatorMover,
     spiller: Spiller,
     slots: Slots,
     assigner: Assigner,
-    lowerer: Lowerer,
+    expander: Expander,
     /// The registers that the last attempt at spilling left to assign.
     registers: Option<Registers>,
     /// The function as it was before spilling, if it had to change.
@@ -71,17 +78,20 @@ pub struct Allocator {
 }
 
 impl Allocator {
+    /// Splits tuples, and computes liveness and pressure.
     pub fn find_liveness(&mut self, settings: Settings, func: &mut Function) -> Result<()> {
         if settings.verify {
             func.verify(settings.target)?;
         }
-        self.preparer.run(settings.target, func);
+        self.splitter.run(settings.target, func);
         self.analyze(settings.target, func, Tracking::Bounded);
         Ok(())
     }
 
+    /// Reorders the instructions within each block.
     pub fn schedule(&mut self, settings: Settings, func: &mut Function) -> Result<()> {
-        if settings.optimize && self.live.has_untracked.0 == [false; 2] {
+        // Pressure is unknown while some values are untracked.
+        if settings.optimize && !self.live.has_untracked.0.contains(&true) {
             self.reorder(settings.target, func);
         }
         if settings.verify {
@@ -102,15 +112,15 @@ impl Allocator {
         Ok(())
     }
 
-    /// Counting registers misses the gaps that fixed operands and reserved registers leave between tuples. So if the
-    /// assignment fails, this spills again with a margin.
+    /// Gives each operand its registers. Pressure does not count the gaps that fixed operands and reserved registers
+    /// leave between tuples, so assignment can run out of registers. It then spills again, with a growing margin.
     pub fn assign(&mut self, settings: Settings, func: &mut Function) -> Result<()> {
         let target = settings.target;
         let mut margins = PerBank::<u32>::default();
         loop {
             let registers = self.registers.as_ref().expect("spilling comes first");
             let job = Job { target, func, live: &self.live, ends: &self.pressure.ends, registers };
-            let Err(Crowded { bank, pos }) = self.assigner.run(job, self.pressure.peak) else {
+            let Err(OutOfRegisters { bank, pos }) = self.assigner.run(job, self.pressure.peak) else {
                 if settings.verify {
                     func.verify(target)?;
                     let (unspilled, assignment) = (self.unspilled.as_ref().unwrap_or(func), &self.assigner.assignment);
@@ -119,20 +129,25 @@ impl Allocator {
                 self.unspilled = None;
                 return Ok(());
             };
-            let usable = registers.usable[bank].count();
+            let allocatable = registers.allocatable[bank].count();
             if let Some(unspilled) = self.unspilled.take() {
                 *func = unspilled;
+                // One margin has failed already, so an instruction with many sources may be the cause.
                 if margins[bank] > 0 {
                     isolate_sources(func);
                 }
                 self.analyze(target, func, Tracking::Bounded);
             }
-            if margins[bank] < usable {
+            if margins[bank] < allocatable {
                 margins[bank] = 2 * margins[bank] + 2;
             } else if widen_budget(target, &mut func.budget, bank) {
                 margins[bank] = 0;
             } else {
-                bail!(pos, "this operation needs more than the {usable} {}s that the function may use", bank.name());
+                bail!(
+                    pos,
+                    "this operation needs more than the {allocatable} {}s that the function may use",
+                    bank.name()
+                );
             }
             self.spill_with_margins(target, func, margins)?;
         }
@@ -141,7 +156,17 @@ impl Allocator {
     /// Fills `code`. Of `func`, only the frame and the budget keep their meaning.
     pub fn expand(&mut self, target: Target, func: &mut Function, code: &mut Code) -> Result<()> {
         let registers = self.registers.as_ref().expect("assignment comes first");
-        self.lowerer.run(target, func, (registers, &self.assigner.assignment, &self.slots), code)
+        self.expander.run(target, func, (registers, &self.assigner.assignment, &self.slots), code)
+    }
+
+    /// The function's text after [`Allocator::find_liveness`], with what is live in comments.
+    pub fn print_liveness(&self, func: &Function) -> String {
+        listing::with_liveness(func, &self.live, &self.pressure)
+    }
+
+    /// The function's text after [`Allocator::assign`], with its registers and parallel copies in comments.
+    pub fn print_assignment(&self, func: &Function) -> String {
+        listing::with_registers(func, &self.assigner.assignment)
     }
 
     fn analyze(&mut self, target: Target, func: &Function, tracking: Tracking) {
@@ -152,11 +177,12 @@ impl Allocator {
     fn reorder(&mut self, target: Target, func: &mut Function) {
         self.scheduler.start(target, func, &self.pressure);
         self.scheduler.lower_pressure();
+        // Each step costs more copies, so it is taken only while the VGPRs are still full.
         for choice in [Choice::Cheap, Choice::All] {
             let is_full = self.scheduler.vector_peak() + VGPR_HEADROOM > BANK_SIZE;
             if is_full && has_spare_agprs(target, func) && func.insts.iter().any(is_matrix) {
                 self.scheduler.finish(func);
-                self.placer.run(func, choice);
+                self.accumulator_mover.run(func, choice);
                 self.analyze(target, func, Tracking::All);
                 self.scheduler.start(target, func, &self.pressure);
                 self.scheduler.lower_pressure();
@@ -168,7 +194,8 @@ impl Allocator {
         }
     }
 
-    /// Returns the function as it was, if it had to change.
+    /// Spills each bank that exceeds its limits. SGPRs go first, because their slots take VGPRs. Returns the function
+    /// as it was, if it had to change.
     fn spill_banks(
         &mut self,
         target: Target,
@@ -181,25 +208,29 @@ impl Allocator {
         for bank in Bank::ALL {
             let limits = registers.limits(target, bank, margins[bank]);
             if margins[bank] > 0 || self.live.has_untracked[Graph::of(bank)] || self.pressure.exceeds(bank, limits) {
-                let room = Room::new(func, bank, limits);
+                let room = Headroom::new(func, bank, limits);
                 let limits = Limits { anywhere: limits.anywhere - room.for_tuples - room.for_loads, ..limits };
-                reload_limit = reload_limit.or((room.for_loads > 0).then_some(limits.anywhere + room.for_loads));
-                let partly_spilled = unspilled.is_some().then(|| func.clone());
-                let first = &*unspilled.get_or_insert_with(|| func.clone());
-                let old = partly_spilled.as_ref().unwrap_or(first);
-                self.spiller.run(target, (old, func), &self.live, bank, limits, &mut self.slots);
+                if room.for_loads > 0 {
+                    reload_limit = Some(limits.anywhere + room.for_loads);
+                }
+                // The spiller reads one copy and writes another. Keep the first: a failed assignment starts again
+                // from it.
+                let input = func.clone();
+                self.spiller.run(target, (&input, func), &self.live, bank, limits, &mut self.slots);
+                unspilled.get_or_insert(input);
             }
             if bank == Bank::Sgpr {
-                for _ in unspilled.iter() {
+                if unspilled.is_some() {
                     self.slots.lay_out(func, &self.live, Graph::Linear);
                 }
-                registers.hold_back_lanes(target, func, self.slots.dwords[Graph::Linear]);
+                registers.set_aside_lanes(target, func, self.slots.dwords[Graph::Linear]);
             }
         }
         if unspilled.is_some() {
             self.slots.lay_out(func, &self.live, Graph::Logical);
             self.analyze(target, func, Tracking::All);
         }
+        // The spiller reloads just before each use. Spend the headroom that it left on starting reloads earlier.
         if let Some(vgprs) = reload_limit {
             self.scheduler.start(target, func, &self.pressure);
             self.scheduler.hoist_reloads(PerBank([self.pressure.peak[Bank::Sgpr], vgprs, 0]));

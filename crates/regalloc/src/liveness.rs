@@ -1,9 +1,12 @@
-//! Which values are live at the edges of each block, on both graphs.
+//! Finds the values that are live into and out of each block, on both graphs.
 //!
-//! One backward pass, then each loop's header passes its set on to the loop's blocks (Brandner et al., *Computing
-//! Liveness Sets for SSA-Form Programs*). Only values that cross blocks have a bit, and two whose stretches of the
-//! layout are disjoint share one. So a set is as wide as the most values that are live together, and that is bounded:
-//! any further ones go untracked, and must be spilled.
+//! In SSA form on a reducible graph this needs no iteration. One backward pass ignores the back edges, and then
+//! whatever is live into a loop's header is live throughout the loop (Brandner et al., *Computing Liveness Sets for
+//! SSA-Form Programs*).
+//!
+//! A bit for each value in each block would be quadratic. So only values that cross blocks get a bit, and two values
+//! share one if their [`LiveInterval`]s are disjoint. The number of bits is capped, far above what the registers could
+//! hold. Values past the cap are *untracked*, and the spiller keeps them in memory between blocks.
 
 use std::ops::Range;
 
@@ -12,6 +15,7 @@ use wavec_mir::{Bank, Block, BlockData, BlockKind, Function, Inst, Opcode, Value
 
 use crate::mask::ones;
 
+/// One of a function's two control-flow graphs. See [`wavec_mir`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Graph {
     Linear,
@@ -26,6 +30,7 @@ impl Graph {
         if bank == Bank::Sgpr { Graph::Linear } else { Graph::Logical }
     }
 
+    /// The graphs that a block is on.
     #[inline]
     pub fn through(block: &BlockData) -> impl Iterator<Item = Graph> + use<> {
         Graph::BOTH.into_iter().take(if block.kind == BlockKind::Lane { 2 } else { 1 })
@@ -41,8 +46,8 @@ impl Graph {
         if self == Graph::Linear { &block.linear_succs } else { &block.logical_succs }
     }
 
-    /// Several times what the registers could hold.
-    fn most_tracked(self) -> u32 {
+    /// How many values can be tracked at once: several times what the registers could hold.
+    fn max_tracked(self) -> u32 {
         if self == Graph::Linear { 256 } else { 1024 }
     }
 }
@@ -50,7 +55,7 @@ impl Graph {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Tracking {
     Bounded,
-    /// For a function that has been spilled, which bounds it well enough.
+    /// No cap. For a function whose pressure is known to be bounded, as it is after spilling.
     All,
 }
 
@@ -59,13 +64,15 @@ pub enum Reach {
     /// It is used only in the block that defines it, and by no phi.
     #[default]
     Local,
+    /// It crosses blocks, and has this bit in the live sets.
     Tracked(u16),
+    /// It crosses blocks, and has no bit.
     Untracked,
 }
 
-/// The stretch of the layout, in block numbers, outside which a value is dead.
+/// The blocks, by their place in the layout, outside which a value is dead. `first` defines it.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Extent {
+pub struct LiveInterval {
     pub first: u32,
     pub last: u32,
     pub reach: Reach,
@@ -79,7 +86,7 @@ struct Loop {
 
 #[derive(Default)]
 pub struct Liveness {
-    pub extents: IdVec<Value, Extent>,
+    pub intervals: IdVec<Value, LiveInterval>,
     pub has_untracked: PerGraph<bool>,
     /// The tracked values, in the order of their defining blocks.
     tracked: Vec<Value>,
@@ -117,7 +124,8 @@ impl<T> std::ops::IndexMut<Graph> for PerGraph<T> {
     }
 }
 
-/// Keeps `open` to the loops around `block`, outermost first, as blocks are visited in layout order.
+/// Updates `open`, the loops around `block` from the outermost in, as blocks are visited in layout order. Returns
+/// whether the block is a loop's header.
 #[inline]
 fn track_loops(open: &mut Vec<Loop>, block: Block, preds: &[Block]) -> bool {
     let number = block.index() as u32;
@@ -130,8 +138,8 @@ fn track_loops(open: &mut Vec<Loop>, block: Block, preds: &[Block]) -> bool {
 impl Liveness {
     pub fn compute(&mut self, func: &Function, tracking: Tracking) {
         self.number_preds(func);
-        self.find_extents(func);
-        self.give_bits(func, tracking);
+        self.find_intervals(func);
+        self.assign_bits(func, tracking);
         self.flow_backward(func);
         self.fill_loops(func);
     }
@@ -163,7 +171,7 @@ impl Liveness {
 
     #[inline]
     fn holds(&self, sets: &[u64], block: Block, value: Value) -> bool {
-        let Extent { first, last, reach: Reach::Tracked(bit) } = self.extents[value] else { return false };
+        let LiveInterval { first, last, reach: Reach::Tracked(bit) } = self.intervals[value] else { return false };
         (first..=last).contains(&(block.index() as u32)) && sets[self.word_of(block, bit)] >> (bit % 64) & 1 != 0
     }
 
@@ -188,8 +196,8 @@ impl Liveness {
         }
     }
 
-    fn find_extents(&mut self, func: &Function) {
-        self.extents.reset(func.classes.len(), Extent::default());
+    fn find_intervals(&mut self, func: &Function) {
+        self.intervals.reset(func.classes.len(), LiveInterval::default());
         self.far_uses.clear();
         self.phi_uses.clear();
         self.defined.clear();
@@ -197,8 +205,8 @@ impl Liveness {
             return;
         }
         self.defined.reserve(func.classes.len());
-        for item in self.open_loops.0.iter_mut() {
-            item.clear();
+        for loops in &mut self.open_loops.0 {
+            loops.clear();
         }
         for (block, data) in func.blocks.pairs() {
             let number = block.index() as u32;
@@ -207,19 +215,19 @@ impl Liveness {
             }
             for inst in func.insts_of(block) {
                 if inst.op != Opcode::Phi {
-                    for v in func.srcs(inst).iter().filter_map(|src| src.value()) {
-                        self.note_use(func, block, v);
+                    for value in func.srcs(inst).iter().filter_map(|src| src.value()) {
+                        self.note_use(func, block, value);
                     }
                 }
                 for value in func.defs(inst).iter().filter_map(|def| def.value()) {
-                    self.extents[value] = Extent { first: number, last: number, reach: Reach::Local };
+                    self.intervals[value] = LiveInterval { first: number, last: number, reach: Reach::Local };
                     self.defined.push(value);
                 }
             }
             for graph in Graph::through(data) {
                 for value in self.fed_phis(func, block, graph).filter_map(|(_, src)| func.operands[src].value()) {
                     self.note_use(func, block, value);
-                    self.extents[value].reach = Reach::Untracked;
+                    self.intervals[value].reach = Reach::Untracked;
                     self.phi_uses.push((block, value));
                 }
             }
@@ -228,45 +236,51 @@ impl Liveness {
 
     #[inline]
     fn note_use(&mut self, func: &Function, block: Block, value: Value) {
-        let (extent, number) = (&mut self.extents[value], block.index() as u32);
-        if extent.first != number {
+        let (interval, number) = (&mut self.intervals[value], block.index() as u32);
+        if interval.first != number {
             let open = &self.open_loops[Graph::of(func.classes[value].bank)];
-            let outermost_entered = open.get(open.partition_point(|open| open.header <= extent.first));
-            extent.last = extent.last.max(outermost_entered.map_or(number, |entered| entered.latch));
-            extent.reach = Reach::Untracked;
+            // A use inside a loop that the def is outside keeps the value live until that loop's latch.
+            let outermost_entered = open.get(open.partition_point(|open| open.header <= interval.first));
+            interval.last = interval.last.max(outermost_entered.map_or(number, |entered| entered.latch));
+            interval.reach = Reach::Untracked;
             self.far_uses.push((block, value));
         }
     }
 
-    fn give_bits(&mut self, func: &Function, tracking: Tracking) {
+    /// Hands out bits as linear scan hands out registers: a bit is free again once its value's interval has ended.
+    fn assign_bits(&mut self, func: &Function, tracking: Tracking) {
         use std::cmp::Reverse;
         self.tracked.clear();
         self.has_untracked = PerGraph::default();
         let mut busy = PerGraph::<std::collections::BinaryHeap<Reverse<(u32, u16)>>>::default();
         for &value in &self.defined {
-            let extent = &mut self.extents[value];
-            if extent.reach == Reach::Local {
+            let interval = &mut self.intervals[value];
+            if interval.reach == Reach::Local {
                 continue;
             }
             let graph = Graph::of(func.classes[value].bank);
             let busy = &mut busy[graph];
             let count = busy.len();
-            let bit = match busy.peek().filter(|Reverse((last, _))| *last < extent.first) {
-                Some(&Reverse((_, bit))) => busy.pop().map_or(bit, |_| bit),
-                None if tracking == Tracking::All || (count as u32) < graph.most_tracked() => count as u16,
+            let bit = match busy.peek().filter(|Reverse((last, _))| *last < interval.first) {
+                Some(&Reverse((_, bit))) => {
+                    busy.pop();
+                    bit
+                }
+                None if tracking == Tracking::All || (count as u32) < graph.max_tracked() => count as u16,
                 None => {
                     self.has_untracked[graph] = true;
                     continue;
                 }
             };
-            busy.push(Reverse((extent.last, bit)));
-            extent.reach = Reach::Tracked(bit);
+            busy.push(Reverse((interval.last, bit)));
+            interval.reach = Reach::Tracked(bit);
             self.tracked.push(value);
         }
         let [scalar, vector] = busy.0.map(|busy| busy.len().div_ceil(64));
         self.words = PerGraph([0..scalar, scalar..scalar + vector]);
+        // A set holds the scalar values' words first.
         for &value in self.tracked.iter().filter(|&&value| func.classes[value].bank != Bank::Sgpr) {
-            if let Reach::Tracked(bit) = &mut self.extents[value].reach {
+            if let Reach::Tracked(bit) = &mut self.intervals[value].reach {
                 *bit += 64 * scalar as u16;
             }
         }
@@ -278,12 +292,12 @@ impl Liveness {
             sets.clear();
             sets.resize(func.blocks.len() * width, 0);
             for &(block, value) in uses {
-                if let Reach::Tracked(bit) = self.extents[value].reach {
+                if let Reach::Tracked(bit) = self.intervals[value].reach {
                     sets[block.index() * width + usize::from(bit / 64)] |= 1 << (bit % 64);
                 }
             }
         }
-        let mut defs = self.tracked.iter().rev().map(|&value| self.extents[value]).peekable();
+        let mut defs = self.tracked.iter().rev().map(|&value| self.intervals[value]).peekable();
         for (block, data) in func.blocks.pairs().rev() {
             let here = block.index() * width;
             for graph in Graph::through(data) {
@@ -294,8 +308,8 @@ impl Liveness {
                     self.live_in[here + word] |= self.live_out[here + word];
                 }
             }
-            while let Some(extent) = defs.next_if(|extent| extent.first as usize == block.index()) {
-                if let Reach::Tracked(bit) = extent.reach {
+            while let Some(interval) = defs.next_if(|interval| interval.first as usize == block.index()) {
+                if let Reach::Tracked(bit) = interval.reach {
                     self.live_in[here + usize::from(bit / 64)] &= !(1 << (bit % 64));
                 }
             }
@@ -304,8 +318,8 @@ impl Liveness {
 
     fn fill_loops(&mut self, func: &Function) {
         let width = self.width();
-        for item in self.open_loops.0.iter_mut() {
-            item.clear();
+        for loops in &mut self.open_loops.0 {
+            loops.clear();
         }
         for (block, data) in func.blocks.pairs() {
             for graph in Graph::through(data) {
@@ -323,21 +337,28 @@ impl Liveness {
     }
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LiveChange {
+    Dies,
+    BecomesLive,
+}
+
 /// The first def of an instruction that is known to define a value.
 #[inline]
 pub fn def_of(func: &Function, inst: &Inst) -> Value {
     func.operands[inst.first_operand as usize].value().expect("the instruction defines a value")
 }
 
-/// A visit of all blocks in layout order, which knows the value behind each bit.
+/// Reads the live sets as values. Bits are shared, so it must enter every block in layout order to know which value
+/// each bit stands for.
 #[derive(Default)]
-pub struct Tour {
+pub struct LiveCursor {
     owners: Vec<Value>,
     next_tracked: usize,
     previous: PerGraph<Option<Block>>,
 }
 
-impl Tour {
+impl LiveCursor {
     pub fn start(&mut self, live: &Liveness) {
         self.owners.clear();
         self.owners.resize(64 * live.width(), Value::new(0));
@@ -351,16 +372,19 @@ impl Tour {
     }
 
     /// Reports how a block's live-in set differs from the live-out set of the graph's previous block: first the values
-    /// that leave, with `false`, then those that arrive. Call it before [`Tour::enter`].
+    /// that die, then those that become live. Call it before [`LiveCursor::enter`].
     #[inline]
-    pub fn changes(&self, live: &Liveness, graph: Graph, block: Block, mut report: impl FnMut(Value, bool)) {
+    pub fn changes(&self, live: &Liveness, graph: Graph, block: Block, mut report: impl FnMut(Value, LiveChange)) {
         let Some(previous) = self.previous[graph] else { return };
         let (old, new) = (&live.live_out[live.word_of(previous, 0)..], &live.live_in[live.word_of(block, 0)..]);
-        for arrives in [false, true] {
+        for change in [LiveChange::Dies, LiveChange::BecomesLive] {
             for word in live.words[graph].clone() {
-                let changed = if arrives { new[word] & !old[word] } else { old[word] & !new[word] };
+                let changed = match change {
+                    LiveChange::Dies => old[word] & !new[word],
+                    LiveChange::BecomesLive => new[word] & !old[word],
+                };
                 for bit in ones(changed) {
-                    report(self.owners[64 * word + bit], arrives);
+                    report(self.owners[64 * word + bit], change);
                 }
             }
         }
@@ -372,7 +396,7 @@ impl Tour {
             self.previous[graph] = Some(block);
         }
         while let Some(&value) = live.tracked.get(self.next_tracked)
-            && let Extent { first, reach: Reach::Tracked(bit), .. } = live.extents[value]
+            && let LiveInterval { first, reach: Reach::Tracked(bit), .. } = live.intervals[value]
             && first as usize == block.index()
         {
             self.owners[usize::from(bit)] = value;
@@ -382,7 +406,15 @@ impl Tour {
 
     /// The live-in values of the block that is entered next, or was entered last.
     pub fn live_in(&self, live: &Liveness, graph: Graph, block: Block) -> impl Iterator<Item = Value> {
-        let set = &live.live_in[live.word_of(block, 0)..];
+        self.members(live, graph, &live.live_in[live.word_of(block, 0)..])
+    }
+
+    /// The live-out values of the block that was entered last.
+    pub fn live_out(&self, live: &Liveness, graph: Graph, block: Block) -> impl Iterator<Item = Value> {
+        self.members(live, graph, &live.live_out[live.word_of(block, 0)..])
+    }
+
+    fn members(&self, live: &Liveness, graph: Graph, set: &[u64]) -> impl Iterator<Item = Value> {
         live.words[graph].clone().flat_map(move |word| ones(set[word]).map(move |bit| self.owners[64 * word + bit]))
     }
 }

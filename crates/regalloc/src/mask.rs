@@ -1,4 +1,4 @@
-//! A set of registers of one bank.
+//! A set of registers of one bank, as a bit mask, with the searches for aligned runs that tuples need.
 
 use std::ops::{BitAnd, BitAndAssign, BitOr, BitOrAssign, Not};
 
@@ -14,7 +14,7 @@ impl RegMask {
     pub const EMPTY: RegMask = RegMask([0; WORDS]);
 
     pub fn of(set: &RegSet, bank: Bank) -> RegMask {
-        RegMask(std::array::from_fn(|word| set.0[bank as usize * WORDS + word]))
+        RegMask(std::array::from_fn(|word| set.0[usize::from(bank.reg(0).0) / 64 + word]))
     }
 
     pub fn below(limit: u32) -> RegMask {
@@ -32,15 +32,15 @@ impl RegMask {
         RegMask(words)
     }
 
-    /// The numbers that leave `phase` when divided by `step`, which is 1, 2 or 4.
+    /// The multiples of `step`, which is 1, 2 or 4.
     #[inline]
-    pub fn every(step: u32, phase: u32) -> RegMask {
+    pub fn every(step: u32) -> RegMask {
         let pattern = match step {
             1 => u64::MAX,
             2 => 0x5555_5555_5555_5555,
             _ => 0x1111_1111_1111_1111,
         };
-        RegMask([pattern << (phase & (step - 1)); WORDS])
+        RegMask([pattern; WORDS])
     }
 
     /// `count` is at most 32.
@@ -127,14 +127,14 @@ impl RegMask {
         })
     }
 
-    /// Takes `by`, which is under 64, from each member.
+    /// Subtracts `by`, which is under 64, from each member.
     #[inline]
     pub fn lowered(self, by: u32) -> RegMask {
         let above = |word: usize| self.0.get(word + 1).map_or(0, |next| next << 1 << (63 - by));
         RegMask(std::array::from_fn(|word| self.0[word] >> by | above(word)))
     }
 
-    /// Where `length` members in a row begin.
+    /// The registers at which a run of `length` members starts.
     #[inline]
     pub fn run_starts(mut self, length: u32) -> RegMask {
         let mut covered = 1;
@@ -203,7 +203,7 @@ mod tests {
     fn runs_are_found_across_words() {
         let free = RegMask::run(60, 10) | RegMask::run(250, 6);
         assert_eq!(free.run_starts(7).iter().collect::<Vec<_>>(), [60, 61, 62, 63]);
-        assert_eq!((free.run_starts(6) & RegMask::every(4, 2)).iter().collect::<Vec<_>>(), [62, 250]);
+        assert_eq!((free.run_starts(6) & RegMask::every(2)).iter().collect::<Vec<_>>(), [60, 62, 64, 250]);
         assert!(free.has_any(50, 11) && !free.has_any(70, 32));
         assert!((0..256).all(|index| RegMask::above(index) == !RegMask::below(index + 1)));
         assert_eq!((free.end(), RegMask::below(130).count()), (256, 130));

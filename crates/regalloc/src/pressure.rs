@@ -1,122 +1,138 @@
-//! Where each value is last used in a block, and how many registers are live. Linear.
+//! Computes register pressure, and marks where each live range ends.
+//!
+//! The pressure at a point is the number of registers that the live values need there, for each bank. The scheduler
+//! lowers it and the spiller bounds it. Blocks are visited in layout order, and the pressure at each one's entry comes
+//! from how its live-in set differs from the last live-out set. Linear.
 
 use wavec_base::IdVec;
 use wavec_isa::Target;
 use wavec_mir::{Bank, Block, Function, Opcode, Value};
 
-use crate::constraints::{PerBank, clobbers_early, extra_need, has_ties, weight};
-use crate::liveness::{Graph, Liveness, Tour};
+use crate::constraints::{PerBank, clobbers_early, extra_pressure, has_ties, weight};
+use crate::liveness::{Graph, LiveChange, LiveCursor, Liveness};
 use crate::spill::Limits;
 
-pub type Load = PerBank<i32>;
+/// A number of registers of each bank.
+pub type Pressure = PerBank<i32>;
 
-impl Load {
+impl Pressure {
     #[inline]
-    pub fn plus(self, other: Load) -> Load {
-        Load::from_fn(|bank| self[bank] + other[bank])
+    pub fn plus(self, other: Pressure) -> Pressure {
+        Pressure::from_fn(|bank| self[bank] + other[bank])
     }
 
     #[inline]
-    pub fn minus(self, other: Load) -> Load {
-        Load::from_fn(|bank| self[bank] - other[bank])
+    pub fn minus(self, other: Pressure) -> Pressure {
+        Pressure::from_fn(|bank| self[bank] - other[bank])
     }
 
     #[inline]
-    pub fn max(self, other: Load) -> Load {
-        Load::from_fn(|bank| self[bank].max(other[bank]))
+    pub fn max(self, other: Pressure) -> Pressure {
+        Pressure::from_fn(|bank| self[bank].max(other[bank]))
     }
 }
 
 #[derive(Clone, Copy, Default)]
-pub struct BlockLoad {
+pub struct BlockPressure {
     /// Without the phis.
-    pub entry: Load,
-    pub peak: Load,
+    pub entry: Pressure,
+    pub peak: Pressure,
 }
 
-/// The loads mean nothing on a graph with untracked values.
+/// The pressure in a function. It means nothing on a graph with untracked values.
 #[derive(Default)]
-pub struct Pressure {
-    /// For each operand: it is a def that is never used, or the one source where its value's life in the block ends.
+pub struct PressureMap {
+    /// For each operand, whether its value's live range ends there: LLVM's `dead` flag on a def, and `kill` on a
+    /// source. If an instruction reads a value twice, only the first source is marked.
     pub ends: Vec<bool>,
-    pub blocks: IdVec<Block, BlockLoad>,
-    pub peak: Load,
-    pub across_calls: Load,
-    /// The last block, plus one, in which a use of the value has been met.
-    used_in: IdVec<Value, u32>,
-    tour: Tour,
+    pub blocks: IdVec<Block, BlockPressure>,
+    pub peak: Pressure,
+    /// The highest pressure of the values that are live across a call.
+    pub across_calls: Pressure,
+    /// The last block in which the backward walk has met a use of the value.
+    used_in: IdVec<Value, Option<Block>>,
+    cursor: LiveCursor,
 }
 
-impl Pressure {
+impl PressureMap {
     pub fn compute(&mut self, target: Target, func: &Function, live: &Liveness) {
         self.ends.clear();
         self.ends.resize(func.operands.len(), false);
-        self.used_in.reset(func.classes.len(), 0);
+        self.used_in.reset(func.classes.len(), None);
         self.blocks.clear();
         (self.peak, self.across_calls) = Default::default();
-        self.tour.start(live);
-        let mut load = Load::default();
+        self.cursor.start(live);
+        let mut pressure = Pressure::default();
         for (block, data) in func.blocks.pairs() {
             for graph in Graph::through(data) {
-                self.tour.changes(live, graph, block, |value, arrives| {
+                self.cursor.changes(live, graph, block, |value, change| {
                     let class = func.classes[value];
-                    load[class.bank] += if arrives { weight(target, class) } else { -weight(target, class) };
+                    pressure[class.bank] += match change {
+                        LiveChange::BecomesLive => weight(target, class),
+                        LiveChange::Dies => -weight(target, class),
+                    };
                 });
             }
-            self.tour.enter(live, func, block);
-            let mut loads = BlockLoad { entry: load, peak: load };
+            self.cursor.enter(live, func, block);
+            let mut summary = BlockPressure { entry: pressure, peak: pressure };
             if !data.insts.is_empty() {
-                (load, loads.peak) = self.measure(target, func, live, block, loads.entry);
+                (pressure, summary.peak) = self.measure(target, func, live, block, summary.entry);
             }
-            self.peak = self.peak.max(loads.peak);
-            self.blocks.push(loads);
+            self.peak = self.peak.max(summary.peak);
+            self.blocks.push(summary);
         }
     }
 
-    /// Returns the load at the block's end, and its peak.
-    fn measure(&mut self, target: Target, func: &Function, live: &Liveness, block: Block, entry: Load) -> (Load, Load) {
-        let stamp = block.index() as u32 + 1;
-        // Counted from the load at the end, which is known only once the start is reached.
-        let (mut load, mut peak, mut across_calls) = (Load::default(), Load::default(), None::<Load>);
+    /// Walks a block backward, marking `ends`. Returns the pressure at the block's end, and its peak.
+    fn measure(
+        &mut self,
+        target: Target,
+        func: &Function,
+        live: &Liveness,
+        block: Block,
+        entry: Pressure,
+    ) -> (Pressure, Pressure) {
+        // These are relative to the pressure at the block's end, which is known only once the walk reaches the start.
+        let (mut pressure, mut peak, mut across_calls) = (Pressure::default(), Pressure::default(), None::<Pressure>);
         for inst in func.insts_of(block).iter().rev() {
             let (operands, ends) = (&func.operands[inst.operand_range()], &mut self.ends[inst.operand_range()]);
             let (defs, srcs) = operands.split_at(inst.def_count.into());
             let (def_ends, src_ends) = ends.split_at_mut(defs.len());
-            // The load after the instruction is in the peak already, but for the results that nothing reads.
-            let (mut at_def, mut has_unread) = (load, false);
+            // The pressure after the instruction is in the peak already, but dead defs need registers too.
+            let (mut at_def, mut has_dead_def) = (pressure, false);
             for (def, ends) in defs.iter().zip(def_ends) {
                 let Some(value) = def.value() else { continue };
                 let class = func.classes[value];
-                if self.used_in[value] == stamp || live.is_live_out(block, value) {
-                    load[class.bank] -= weight(target, class);
+                if self.used_in[value] == Some(block) || live.is_live_out(block, value) {
+                    pressure[class.bank] -= weight(target, class);
                 } else {
-                    (*ends, has_unread) = (true, true);
+                    (*ends, has_dead_def) = (true, true);
                     at_def[class.bank] += weight(target, class);
                 }
             }
             if inst.op == Opcode::Phi {
                 continue;
             }
-            if has_unread {
+            if has_dead_def {
                 peak = peak.max(at_def);
             }
             if matches!(inst.op, Opcode::Call(_)) {
-                across_calls = Some(across_calls.map_or(load, |most| most.max(load)));
+                across_calls = Some(across_calls.map_or(pressure, |highest| highest.max(pressure)));
             }
             for (src, ends) in srcs.iter().zip(src_ends) {
                 let Some(value) = src.value() else { continue };
-                if std::mem::replace(&mut self.used_in[value], stamp) != stamp && !live.is_live_out(block, value) {
+                if self.used_in[value].replace(block) != Some(block) && !live.is_live_out(block, value) {
                     let class = func.classes[value];
                     *ends = true;
-                    load[class.bank] += weight(target, class);
-                    peak[class.bank] = peak[class.bank].max(load[class.bank]);
+                    pressure[class.bank] += weight(target, class);
+                    peak[class.bank] = peak[class.bank].max(pressure[class.bank]);
                 }
             }
             if has_ties(inst) || clobbers_early(target, inst) {
-                peak = peak.max(load.plus(extra_need(target, func, inst, |src| self.ends[src])));
+                peak = peak.max(pressure.plus(extra_pressure(target, func, inst, |src| self.ends[src])));
             }
         }
-        let exit = entry.minus(load);
+        let exit = entry.minus(pressure);
         if let Some(across) = across_calls {
             self.across_calls = self.across_calls.max(exit.plus(across));
         }

@@ -1,7 +1,9 @@
-//! Which registers values may have, and which are held back for the code that lowering adds.
+//! Decides which registers are allocatable, and sets temporaries aside for expansion.
 //!
-//! A helper register is held back at the top of its bank, to be sure of one. After assignment it moves down to the
-//! lowest register that nothing uses, and it counts only if code comes to name it.
+//! Parallel copies, spills and the prologue need temporary registers, but whether they do is known only after
+//! assignment. So the temporaries are set aside at the top of their banks, to be sure of them. After assignment each
+//! moves down to the lowest register that nothing uses, and counts towards the function's size only if some instruction
+//! names it.
 
 use smallvec::SmallVec;
 use wavec_base::{Result, bail};
@@ -10,14 +12,15 @@ use wavec_mir::{Bank, Budget, Class, Frame, FrameKind, Function, Inst, Opcode, O
 
 use crate::constraints::{PerBank, alignment};
 use crate::mask::{BANK_SIZE, RegMask};
-use crate::pressure::Load;
+use crate::pressure::Pressure;
 use crate::spill::Limits;
 
-/// With fewer registers than this to spare, tuples fit only by moving others.
-const GOAL_SLACK: u32 = 2;
+/// With fewer registers than this to spare, tuples fit only by moving other values.
+const PREFERRED_SLACK: u32 = 2;
 
+/// The registers that expansion may use freely.
 #[derive(Clone, Debug, Default)]
-pub struct Helpers {
+pub struct Temporaries {
     /// For swaps and far scratch offsets.
     pub scalar: Reg,
     /// Keeps `exec` while all lanes run, and serves far branches.
@@ -30,8 +33,8 @@ pub struct Helpers {
     pub staging: Option<Reg>,
 }
 
-impl Helpers {
-    /// The helpers that are written in inactive lanes too.
+impl Temporaries {
+    /// The temporaries that are written in inactive lanes too.
     pub fn linear_vgprs(&self) -> impl Iterator<Item = Reg> {
         self.lanes.iter().copied().chain(self.staging)
     }
@@ -39,7 +42,7 @@ impl Helpers {
 
 #[derive(Clone, Debug, Default)]
 pub struct Registers {
-    pub usable: PerBank<RegMask>,
+    pub allocatable: PerBank<RegMask>,
     /// What every call of the function keeps.
     pub preserved: PerBank<RegMask>,
     /// What costs a save and a restore to use.
@@ -48,13 +51,13 @@ pub struct Registers {
     pub clobbered: PerBank<RegMask>,
     pub has_calls: bool,
     pub has_clobbers: bool,
-    /// What the helpers may be.
+    /// The registers that temporaries may take. They can lie past the budget.
     available: PerBank<RegMask>,
     /// Named by a fixed operand or an assembly statement.
     named: PerBank<RegMask>,
     /// Named by a fixed operand.
     fixed: PerBank<RegMask>,
-    most_lane_vgprs: u32,
+    max_lane_vgprs: u32,
 }
 
 impl Registers {
@@ -68,7 +71,7 @@ impl Registers {
         if func.frame.kind != FrameKind::Callable {
             registers.callee_saved = PerBank::default();
         }
-        let by_convention = registers.survey(func);
+        let by_convention = registers.scan_constraints(func);
         let mut limits = share_budget(target, func, agpr_pressure.max(registers.named[Bank::Agpr].end()));
         // The calling convention outranks the budget.
         limits[Bank::Vgpr] = limits[Bank::Vgpr].max(by_convention[Bank::Vgpr].end() + 2).min(BANK_SIZE);
@@ -77,19 +80,20 @@ impl Registers {
         for bank in Bank::ALL {
             let unreserved = !RegMask::of(&func.frame.reserved, bank);
             registers.available[bank] = RegMask::below(nameable[bank]) & unreserved;
-            registers.usable[bank] = RegMask::below(limits[bank]) & unreserved;
+            registers.allocatable[bank] = RegMask::below(limits[bank]) & unreserved;
         }
         registers.check_named(func, nameable)?;
         registers.fix_tail_call_address(func);
-        registers.hold_back_scalars(limits[Bank::Sgpr]);
+        registers.set_aside_sgprs(limits[Bank::Sgpr]);
         if agpr_pressure > 0 || !registers.named[Bank::Agpr].is_empty() {
-            registers.hold_back_vgprs(!registers.callee_saved[Bank::Vgpr], 1);
+            registers.set_aside_vgprs(!registers.callee_saved[Bank::Vgpr], 1);
         }
         Ok(registers)
     }
 
-    /// Returns the registers that the calling convention names.
-    fn survey(&mut self, func: &Function) -> PerBank<RegMask> {
+    /// Records what calls and inline assembly name and clobber. Returns the registers that the calling convention
+    /// names.
+    fn scan_constraints(&mut self, func: &Function) -> PerBank<RegMask> {
         let mut by_convention = PerBank::<RegMask>::default();
         for inst in &func.insts {
             match inst.op {
@@ -127,11 +131,11 @@ impl Registers {
         }
     }
 
-    /// The usable registers, and VCC, which only goes to the values that ask for it.
+    /// The allocatable registers, and VCC, which goes only to values that have a hint for it.
     #[inline]
-    pub fn holdable(&self, bank: Bank) -> RegMask {
+    pub fn assignable(&self, bank: Bank) -> RegMask {
         let vcc = if bank == Bank::Sgpr { RegMask::run(Reg::VCC.0.into(), 2) } else { RegMask::EMPTY };
-        self.usable[bank] | vcc
+        self.allocatable[bank] | vcc
     }
 
     /// The lowest of these first registers, preferring those that need no save.
@@ -143,26 +147,30 @@ impl Registers {
 
     /// The limits that the spiller must meet, with `margin` registers to spare.
     pub fn limits(&self, target: Target, bank: Bank, margin: u32) -> Limits {
-        let kept = self.usable[bank] & self.preserved[bank];
+        let kept = self.allocatable[bank] & self.preserved[bank];
         let fits = |&dwords: &u8| {
-            let aligned = RegMask::every(alignment(target, Class { bank, dwords }), 0);
+            let aligned = RegMask::every(alignment(target, Class { bank, dwords }));
             !(kept.run_starts(dwords.into()) & aligned).is_empty()
         };
         Limits {
-            anywhere: self.usable[bank].count().saturating_sub(margin) as i32,
+            anywhere: self.allocatable[bank].count().saturating_sub(margin) as i32,
             across_calls: kept.count().saturating_sub(margin) as i32,
-            widest_across_calls: if self.has_calls { (1..=32).take_while(fits).last().unwrap_or(0) } else { 32 },
+            widest_across_calls: if self.has_calls {
+                (1..=Class::MAX_DWORDS).take_while(fits).last().unwrap_or(0)
+            } else {
+                Class::MAX_DWORDS
+            },
         }
     }
 
-    /// The registers that cost no more waves than this load does anyway.
-    pub fn goal(&self, target: Target, budget: Budget, peak: Load) -> PerBank<RegMask> {
-        let mut goal = self.usable;
+    /// The registers that assignment should stay within: as many as allow the occupancy that `peak` allows anyway.
+    pub fn preferred(&self, target: Target, budget: Budget, peak: Pressure) -> PerBank<RegMask> {
+        let mut preferred = self.allocatable;
         if !self.has_calls && peak[Bank::Agpr] == 0 {
-            let waves = target.waves_for_vgprs(peak[Bank::Vgpr] as u32 + GOAL_SLACK).min(budget.most_waves);
-            goal[Bank::Vgpr] &= RegMask::below(target.max_vgprs(waves));
+            let waves = target.waves_for_vgprs(peak[Bank::Vgpr] as u32 + PREFERRED_SLACK).min(budget.max_waves);
+            preferred[Bank::Vgpr] &= RegMask::below(target.max_vgprs(waves));
         }
-        goal
+        preferred
     }
 
     fn check_named(&self, func: &Function, nameable: PerBank<u32>) -> Result<()> {
@@ -176,8 +184,8 @@ impl Registers {
         bail!(pos, "inline assembly names {name} {highest}, but the function may have only {limit} {name}s")
     }
 
-    /// The SGPRs that no epilogue restores and no operand asks for. No helper is live across an assembly statement, so
-    /// those that one clobbers serve too, if there are few others.
+    /// The SGPRs that can be temporaries: those that no epilogue restores and no fixed operand names. No temporary is
+    /// live across inline assembly, so the registers that it clobbers serve too, if there are few others.
     fn scratch_sgprs(&self) -> RegMask {
         let mut scratch = self.available[Bank::Sgpr] & !self.callee_saved[Bank::Sgpr] & !self.fixed[Bank::Sgpr];
         if self.has_calls {
@@ -187,6 +195,7 @@ impl Registers {
         if pairs(unnamed).count() >= 2 { unnamed } else { scratch }
     }
 
+    /// The address must survive the epilogue, so it is pinned to a pair that the epilogue leaves alone.
     fn fix_tail_call_address(&mut self, func: &mut Function) {
         let Some(&call) = func.insts.last().filter(|inst| inst.op == Opcode::TailCall) else { return };
         let address = &mut func.srcs_mut(&call)[0];
@@ -197,41 +206,42 @@ impl Registers {
         }
     }
 
-    /// Where the calling convention leaves no room under the limit, the helpers lie above it.
-    fn hold_back_scalars(&mut self, limit: u32) {
+    /// Where the calling convention leaves no room under the limit, the temporaries lie above it.
+    fn set_aside_sgprs(&mut self, limit: u32) {
         let mut scratch = self.scratch_sgprs();
         if let Some(pair) = pairs(scratch & RegMask::below(limit)).last() {
             scratch.remove(pair, 2);
-            self.usable[Bank::Sgpr].remove(pair, 2);
+            self.allocatable[Bank::Sgpr].remove(pair, 2);
         }
         if let Some(lone) = (scratch & RegMask::below(limit)).last() {
-            self.usable[Bank::Sgpr].remove(lone, 1);
+            self.allocatable[Bank::Sgpr].remove(lone, 1);
         }
     }
 
-    fn hold_back_vgprs(&mut self, among: RegMask, count: u32) {
+    fn set_aside_vgprs(&mut self, among: RegMask, count: u32) {
         for _ in 0..count {
-            if let Some(top) = (self.usable[Bank::Vgpr] & among & !self.named[Bank::Vgpr]).last() {
-                self.usable[Bank::Vgpr].remove(top, 1);
+            if let Some(top) = (self.allocatable[Bank::Vgpr] & among & !self.named[Bank::Vgpr]).last() {
+                self.allocatable[Bank::Vgpr].remove(top, 1);
             }
         }
     }
 
-    /// Holds back VGPRs for `spilled` SGPRs and for those that the prologue may save.
-    pub fn hold_back_lanes(&mut self, target: Target, func: &Function, spilled: u32) {
+    /// Sets VGPRs aside, whose lanes will hold the `spilled` SGPRs and those that the prologue may save. They take at
+    /// most an eighth of the bank; further SGPRs go to scratch through one staging VGPR.
+    pub fn set_aside_lanes(&mut self, target: Target, func: &Function, spilled: u32) {
         let is_callable = func.frame.kind == FrameKind::Callable;
         let saved = if is_callable { self.callee_saved[Bank::Sgpr].count() + 2 } else { 0 };
         let wanted = (spilled + saved).div_ceil(target.wave_size());
-        let suitable = self.usable[Bank::Vgpr] & self.preserved[Bank::Vgpr] & !self.named[Bank::Vgpr];
-        let held = wanted.min(suitable.count()).min(self.usable[Bank::Vgpr].count() / 8);
-        self.hold_back_vgprs(suitable, held);
-        self.hold_back_vgprs(!RegMask::EMPTY, u32::from(held < wanted));
-        self.most_lane_vgprs = held;
+        let suitable = self.allocatable[Bank::Vgpr] & self.preserved[Bank::Vgpr] & !self.named[Bank::Vgpr];
+        let held = wanted.min(suitable.count()).min(self.allocatable[Bank::Vgpr].count() / 8);
+        self.set_aside_vgprs(suitable, held);
+        self.set_aside_vgprs(!RegMask::EMPTY, u32::from(held < wanted));
+        self.max_lane_vgprs = held;
     }
 
-    /// Chooses the helpers among what is not `used`, with room for `lanes` SGPRs.
-    pub fn choose_helpers(&self, target: Target, used: &PerBank<RegMask>, lanes: u32) -> Option<Helpers> {
-        let most_lane_vgprs = self.most_lane_vgprs;
+    /// Chooses the temporaries among the registers that are not `used`, with lanes for `lanes` SGPRs.
+    pub fn choose_temporaries(&self, target: Target, used: &PerBank<RegMask>, lanes: u32) -> Option<Temporaries> {
+        let max_lane_vgprs = self.max_lane_vgprs;
         let mut scalars = self.scratch_sgprs() & !used[Bank::Sgpr];
         let pair = pairs(scalars).first()?;
         scalars.remove(pair, 2);
@@ -242,22 +252,28 @@ impl Registers {
             Some(Bank::Vgpr.reg(index))
         };
         let wanted = lanes.div_ceil(target.wave_size());
-        let lanes =
-            (0..wanted.min(most_lane_vgprs)).map(|_| take(self.preserved[Bank::Vgpr])).collect::<Option<_>>()?;
-        let staging = if wanted > most_lane_vgprs { Some(take(!RegMask::EMPTY)?) } else { None };
+        let lanes = (0..wanted.min(max_lane_vgprs)).map(|_| take(self.preserved[Bank::Vgpr])).collect::<Option<_>>()?;
+        let staging = if wanted > max_lane_vgprs { Some(take(!RegMask::EMPTY)?) } else { None };
         let vector = if used[Bank::Agpr].is_empty() { None } else { Some(take(!self.callee_saved[Bank::Vgpr])?) };
-        Some(Helpers { scalar: Bank::Sgpr.reg(scalars.first()?), pair: Bank::Sgpr.reg(pair), vector, lanes, staging })
+        Some(Temporaries {
+            scalar: Bank::Sgpr.reg(scalars.first()?),
+            pair: Bank::Sgpr.reg(pair),
+            vector,
+            lanes,
+            staging,
+        })
     }
 
     /// The AGPRs that can hold spilled VGPRs for the whole function, lowest first.
     pub fn spare_agprs(&self, used: &PerBank<RegMask>) -> RegMask {
         let bank = Bank::Agpr;
-        self.usable[bank] & self.preserved[bank] & !self.callee_saved[bank] & !self.named[bank] & !used[bank]
+        self.allocatable[bank] & self.preserved[bank] & !self.callee_saved[bank] & !self.named[bank] & !used[bank]
     }
 }
 
+/// The first registers of the aligned pairs in `free`.
 fn pairs(free: RegMask) -> RegMask {
-    free.run_starts(2) & RegMask::every(2, 0)
+    free.run_starts(2) & RegMask::every(2)
 }
 
 pub fn add_fixed(masks: &mut PerBank<RegMask>, func: &Function, inst: &Inst) {
@@ -286,17 +302,19 @@ pub fn clobbered_by(func: &Function, inst: &Inst, bank: Bank) -> RegMask {
     }
 }
 
-/// For a budget that not even one instruction fits in. It never grows past what the largest workgroup can launch with.
+/// Raises a budget that is too small for a single instruction, and returns whether it could. It never grows past what
+/// the largest workgroup can launch with.
 pub fn widen_budget(target: Target, budget: &mut Budget, bank: Bank) -> bool {
     const LARGEST_WORKGROUP: u32 = 1024;
-    let (limit, most) = match bank {
+    let (limit, highest) = match bank {
         Bank::Sgpr => (&mut budget.sgprs, target.addressable_sgprs()),
         Bank::Vgpr | Bank::Agpr => (&mut budget.vgprs, target.max_vgprs(target.min_waves(LARGEST_WORKGROUP))),
     };
-    let wider = (*limit + 8).min(most).max(*limit);
+    let wider = (*limit + 8).min(highest).max(*limit);
     std::mem::replace(limit, wider) != wider
 }
 
+/// Divides the budget among the banks. VGPRs and AGPRs come out of one register file.
 fn share_budget(target: Target, func: &Function, agprs_wanted: u32) -> PerBank<u32> {
     let total = func.budget.vgprs.min(target.addressable_vgprs());
     // AGPRs start at a multiple of four.

@@ -3,7 +3,7 @@
 
 use wavec_opt::Arrays;
 
-use crate::driver::{Stage, Step, code, ir, mir, optional, post_ra};
+use crate::driver::{Stage, Step, code, ir, mir, mir_analysis, optional, post_ra};
 
 #[rustfmt::skip]
 pub(crate) const PIPELINE: &[Stage] = &[
@@ -30,10 +30,10 @@ pub(crate) const PIPELINE: &[Stage] = &[
         ir("legalize", |w, f| w.preparer.legalize(&mut w.body, &f.opt)),
         ir("uniformity", |w, f| Ok(w.divergence.run(&mut w.body, &f.opt, f.module_abi(), f.options.stress.all_divergent))),
         mir("select", |w, f| w.select(f)),
-        mir("liveness", |w, f| w.allocator.find_liveness(f.allocation(), &mut w.mir)),
+        mir_analysis("liveness", |w, f| w.allocator.find_liveness(f.allocation(), &mut w.mir), |w| w.allocator.print_liveness(&w.mir)),
         mir("schedule", |w, f| w.allocator.schedule(f.allocation(), &mut w.mir)),
         mir("spill", |w, f| w.allocator.spill(f.allocation(), &mut w.mir)),
-        mir("assign", |w, f| w.allocator.assign(f.allocation(), &mut w.mir)),
+        mir_analysis("assign", |w, f| w.allocator.assign(f.allocation(), &mut w.mir), |w| w.allocator.print_assignment(&w.mir)),
         code("lower", |w, f| w.expand(f)),
         post_ra("tidy", |w, target| w.emitter.tidy(&mut w.code, target)),
         post_ra("errata", |w, target| w.emitter.avoid_errata(&mut w.code, target)),

@@ -3,7 +3,7 @@
 use wavec_base::{Error, Result};
 use wavec_ir::{Op as IrOp, Type, Value};
 use wavec_isa::{self as isa, Flags, Form, Op, Reg, Target};
-use wavec_mir::{Assembly, Bank, FrameKind, Hole, Inst, InstFlags, Opcode, Operand, RegSet};
+use wavec_mir::{Assembly, Bank, FrameKind, Hole, HoleSlot, Inst, InstFlags, Opcode, Operand, RegSet};
 
 use super::M0;
 use super::constraint::{Constraint, Constraints, bank_of, fixed_registers};
@@ -81,7 +81,8 @@ fn assemble_line(target: Target, line: &str, meanings: &[Meaning], assembly: &mu
     }
     isa::check(target, &inst)?;
     let slots = inst.defs.iter().chain(&inst.srcs).zip(unmoved.defs.iter().chain(&unmoved.srcs));
-    for (slot, (moved, start)) in (0..).zip(slots) {
+    let names = (0..inst.defs.len() as u8).map(HoleSlot::Def).chain((0..).map(HoleSlot::Src));
+    for (slot, (moved, start)) in names.zip(slots) {
         if let (Some(moved), Some(start)) = (moved.reg(), start.reg())
             && moved != start
         {

@@ -1,32 +1,50 @@
 //! Gives each operand its registers.
 //!
-//! Values that should share registers are joined into [`webs`], and the [`plan`] books registers for those whose place
-//! matters. Both are only advice. One walk in layout order then places each value as it is defined (Colombet et al.,
-//! *Graph-Coloring and Treescan Register Allocation Using Repairing*), and where an instruction's demands cannot be met
-//! as things lie, it [`rearrange`]s. Values that have moved are brought into agreement on the [`edges`].
+//! The spiller has made the pressure fit, but tuples need aligned runs of registers, some operands are tied or fixed,
+//! and each phi or copy whose operands land apart costs moves. There are four steps:
 //!
-//! Needs every bank's pressure within its usable registers. Linear, with a term in the registers for each repair.
+//! 1. [`coalesce`] merges the live ranges that should share registers into *bundles*.
+//! 2. [`precolour`] reserves registers for the bundles that are hard or costly to place late.
+//! 3. One scan in layout order assigns each value as it is defined. The first two steps only advise it. Where an
+//!    instruction's constraints cannot be met, [`repair`] moves other values with a parallel copy (Colombet et al.,
+//!    *Graph-Coloring and Treescan Register Allocation Using Repairing*).
+//! 4. [`edges`] adds parallel copies for phis, and for values that are in different registers at the two ends of an
+//!    edge.
+//!
+//! Linear, with a term in the number of registers for each repair.
+//!
+//! # Example
+//! ```text
+//! %0:s2@s[4:5], %1:v1@v0 = entry           ; %0=s[4:5], %1=v0
+//! %2:v1 = v_xor_b32 1, %1                  ; %2=v2
+//! %3:v2 = collect %1, %2                   ; %3=v[1:2], after the copy v1 <- v0
+//! global_store_b64 %1, %0, %3
+//! ```
+//! `%2` ends at the collect, so it is coalesced with the upper half of `%3`. `%1` lives on and would interfere with the
+//! lower half, so it stays apart. Its fixed def pre-colours it to v0, and the bundle of `%3` then gets the lowest free
+//! pair. The scan therefore computes `%2` straight into v2, and the collect costs one move.
+//! `tests/mir/assign/example.mir` is this function.
 
+mod coalesce;
 mod edges;
-mod plan;
-mod rearrange;
-mod webs;
+mod precolour;
+mod repair;
 
 use wavec_base::{IdVec, Pos, Span};
 use wavec_isa::{Feature, Form, Format, Reg, Target};
 use wavec_mir::{Bank, Block, Class, Function, Inst, Opcode, Operand, Slice, Value};
 
 use crate::constraints::{PerBank, Tie, accumulator, alignment, clobbers_early, has_ties, source_dwords, ties};
-use crate::liveness::{Liveness, Tour};
+use crate::liveness::{LiveCursor, Liveness};
 use crate::mask::{BANK_SIZE, RegMask};
-use crate::pressure::Load;
+use crate::pressure::Pressure;
 use crate::registers::Registers;
-use edges::Borders;
-use plan::{Place, Plan};
-use rearrange::Item;
-use webs::{Time, WRITE, Webs, time_of};
+use coalesce::{Bundles, Time, WRITE, time_of};
+use edges::EdgeState;
+use precolour::{Colour, Precolouring};
+use repair::Item;
 
-/// Processors hand VGPRs out in blocks of this many, or of a multiple or a half of it.
+/// The hardware allocates VGPRs in blocks of about this many, so the rest of the last block costs nothing.
 const VGPR_BLOCK: u32 = 8;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,50 +53,50 @@ pub enum Source {
     Const(u32),
 }
 
-/// Of one dword.
+/// A move of one dword.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Move {
     pub to: Reg,
     pub from: Source,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Side {
     Before,
     After,
 }
 
-/// Moves that happen at once, beside an instruction.
+/// Moves that all read their sources before any writes, just before or after an instruction.
 #[derive(Clone, Copy, Debug)]
-pub struct Shuffle {
+pub struct ParallelCopy {
     pub inst: u32,
     pub side: Side,
     pub moves: Span,
 }
 
-/// Phis, copies, collects and splits are all expressed as moves.
+/// The result of assignment. Phis, copies, collects and splits have all become moves.
 #[derive(Default)]
 pub struct Assignment {
     /// The first register of each operand that is a value, but for the defs of phis and copies that nothing reads.
     pub regs: Vec<Option<Reg>>,
     pub moves: Vec<Move>,
     /// In the order of their instructions.
-    pub shuffles: Vec<Shuffle>,
-    /// What moves at once at the end of each block.
+    pub copies: Vec<ParallelCopy>,
+    /// The parallel copy at the end of each block.
     pub edge_moves: IdVec<Block, Span>,
     pub used: PerBank<RegMask>,
 }
 
-/// An instruction whose operands found no room beside the values that live on.
+/// An instruction whose operands do not fit beside the values that are live across it.
 #[derive(Clone, Copy, Debug)]
-pub struct Crowded {
+pub struct OutOfRegisters {
     pub bank: Bank,
     pub pos: Pos,
 }
 
-/// The first register of a value: now, and at the end of its own block.
+/// The first register of a value: at the scan's current point, and at the end of its defining block (its *home*).
 #[derive(Clone, Copy, Default)]
-struct Seat {
+struct Location {
     now: u8,
     home: u8,
 }
@@ -86,14 +104,14 @@ struct Seat {
 #[derive(Default)]
 pub struct Assigner {
     pub assignment: Assignment,
-    webs: Webs,
-    plan: Plan,
-    tour: Tour,
-    seats: IdVec<Value, Seat>,
+    bundles: Bundles,
+    precolouring: Precolouring,
+    cursor: LiveCursor,
+    locations: IdVec<Value, Location>,
     /// By register number: the value that starts there, if the register is taken.
     owners: Vec<Value>,
-    borders: Borders,
-    /// The values that the current shuffle moves aside, with where they were.
+    edges: EdgeState,
+    /// The values that the parallel copy being built moves aside, each with the register that it came from.
     moved: Vec<(Value, Reg)>,
     /// Where each dword of a copy comes from.
     origins: Vec<Option<Source>>,
@@ -106,7 +124,7 @@ pub struct Job<'a> {
     pub target: Target,
     pub func: &'a Function,
     pub live: &'a Liveness,
-    /// See [`crate::pressure::Pressure::ends`].
+    /// See [`crate::pressure::PressureMap::ends`].
     pub ends: &'a [bool],
     pub registers: &'a Registers,
 }
@@ -115,45 +133,46 @@ struct Scan<'a> {
     job: Job<'a>,
     state: &'a mut Assigner,
     /// The registers to stay within, unless an instruction cannot.
-    goal: PerBank<RegMask>,
+    preferred: PerBank<RegMask>,
     free: PerBank<RegMask>,
-    /// The VGPRs that the function pays for anyway. Lone dwords take them in turn, which spares false dependences.
-    ring: RegMask,
-    /// Those after the one that was taken last.
-    ring_ahead: RegMask,
+    /// The VGPRs that the function pays for anyway. Single dwords take them round-robin: reusing a register at once
+    /// would add a false dependence, and with it a wait.
+    round_robin: RegMask,
+    /// The registers above the one that was taken last.
+    round_robin_ahead: RegMask,
     block: Block,
     now: Time,
     pos: Pos,
 }
 
 impl Assigner {
-    pub fn run(&mut self, job: Job, peak: Load) -> Result<(), Crowded> {
+    pub fn run(&mut self, job: Job, peak: Pressure) -> Result<(), OutOfRegisters> {
         let Job { target, func, live, ends, registers } = job;
-        let mut goal = registers.goal(target, func.budget, peak);
-        self.webs.build(target, func, live, ends);
-        self.plan.make(target, func, &self.webs, registers, &mut goal);
+        let mut preferred = registers.preferred(target, func.budget, peak);
+        self.bundles.build(target, func, live, ends);
+        self.precolouring.make(target, func, &self.bundles, registers, &mut preferred);
 
         let out = &mut self.assignment;
         out.regs.clear();
         out.regs.resize(func.operands.len(), None);
         out.moves.clear();
-        out.shuffles.clear();
+        out.copies.clear();
         out.used = PerBank::default();
-        self.seats.reset(func.classes.len(), Seat::default());
+        self.locations.reset(func.classes.len(), Location::default());
         self.owners.resize(Reg::COUNT, Value::new(0));
         self.moved.clear();
-        self.borders.reset(func);
-        self.tour.start(live);
+        self.edges.reset(func);
+        self.cursor.start(live);
 
-        let free = PerBank::from_fn(|bank| registers.holdable(bank));
-        let ring = RegMask::below((peak[Bank::Vgpr] as u32).next_multiple_of(VGPR_BLOCK));
+        let free = PerBank::from_fn(|bank| registers.assignable(bank));
+        let round_robin = RegMask::below((peak[Bank::Vgpr] as u32).next_multiple_of(VGPR_BLOCK));
         let mut scan = Scan {
             job,
             state: self,
-            goal,
+            preferred,
             free,
-            ring: ring & goal[Bank::Vgpr] & !registers.callee_saved[Bank::Vgpr],
-            ring_ahead: RegMask::EMPTY,
+            round_robin: round_robin & preferred[Bank::Vgpr] & !registers.callee_saved[Bank::Vgpr],
+            round_robin_ahead: RegMask::EMPTY,
             block: Block::new(0),
             now: 0,
             pos: Pos::NONE,
@@ -178,7 +197,7 @@ impl Scan<'_> {
 
     #[inline]
     fn reg_of(&self, slice: Slice) -> Reg {
-        self.class(slice.value).bank.reg(u32::from(self.state.seats[slice.value].now) + u32::from(slice.first))
+        self.class(slice.value).bank.reg(u32::from(self.state.locations[slice.value].now) + u32::from(slice.first))
     }
 
     #[inline]
@@ -187,45 +206,46 @@ impl Scan<'_> {
         self.free[bank].remove(first, dwords.into());
         self.state.assignment.used[bank].insert(first, dwords.into());
         self.state.owners[usize::from(bank.reg(first).0)] = value;
-        self.state.seats[value].now = first as u8;
+        self.state.locations[value].now = first as u8;
     }
 
     #[inline]
     fn define(&mut self, value: Value, first: u32) {
         self.occupy(value, first);
-        self.state.seats[value].home = first as u8;
-        self.state.plan.follow(&self.state.webs, value, first);
+        self.state.locations[value].home = first as u8;
+        self.state.precolouring.follow(&self.state.bundles, value, first);
     }
 
     #[inline]
     fn release(&mut self, value: Value) {
         let Class { bank, dwords } = self.class(value);
-        self.free[bank].insert(self.state.seats[value].now.into(), dwords.into());
+        self.free[bank].insert(self.state.locations[value].now.into(), dwords.into());
     }
 
-    /// The values among these operands that end there.
+    /// The values whose live ranges end at these operands.
     #[inline]
     fn ending<'a>(job: Job<'a>, operands: std::ops::Range<usize>) -> impl Iterator<Item = Value> + use<'a> {
         let ends = job.ends[operands.clone()].iter().zip(&job.func.operands[operands]);
-        ends.filter_map(|(&ends, operand)| operand.value().filter(|_| ends))
+        ends.filter_map(|(&ends, operand)| if ends { operand.value() } else { None })
     }
 
     #[inline]
-    fn instruction(&mut self, index: usize, inst: &Inst) -> Result<(), Crowded> {
+    fn instruction(&mut self, index: usize, inst: &Inst) -> Result<(), OutOfRegisters> {
         (self.now, self.pos) = (time_of(index), inst.pos);
         match inst.op {
             Opcode::Copy | Opcode::Collect | Opcode::Split => self.copy(index, inst),
             Opcode::Return if inst.src_count == 0 => Ok(()),
             Opcode::Entry => self.receive_fixed_defs(index, inst),
-            Opcode::Call(_) | Opcode::Return | Opcode::TailCall | Opcode::Asm(_) => self.rearrange_for(index, inst),
-            _ if self.place_as_things_lie(index, inst) => Ok(()),
-            _ => self.rearrange_for(index, inst),
+            Opcode::Call(_) | Opcode::Return | Opcode::TailCall | Opcode::Asm(_) => self.repair(index, inst),
+            _ if self.place_without_repair(index, inst) => Ok(()),
+            _ => self.repair(index, inst),
         }
     }
 
-    /// Changes nothing if it fails.
+    /// The fast path: assigns the defs without moving any other value. Returns false, with nothing changed, if that
+    /// fails.
     #[inline]
-    fn place_as_things_lie(&mut self, index: usize, inst: &Inst) -> bool {
+    fn place_without_repair(&mut self, index: usize, inst: &Inst) -> bool {
         let (job, func) = (self.job, self.job.func);
         for (src, operand) in inst.src_range().zip(func.srcs(inst)) {
             let Some(slice) = operand.slice() else { continue };
@@ -242,8 +262,8 @@ impl Scan<'_> {
             self.release(value);
         }
         if !self.place_defs(inst) {
-            for v in Self::ending(job, inst.src_range()) {
-                self.occupy(v, self.state.seats[v].now.into());
+            for value in Self::ending(job, inst.src_range()) {
+                self.occupy(value, self.state.locations[value].now.into());
             }
             return false;
         }
@@ -301,7 +321,7 @@ impl Scan<'_> {
         matches!(inst.op, Opcode::Isa(op) if op.info().defs[def - inst.def_range().start].format == Format::Mask)
     }
 
-    /// Where a carry that nothing reads costs least: in VCC if that allows a short form.
+    /// The cheapest place for a dead carry-out: VCC if that allows the short encoding, else `null`.
     fn discard_mask(&self, inst: &Inst, value: Value) -> Option<Reg> {
         let target = self.job.target;
         let vcc = self.is_free(value, Reg::VCC.0.into()).then_some(Reg::VCC);
@@ -310,13 +330,15 @@ impl Scan<'_> {
         if is_short { vcc.or(null) } else { null.or(vcc) }
     }
 
+    /// The register of a fixed def, if the value can stay in it.
     fn keep_fixed(&self, value: Value, reg: Reg) -> Option<u32> {
         let place = u32::from(reg.index());
-        let is_expected = !matches!(self.place_of(value), Place::Booked(booked) if u32::from(booked) != place);
+        let is_expected = !matches!(self.colour_of(value), Colour::Reserved(reserved) if u32::from(reserved) != place);
         (Bank::of(reg) == self.class(value).bank && is_expected && self.is_free(value, place)).then_some(place)
     }
 
-    /// For an instruction whose defs may take over no source but the one that they are tied to.
+    /// Assigns an instruction with a tie or an early clobber. Its defs may reuse no source's registers but the tied
+    /// one's.
     fn place_beside_sources(&mut self, index: usize, inst: &Inst) -> bool {
         let (job, func) = (self.job, self.job.func);
         let hard = ties(func, inst);
@@ -334,6 +356,7 @@ impl Scan<'_> {
         if hard.is_empty() {
             return self.place_apart(inst);
         }
+        // The tied source lives on, so it is copied into the def's registers first.
         let source = func.operands[tie.src];
         if !matches!(source, Operand::Value(slice) if slice.dwords == def.dwords) || !self.place_apart(inst) {
             return false;
@@ -341,10 +364,11 @@ impl Scan<'_> {
         let (start, to) = (self.state.assignment.moves.len(), self.reg_of(def));
         self.move_operand(to, source, def.dwords);
         self.state.assignment.regs[tie.src] = Some(to);
-        self.end_shuffle(index, Side::Before, start);
+        self.end_parallel_copy(index, Side::Before, start);
         true
     }
 
+    /// Assigns the defs while the sources still hold their registers.
     fn place_apart(&mut self, inst: &Inst) -> bool {
         let placed = self.place_defs(inst);
         if placed {
@@ -356,7 +380,7 @@ impl Scan<'_> {
         placed
     }
 
-    /// Where a tied source lies, if the def can take it over there.
+    /// The first register of a tied source, if its live range ends here and the def can take its registers over.
     fn place_of_ending_tie(&self, inst: &Inst, tie: Tie) -> Option<u32> {
         let func = self.job.func;
         let (def, source) = (func.operands[tie.def].slice()?, func.operands[tie.src].slice()?);
@@ -371,8 +395,8 @@ impl Scan<'_> {
     }
 
     #[inline]
-    fn place_of(&self, value: Value) -> Place {
-        self.state.plan.place_of(&self.state.webs, value)
+    fn colour_of(&self, value: Value) -> Colour {
+        self.state.precolouring.colour_of(&self.state.bundles, value)
     }
 
     #[inline]
@@ -382,23 +406,23 @@ impl Scan<'_> {
             && self.free[class.bank].has_all(first, class.dwords.into())
     }
 
-    /// What others will want while the value, or the rest of its web, lives.
+    /// The registers that are reserved for other bundles while the value, or the rest of its bundle, is live.
     #[inline]
-    fn wanted_by_others(&self, value: Value) -> RegMask {
-        self.state.plan.booked_during(self.class(value).bank, self.now + WRITE, self.end_of(value))
+    fn reserved_for_others(&self, value: Value) -> RegMask {
+        self.state.precolouring.reserved_during(self.class(value).bank, self.now + WRITE, self.end_of(value))
     }
 
     #[inline]
     fn end_of(&self, value: Value) -> Time {
-        let member = &self.state.webs.members[value];
-        member.web.map_or(member.end, |web| self.state.webs.webs[web].end)
+        let member = &self.state.bundles.members[value];
+        member.bundle.map_or(member.end, |bundle| self.state.bundles.data[bundle].end)
     }
 
-    /// The place among `free` that others leave alone for longest.
-    fn least_wanted(&self, value: Value, class: Class, free: RegMask) -> Option<u32> {
+    /// The place among `free` that stays unreserved for longest, found by bisecting the time.
+    fn least_reserved(&self, value: Value, class: Class, free: RegMask) -> Option<u32> {
         let place_until = |end: Time| {
-            let unwanted = free & !self.state.plan.booked_during(class.bank, self.now + WRITE, end);
-            self.job.registers.cheapest(class, self.starts_in(unwanted & self.goal[class.bank], class))
+            let unreserved = free & !self.state.precolouring.reserved_during(class.bank, self.now + WRITE, end);
+            self.job.registers.cheapest(class, self.starts_in(unreserved & self.preferred[class.bank], class))
         };
         let (mut reached, mut missed) = (self.now, self.end_of(value));
         place_until(missed).or_else(|| {
@@ -414,36 +438,37 @@ impl Scan<'_> {
         })
     }
 
-    /// Free registers for a def. None if there are none within the goal, or those booked for it are taken.
+    /// Chooses free registers for a def: its pre-colour, else a hint, else any that nobody has reserved. None if the
+    /// preferred registers have no room, or its pre-colour is taken.
     #[inline]
     fn choose(&mut self, value: Value, hint: Option<u32>) -> Option<u32> {
-        let likely = match self.place_of(value) {
-            Place::Booked(first) => return self.is_free(value, first.into()).then_some(first.into()),
-            Place::Likely(first) => Some(first.into()),
-            Place::Open => None,
+        let bundle_hint = match self.colour_of(value) {
+            Colour::Reserved(first) => return self.is_free(value, first.into()).then_some(first.into()),
+            Colour::Hinted(first) => Some(first.into()),
+            Colour::Undecided => None,
         };
-        let (class, wanted) = (self.class(value), self.wanted_by_others(value));
-        let vcc = self.state.webs.members[value].wants_vcc.then_some(Reg::VCC.0.into());
-        for first in [hint, likely, vcc] {
-            if first.is_some_and(|first| self.is_free(value, first) && !wanted.has_any(first, class.dwords.into())) {
+        let (class, reserved) = (self.class(value), self.reserved_for_others(value));
+        let vcc = self.state.bundles.members[value].wants_vcc.then_some(Reg::VCC.0.into());
+        for first in [hint, bundle_hint, vcc] {
+            if first.is_some_and(|first| self.is_free(value, first) && !reserved.has_any(first, class.dwords.into())) {
                 return first;
             }
         }
         if class == (Class { bank: Bank::Vgpr, dwords: 1 })
-            && let Some(next) = self.next_in_ring(self.free[Bank::Vgpr] & self.ring & !wanted)
+            && let Some(next) = self.next_round_robin(self.free[Bank::Vgpr] & self.round_robin & !reserved)
         {
             return Some(next);
         }
-        let free = self.free[class.bank] & self.goal[class.bank];
+        let free = self.free[class.bank] & self.preferred[class.bank];
         let fitting = |free: RegMask| self.job.registers.cheapest(class, self.starts_in(free, class));
-        let hinted = || hint.or(likely).filter(|&first| self.is_free(value, first));
-        fitting(free & !wanted).or_else(hinted).or_else(|| self.least_wanted(value, class, free))
+        let hinted = || hint.or(bundle_hint).filter(|&first| self.is_free(value, first));
+        fitting(free & !reserved).or_else(hinted).or_else(|| self.least_reserved(value, class, free))
     }
 
     #[inline]
-    fn next_in_ring(&mut self, free: RegMask) -> Option<u32> {
-        let next = (free & self.ring_ahead).first().or_else(|| free.first())?;
-        self.ring_ahead = RegMask::above(next);
+    fn next_round_robin(&mut self, free: RegMask) -> Option<u32> {
+        let next = (free & self.round_robin_ahead).first().or_else(|| free.first())?;
+        self.round_robin_ahead = RegMask::above(next);
         Some(next)
     }
 
@@ -453,7 +478,7 @@ impl Scan<'_> {
         if class.dwords == 1 {
             return free;
         }
-        free.run_starts(class.dwords.into()) & RegMask::every(alignment(self.job.target, class), 0)
+        free.run_starts(class.dwords.into()) & RegMask::every(alignment(self.job.target, class))
     }
 
     fn origin(&self, operand: Operand, dword: u8) -> Option<Source> {
@@ -471,7 +496,11 @@ impl Scan<'_> {
 
     #[inline]
     fn add_move(&mut self, to: Reg, from: Option<Source>) {
-        self.state.assignment.moves.extend(from.filter(|&from| from != Source::Reg(to)).map(|from| Move { to, from }));
+        if let Some(from) = from
+            && from != Source::Reg(to)
+        {
+            self.state.assignment.moves.push(Move { to, from });
+        }
     }
 
     fn move_operand(&mut self, to: Reg, source: Operand, dwords: u8) {
@@ -480,20 +509,20 @@ impl Scan<'_> {
         }
     }
 
-    /// Closes the shuffle whose moves begin at `start`, with those of the values that were moved aside.
+    /// Ends the parallel copy whose moves begin at `start`, adding the moves of the values that were moved aside.
     #[inline]
-    fn end_shuffle(&mut self, index: usize, side: Side, start: usize) {
+    fn end_parallel_copy(&mut self, index: usize, side: Side, start: usize) {
         while let Some((value, from)) = self.state.moved.pop() {
             let whole = self.job.func.whole(value);
             self.move_operand(self.reg_of(whole), Operand::Reg(from, whole.dwords), whole.dwords);
         }
         let out = &mut self.state.assignment;
         if out.moves.len() > start {
-            out.shuffles.push(Shuffle { inst: index as u32, side, moves: Span::new(start, out.moves.len()) });
+            out.copies.push(ParallelCopy { inst: index as u32, side, moves: Span::new(start, out.moves.len()) });
         }
     }
 
-    fn copy(&mut self, index: usize, inst: &Inst) -> Result<(), Crowded> {
+    fn copy(&mut self, index: usize, inst: &Inst) -> Result<(), OutOfRegisters> {
         let func = self.job.func;
         let dwords = func.defs(inst).iter().map(|&def| dwords_of(def)).sum();
         self.state.origins.clear();
@@ -508,8 +537,8 @@ impl Scan<'_> {
         self.define_from_origins(index, Side::Before, inst.def_range())
     }
 
-    /// Takes the results that an instruction leaves in fixed registers to where they belong.
-    fn receive_fixed_defs(&mut self, index: usize, inst: &Inst) -> Result<(), Crowded> {
+    /// Assigns the fixed defs, and copies them from their fixed registers after the instruction.
+    fn receive_fixed_defs(&mut self, index: usize, inst: &Inst) -> Result<(), OutOfRegisters> {
         let func = self.job.func;
         self.state.origins.clear();
         for &def in func.defs(inst) {
@@ -521,13 +550,14 @@ impl Scan<'_> {
         self.define_from_origins(index, Side::After, fixed)
     }
 
-    /// `origins` holds the dwords of the defs, end to end.
+    /// Assigns the defs of a parallel copy, with their sources as hints, and records its moves. `origins` holds the
+    /// source of each of the defs' dwords, end to end.
     fn define_from_origins(
         &mut self,
         index: usize,
         side: Side,
         defs: impl Iterator<Item = usize> + Clone,
-    ) -> Result<(), Crowded> {
+    ) -> Result<(), OutOfRegisters> {
         let Job { func, ends, .. } = self.job;
         let with_origins = defs.scan(0, |end, def| {
             let start = std::mem::replace(end, *end + usize::from(dwords_of(func.operands[def])));
@@ -558,12 +588,12 @@ impl Scan<'_> {
                 self.add_move(to.plus(dword), self.state.origins[origin]);
             }
         }
-        self.end_shuffle(index, side, start);
+        self.end_parallel_copy(index, side, start);
         Ok(())
     }
 
     /// Places the def of a copy or a phi, and moves others aside if it must.
-    fn define_anywhere(&mut self, value: Value, hint: Option<u32>) -> Result<(), Crowded> {
+    fn define_anywhere(&mut self, value: Value, hint: Option<u32>) -> Result<(), OutOfRegisters> {
         let place = match self.choose(value, hint) {
             Some(place) => place,
             None => self.make_room_for(value, hint)?,

@@ -12,13 +12,13 @@ use super::{Writer, one};
 use crate::constraints::PerBank;
 use crate::liveness::Graph;
 use crate::mask::RegMask;
-use crate::registers::{Helpers, Registers, add_fixed};
+use crate::registers::{Registers, Temporaries, add_fixed};
 use crate::spill::Slots;
 
 const STACK_ALIGN: u32 = 16;
 
-pub struct Layout {
-    /// In their active lanes, for vector registers.
+pub struct FrameLayout {
+    /// The callee-saved registers to save. Of vector registers, only the active lanes are saved.
     saved: PerBank<RegMask>,
     /// Each is kept in an AGPR, from the first up, and is not among `saved`.
     saved_in_agprs: RegMask,
@@ -31,7 +31,7 @@ pub struct Layout {
     pub bytes: u32,
 }
 
-/// The registers that the function must give back, though it or its callees write them.
+/// The callee-saved registers that the function or its callees write, but for those that hold its results.
 fn to_save(func: &Function, registers: &Registers, used: &PerBank<RegMask>) -> PerBank<RegMask> {
     let mut results = PerBank::<RegMask>::default();
     if let Some(exit) = func.insts.last().filter(|inst| matches!(inst.op, Opcode::Return | Opcode::TailCall)) {
@@ -49,18 +49,18 @@ fn to_save(func: &Function, registers: &Registers, used: &PerBank<RegMask>) -> P
     saved
 }
 
-impl Layout {
+impl FrameLayout {
     pub fn new(
         target: Target,
         func: &Function,
         registers: &Registers,
         used: &PerBank<RegMask>,
         slots: &Slots,
-    ) -> Result<(Layout, Helpers)> {
+    ) -> Result<(FrameLayout, Temporaries)> {
         let frame = &func.frame;
         let mut saved = to_save(func, registers, used);
         let scalar_slots = saved[Bank::Sgpr].count() + slots.dwords[Graph::Linear];
-        let helpers = registers.choose_helpers(target, used, scalar_slots).ok_or_else(|| {
+        let temporaries = registers.choose_temporaries(target, used, scalar_slots).ok_or_else(|| {
             Error::new("no register is left for spills and moves: the function's register limit is too low")
         })?;
         let spare_agprs = registers.spare_agprs(used).iter().map(|index| Bank::Agpr.reg(index));
@@ -81,10 +81,10 @@ impl Layout {
         let is_callable = frame.kind == FrameKind::Callable;
         let base = is_callable.then_some(if frame.has_frame_pointer { Frame::FP } else { Frame::SP });
         let saves = Address { base, offset: frame.fixed_bytes.next_multiple_of(4) };
-        let whole_saves = if is_callable { helpers.linear_vgprs().count() as u32 } else { 0 };
+        let whole_saves = if is_callable { temporaries.linear_vgprs().count() as u32 } else { 0 };
         let scalar_rows = saves.plus(4 * (whole_saves + saved[Bank::Vgpr].count() + saved[Bank::Agpr].count()));
         let vector_slots =
-            scalar_rows.plus(4 * (scalar_slots.div_ceil(target.wave_size()) - helpers.lanes.len() as u32));
+            scalar_rows.plus(4 * (scalar_slots.div_ceil(target.wave_size()) - temporaries.lanes.len() as u32));
         let end = vector_slots.offset + 4 * (slots.dwords[Graph::Logical] - slot_agprs.len() as u32);
         if end > saves.offset && frame.scratch_resource.is_none() && !target.has(Feature::ArchitectedScratch) {
             return Err(Error::new("the function needs scratch memory for its registers, but has no way to reach it"));
@@ -93,13 +93,24 @@ impl Layout {
         if frame.has_frame_pointer {
             bytes = bytes.next_multiple_of(STACK_ALIGN);
         }
-        if let Some(pos) = frame.resource_overwritten_at.filter(|_| bytes > 0 || frame.has_frame_pointer) {
+        if let Some(pos) = frame.resource_overwritten_at
+            && (bytes > 0 || frame.has_frame_pointer)
+        {
             return Err(Error::at(pos, "inline assembly: it leaves no four SGPRs for the scratch resource"));
         }
         let first_scalar_slot = saved[Bank::Sgpr].count();
         Ok((
-            Layout { saved, saved_in_agprs, first_scalar_slot, slot_agprs, saves, scalar_rows, vector_slots, bytes },
-            helpers,
+            FrameLayout {
+                saved,
+                saved_in_agprs,
+                first_scalar_slot,
+                slot_agprs,
+                saves,
+                scalar_rows,
+                vector_slots,
+                bytes,
+            },
+            temporaries,
         ))
     }
 }
@@ -109,7 +120,7 @@ impl Writer<'_> {
         self.frame.base_pointer.is_some()
     }
 
-    /// With the most that can lie between the stack pointer at entry and a realigned base.
+    /// The frame's size, with the largest gap that realignment can leave above the stack pointer at entry.
     pub(super) fn frame_bytes(&self) -> u32 {
         let gap = self.frame.incoming_bytes.next_multiple_of(STACK_ALIGN) + self.frame.align;
         self.layout.bytes + if self.is_realigned() { gap - STACK_ALIGN } else { 0 }
@@ -130,9 +141,9 @@ impl Writer<'_> {
             return;
         }
         if self.is_realigned() {
-            self.realign(one(self.helpers.scalar));
+            self.realign(one(self.temporaries.scalar));
         }
-        let saves = self.reach_saves(if self.is_realigned() { self.helpers.scalar } else { Frame::SP });
+        let saves = self.reach_saves(if self.is_realigned() { self.temporaries.scalar } else { Frame::SP });
         self.transfer_saves(Direction::Store, saves);
         if let Some(base_pointer) = frame.base_pointer {
             self.op(Op::s_mov_b32, &[one(base_pointer)], &[sp]);
@@ -151,7 +162,7 @@ impl Writer<'_> {
         }
         let mut base = Frame::SP;
         if let Some(base_pointer) = self.frame.base_pointer {
-            base = self.helpers.scalar;
+            base = self.temporaries.scalar;
             self.op(Op::s_mov_b32, &[one(base)], &[one(Frame::FP)]);
             self.op(Op::s_mov_b32, &[one(Frame::SP)], &[one(base_pointer)]);
         } else if self.frame.has_frame_pointer {
@@ -175,8 +186,8 @@ impl Writer<'_> {
         if self.is_near(layout.scalar_rows.offset + 4 * 4) || layout.scalar_rows.offset == layout.saves.offset {
             return Address { base: Some(base), ..layout.saves };
         }
-        self.op(Op::s_add_i32, &[one(self.helpers.scalar)], &[one(base), self.stack_units(layout.saves.offset)]);
-        Address { base: Some(self.helpers.scalar), offset: 0 }
+        self.op(Op::s_add_i32, &[one(self.temporaries.scalar)], &[one(base), self.stack_units(layout.saves.offset)]);
+        Address { base: Some(self.temporaries.scalar), offset: 0 }
     }
 
     fn transfer_saves(&mut self, direction: Direction, saves: Address) {
@@ -184,7 +195,7 @@ impl Writer<'_> {
         if direction == Direction::Store {
             self.transfer_linear_vgprs(direction, saves);
         }
-        let mut address = saves.plus(4 * self.helpers.linear_vgprs().count() as u32);
+        let mut address = saves.plus(4 * self.temporaries.linear_vgprs().count() as u32);
         for bank in [Bank::Vgpr, Bank::Agpr] {
             for (first, count) in layout.saved[bank].runs() {
                 self.transfer(direction, bank.reg(first), count, address);
@@ -205,8 +216,8 @@ impl Writer<'_> {
     }
 
     fn transfer_linear_vgprs(&mut self, direction: Direction, saves: Address) {
-        let helpers = self.helpers;
-        if helpers.linear_vgprs().next().is_none() {
+        let temporaries = self.temporaries;
+        if temporaries.linear_vgprs().next().is_none() {
             return;
         }
         let (op, all) = match self.target.wave_size() {
@@ -214,7 +225,7 @@ impl Writer<'_> {
             _ => (Op::s_or_saveexec_b64, u64::MAX),
         };
         self.op(op, &[self.saved_exec()], &[Operand::Const(all)]);
-        for (vgpr, index) in helpers.linear_vgprs().zip(0..) {
+        for (vgpr, index) in temporaries.linear_vgprs().zip(0..) {
             self.transfer(direction, vgpr, 1, saves.plus(4 * index));
         }
         self.op(self.mask_move(), &[self.target.exec()], &[self.saved_exec()]);

@@ -1,5 +1,7 @@
-//! Writes the code of an assigned function: its operands in registers, its pseudo-instructions expanded, and its
-//! frame built. Linear.
+//! Takes an assigned function out of SSA form, and writes its [`Code`].
+//!
+//! Operands become physical registers, parallel copies become moves ([`moves`]), spills and reloads become accesses to
+//! their slots ([`stack`]), and the prologue and epilogue are added ([`frame`]). Linear.
 
 mod frame;
 mod moves;
@@ -8,20 +10,20 @@ mod stack;
 use wavec_base::{Pos, Result, Span};
 use wavec_isa::{self as isa, Feature, Mods, Op, Operand, Reg, Target};
 use wavec_mir::{self as mir, Bank, BlockData, Code, CodeBlock, Exit, Frame, FrameKind, Function};
-use wavec_mir::{AsmId, Inst, InstFlags, Opcode, Placed, RelocId, Resources, Slot};
+use wavec_mir::{AsmId, HoleSlot, Inst, InstFlags, Opcode, Placed, RelocId, Resources, Slot};
 
 use crate::assign::{Assignment, Side};
 use crate::constraints::PerBank;
 use crate::liveness::Graph;
 use crate::mask::RegMask;
-use crate::registers::{Helpers, Registers};
+use crate::registers::{Registers, Temporaries};
 use crate::spill::Slots;
-use frame::Layout;
+use frame::FrameLayout;
 use moves::Sequencer;
 use stack::Direction;
 
 #[derive(Default)]
-pub struct Lowerer {
+pub struct Expander {
     sequencer: Sequencer,
 }
 
@@ -29,21 +31,21 @@ pub struct Lowerer {
 struct Writer<'a> {
     target: Target,
     frame: &'a Frame,
-    layout: &'a Layout,
-    helpers: &'a Helpers,
+    layout: &'a FrameLayout,
+    temporaries: &'a Temporaries,
     insts: &'a mut Vec<Placed>,
     used: PerBank<RegMask>,
     pos: Pos,
 }
 
-struct Lowering<'a> {
+struct Expansion<'a> {
     out: Writer<'a>,
     func: &'a Function,
     assignment: &'a Assignment,
     slots: &'a Slots,
 }
 
-impl Lowerer {
+impl Expander {
     pub fn run(
         &mut self,
         target: Target,
@@ -51,37 +53,37 @@ impl Lowerer {
         (registers, assignment, slots): (&Registers, &Assignment, &Slots),
         code: &mut Code,
     ) -> Result<()> {
-        let (layout, helpers) = Layout::new(target, func, registers, &assignment.used, slots)?;
+        let (layout, temporaries) = FrameLayout::new(target, func, registers, &assignment.used, slots)?;
         code.kind = func.frame.kind;
         code.blocks.clear();
         code.insts.clear();
         code.insts.reserve(func.insts.len() + assignment.moves.len());
         code.relocs.clone_from(&func.relocs);
-        code.spare_pair = Some(helpers.pair);
+        code.spare_pair = Some(temporaries.pair);
 
         let (frame, insts, used) = (&func.frame, &mut code.insts, assignment.used);
-        let out = Writer { target, frame, layout: &layout, helpers: &helpers, insts, used, pos: Pos::NONE };
-        let mut lowering = Lowering { out, func, assignment, slots };
-        lowering.out.prologue();
-        let (mut shuffles, mut start) = (assignment.shuffles.iter().peekable(), 0);
+        let out = Writer { target, frame, layout: &layout, temporaries: &temporaries, insts, used, pos: Pos::NONE };
+        let mut expansion = Expansion { out, func, assignment, slots };
+        expansion.out.prologue();
+        let (mut copies, mut start) = (assignment.copies.iter().peekable(), 0);
         for (block, data) in func.blocks.pairs() {
             for (index, inst) in data.insts.range().zip(func.insts_of(block)) {
-                lowering.out.pos = inst.pos;
-                let mut shuffle = |out: &mut Writer, side: Side| {
-                    if let Some(due) = shuffles.next_if(|next| next.inst as usize == index && next.side == side) {
+                expansion.out.pos = inst.pos;
+                let mut copy_at = |out: &mut Writer, side: Side| {
+                    if let Some(due) = copies.next_if(|next| next.inst as usize == index && next.side == side) {
                         self.sequencer.run(out, &assignment.moves[due.moves.range()]);
                     }
                 };
-                shuffle(&mut lowering.out, Side::Before);
-                lowering.instruction(inst);
-                shuffle(&mut lowering.out, Side::After);
+                copy_at(&mut expansion.out, Side::Before);
+                expansion.instruction(inst);
+                copy_at(&mut expansion.out, Side::After);
             }
-            self.sequencer.run(&mut lowering.out, &assignment.moves[assignment.edge_moves[block].range()]);
-            let insts = Span::new(start, lowering.out.insts.len());
+            self.sequencer.run(&mut expansion.out, &assignment.moves[assignment.edge_moves[block].range()]);
+            let insts = Span::new(start, expansion.out.insts.len());
             code.blocks.push(CodeBlock { insts, exit: exit_of(data), loop_depth: data.loop_depth });
             start = insts.end as usize;
         }
-        code.resources = lowering.out.resources(slots);
+        code.resources = expansion.out.resources(slots);
         Ok(())
     }
 }
@@ -142,7 +144,7 @@ impl Writer<'_> {
     }
 }
 
-impl Lowering<'_> {
+impl Expansion<'_> {
     #[inline]
     fn operand(&mut self, index: usize) -> Operand {
         match (self.func.operands[index], self.assignment.regs[index]) {
@@ -165,7 +167,8 @@ impl Lowering<'_> {
             Opcode::Phi | Opcode::Copy | Opcode::Collect | Opcode::Split => {}
             Opcode::Undef | Opcode::Entry => {}
             Opcode::Barrier => {
-                // A wait for nothing holds later passes back, and is then dropped.
+                // A wait for nothing keeps later passes from moving code across the barrier. The pass that inserts
+                // waits drops it.
                 let flags = InstFlags::ORDERED | InstFlags::SOFT_WAIT;
                 self.out.push(Placed {
                     inst: isa::Inst::with_imm(Op::s_waitcnt, 0xffff),
@@ -235,9 +238,9 @@ impl Lowering<'_> {
         for hole in &assembly.holes {
             let operand = self.operand(inst.first_operand as usize + usize::from(hole.operand));
             let real = &mut self.out.insts[start + hole.inst as usize].inst;
-            match usize::from(hole.slot) {
-                slot @ ..2 => real.defs[slot] = operand,
-                slot => real.srcs[slot - 2] = operand,
+            match hole.slot {
+                HoleSlot::Def(def) => real.defs[usize::from(def)] = operand,
+                HoleSlot::Src(src) => real.srcs[usize::from(src)] = operand,
             }
         }
         for index in start..self.out.insts.len() {

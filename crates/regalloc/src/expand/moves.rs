@@ -1,6 +1,8 @@
-//! Turns moves that happen at once into instructions (Boissinot et al., *Revisiting Out-of-SSA Translation*).
+//! Sequentializes parallel copies (Boissinot et al., *Revisiting Out-of-SSA Translation*).
 //!
-//! A move is made once no other reads its destination; what remains are cycles. Nothing here changes SCC. Linear.
+//! A move can be made once no other pending move reads its destination. What then remains are cycles, which are broken
+//! with `v_swap_b32` or a temporary. A parallel copy can stand between a write of SCC and its reader, so nothing here
+//! changes SCC. Linear.
 
 use wavec_isa::{Format, Mods, Op, Operand, Reg, is_inline_constant};
 use wavec_mir::Bank;
@@ -8,7 +10,7 @@ use wavec_mir::Bank;
 use super::{Writer, one};
 use crate::assign::{Move, Source};
 
-/// By register number. All is clear between uses.
+/// Both tables are indexed by register number, and are clear between uses.
 #[derive(Default)]
 pub struct Sequencer {
     pending: Vec<Option<Source>>,
@@ -45,7 +47,7 @@ impl Sequencer {
     }
 
     fn ready(&self, to: Reg) -> Option<Source> {
-        self.pending[usize::from(to.0)].filter(|_| self.readers[usize::from(to.0)] == 0)
+        if self.readers[usize::from(to.0)] == 0 { self.pending[usize::from(to.0)] } else { None }
     }
 
     /// Marks the move to `to` as made, and returns the register that it read.
@@ -83,9 +85,9 @@ impl Sequencer {
         let members = || std::iter::successors(Some(start), |&to| Some(self.source_of(to)).filter(|&to| to != start));
         let scalar = members().find(|reg| reg.is_scalar());
         let spare = match scalar {
-            Some(_) => Some(out.helpers.scalar),
+            Some(_) => Some(out.temporaries.scalar),
             None if members().all(Reg::is_vgpr) => None,
-            None => Some(out.helpers.vector.expect("a function with AGPRs has a vector helper")),
+            None => Some(out.temporaries.vector.expect("a function with AGPRs has a vector temporary")),
         };
         let first = scalar.unwrap_or(start);
         if let Some(spare) = spare {
@@ -93,11 +95,12 @@ impl Sequencer {
         }
         let mut to = first;
         while let Some(from) = self.finish(to) {
-            match (spare, from == first) {
-                (Some(spare), true) => out.move_dword(to, Source::Reg(spare)),
-                (Some(_), false) => out.move_dword(to, Source::Reg(from)),
-                (None, true) => {}
-                (None, false) => out.op(Op::v_swap_b32, &[one(to), one(from)], &[one(from), one(to)]),
+            let closes_cycle = from == first;
+            match spare {
+                Some(spare) => out.move_dword(to, Source::Reg(if closes_cycle { spare } else { from })),
+                // The swaps before have left the last value in place.
+                None if closes_cycle => {}
+                None => out.op(Op::v_swap_b32, &[one(to), one(from)], &[one(from), one(to)]),
             }
             to = from;
         }
@@ -114,7 +117,7 @@ impl Writer<'_> {
             (Bank::Sgpr, Bank::Sgpr) => Op::s_mov_b32,
             (Bank::Sgpr, Bank::Vgpr) => Op::v_readfirstlane_b32,
             (Bank::Sgpr, Bank::Agpr) => {
-                let spare = self.helpers.vector.expect("a function with AGPRs has a vector helper");
+                let spare = self.temporaries.vector.expect("a function with AGPRs has a vector temporary");
                 self.move_dword(spare, from);
                 source = one(spare);
                 Op::v_readfirstlane_b32
@@ -124,8 +127,8 @@ impl Writer<'_> {
             (Bank::Agpr, Bank::Agpr) => Op::v_accvgpr_mov_b32,
             (Bank::Agpr, _) => {
                 if matches!(source, Operand::Const(bits) if !is_inline_constant(bits, Format::B32)) {
-                    self.move_dword(self.helpers.scalar, from);
-                    source = one(self.helpers.scalar);
+                    self.move_dword(self.temporaries.scalar, from);
+                    source = one(self.temporaries.scalar);
                 }
                 Op::v_accvgpr_write_b32
             }

@@ -1,4 +1,8 @@
-//! Reaches spill and save slots: in scratch, in spare AGPRs, and in the lanes of linear VGPRs. SCC is left as it is.
+//! Stores to and loads from spill and save slots.
+//!
+//! A vector slot is a spare AGPR or a dword of scratch. A scalar slot is one lane of a *linear* VGPR, which is live in
+//! all lanes whatever `exec` is; when those run out, it is one lane's dword of a *row* in scratch. A spill can stand
+//! between a write of SCC and its reader, so SCC is left as it is.
 
 use wavec_isa::{Memory, Mods, Op, Operand, Reg};
 
@@ -45,7 +49,7 @@ impl Writer<'_> {
         if self.is_near(address.offset + bytes) {
             return address;
         }
-        let (spare, offset) = (Operand::Reg(self.helpers.scalar, 1), self.stack_units(address.offset));
+        let (spare, offset) = (Operand::Reg(self.temporaries.scalar, 1), self.stack_units(address.offset));
         if let Some(base) = address.base {
             // The sum is even, so its lowest bit can carry SCC across the addition.
             self.op(Op::s_addc_u32, &[spare], &[Operand::Reg(base, 1), offset]);
@@ -54,7 +58,7 @@ impl Writer<'_> {
         } else {
             self.op(Op::s_mov_b32, &[spare], &[offset]);
         }
-        Address { base: Some(self.helpers.scalar), offset: 0 }
+        Address { base: Some(self.temporaries.scalar), offset: 0 }
     }
 
     /// Stores or loads the active lanes of some vector registers.
@@ -117,10 +121,10 @@ impl Writer<'_> {
         while done < dwords {
             let (row, lane) = ((slot + done) / wave, (slot + done) % wave);
             let (reg, count) = (first.plus(done as u16), (dwords - done).min(wave - lane).min(16));
-            match self.helpers.lanes.get(row as usize) {
+            match self.temporaries.lanes.get(row as usize) {
                 Some(&vgpr) => self.transfer_lanes(direction, reg, count, vgpr, lane),
                 None => {
-                    let address = rows.plus(4 * (row - self.helpers.lanes.len() as u32));
+                    let address = rows.plus(4 * (row - self.temporaries.lanes.len() as u32));
                     self.transfer_through_staging(direction, reg, count, lane, address);
                 }
             }
@@ -140,7 +144,7 @@ impl Writer<'_> {
     }
 
     fn transfer_through_staging(&mut self, direction: Direction, first: Reg, count: u32, lane: u32, address: Address) {
-        let staging = self.helpers.staging.expect("lanes in scratch come with a staging register");
+        let staging = self.temporaries.staging.expect("lanes in scratch come with a staging register");
         if direction == Direction::Store {
             self.transfer_lanes(direction, first, count, staging, lane);
         }
@@ -157,7 +161,7 @@ impl Writer<'_> {
     }
 
     pub(super) fn saved_exec(&self) -> Operand {
-        Operand::Reg(self.helpers.pair, self.target.mask_dwords())
+        Operand::Reg(self.temporaries.pair, self.target.mask_dwords())
     }
 
     /// Runs `body` on the lanes that `op` computes.

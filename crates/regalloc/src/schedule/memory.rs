@@ -1,28 +1,31 @@
-//! Which earlier instructions a memory access or an effect must follow.
+//! Finds the dependences between memory accesses and other effects.
 //!
-//! Within an address space stores keep their order, and stay after the loads before them. A load passes the stores
-//! that it cannot overlap, up to a bound. An ordered instruction counts as a store to everything.
+//! Within an address space, stores keep their order and stay after the loads before them. A load may pass a bounded
+//! number of stores that it cannot overlap. An ordered instruction counts as a store to everything.
+//!
+//! To keep the lists short, each address space is divided into a few *alias sets*, and each object is hashed to one of
+//! them. An access to an unknown object touches all the sets of its space.
 
 use wavec_isa::{Class, Flags, Op, Target};
 use wavec_mir::{Function, Inst, InstFlags, Opcode, Operand};
 
-use super::graph::Node;
+use super::dag::Node;
 use crate::mask::ones;
 
 /// How many stores a load may pass.
 const MAX_PASSED: usize = 16;
 
-/// Sets of spaces. An address space is divided by object, and the first part takes the objects that are not known.
-type Spaces = u16;
+/// A mask of alias sets. The lowest set of each address space is touched only by accesses to unknown objects.
+type AliasSets = u16;
 
-const GLOBAL: Spaces = 0xff;
-const LDS: Spaces = 0xf << 8;
-const PRIVATE: Spaces = 0x7 << 12;
+const GLOBAL: AliasSets = 0xff;
+const LDS: AliasSets = 0xf << 8;
+const PRIVATE: AliasSets = 0x7 << 12;
 /// Memory that the function does not write.
-const CONSTANT: Spaces = 1 << 15;
+const CONSTANT: AliasSets = 1 << 15;
 
 #[derive(Default)]
-struct Space {
+struct AliasSet {
     /// Each with its instruction's index, unless it overlaps everything.
     stores: Vec<(Node, Option<u32>)>,
     loads_since: Vec<Node>,
@@ -30,25 +33,24 @@ struct Space {
 
 #[derive(Default)]
 pub struct MemoryOrder {
-    spaces: [Space; Spaces::BITS as usize],
-    /// Those that the function has any use for.
-    in_use: Spaces,
+    sets: [AliasSet; AliasSets::BITS as usize],
+    /// The sets that need lists in this function.
+    in_use: AliasSets,
 }
 
 impl MemoryOrder {
     pub fn start_function(&mut self, func: &Function) {
-        self.in_use = Spaces::MAX;
+        self.in_use = AliasSets::MAX;
         self.clear();
         let named = func.insts.iter().filter(|inst| inst.object.is_some());
-        let firsts =
-            [GLOBAL, LDS, PRIVATE, CONSTANT].into_iter().fold(0, |all, spaces| all | 1 << spaces.trailing_zeros());
+        let firsts = [GLOBAL, LDS, PRIVATE, CONSTANT].into_iter().fold(0, |all, sets| all | 1 << sets.trailing_zeros());
         self.in_use = named.fold(firsts, |all, inst| all | touched_by(func, inst));
     }
 
     pub fn clear(&mut self) {
         for index in ones(self.in_use.into()) {
-            self.spaces[index].stores.clear();
-            self.spaces[index].loads_since.clear();
+            self.sets[index].stores.clear();
+            self.sets[index].loads_since.clear();
         }
     }
 
@@ -65,57 +67,58 @@ impl MemoryOrder {
         if !is_ordered && !info.flags.has(Flags::LOADS | Flags::STORES) {
             return;
         }
-        let touched = if is_ordered { Spaces::MAX } else { touched_by(func, inst) };
+        let touched = if is_ordered { AliasSets::MAX } else { touched_by(func, inst) };
         if inst.flags.contains(InstFlags::STORED_LATER) {
             for index in ones((GLOBAL & self.in_use).into()) {
-                self.spaces[index].loads_since.push(node);
+                self.sets[index].loads_since.push(node);
             }
         }
         let mut last = None;
-        let mut follows = |maker: Node| {
-            if last.replace(maker) != Some(maker) {
-                follows(maker);
+        let mut follows = |producer: Node| {
+            if last.replace(producer) != Some(producer) {
+                follows(producer);
             }
         };
-        for space in ones((touched & self.in_use).into()) {
-            let space = &mut self.spaces[space];
+        for set in ones((touched & self.in_use).into()) {
+            let set = &mut self.sets[set];
             if is_ordered || info.flags.has(Flags::STORES) {
-                for item in space.loads_since.drain(..).chain(space.stores.last().map(|&(node, _)| node)) {
-                    follows(item);
+                for earlier in set.loads_since.drain(..).chain(set.stores.last().map(|&(node, _)| node)) {
+                    follows(earlier);
                 }
-                space.stores.push((node, (!is_ordered).then_some(index as u32)));
+                set.stores.push((node, (!is_ordered).then_some(index as u32)));
             } else {
                 let passes = |store: Option<u32>| {
                     store.is_some_and(|store| are_disjoint(target, func, inst, &func.insts[store as usize]))
                 };
-                let mut stores = space.stores.iter().rev().enumerate();
+                let mut stores = set.stores.iter().rev().enumerate();
                 let blocker = stores.find(|&(passed, &(_, store))| passed == MAX_PASSED || !passes(store));
                 if let Some((_, &(node, _))) = blocker {
                     follows(node);
                 }
-                space.loads_since.push(node);
+                set.loads_since.push(node);
             }
         }
     }
 }
 
-fn touched_by(func: &Function, access: &Inst) -> Spaces {
+fn touched_by(func: &Function, access: &Inst) -> AliasSets {
     let Opcode::Isa(op) = access.op else { return 0 };
-    let part_of = |spaces: Spaces| match access.object {
-        None => spaces,
-        Some(object) => 2 << (spaces.trailing_zeros() + u32::from(object.number()) % (spaces.count_ones() - 1)),
+    let part_of = |sets: AliasSets| match access.object {
+        None => sets,
+        Some(object) => 2 << (sets.trailing_zeros() + u32::from(object.number()) % (sets.count_ones() - 1)),
     };
     match op.info().class {
         _ if access.flags.contains(InstFlags::INVARIANT) => CONSTANT,
         Class::Ds => part_of(LDS),
         Class::Scratch => part_of(PRIVATE),
+        // Only the scratch resource is in reserved registers.
         Class::Buffer if matches!(func.srcs(access)[1], Operand::Reg(..)) => part_of(PRIVATE),
         Class::Flat => part_of(GLOBAL) | part_of(LDS) | part_of(PRIVATE),
         _ => part_of(GLOBAL),
     }
 }
 
-/// The offsets that an access touches, at most, and how many of its sources make its address.
+/// The range of offsets that an access may touch, and how many of its first sources make up its address.
 fn footprint(target: Target, op: Op, inst: &Inst) -> Option<(std::ops::Range<i32>, usize)> {
     let info = op.info();
     let address = match info.class {

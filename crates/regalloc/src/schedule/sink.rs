@@ -1,36 +1,36 @@
-//! Lowers a region's pressure by putting work off until just before it is needed.
+//! Lowers a region's pressure by computing each value just before it is needed.
 //!
-//! Nodes are placed from the end back. Any that can be placed without adding to the live registers goes next; if there
-//! is none, a [`Tactic`] decides. A node also counts as free if the work that only it needs gives its sources back at
-//! once, as with two loads that are packed into one register. O(n log n).
+//! It is a bottom-up list scheduler. Any ready node that can be placed without raising the pressure goes next; if there
+//! is none, a [`Heuristic`] decides. A node also counts as free if the producers that only it needs would lower the
+//! pressure again at once, as with two loads that are packed into one register. O(n log n).
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use super::graph::{Count, Graph, Node, Region, Temp};
+use super::dag::{Dag, Node, PressurePair, Region, Temp};
 
-/// A price counts VGPRs in this many parts, and a source that several nodes read is divided among them.
+/// Costs are in this many parts of a VGPR, so that a source's cost can be divided among its readers.
 const SHARES: i32 = 64;
 
 /// A temp with more readers than this does not tie them together.
 const MAX_SHARERS: u32 = 32;
 
-/// Which node to place when all would add to the live registers.
+/// Which node to place when every ready one would raise the pressure.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Tactic {
-    /// It keeps the order that the front end chose.
-    Latest,
+pub enum Heuristic {
+    /// The last in the original order, which keeps what the front end chose.
+    SourceOrder,
     /// The cheapest reader of a temp that is live anyway. It turns a matrix product into a sum of outer products.
     Sharing,
 }
 
 #[derive(Clone, Copy, Default)]
 struct NodeState {
-    /// The needs that it meets for nodes that are not placed yet.
+    /// How many edges lead from it to nodes that are not placed yet.
     dependents: u32,
-    is_taken: bool,
+    is_queued: bool,
     /// What its results cost in sources, if it and the work that only it needs are placed too. See [`SHARES`].
-    price: i32,
+    cost: i32,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -41,7 +41,7 @@ struct TempState {
 }
 
 #[derive(Default)]
-pub struct Sinker {
+pub struct BottomUpScheduler {
     nodes: Vec<NodeState>,
     temps: Vec<TempState>,
     /// Nodes that could be placed, but for the registers of a temp, each with the next for that temp.
@@ -54,19 +54,26 @@ pub struct Sinker {
     short_of_scalars: Vec<Node>,
 }
 
-struct Walk<'a> {
-    state: &'a mut Sinker,
-    graph: &'a Graph,
+struct Sinking<'a> {
+    state: &'a mut BottomUpScheduler,
+    dag: &'a Dag,
     region: Region,
-    load: Count,
+    pressure: PressurePair,
     /// Past it, values are spilled.
-    limit: Count,
-    tactic: Tactic,
+    limit: PressurePair,
+    heuristic: Heuristic,
 }
 
-impl Sinker {
+impl BottomUpScheduler {
     /// Fills `order` with the region's nodes, and returns its peak.
-    pub fn run(&mut self, graph: &Graph, region: Region, limit: Count, tactic: Tactic, order: &mut [Node]) -> Count {
+    pub fn run(
+        &mut self,
+        dag: &Dag,
+        region: Region,
+        limit: PressurePair,
+        heuristic: Heuristic,
+        order: &mut [Node],
+    ) -> PressurePair {
         self.nodes.clear();
         self.nodes.resize(region.nodes.len(), NodeState::default());
         self.temps.clear();
@@ -74,14 +81,14 @@ impl Sinker {
         self.waiting.clear();
         self.sharers.clear();
         self.short_of_scalars.clear();
-        let mut walk = Walk { state: self, graph, region, load: region.exit, limit, tactic };
+        let mut walk = Sinking { state: self, dag, region, pressure: region.exit, limit, heuristic };
         let nodes = region.nodes.range().map(Node::new);
-        for maker in nodes.clone().flat_map(|node| graph.makers_of(node)) {
-            walk.node(maker).dependents += 1;
+        for producer in nodes.clone().flat_map(|node| dag.producers_of(node)) {
+            walk.node(producer).dependents += 1;
         }
         for node in nodes.clone() {
-            let share = |walk: &mut Walk, temp: Temp| walk.price(temp) / graph.temps[temp].readers as i32;
-            walk.node(node).price = graph.reads_of(node).map(|temp| share(&mut walk, temp)).sum();
+            let share = |walk: &mut Sinking, temp: Temp| walk.cost(temp) / dag.temps[temp].readers as i32;
+            walk.node(node).cost = dag.reads_of(node).map(|temp| share(&mut walk, temp)).sum();
         }
         for node in nodes.clone() {
             if walk.node(node).dependents == 0 {
@@ -89,25 +96,25 @@ impl Sinker {
             }
         }
         let (mut latest, mut peak) = (nodes.rev(), region.exit);
-        for slot in order.iter_mut().rev() {
+        for place in order.iter_mut().rev() {
             let next = walk
                 .state
                 .free_to_place
                 .pop()
                 .map(|(_, node)| node)
-                .or_else(|| walk.scalar_spiller())
+                .or_else(|| walk.trade_sgprs_for_vgprs())
                 .or_else(|| walk.cheapest_sharer())
-                .or_else(|| latest.find(|&node| !walk.node(node).is_taken));
-            *slot = next.expect("a node is left for each slot");
-            let after = walk.load;
-            walk.place(*slot);
-            peak = peak.max(graph.nodes[*slot].need(walk.load, after));
+                .or_else(|| latest.find(|&node| !walk.node(node).is_queued));
+            *place = next.expect("a node is left for each position");
+            let after = walk.pressure;
+            walk.place(*place);
+            peak = peak.max(dag.nodes[*place].pressure_during(walk.pressure, after));
         }
         peak
     }
 }
 
-impl Walk<'_> {
+impl Sinking<'_> {
     #[inline]
     fn node(&mut self, node: Node) -> &mut NodeState {
         &mut self.state.nodes[node.index() - self.region.nodes.start as usize]
@@ -118,33 +125,33 @@ impl Walk<'_> {
         &mut self.state.temps[temp.index() - self.region.temps.start as usize]
     }
 
-    /// What it costs to have a temp live, once its maker has been placed if nothing else holds that back.
+    /// What it costs to have a temp live, counting its producer as placed if nothing else waits on that.
     #[inline]
-    fn price(&mut self, temp: Temp) -> i32 {
-        let data = &self.graph.temps[temp];
+    fn cost(&mut self, temp: Temp) -> i32 {
+        let data = &self.dag.temps[temp];
         let own = SHARES * data.freed.vector;
-        match data.maker.map(|maker| *self.node(maker)) {
-            Some(NodeState { dependents: 1, price, .. }) => own.min(price),
+        match data.producer.map(|producer| *self.node(producer)) {
+            Some(NodeState { dependents: 1, cost, .. }) => own.min(cost),
             _ => own,
         }
     }
 
-    /// Takes a node if placing it now costs nothing.
+    /// Queues a node if placing it now costs nothing, and returns whether it did.
     #[inline]
-    fn take_if_free(&mut self, node: Node) -> bool {
-        let graph = self.graph;
-        let mut growth = Count::default() - graph.nodes[node].gain;
-        let mut price = SHARES * growth.vector;
-        for temp in graph.reads_of(node) {
+    fn queue_if_free(&mut self, node: Node) -> bool {
+        let dag = self.dag;
+        let mut growth = PressurePair::default() - dag.nodes[node].defined;
+        let mut cost = SHARES * growth.vector;
+        for temp in dag.reads_of(node) {
             if !self.temp(temp).is_live {
-                growth += graph.temps[temp].freed;
-                price += self.price(temp);
+                growth += dag.temps[temp].freed;
+                cost += self.cost(temp);
             }
         }
-        // Vector registers are the dearer, unless the scalar ones have run out.
+        // VGPRs matter more, since they decide the occupancy, unless the SGPRs have run out.
         let spares_vectors =
-            price < 0 || (growth.vector == 0 && (growth.scalar <= 0 || graph.nodes[node].gain.vector > 0));
-        let is_free = if self.load.scalar + growth.scalar.max(0) > self.limit.scalar {
+            cost < 0 || (growth.vector == 0 && (growth.scalar <= 0 || dag.nodes[node].defined.vector > 0));
+        let is_free = if self.pressure.scalar + growth.scalar.max(0) > self.limit.scalar {
             growth.scalar < 0 || (growth.scalar == 0 && growth.vector <= 0)
         } else {
             spares_vectors
@@ -153,49 +160,51 @@ impl Walk<'_> {
             self.state.short_of_scalars.push(node);
         }
         if is_free {
-            self.node(node).is_taken = true;
+            self.node(node).is_queued = true;
             self.state.free_to_place.push((growth.vector <= 0, node));
-        } else if self.tactic == Tactic::Sharing && graph.reads_of(node).any(|temp| self.is_held_for_few(temp)) {
+        } else if self.heuristic == Heuristic::Sharing
+            && dag.reads_of(node).any(|temp| self.is_live_with_few_readers(temp))
+        {
             self.state.sharers.push((Reverse(growth.vector), node));
         }
         is_free
     }
 
-    /// Where both banks are full, an SGPR is the cheaper to spill.
+    /// If the VGPRs are full too, takes a node that frees some at the cost of SGPRs, which are cheaper to spill.
     #[inline]
-    fn scalar_spiller(&mut self) -> Option<Node> {
-        while self.load.vector >= self.limit.vector {
+    fn trade_sgprs_for_vgprs(&mut self) -> Option<Node> {
+        while self.pressure.vector >= self.limit.vector {
             let node = self.state.short_of_scalars.pop()?;
-            if !self.node(node).is_taken {
+            if !self.node(node).is_queued {
                 return Some(node);
             }
         }
         None
     }
 
-    fn is_held_for_few(&mut self, temp: Temp) -> bool {
-        let data = &self.graph.temps[temp];
-        data.maker.is_some() && data.freed.vector > 0 && data.readers <= MAX_SHARERS && self.temp(temp).is_live
+    fn is_live_with_few_readers(&mut self, temp: Temp) -> bool {
+        let data = &self.dag.temps[temp];
+        data.producer.is_some() && data.freed.vector > 0 && data.readers <= MAX_SHARERS && self.temp(temp).is_live
     }
 
     #[inline]
     fn cheapest_sharer(&mut self) -> Option<Node> {
         loop {
             let (_, node) = self.state.sharers.pop()?;
-            if !self.node(node).is_taken {
+            if !self.node(node).is_queued {
                 return Some(node);
             }
         }
     }
 
-    /// All that depend on the node are placed.
+    /// Makes a node ready: all that depend on it are placed.
     #[inline]
     fn release(&mut self, node: Node) {
-        if self.take_if_free(node) {
+        if self.queue_if_free(node) {
             return;
         }
-        for temp in self.graph.reads_of(node) {
-            if !self.temp(temp).is_live && self.graph.temps[temp].readers > 1 {
+        for temp in self.dag.reads_of(node) {
+            if !self.temp(temp).is_live && self.dag.temps[temp].readers > 1 {
                 let link = self.state.waiting.len() as u32;
                 let next = self.temp(temp).first_waiting.replace(link);
                 self.state.waiting.push((node, next));
@@ -205,26 +214,26 @@ impl Walk<'_> {
 
     #[inline]
     fn place(&mut self, node: Node) {
-        let graph = self.graph;
-        self.node(node).is_taken = true;
-        self.load -= graph.nodes[node].gain;
-        for temp in graph.reads_of(node) {
+        let dag = self.dag;
+        self.node(node).is_queued = true;
+        self.pressure -= dag.nodes[node].defined;
+        for temp in dag.reads_of(node) {
             if !std::mem::replace(&mut self.temp(temp).is_live, true) {
-                self.load += graph.temps[temp].freed;
+                self.pressure += dag.temps[temp].freed;
             }
         }
-        for need in graph.needs_of(node) {
-            let mut link = need.temp.and_then(|temp| self.temp(temp).first_waiting.take());
+        for dependence in dag.dependences_of(node) {
+            let mut link = dependence.temp.and_then(|temp| self.temp(temp).first_waiting.take());
             while let Some((reader, next)) = link.map(|link| self.state.waiting[link as usize]) {
-                if !self.node(reader).is_taken {
-                    self.take_if_free(reader);
+                if !self.node(reader).is_queued {
+                    self.queue_if_free(reader);
                 }
                 link = next;
             }
-            if let Some(maker) = need.maker {
-                self.node(maker).dependents -= 1;
-                if self.node(maker).dependents == 0 {
-                    self.release(maker);
+            if let Some(producer) = dependence.producer {
+                self.node(producer).dependents -= 1;
+                if self.node(producer).dependents == 0 {
+                    self.release(producer);
                 }
             }
         }

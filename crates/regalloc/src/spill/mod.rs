@@ -1,11 +1,28 @@
-//! Brings one bank's pressure under a limit, with spills and reloads.
+//! Brings one bank's pressure under a limit, by spilling and rematerializing.
 //!
-//! Within a block it evicts the value whose next use is furthest (Belady's rule, as in Braun and Hack, *Register
-//! Spilling and Live-Range Splitting for SSA-Form Programs*). A value that is evicted anywhere while it is live across
-//! blocks is *banished*: its own block stores it once, and every other block that wants it reloads it. So no phi has
-//! to be added. Constants are made again instead. The walk repeats until it banishes nothing new, which the second
-//! one nearly always does. A loop's phi and its next value are banished together, and share a slot.
-//! Each eviction looks at all resident values.
+//! Within a block it evicts the value whose next use is furthest away (Belady's rule, as in Braun and Hack, *Register
+//! Spilling and Live-Range Splitting for SSA-Form Programs*). A reload defines a new value, so the function stays in
+//! SSA form. Constants are evicted first, and are rematerialized instead of reloaded.
+//!
+//! Splitting a live range across blocks would need new phis. Instead, a value that crosses blocks and is evicted
+//! anywhere is *spilled everywhere*: its defining block stores it once, and each other block that uses it reloads it.
+//! That changes blocks that the walk has passed, so the walk repeats until it marks no new value, which is nearly
+//! always the second time. A loop's phi and the value that it takes from the latch are spilled together and share a
+//! slot, so the back edge copies nothing. Each eviction looks at all the values in registers.
+//!
+//! # Example
+//! With room for three registers, where `a`, `b` and `c` are live and `c` is used last:
+//! ```text
+//! before              after               in registers afterwards
+//!                     spill slot_c, c     a b
+//! d = a + b           d = a + b           a b d
+//! e = a * d           e = a * d           b e
+//! f = e - b           f = e - b           f
+//!                     c2 = reload slot_c  f c2
+//! g = f + c           g = f + c2          g
+//! ```
+//! `d` needs a fourth register, and `c` has the furthest next use, so it is evicted. Had `c` been a constant, there
+//! would be no spill, and `c2` would be a copy of that constant. `tests/mir/spill/example.mir` is this function.
 
 mod slots;
 
@@ -15,9 +32,10 @@ use wavec_base::{IdVec, Pos, Span};
 use wavec_isa::Target;
 use wavec_mir::{Bank, Block, Function, Inst, Opcode, Operand, Slice, Slot, Value};
 
-use crate::constraints::{extra_need, weight, widest_tuple};
-use crate::liveness::{Graph, Liveness, Reach, Tour, def_of};
+use crate::constraints::{extra_pressure, weight, widest_tuple};
+use crate::liveness::{Graph, LiveCursor, Liveness, Reach, def_of};
 
+/// The highest pressure that one bank may have.
 #[derive(Clone, Copy, Debug)]
 pub struct Limits {
     pub anywhere: i32,
@@ -26,70 +44,71 @@ pub struct Limits {
     pub widest_across_calls: u8,
 }
 
-/// The registers that are best left free in a function that spills anyway.
+/// The registers to leave free in a function that spills anyway. Each part is at most a sixteenth of the bank.
 #[derive(Clone, Copy)]
-pub struct Room {
+pub struct Headroom {
     /// In a full bank a tuple finds its place only by moving many others.
     pub for_tuples: i32,
     /// So that loads and reloads can start early.
     pub for_loads: i32,
 }
 
-impl Room {
-    pub fn new(func: &Function, bank: Bank, limits: Limits) -> Room {
-        let (most, loads) = (limits.anywhere / 16, if bank == Bank::Vgpr { LOADS_IN_FLIGHT } else { 0 });
-        Room { for_tuples: widest_tuple(func, bank).max(2).min(most), for_loads: loads.min(most) }
+impl Headroom {
+    pub fn new(func: &Function, bank: Bank, limits: Limits) -> Headroom {
+        let (cap, loads) = (limits.anywhere / 16, if bank == Bank::Vgpr { LOADS_IN_FLIGHT } else { 0 });
+        Headroom { for_tuples: widest_tuple(func, bank).max(2).min(cap), for_loads: loads.min(cap) }
     }
 }
 
 const LOADS_IN_FLIGHT: i32 = 12;
+/// The next use of a value that the block does not use again. It is further away than any other.
 const NEVER: u32 = u32::MAX;
 
-/// What holds for a value through all walks.
+/// What is known and decided about a value. It lasts from one walk to the next.
 #[derive(Clone, Copy, Default)]
-struct Fate {
-    banished: bool,
+struct ValueInfo {
+    is_spilled_everywhere: bool,
     /// A phi that has no register: its predecessors store to its slot.
     is_memory_phi: bool,
     /// Of a loop's phi, the value that it takes from the latch, and the other way round.
-    partner: Option<Value>,
+    loop_partner: Option<Value>,
     is_loop_phi: bool,
-    /// The instruction that defines it, if that can simply be repeated.
-    remake: Option<u32>,
-    /// What banishing it costs: its uses, weighted by loop depth.
+    /// The index of its defining instruction, if that can be repeated to rematerialize it.
+    remat: Option<u32>,
+    /// What spilling it everywhere costs: its defs and uses, weighted by loop depth.
     cost: u32,
 }
 
 /// What holds for a value at one point of a walk.
 #[derive(Clone, Copy)]
-struct State {
-    /// The value that stands for it in a register.
-    resident_as: Option<Value>,
+struct ValueState {
+    /// If it is in a register, its name there: itself, or its latest reload.
+    in_register_as: Option<Value>,
     /// The value whose slot holds it.
     slot: Option<Value>,
     /// An index into the function's instructions.
     next_use: u32,
-    /// The last use of it that was made resident: it may not be evicted for that one.
-    locked_at: u32,
+    /// The last instruction that it was brought into a register for. It may not be evicted to make room for that one.
+    locked_at: Option<u32>,
 }
 
-impl Default for State {
-    fn default() -> State {
-        State { resident_as: None, slot: None, next_use: NEVER, locked_at: NEVER }
+impl Default for ValueState {
+    fn default() -> ValueState {
+        ValueState { in_register_as: None, slot: None, next_use: NEVER, locked_at: None }
     }
 }
 
 #[derive(Default)]
 pub struct Spiller {
-    fates: IdVec<Value, Fate>,
-    states: IdVec<Value, State>,
+    infos: IdVec<Value, ValueInfo>,
+    states: IdVec<Value, ValueState>,
     /// For each source: where its value is used next.
     following_use: Vec<u32>,
-    residents: Vec<Value>,
-    tour: Tour,
+    in_registers: Vec<Value>,
+    cursor: LiveCursor,
 }
 
-struct Walk<'a> {
+struct SpillWalk<'a> {
     spiller: &'a mut Spiller,
     target: Target,
     old: &'a Function,
@@ -100,13 +119,13 @@ struct Walk<'a> {
     limits: Limits,
     block: Block,
     pos: Pos,
-    load: i32,
-    banished_more: bool,
+    pressure: i32,
+    needs_another_walk: bool,
 }
 
 impl Spiller {
-    /// `func` starts as a copy of `old`.
-    /// It does what it can: if one instruction needs more than the limit, assignment finds that out.
+    /// `func` starts as a copy of `old`. If a single instruction needs more than the limit, the pressure stays too high
+    /// there, and assignment reports it.
     pub fn run(
         &mut self,
         target: Target,
@@ -116,17 +135,17 @@ impl Spiller {
         limits: Limits,
         slots: &mut Slots,
     ) {
-        self.survey(func, live, bank);
+        self.analyze_values(func, live, bank);
         self.following_use.resize(func.operands.len(), NEVER);
         loop {
             func.insts.clear();
             func.operands.clone_from(&old.operands);
             func.classes.truncate(old.classes.len());
-            self.states.reset(old.classes.len(), State::default());
-            self.tour.start(live);
+            self.states.reset(old.classes.len(), ValueState::default());
+            self.cursor.start(live);
             let (block, pos) = (Block::new(0), Pos::NONE);
             let (spiller, new, slots) = (&mut *self, &mut *func, &mut *slots);
-            let mut walk = Walk {
+            let mut walk = SpillWalk {
                 spiller,
                 target,
                 old,
@@ -137,35 +156,35 @@ impl Spiller {
                 limits,
                 block,
                 pos,
-                load: 0,
-                banished_more: false,
+                pressure: 0,
+                needs_another_walk: false,
             };
             for block in old.blocks.ids() {
                 walk.visit(block);
             }
-            if !walk.banished_more {
+            if !walk.needs_another_walk {
                 return;
             }
         }
     }
 
-    fn survey(&mut self, func: &Function, live: &Liveness, bank: Bank) {
-        self.fates.reset(func.classes.len(), Fate::default());
+    fn analyze_values(&mut self, func: &Function, live: &Liveness, bank: Bank) {
+        self.infos.reset(func.classes.len(), ValueInfo::default());
         for data in func.blocks.iter() {
             let cost = 1 << (3 * data.loop_depth.min(6));
             for (index, inst) in data.insts.range().zip(&func.insts[data.insts.range()]) {
                 for value in func.operands[inst.operand_range()].iter().filter_map(|operand| operand.value()) {
-                    self.fates[value].cost = self.fates[value].cost.saturating_add(cost);
+                    self.infos[value].cost = self.infos[value].cost.saturating_add(cost);
                 }
                 let is_constant = |src: &Operand| matches!(src, Operand::Const(_) | Operand::None);
-                let can_remake = matches!(inst.op, Opcode::Copy | Opcode::Collect | Opcode::Undef)
+                let can_remat = matches!(inst.op, Opcode::Copy | Opcode::Collect | Opcode::Undef)
                     && func.srcs(inst).iter().all(is_constant);
                 for value in func.defs(inst).iter().filter_map(|def| def.value()) {
-                    let fate = &mut self.fates[value];
-                    fate.remake = can_remake.then_some(index as u32);
-                    let reach = live.extents.get(value.index()).map(|extent| extent.reach);
-                    fate.banished = func.classes[value].bank == bank && reach == Some(Reach::Untracked);
-                    fate.is_memory_phi = fate.banished && inst.op == Opcode::Phi;
+                    let info = &mut self.infos[value];
+                    info.remat = can_remat.then_some(index as u32);
+                    let reach = live.intervals.get(value.index()).map(|interval| interval.reach);
+                    info.is_spilled_everywhere = func.classes[value].bank == bank && reach == Some(Reach::Untracked);
+                    info.is_memory_phi = info.is_spilled_everywhere && inst.op == Opcode::Phi;
                 }
             }
         }
@@ -180,31 +199,33 @@ impl Spiller {
             let phis: Vec<_> = phis.filter(|&(phi, _)| func.classes[phi].bank == bank).collect();
             // Until the pairs are made, each phi stands as its own partner, so that it is not taken for a next value.
             for &(phi, _) in phis.iter() {
-                self.fates[phi].partner = self.fates[phi].partner.or(Some(phi));
+                self.infos[phi].loop_partner = self.infos[phi].loop_partner.or(Some(phi));
             }
             for (phi, source) in phis {
                 let next = source.slice().filter(|&slice| slice == func.whole(slice.value)).map(|slice| slice.value);
                 let next = next.filter(|&next| {
-                    let fate = self.fates[next];
-                    live.extents[next].first as usize >= header.index()
-                        && fate.partner.is_none()
-                        && fate.remake.is_none()
+                    let info = self.infos[next];
+                    live.intervals[next].first as usize >= header.index()
+                        && info.loop_partner.is_none()
+                        && info.remat.is_none()
                 });
-                if let Some(next) = next.filter(|_| self.fates[phi].partner == Some(phi)) {
-                    (self.fates[phi].partner, self.fates[next].partner) = (Some(next), Some(phi));
-                    self.fates[phi].is_loop_phi = true;
+                if let Some(next) = next
+                    && self.infos[phi].loop_partner == Some(phi)
+                {
+                    (self.infos[phi].loop_partner, self.infos[next].loop_partner) = (Some(next), Some(phi));
+                    self.infos[phi].is_loop_phi = true;
                 }
             }
         }
     }
 }
 
-impl Walk<'_> {
+impl SpillWalk<'_> {
     fn visit(&mut self, block: Block) {
         let (old, graph) = (self.old, Graph::of(self.bank));
         let start = self.new.insts.len();
         self.block = block;
-        self.spiller.tour.enter(self.live, old, block);
+        self.spiller.cursor.enter(self.live, old, block);
         let range = old.blocks[block].insts.range();
         let on_graph = Graph::through(&old.blocks[block]).any(|through| through == graph);
         if on_graph && (!range.is_empty() || self.fed_phis().next().is_some()) {
@@ -256,27 +277,32 @@ impl Walk<'_> {
         }
     }
 
+    /// Sets up the registers at a block's entry: the live-in values that are not spilled everywhere, and the phis that
+    /// fit.
     fn enter(&mut self) {
-        let Spiller { tour, residents, fates, states, .. } = &mut *self.spiller;
-        residents.clear();
-        let live_in = tour.live_in(self.live, Graph::of(self.bank), self.block);
-        residents.extend(live_in.filter(|&value| self.old.classes[value].bank == self.bank && !fates[value].banished));
-        for &value in residents.iter() {
-            states[value].resident_as = Some(value);
+        let Spiller { cursor, in_registers, infos, states, .. } = &mut *self.spiller;
+        in_registers.clear();
+        let live_in = cursor.live_in(self.live, Graph::of(self.bank), self.block);
+        in_registers.extend(
+            live_in.filter(|&value| self.old.classes[value].bank == self.bank && !infos[value].is_spilled_everywhere),
+        );
+        for &value in in_registers.iter() {
+            states[value].in_register_as = Some(value);
         }
-        self.load = self.spiller.residents.iter().map(|&value| self.weight(value)).sum();
+        self.pressure = self.spiller.in_registers.iter().map(|&value| self.weight(value)).sum();
         for phi in self.old.phis_of(self.block) {
             self.pos = phi.pos;
             let value = def_of(self.old, phi);
-            if self.old.classes[value].bank == self.bank && !self.spiller.fates[value].is_memory_phi {
-                self.admit(value, value);
-                while self.load > self.limits.anywhere && self.evict_at_entry() {}
+            if self.old.classes[value].bank == self.bank && !self.spiller.infos[value].is_memory_phi {
+                self.occupy(value, value);
+                while self.pressure > self.limits.anywhere && self.evict_at_entry() {}
             }
         }
         for phi in self.old.phis_of(self.block) {
             let value = def_of(self.old, phi);
-            if self.spiller.fates[value].is_memory_phi {
+            if self.spiller.infos[value].is_memory_phi {
                 self.spiller.states[value].slot = Some(value);
+                self.slots.memory_phis.push(value);
             } else {
                 self.new.insts.push(*phi);
             }
@@ -288,26 +314,28 @@ impl Walk<'_> {
 
     fn evict_at_entry(&mut self) -> bool {
         let Some(victim) = self.choose_victim(|_, _| true) else { return false };
-        let is_phi = self.live.extents[victim].first as usize == self.block.index();
-        self.spiller.fates[victim].is_memory_phi |= is_phi;
-        self.banish(victim);
+        let is_phi = self.live.intervals[victim].first as usize == self.block.index();
+        self.spiller.infos[victim].is_memory_phi |= is_phi;
+        self.spill_everywhere(victim);
         self.release(victim);
         true
     }
 
-    fn banish(&mut self, value: Value) {
-        self.banished_more = true;
-        for value in [value].into_iter().chain(self.spiller.fates[value].partner) {
-            let fate = &mut self.spiller.fates[value];
-            (fate.banished, fate.is_memory_phi) = (true, fate.is_memory_phi || fate.is_loop_phi);
+    fn spill_everywhere(&mut self, value: Value) {
+        self.needs_another_walk = true;
+        for value in [value].into_iter().chain(self.spiller.infos[value].loop_partner) {
+            let info = &mut self.spiller.infos[value];
+            (info.is_spilled_everywhere, info.is_memory_phi) = (true, info.is_memory_phi || info.is_loop_phi);
         }
     }
 
+    /// Copies one instruction to the new function, with the reloads and spills that it needs.
     fn step(&mut self, index: usize) {
         let (old, inst, now) = (self.old, &self.old.insts[index], index as u32);
         self.pos = inst.pos;
+        // A constant that is rematerialized at every use needs no def.
         if let Some(value) = inst.def_range().next().and_then(|def| self.value_at(def))
-            && let Fate { banished: true, remake: Some(_), .. } = self.spiller.fates[value]
+            && let ValueInfo { is_spilled_everywhere: true, remat: Some(_), .. } = self.spiller.infos[value]
         {
             return;
         }
@@ -325,9 +353,9 @@ impl Walk<'_> {
         };
         let ends = |walk: &Self, src: usize| is_first_mention(walk, src).is_some_and(|value| walk.is_done(value));
         if !matches!(inst.op, Opcode::Call(_)) {
-            while self.load + extra_need(self.target, old, inst, |src| ends(self, src))[self.bank]
+            while self.pressure + extra_pressure(self.target, old, inst, |src| ends(self, src))[self.bank]
                 > self.limits.anywhere
-                && self.evict(|_, state| state.locked_at != now)
+                && self.evict(|_, state| state.locked_at != Some(now))
             {}
         }
         for src in inst.src_range() {
@@ -339,14 +367,14 @@ impl Walk<'_> {
         if matches!(inst.op, Opcode::Call(_)) {
             let widest = self.limits.widest_across_calls;
             while self.evict(|value, _| old.classes[value].dwords > widest) {}
-            while self.load > self.limits.across_calls && self.evict(|_, _| true) {}
+            while self.pressure > self.limits.across_calls && self.evict(|_, _| true) {}
         }
         let defined: i32 = inst.def_range().filter_map(|def| self.value_at(def)).map(|value| self.weight(value)).sum();
-        while self.load + defined > self.limits.anywhere && self.evict(|_, _| true) {}
+        while self.pressure + defined > self.limits.anywhere && self.evict(|_, _| true) {}
         self.new.insts.push(*inst);
         for def in inst.def_range() {
             if let Some(value) = self.value_at(def) {
-                self.admit(value, value);
+                self.occupy(value, value);
             }
         }
         self.drop_dead_defs(inst);
@@ -360,19 +388,19 @@ impl Walk<'_> {
         }
     }
 
-    /// Makes the values of some sources resident together, and renames the sources.
+    /// Brings the values of some sources into registers together, and renames the sources.
     fn fetch(&mut self, sources: impl Iterator<Item = usize> + Clone, now: u32) {
         for src in sources.clone() {
             if let Some(value) = self.value_at(src) {
-                self.spiller.states[value].locked_at = now;
+                self.spiller.states[value].locked_at = Some(now);
             }
         }
         for src in sources {
             let Some(value) = self.value_at(src) else { continue };
-            let name = self.spiller.states[value].resident_as.unwrap_or_else(|| {
+            let name = self.spiller.states[value].in_register_as.unwrap_or_else(|| {
                 self.make_room(self.weight(value), now);
                 let name = self.reload(value, None);
-                self.admit(value, name);
+                self.occupy(value, name);
                 name
             });
             if let Operand::Value(slice) | Operand::Fixed(slice, _) = &mut self.new.operands[src] {
@@ -381,27 +409,28 @@ impl Walk<'_> {
         }
     }
 
-    fn make_room(&mut self, needed: i32, now: u32) -> bool {
-        while self.load + needed > self.limits.anywhere {
-            if !self.evict(|_, state| state.locked_at != now) {
-                return false;
-            }
-        }
-        true
+    /// Evicts values, but for the sources of the instruction at `now`, until `needed` more registers fit or none is left.
+    fn make_room(&mut self, needed: i32, now: u32) {
+        while self.pressure + needed > self.limits.anywhere && self.evict(|_, state| state.locked_at != Some(now)) {}
     }
 
+    /// Gives the successor's phis their sources, in registers or in slots, and empties the registers.
     fn leave(&mut self, end: u32) {
         let (in_memory, mut in_registers): (Vec<_>, Vec<_>) =
-            self.fed_phis().partition(|&(phi, _)| self.spiller.fates[phi].is_memory_phi);
-        // Room for one store is kept even while no phi is known to need it, lest each walk reach one block further.
+            self.fed_phis().partition(|&(phi, _)| self.spiller.infos[phi].is_memory_phi);
+        // Keep room to store one phi's source even while no phi is in memory. Otherwise each walk would spill a phi one
+        // block further on, and the number of walks would grow with the function.
         let room = self.fed_phis().map(|(phi, src)| self.room_to_store(phi, src)).max().unwrap_or(0);
-        self.make_room(room, NEVER - 1);
-        // A slot that this edge overwrites is read first: into a register or, for a phi in memory, a slot of its own.
+        while self.pressure + room > self.limits.anywhere && self.evict(|_, _| true) {}
+        // Phis read their sources in parallel, so a slot that this edge overwrites must be read first: into a register
+        // or, for a phi in memory, into a slot of its own.
         let succ = Graph::of(self.bank).succs(&self.old.blocks[self.block]).first().map(|succ| succ.index() as u32);
         let mut set_aside = Vec::new();
         for &(phi, src) in &in_memory {
             let overwritten = |&value: &Value| {
-                value != phi && self.spiller.fates[value].is_memory_phi && Some(self.live.extents[value].first) == succ
+                value != phi
+                    && self.spiller.infos[value].is_memory_phi
+                    && Some(self.live.intervals[value].first) == succ
             };
             set_aside.push(self.value_at(src).filter(overwritten).map(|value| {
                 let copy = self.reload(value, None);
@@ -414,8 +443,8 @@ impl Walk<'_> {
             kept_sources += self.value_at(src).map_or(0, |value| self.weight(value));
             let fits = kept_sources + room <= self.limits.anywhere;
             if !fits {
-                self.spiller.fates[phi].is_memory_phi = true;
-                self.banish(phi);
+                self.spiller.infos[phi].is_memory_phi = true;
+                self.spill_everywhere(phi);
             }
             fits
         });
@@ -429,13 +458,14 @@ impl Walk<'_> {
                 self.spiller.states[value].next_use = NEVER;
             }
         }
-        while let Some(&value) = self.spiller.residents.last() {
+        while let Some(&value) = self.spiller.in_registers.last() {
             self.retire(value);
         }
         // An index can be both one block's end and the next one's first instruction.
         for (_, src) in self.live.fed_phis(self.old, self.block, Graph::of(self.bank)) {
             if let Some(value) = self.value_at(src) {
-                self.spiller.states[value] = State { slot: self.spiller.states[value].slot, ..State::default() };
+                self.spiller.states[value] =
+                    ValueState { slot: self.spiller.states[value].slot, ..ValueState::default() };
             }
         }
     }
@@ -451,8 +481,8 @@ impl Walk<'_> {
                 if self.spiller.states[slice.value].slot == Some(phi) {
                     return;
                 }
-                let resident = self.spiller.states[slice.value].resident_as;
-                let value = resident.unwrap_or_else(|| self.reload(slice.value, set_aside));
+                let name = self.spiller.states[slice.value].in_register_as;
+                let value = name.unwrap_or_else(|| self.reload(slice.value, set_aside));
                 Slice { value, ..slice }
             }
             other => {
@@ -464,90 +494,97 @@ impl Walk<'_> {
         self.store(source, phi);
     }
 
-    /// Whether a resident value has no further claim to its register.
+    /// Whether a value is in a register that it no longer needs.
     fn is_done(&self, value: Value) -> bool {
         let state = self.spiller.states[value];
-        state.resident_as.is_some()
+        state.in_register_as.is_some()
             && state.next_use == NEVER
-            && (self.spiller.fates[value].banished || !self.live.is_live_out(self.block, value))
+            && (self.spiller.infos[value].is_spilled_everywhere || !self.live.is_live_out(self.block, value))
     }
 
-    fn choose_victim(&self, may_go: impl Fn(Value, &State) -> bool) -> Option<Value> {
-        let candidates = self.spiller.residents.iter().filter(|&&value| may_go(value, &self.spiller.states[value]));
+    /// Prefers a constant, then the furthest next use, then a value that is stored already, then the cheapest for its
+    /// size.
+    fn choose_victim(&self, may_go: impl Fn(Value, &ValueState) -> bool) -> Option<Value> {
+        let candidates = self.spiller.in_registers.iter().filter(|&&value| may_go(value, &self.spiller.states[value]));
         candidates.copied().max_by_key(|&value| {
-            let (fate, state) = (self.spiller.fates[value], self.spiller.states[value]);
-            let cost = fate.cost / u32::from(self.old.classes[value].dwords);
+            let (info, state) = (self.spiller.infos[value], self.spiller.states[value]);
+            let cost = info.cost / u32::from(self.old.classes[value].dwords);
             (
-                fate.remake.is_some(),
+                info.remat.is_some(),
                 state.next_use,
                 state.slot.is_some(),
                 std::cmp::Reverse(cost),
-                self.live.extents[value].last,
+                self.live.intervals[value].last,
             )
         })
     }
 
-    fn evict(&mut self, may_go: impl Fn(Value, &State) -> bool) -> bool {
+    fn evict(&mut self, may_go: impl Fn(Value, &ValueState) -> bool) -> bool {
         let Some(victim) = self.choose_victim(may_go) else { return false };
-        let fate = self.spiller.fates[victim];
-        if !fate.banished
-            && (self.live.extents[victim].reach != Reach::Local || fate.remake.is_some() || fate.is_loop_phi)
+        let info = self.spiller.infos[victim];
+        if !info.is_spilled_everywhere
+            && (self.live.intervals[victim].reach != Reach::Local || info.remat.is_some() || info.is_loop_phi)
         {
-            self.banish(victim);
+            self.spill_everywhere(victim);
         }
         self.save(victim);
         self.release(victim);
         true
     }
 
-    /// Frees the register of a value that the block is done with.
+    /// Frees the register of a value that the block has no more use for, storing it first if later blocks reload it.
     fn retire(&mut self, value: Value) {
-        let extent = self.live.extents[value];
-        if self.spiller.fates[value].banished && extent.last as usize > self.block.index() {
+        let interval = self.live.intervals[value];
+        if self.spiller.infos[value].is_spilled_everywhere && interval.last as usize > self.block.index() {
             self.save(value);
         }
         self.release(value);
     }
 
+    /// Stores a value, unless it is in a slot already or can be rematerialized.
     fn save(&mut self, value: Value) {
-        let (state, fate) = (self.spiller.states[value], self.spiller.fates[value]);
-        if let (Some(name), None, None) = (state.resident_as, state.slot, fate.remake) {
-            let slot = fate.partner.filter(|&phi| !fate.is_loop_phi && self.is_spent_memory_phi(phi));
-            self.slots.tenants.extend(slot.map(|phi| (phi, value)));
+        let (state, info) = (self.spiller.states[value], self.spiller.infos[value]);
+        if let (Some(name), None, None) = (state.in_register_as, state.slot, info.remat) {
+            let slot = info.loop_partner.filter(|&phi| !info.is_loop_phi && self.is_dead_memory_phi(phi));
+            if let Some(phi) = slot {
+                self.slots.shared_with_phis.push((phi, value));
+            }
             let slot = *self.spiller.states[value].slot.insert(slot.unwrap_or(value));
             self.store(self.new.whole(name), slot);
         }
     }
 
     /// Whether a loop's phi has a slot that nothing will read again in this iteration.
-    fn is_spent_memory_phi(&self, phi: Value) -> bool {
-        let Fate { is_memory_phi, is_loop_phi, .. } = self.spiller.fates[phi];
-        let is_tracked = self.live.extents[phi].reach != Reach::Untracked;
-        let is_spent = self.spiller.states[phi].next_use == NEVER && !self.live.is_live_out(self.block, phi);
-        is_memory_phi && is_loop_phi && is_tracked && is_spent
+    fn is_dead_memory_phi(&self, phi: Value) -> bool {
+        let ValueInfo { is_memory_phi, is_loop_phi, .. } = self.spiller.infos[phi];
+        let is_tracked = self.live.intervals[phi].reach != Reach::Untracked;
+        let is_dead = self.spiller.states[phi].next_use == NEVER && !self.live.is_live_out(self.block, phi);
+        is_memory_phi && is_loop_phi && is_tracked && is_dead
     }
 
-    fn admit(&mut self, value: Value, name: Value) {
-        self.spiller.states[value].resident_as = Some(name);
-        self.spiller.residents.push(value);
-        self.load += self.weight(value);
+    fn occupy(&mut self, value: Value, name: Value) {
+        self.spiller.states[value].in_register_as = Some(name);
+        self.spiller.in_registers.push(value);
+        self.pressure += self.weight(value);
     }
 
     fn release(&mut self, value: Value) {
-        let residents = &mut self.spiller.residents;
-        residents.swap_remove(residents.iter().rposition(|&other| other == value).expect("the value is resident"));
-        self.spiller.states[value].resident_as = None;
-        self.load -= self.weight(value);
+        let in_registers = &mut self.spiller.in_registers;
+        in_registers
+            .swap_remove(in_registers.iter().rposition(|&other| other == value).expect("the value is in a register"));
+        self.spiller.states[value].in_register_as = None;
+        self.pressure -= self.weight(value);
     }
 
     fn store(&mut self, source: Slice, slot: Value) {
         self.push(Inst::new(Opcode::Spill(Slot::of(slot))), &[], &[Operand::Value(source)]);
     }
 
+    /// Reloads or rematerializes a value, and returns its new name. `set_aside` is a slot to read in place of its own.
     fn reload(&mut self, value: Value, set_aside: Option<Value>) -> Value {
         let (old, slot) = (self.old, set_aside.or(self.spiller.states[value].slot).unwrap_or(value));
         let name = self.new.new_value(self.bank, old.classes[value].dwords);
-        let (inst, srcs) = match self.spiller.fates[value].remake {
+        let (inst, srcs) = match self.spiller.infos[value].remat {
             Some(index) => (old.insts[index as usize], old.srcs(&old.insts[index as usize])),
             None => (Inst::new(Opcode::Reload(Slot::of(slot))), &[][..]),
         };

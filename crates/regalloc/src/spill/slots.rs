@@ -1,10 +1,13 @@
-//! Gives each spilled value a slot. Values of one size share it if their stretches of the layout are disjoint.
+//! Lays out the spill slots.
+//!
+//! Scratch memory and lanes are scarce too, so slots of one size share their place if their live intervals in the
+//! layout are disjoint. This is a linear scan. O(n log n).
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use wavec_base::IdVec;
-use wavec_mir::{Function, Opcode, Slot, Value};
+use wavec_mir::{Class, Function, Opcode, Slot, Value};
 
 use crate::liveness::{Graph, Liveness, PerGraph, Reach};
 
@@ -12,8 +15,10 @@ use crate::liveness::{Graph, Liveness, PerGraph, Reach};
 pub struct Slots {
     /// The first dword of a value's slot, counted apart for scalar and vector values.
     first: IdVec<Value, Option<u32>>,
-    /// Phis, each with a value that is kept in its slot after it.
-    pub tenants: Vec<(Value, Value)>,
+    /// Loop phis, each with the value from its latch, which is stored in the phi's slot.
+    pub shared_with_phis: Vec<(Value, Value)>,
+    /// The phis that live in their slots.
+    pub memory_phis: Vec<Value>,
     pub dwords: PerGraph<u32>,
     /// The dwords of all spilled values.
     pub spilled: PerGraph<u32>,
@@ -23,7 +28,8 @@ impl Slots {
     pub fn clear(&mut self) {
         (self.dwords, self.spilled) = Default::default();
         self.first.clear();
-        self.tenants.clear();
+        self.memory_phis.clear();
+        self.shared_with_phis.clear();
     }
 
     pub fn first_dword(&self, slot: Slot) -> u32 {
@@ -37,7 +43,7 @@ impl Slots {
     /// `live` is of the function before it was spilled.
     pub fn lay_out(&mut self, func: &Function, live: &Liveness, graph: Graph) {
         self.first.resize(func.classes.len(), None);
-        let mut stretches: IdVec<Value, Option<(u32, u32)>> = IdVec::filled(func.classes.len(), None);
+        let mut slot_intervals: IdVec<Value, Option<(u32, u32)>> = IdVec::filled(func.classes.len(), None);
         let mut owners = Vec::new();
         for (block, data) in func.blocks.pairs() {
             for (index, inst) in data.insts.range().zip(func.insts_of(block)) {
@@ -45,28 +51,39 @@ impl Slots {
                     && let owner = slot.owner()
                     && Graph::of(func.classes[owner].bank) == graph
                 {
-                    let (_, end) = stretches[owner].get_or_insert_with(|| {
+                    let (_, end) = slot_intervals[owner].get_or_insert_with(|| {
                         owners.push(owner);
                         (index as u32, 0)
                     });
-                    let crossing = live.extents.get(owner.index()).filter(|extent| extent.reach != Reach::Local);
-                    *end = crossing.map_or(0, |extent| func.blocks.as_slice()[extent.last as usize].insts.end);
+                    let crossing = live.intervals.get(owner.index()).filter(|interval| interval.reach != Reach::Local);
+                    *end = crossing.map_or(0, |interval| func.blocks.as_slice()[interval.last as usize].insts.end);
                     *end = (*end).max(index as u32 + 1);
                 }
             }
         }
-        for &(phi, tenant) in &self.tenants {
-            if let Some((_, end)) = &mut stretches[phi] {
-                *end = (*end).max(func.blocks.as_slice()[live.extents[tenant].last as usize].insts.end);
+        // A loop's phi that is undefined on entry has no store before the loop, but the back edge brings a value in
+        // its slot to the very top of the header.
+        for &phi in &self.memory_phis {
+            if let Some((start, _)) = &mut slot_intervals[phi] {
+                *start = (*start).min(func.blocks.as_slice()[live.intervals[phi].first as usize].insts.start);
             }
         }
-        let mut busy_by_size: [BinaryHeap<Reverse<(u32, u32)>>; 33] = std::array::from_fn(|_| BinaryHeap::new());
+        for &(phi, sharer) in &self.shared_with_phis {
+            if let Some((_, end)) = &mut slot_intervals[phi] {
+                *end = (*end).max(func.blocks.as_slice()[live.intervals[sharer].last as usize].insts.end);
+            }
+        }
+        let mut busy_by_size: [BinaryHeap<Reverse<(u32, u32)>>; Class::MAX_DWORDS as usize + 1] =
+            std::array::from_fn(|_| BinaryHeap::new());
         for owner in owners {
-            let Some((start, end)) = stretches[owner] else { continue };
+            let Some((start, end)) = slot_intervals[owner] else { continue };
             let dwords = func.classes[owner].dwords;
             let busy = &mut busy_by_size[usize::from(dwords)];
             let first = match busy.peek() {
-                Some(&Reverse((free_from, first))) if free_from <= start => busy.pop().map_or(first, |_| first),
+                Some(&Reverse((free_from, first))) if free_from <= start => {
+                    busy.pop();
+                    first
+                }
                 _ => {
                     self.dwords[graph] += u32::from(dwords);
                     self.dwords[graph] - u32::from(dwords)

@@ -1,5 +1,6 @@
 //! Builds functions in the machine IR, and allocates them.
 
+use wavec_base::Pos;
 use wavec_isa::{self as isa, Op, Reg, Target};
 use wavec_mir::{Bank, Block, BlockData, BlockKind, Budget, Code, Function, Inst, Opcode, Operand, Slice};
 use wavec_regalloc::{Allocator, Settings};
@@ -31,7 +32,7 @@ pub fn count(code: &Code, prefixes: &[&str]) -> usize {
 impl Builder {
     pub fn new(processor: &str, vgprs: u32, sgprs: u32) -> Builder {
         let target = Target::parse(processor).unwrap();
-        let budget = Budget { vgprs, sgprs, save_agprs: 0, most_waves: target.max_waves() };
+        let budget = Budget { vgprs, sgprs, save_agprs: 0, max_waves: target.max_waves() };
         let mut builder = Builder { target, func: Function { budget, ..Function::default() }, lanes: Block::new(0) };
         if !target.has(isa::Feature::ArchitectedScratch) {
             builder.func.frame.scratch_resource = Some(Reg::sgpr(0));
@@ -99,6 +100,8 @@ impl Builder {
     }
 
     pub fn push(&mut self, inst: Inst, defs: &[Operand], srcs: &[Operand]) -> Inst {
+        // Positions count the instructions, so that a test can see how they were reordered.
+        let inst = Inst { pos: Pos(self.func.insts.len() as u32 + 1), ..inst };
         let (inst, block) = (self.func.with_operands(inst, defs, srcs), self.current());
         self.func.insts.push(inst);
         self.func.blocks[block].insts.end += 1;

@@ -1,7 +1,7 @@
 //! Values lie where they need no copies and allow short forms.
 
 use wavec_isa::{Op, Reg};
-use wavec_mir::{Bank, Code, Inst, Opcode, Operand};
+use wavec_mir::{Bank, Code, Inst, Opcode};
 
 use crate::builder::{Builder, count, part};
 
@@ -60,17 +60,6 @@ fn a_sum_is_computed_over_its_addend_and_in_the_tuple_that_is_stored() {
 }
 
 #[test]
-fn a_compare_for_a_select_gets_vcc() {
-    let (mut b, pointer, offset) = Builder::kernel("gfx900");
-    let mask = b.op(Op::v_cmp_lt_u32, &[Operand::Const(7), offset]);
-    let chosen = b.op(Op::v_cndmask_b32, &[Operand::Const(0), offset, mask]);
-    b.store(pointer, offset, chosen);
-    let code = b.allocate();
-    assert_eq!(code.insts[0].inst.defs[0].reg(), Some(Reg::VCC));
-    assert!(code.resources.uses_vcc);
-}
-
-#[test]
 fn a_spilled_sum_costs_one_load_and_one_store_an_iteration() {
     let mut b = Builder::new("gfx1100", 32, 100);
     let [pointer, offset] = b.entry([(Reg::sgpr(4), 2), (Reg::V0, 1)]);
@@ -86,14 +75,4 @@ fn a_spilled_sum_costs_one_load_and_one_store_an_iteration() {
         code.blocks.iter().filter(|block| block.loop_depth > 0).flat_map(|block| &code.insts[block.insts.range()]);
     let accesses = in_loop.filter(|placed| placed.inst.op.name().starts_with("scratch_")).count() as u32;
     assert!((2 * (50 - 32)..=2 * (50 - 24)).contains(&accesses), "{code}");
-}
-
-#[test]
-fn an_instruction_that_no_budget_can_hold_is_refused() {
-    let mut b = Builder::new("gfx900", 24, 100);
-    let tuples = [0; 3].map(|_| b.define(Inst::new(Opcode::Undef), Bank::Vgpr, 32, &[]));
-    let id = b.func.assembly.add(Default::default());
-    b.push(Inst::new(Opcode::Asm(id)), &[], &tuples);
-    let error = b.try_allocate(&[], true).unwrap_err();
-    assert_eq!(error.message(), "this operation needs more than the 64 VGPRs that the function may use");
 }

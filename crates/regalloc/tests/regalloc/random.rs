@@ -1,8 +1,11 @@
 //! Random functions with tuples, ties, calls and both kinds of branch fit any budget, and pass the checker.
 
 use fastrand::Rng;
-use wavec_isa::{Feature, Op, Reg};
-use wavec_mir::{Bank, Block, BlockKind, CallId, CallSite, Frame, FrameKind, Inst, Opcode, Operand, RegSet};
+use wavec_isa::{Class, Feature, Flags, Op, Reg};
+use wavec_mir::{
+    Assembly, Bank, Block, BlockKind, CallId, CallSite, Code, Frame, FrameKind, Function, Inst, InstFlags, Opcode,
+    Operand, RegSet,
+};
 
 use crate::builder::{Builder, fixed, part};
 
@@ -47,6 +50,7 @@ impl Generator {
     fn pick_or_constant(&mut self, b: &mut Builder, scope: &Scope, bank: Bank, dwords: u8) -> Operand {
         match self.rng.u8(..12) {
             0 if dwords <= 2 => Operand::Const(self.rng.u64(..200)),
+            1 => Operand::None,
             _ => self.pick(b, scope, bank, dwords),
         }
     }
@@ -58,7 +62,7 @@ impl Generator {
     fn instruction(&mut self, b: &mut Builder, scope: &mut Scope) {
         let [x, y] = self.vectors(b, scope, [1, 1]);
         let scalar = self.pick(b, scope, Bank::Sgpr, 1);
-        let result = match self.rng.u8(..13) {
+        let result = match self.rng.u8(..16) {
             0 => b.op(Op::v_add_f32, &[scalar, x]),
             1 => b.op(Op::v_fma_f32, &[x, x, y]),
             2 => b.op(Op::s_add_i32, &[scalar, Operand::Const(1)]),
@@ -85,6 +89,12 @@ impl Generator {
                 b.op(Op::v_div_fmas_f32, &[x, y, y, fixed(mask, Reg::VCC)])
             }
             10 => b.define(Inst::new(Opcode::Copy), Bank::Vgpr, 1, &[Operand::Const(self.rng.u64(..200))]),
+            12 => {
+                let halves = [Op::s_add_u32, Op::s_addc_u32].map(|op| b.op(op, &[scalar, Operand::Const(1)]));
+                b.define(Inst::new(Opcode::Collect), Bank::Sgpr, 2, &halves)
+            }
+            13 => b.define(Inst::new(Opcode::Undef), Bank::Vgpr, self.rng.u8(1..=4), &[]),
+            14 => self.assembly(b, scope),
             11 if self.has_calls => self.call(b, scope),
             _ => {
                 let choices = [Op::v_mfma_f32_16x16x16_f16, Op::v_wmma_f32_16x16x16_f16, Op::v_fma_f64];
@@ -106,6 +116,20 @@ impl Generator {
         let result = b.value(Bank::Vgpr, 1);
         b.push(Inst::new(Opcode::Call(CallId::new(0))), &[fixed(result, Reg::V0)], &sources);
         result
+    }
+
+    /// Inline assembly with a clobber, and perhaps a tie and an early clobber.
+    fn assembly(&mut self, b: &mut Builder, scope: &Scope) -> Operand {
+        let mut assembly = Assembly::default();
+        assembly.clobbers.insert(Reg::vgpr(self.rng.u16(..12)), 2);
+        if self.rng.bool() {
+            assembly.ties.push((0, 0));
+        }
+        let mut inst = Inst::new(Opcode::Asm(b.func.assembly.add(assembly)));
+        inst.flags.set(InstFlags::EARLY_CLOBBER, self.rng.bool());
+        let dwords = self.rng.u8(1..=4);
+        let sources = self.vectors(b, scope, [dwords, 1]);
+        b.define(inst, Bank::Vgpr, dwords, &sources)
     }
 
     fn statements(&mut self, b: &mut Builder, scope: &mut Scope, depth: u32) {
@@ -154,6 +178,12 @@ impl Generator {
         let initial: Vec<_> = classes.iter().map(|&(bank, dwords)| self.pick(b, scope, bank, dwords)).collect();
         let on = self.pick(b, scope, Bank::Sgpr, 1);
         b.repeat(&initial, on, |b, phis| {
+            // Some phis are undefined on entry.
+            for phi in b.func.phis_of(b.current()).copied().collect::<Vec<_>>() {
+                if self.rng.u8(..4) == 0 {
+                    b.func.srcs_mut(&phi)[0] = Operand::None;
+                }
+            }
             scope.extend(phis);
             self.statements(b, scope, depth);
             let recent = |scope: &Scope, all: bool| {
@@ -167,6 +197,26 @@ impl Generator {
                 })
                 .collect()
         });
+    }
+}
+
+/// All the generated accesses may overlap, so none may pass a store. Nor may an addition come between a carry and its use.
+fn check_order(code: &Code, seed: u64) {
+    let (mut latest_access, mut latest_store, mut latest_addition) = Default::default();
+    for placed in &code.insts {
+        let (op, pos) = (placed.inst.op, placed.pos);
+        if matches!(op.info().class, Class::Global | Class::Smem) {
+            let is_store = op.info().flags.has(Flags::STORES);
+            assert!(pos > if is_store { latest_access } else { latest_store }, "seed {seed}: {placed} is too late");
+            latest_access = pos.max(latest_access);
+            if is_store {
+                latest_store = pos;
+            }
+        } else if matches!(op, Op::s_add_u32 | Op::s_add_i32) {
+            latest_addition = pos.0;
+        } else if op == Op::s_addc_u32 && placed.inst.srcs[1].constant() == Some(1) {
+            assert_eq!(latest_addition, pos.0 - 1, "seed {seed}: {placed} takes another carry");
+        }
     }
 }
 
@@ -193,8 +243,12 @@ fn allocate_random(seed: u64) {
     let result = generator.pick(&mut b, &scope, Bank::Vgpr, 1);
     let results = [fixed(link, Frame::RETURN_ADDRESS), fixed(result, Reg::V0)];
     let has_agprs = b.target.has(Feature::Agprs);
+    let text = b.func.to_string();
+    assert_eq!(Function::parse(b.target, &text).unwrap().to_string(), text, "seed {seed}");
     let code = b.try_allocate(if is_callable { &results } else { &[] }, optimize);
-    let used = code.unwrap_or_else(|error| panic!("seed {seed} on {processor}: {error}")).resources;
+    let code = code.unwrap_or_else(|error| panic!("seed {seed} on {processor}: {error}"));
+    check_order(&code, seed);
+    let used = code.resources;
     assert!(used.vgprs + used.agprs <= vgprs && (has_agprs || used.agprs == 0), "seed {seed}: {used:?}");
     // The calling convention names SGPRs past a small budget.
     assert!(has_calls || is_callable || used.sgprs <= sgprs, "seed {seed}: {used:?}");
@@ -203,7 +257,7 @@ fn allocate_random(seed: u64) {
 #[test]
 fn random_functions_fit_their_budgets() {
     let seeds = std::env::var("WAVEC_SEEDS").map_or(60, |count| count.parse().unwrap());
-    for item in 0..seeds {
-        allocate_random(item);
+    for seed in 0..seeds {
+        allocate_random(seed);
     }
 }

@@ -1,36 +1,9 @@
-//! What the scheduler moves, and what it must not.
+//! What the scheduler does with functions that are too long to write out. Short ones are in `tests/mir/schedule`.
 
 use wavec_isa::{Op, Reg};
-use wavec_mir::{Bank, Inst, InstFlags, ObjectId, Opcode, Operand};
+use wavec_mir::{Bank, Inst, InstFlags, Opcode, Operand};
 
 use crate::builder::{Builder, ops, part};
-
-/// The order of the memory instructions after: a store at offset 0, something else, and a load.
-fn order_after_store(load: Inst, between: Option<Inst>) -> Vec<Op> {
-    let (mut b, pointer, offset) = Builder::kernel("gfx1100");
-    b.push(Inst { object: ObjectId::new(1), ..Inst::isa(Op::global_store_b32) }, &[], &[offset, pointer, offset]);
-    if let Some(inst) = between {
-        _ = b.push(inst, &[], &[]);
-    }
-    let loaded = b.define(load, Bank::Vgpr, 1, &[offset, pointer]);
-    b.push(Inst::isa(Op::ds_store_b32), &[], &[offset, loaded]);
-    ops(&b.allocate()).into_iter().filter(|op| op.name().starts_with("global_")).collect()
-}
-
-#[test]
-fn a_load_passes_only_the_stores_that_it_cannot_overlap() {
-    let load = Inst::isa(Op::global_load_b32);
-    let passes = |load, between| order_after_store(load, between)[0] == Op::global_load_b32;
-    assert!(!passes(load, None));
-    assert!(!passes(load.with_offset(2), None));
-    assert!(!passes(Inst { object: ObjectId::new(1), ..load }, None));
-    assert!(passes(load.with_offset(4), None));
-    assert!(passes(Inst { object: ObjectId::new(2), ..load }, None));
-    assert!(passes(load.with_flags(InstFlags::INVARIANT), None));
-    assert!(!passes(load.with_offset(4).with_flags(InstFlags::ORDERED), None));
-    assert!(!passes(load.with_offset(4), Some(Inst::isa(Op::s_barrier))));
-    assert!(!passes(load.with_offset(4), Some(Inst::new(Opcode::Barrier))));
-}
 
 #[test]
 fn loads_that_all_come_first_are_put_off_until_they_fit() {

@@ -13,7 +13,7 @@ use wavec_ir::{Function, Module, Symbol};
 use wavec_llvm::Reader;
 
 pub use isolated::run_passes;
-pub(crate) use steps::{Stage, Step, code, ir, mir, optional, pass_names, post_ra};
+pub(crate) use steps::{Stage, Step, code, ir, mir, mir_analysis, optional, pass_names, post_ra};
 use worker::{FunctionContext, Worker, optimizer_settings};
 
 use crate::abi::{self, Description};

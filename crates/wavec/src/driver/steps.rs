@@ -32,7 +32,8 @@ pub(crate) enum Pass {
     /// `-O0` leaves it out.
     OptionalIr(fn(&mut Worker, &FunctionContext) -> Change),
     Ir(fn(&mut Worker, &FunctionContext) -> Result<Change>),
-    Mir(fn(&mut Worker, &FunctionContext) -> Result<()>),
+    /// With the function that prints what it leaves.
+    Mir(fn(&mut Worker, &FunctionContext) -> Result<()>, fn(&Worker) -> String),
     Code(fn(&mut Worker, &FunctionContext) -> Result<()>),
     PostRa(fn(&mut Worker, Target)),
 }
@@ -46,7 +47,16 @@ pub(crate) const fn ir(name: &'static str, run: fn(&mut Worker, &FunctionContext
 }
 
 pub(crate) const fn mir(name: &'static str, run: fn(&mut Worker, &FunctionContext) -> Result<()>) -> Step {
-    Step::Pass(name, Pass::Mir(run))
+    Step::Pass(name, Pass::Mir(run, |worker| worker.mir.to_string()))
+}
+
+/// A pass whose result lies beside the machine IR, so that it takes `print` to show it.
+pub(crate) const fn mir_analysis(
+    name: &'static str,
+    run: fn(&mut Worker, &FunctionContext) -> Result<()>,
+    print: fn(&Worker) -> String,
+) -> Step {
+    Step::Pass(name, Pass::Mir(run, print))
 }
 
 pub(crate) const fn code(name: &'static str, run: fn(&mut Worker, &FunctionContext) -> Result<()>) -> Step {
@@ -117,9 +127,9 @@ impl Worker {
             Pass::OptionalIr(_) if !function.options.optimize => return Ok(false),
             Pass::OptionalIr(run) => run(self, function),
             Pass::Ir(run) => run(self, function)?,
-            Pass::Mir(run) => {
+            Pass::Mir(run, print) => {
                 run(self, function)?;
-                trace.passed(name, || titled(module, symbol, &self.mir.to_string()));
+                trace.passed(name, || titled(module, symbol, &print(self)));
                 return Ok(false);
             }
             Pass::Code(run) => {

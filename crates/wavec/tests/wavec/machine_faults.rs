@@ -84,3 +84,34 @@ fn inline_assembly_may_not_overwrite_the_registers_of_a_frame() {
         assert_eq!(error.location().unwrap().line, 2, "{error}");
     }
 }
+
+/// More values are live at the top of the loop than there are VGPRs, and one of them took the slot of `%previous`.
+#[test]
+fn a_spilled_phi_that_starts_undefined_keeps_its_slot() {
+    let loads = (0..290).map(|k| format!("%v{k} = load volatile i32, ptr addrspace(1) %in\n"));
+    let stores = (0..290).map(|k| format!("store volatile i32 %v{k}, ptr addrspace(1) %in\n"));
+    let crowd: String = loads.chain(stores).collect();
+    let ir = format!(
+        r#"target triple = "amdgcn-amd-amdhsa"
+        define amdgpu_kernel void @k(ptr addrspace(1) %out, ptr addrspace(1) %in) {{
+        entry:
+          br label %loop
+        loop:
+          %i = phi i32 [0, %entry], [%next, %loop]
+          %previous = phi i32 [undef, %entry], [%current, %loop]
+          {crowd}
+          %at = getelementptr i32, ptr addrspace(1) %out, i32 %i
+          %first = icmp eq i32 %i, 0
+          %r = select i1 %first, i32 0, i32 %previous
+          store volatile i32 %r, ptr addrspace(1) %at
+          %x = load volatile i32, ptr addrspace(1) %in
+          %current = add i32 %x, 100
+          %next = add i32 %i, 1
+          %more = icmp ult i32 %next, 3
+          br i1 %more, label %loop, label %done
+        done:
+          ret void
+        }}"#
+    );
+    check(&["gfx900", "gfx1100"], &ir, 1, &[7], &[0, 107, 107]);
+}

@@ -26,6 +26,7 @@ mod launches;
 mod llc;
 mod loops;
 mod machine_faults;
+mod machine_ir;
 mod memory_model;
 mod objects;
 mod opencl_metadata;

@@ -1,22 +1,30 @@
-//! Joins values that had best share registers into webs, and finds when each web needs each of its registers.
+//! Coalesces live ranges into bundles, which are meant to share registers.
 //!
-//! A web is a row of columns, one for each register, and a member lies at an offset in it. Phis, copies, ties and the
-//! parts of tuples join their operands' webs, unless a column would then hold two values at once. In SSA form such a
-//! clash shows where the later value is defined, so one forward walk decides. Each comparison is bounded.
+//! A phi, a copy, a tie or a collect costs no move if its operands get the same registers. Since a tuple's parts
+//! coalesce with the tuple, a bundle is a row of *columns*, one for each register, and each member lies at an offset in
+//! that row. A column's live range is a list of segments. Two bundles are coalesced unless some column would then hold
+//! two values at once.
+//!
+//! In SSA form two live ranges interfere exactly when one is live at the other's def, so one forward walk can decide.
+//! Each interference test is bounded, which keeps the pass linear.
 
 use wavec_base::{IdVec, define_id};
 use wavec_isa::{Format, Op, Target};
 use wavec_mir::{Bank, Block, Class, Function, Inst, Opcode, Operand, Slice, Value};
 
 use crate::constraints::{accumulator, alignment, clobbers_early, has_ties, is_copy, source_dwords, ties};
-use crate::liveness::{Graph, Liveness, Reach, Tour, def_of};
+use crate::liveness::{Graph, LiveChange, LiveCursor, Liveness, Reach, def_of};
 
-/// Each instruction has four moments: its start, the end of its reads, its writes, and the end of late reads.
+/// A point in the layout. Each instruction has four: its start, [`READ`], [`WRITE`] and [`LATE_READ`].
 pub type Time = u32;
 
+/// Where the live range of an ordinary source ends.
 pub const READ: Time = 1;
+/// Where the live range of a def starts.
 pub const WRITE: Time = 2;
+/// Where the sources of an instruction with a tie or an early clobber end, so that they interfere with its defs.
 const LATE_READ: Time = 3;
+/// The end of a segment that has not ended yet.
 const OPEN: Time = Time::MAX;
 
 #[inline]
@@ -24,13 +32,13 @@ pub fn time_of(index: usize) -> Time {
     4 * index as Time
 }
 
-/// How many segments of two columns are compared before they are taken to clash.
+/// How many segments of two columns are compared before they are assumed to interfere.
 const MAX_COMPARED: usize = 200;
 
-define_id!(pub struct Web, "web");
+define_id!(pub struct Bundle, "bundle");
 define_id!(struct SegmentId, "segment");
 
-/// A column is in use from `start` until just before `end`.
+/// A part of a column's live range, from `start` until just before `end`.
 #[derive(Clone, Copy)]
 struct Segment {
     start: Time,
@@ -40,11 +48,11 @@ struct Segment {
 
 #[derive(Clone, Copy, Default)]
 pub struct Member {
-    /// A small value that stays in its block has none.
-    pub web: Option<Web>,
+    /// None for a small value that stays in its block and is coalesced with nothing.
+    pub bundle: Option<Bundle>,
     pub offset: u8,
     /// A phi or a collect reads it.
-    is_bound: bool,
+    feeds_phi_or_collect: bool,
     /// A vector instruction writes or reads it as a lane mask.
     is_mask: bool,
     pub wants_vcc: bool,
@@ -53,40 +61,41 @@ pub struct Member {
 }
 
 #[derive(Clone, Copy)]
-pub struct WebData {
-    /// The web that it has become part of, and where.
-    parent: Option<(Web, u8)>,
+pub struct BundleData {
+    /// The bundle that it has been merged into, and its offset there. This is a union-find forest.
+    parent: Option<(Bundle, u8)>,
     pub class: Class,
     first_column: u32,
     pub end: Time,
-    /// It has a tuple, a phi, a copy or a fixed operand, so that moves are the price of a bad place.
-    pub is_demanding: bool,
-    /// The first register that a fixed operand would like it to have.
-    pub wish: Option<u8>,
+    /// It has a tuple, a phi, a copy or a fixed operand, so a bad choice of registers costs moves.
+    pub needs_precolour: bool,
+    /// The first register that would satisfy a fixed operand without a move.
+    pub hint: Option<u8>,
 }
 
 #[derive(Default)]
-pub struct Webs {
+pub struct Bundles {
     pub members: IdVec<Value, Member>,
-    pub webs: IdVec<Web, WebData>,
+    pub data: IdVec<Bundle, BundleData>,
     /// The newest segment of each column.
     columns: Vec<Option<SegmentId>>,
     segments: IdVec<SegmentId, Segment>,
-    /// Pairs that only save bytes by sharing a register. They are joined last.
-    minor_pairs: Vec<(Value, Value)>,
+    /// Pairs that only allow a shorter encoding by sharing a register. They are coalesced last, so that they block no
+    /// copy.
+    weak_pairs: Vec<(Value, Value)>,
     vcc_free_from: Time,
-    tour: Tour,
+    cursor: LiveCursor,
 }
 
-struct Walk<'a> {
-    webs: &'a mut Webs,
+struct Coalescer<'a> {
+    bundles: &'a mut Bundles,
     target: Target,
     func: &'a Function,
     live: &'a Liveness,
     ends: &'a [bool],
 }
 
-/// Whether it finds room without a booking.
+/// Whether a value of this class finds room without a reservation.
 #[inline]
 fn is_small(class: Class) -> bool {
     class.dwords <= if class.bank == Bank::Sgpr { 2 } else { 1 }
@@ -103,71 +112,72 @@ fn has_accumulating_form(target: Target, op: Op) -> bool {
     }
 }
 
-impl Webs {
+impl Bundles {
     pub fn build(&mut self, target: Target, func: &Function, live: &Liveness, ends: &[bool]) {
         self.members.reset(func.classes.len(), Member::default());
-        self.webs.clear();
+        self.data.clear();
         self.columns.clear();
         self.segments.clear();
-        self.minor_pairs.clear();
+        self.weak_pairs.clear();
         self.vcc_free_from = 0;
         for inst in func.insts.iter().filter(|inst| matches!(inst.op, Opcode::Phi | Opcode::Collect)) {
             for value in func.srcs(inst).iter().filter_map(|src| src.value()) {
-                self.members[value].is_bound = true;
+                self.members[value].feeds_phi_or_collect = true;
             }
         }
-        let mut tour = std::mem::take(&mut self.tour);
-        tour.start(live);
-        let mut walk = Walk { webs: self, target, func, live, ends };
+        let mut cursor = std::mem::take(&mut self.cursor);
+        cursor.start(live);
+        let mut walk = Coalescer { bundles: self, target, func, live, ends };
         for block in func.blocks.ids() {
-            walk.visit(&mut tour, block);
+            walk.visit(&mut cursor, block);
         }
-        for index in 0..walk.webs.minor_pairs.len() {
-            let (def, source) = walk.webs.minor_pairs[index];
-            walk.join(def, 0, source);
+        for index in 0..walk.bundles.weak_pairs.len() {
+            let (def, source) = walk.bundles.weak_pairs[index];
+            walk.coalesce(def, 0, source);
         }
-        self.tour = tour;
+        self.cursor = cursor;
         for value in self.members.ids() {
-            self.web_of(value);
+            self.bundle_of(value);
         }
     }
 
-    /// The webs that are part of no other.
-    pub fn roots(&self) -> impl Iterator<Item = (Web, &WebData)> {
-        self.webs.pairs().filter(|(_, data)| data.parent.is_none())
+    /// The bundles that have not been merged into another.
+    pub fn roots(&self) -> impl Iterator<Item = (Bundle, &BundleData)> {
+        self.data.pairs().filter(|(_, data)| data.parent.is_none())
     }
 
-    /// When a column is in use, latest first.
+    /// The segments of a column's live range, latest first.
     #[inline]
-    pub fn uses_of(&self, web: Web, column: u32) -> impl Iterator<Item = (Time, Time)> + Clone {
-        let newest = self.columns[(self.webs[web].first_column + column) as usize];
+    pub fn segments_of(&self, bundle: Bundle, column: u32) -> impl Iterator<Item = (Time, Time)> + Clone {
+        let newest = self.columns[(self.data[bundle].first_column + column) as usize];
         let ids = std::iter::successors(newest, |&id| self.segments[id].older);
         ids.map(|id| (self.segments[id].start, self.segments[id].end))
     }
 
-    /// Brings a member's web and offset up to date.
+    /// Finds a value's bundle, with path halving, and updates the member's bundle and offset.
     #[inline]
-    fn web_of(&mut self, value: Value) -> Option<Web> {
+    fn bundle_of(&mut self, value: Value) -> Option<Bundle> {
         let member = &mut self.members[value];
-        let mut web = member.web?;
-        while let Some((mut parent, mut offset)) = self.webs[web].parent {
-            if let Some((grandparent, further)) = self.webs[parent].parent {
+        let mut bundle = member.bundle?;
+        while let Some((mut parent, mut offset)) = self.data[bundle].parent {
+            if let Some((grandparent, further)) = self.data[parent].parent {
                 (parent, offset) = (grandparent, offset + further);
-                self.webs[web].parent = Some((parent, offset));
+                self.data[bundle].parent = Some((parent, offset));
             }
-            (web, member.web, member.offset) = (parent, Some(parent), member.offset + offset);
+            (bundle, member.bundle, member.offset) = (parent, Some(parent), member.offset + offset);
         }
-        Some(web)
+        Some(bundle)
     }
 
-    fn new_web(&mut self, value: Value, class: Class) -> Web {
+    fn new_bundle(&mut self, value: Value, class: Class) -> Bundle {
         let first_column = self.columns.len() as u32;
         self.columns.extend(std::iter::repeat_n(None, class.dwords.into()));
-        let web = WebData { parent: None, class, first_column, end: 0, is_demanding: !is_small(class), wish: None };
-        *self.members[value].web.insert(self.webs.add(web))
+        let bundle =
+            BundleData { parent: None, class, first_column, end: 0, needs_precolour: !is_small(class), hint: None };
+        *self.members[value].bundle.insert(self.data.add(bundle))
     }
 
-    fn clash(&self, mut one: Option<SegmentId>, mut other: Option<SegmentId>) -> bool {
+    fn interfere(&self, mut one: Option<SegmentId>, mut other: Option<SegmentId>) -> bool {
         for _ in 0..MAX_COMPARED {
             let (Some(a), Some(b)) = (one.map(|id| self.segments[id]), other.map(|id| self.segments[id])) else {
                 return false;
@@ -183,7 +193,7 @@ impl Webs {
         true
     }
 
-    /// Merges two lists that do not clash, and fuses the segments that meet.
+    /// Merges two lists of segments that do not interfere, and fuses the segments that touch.
     fn merge(&mut self, mut one: Option<SegmentId>, mut other: Option<SegmentId>) -> Option<SegmentId> {
         let (mut newest, mut tail) = (None, None::<SegmentId>);
         loop {
@@ -207,17 +217,17 @@ impl Webs {
     }
 }
 
-impl Walk<'_> {
-    fn visit(&mut self, tour: &mut Tour, block: Block) {
+impl Coalescer<'_> {
+    fn visit(&mut self, cursor: &mut LiveCursor, block: Block) {
         let (func, live, data) = (self.func, self.live, &self.func.blocks[block]);
         let start = time_of(data.insts.start as usize);
         for graph in Graph::through(data) {
-            tour.changes(live, graph, block, |value, arrives| match arrives {
-                true => self.open(value, start),
-                false => self.close(value, start),
+            cursor.changes(live, graph, block, |value, change| match change {
+                LiveChange::BecomesLive => self.open(value, start),
+                LiveChange::Dies => self.close(value, start),
             });
         }
-        tour.enter(live, func, block);
+        cursor.enter(live, func, block);
         for (index, inst) in data.insts.range().zip(func.insts_of(block)) {
             match inst.op {
                 Opcode::Phi => self.phi(block, inst, start),
@@ -225,56 +235,58 @@ impl Walk<'_> {
                 _ => self.instruction(inst, time_of(index)),
             }
         }
+        // A phi's source on a back edge is defined after the phi, so it is coalesced at the latch.
         for graph in Graph::through(data).filter(|graph| graph.succs(data).first().is_some_and(|&succ| succ <= block)) {
             for (phi, src) in live.fed_phis(func, block, graph) {
-                self.join_source(phi, 0, func.operands[src]);
+                self.coalesce_source(phi, 0, func.operands[src]);
             }
         }
     }
 
     #[inline]
-    fn columns_of(&mut self, value: Value) -> Option<(Web, std::ops::Range<usize>)> {
-        let web = self.webs.web_of(value)?;
-        let first = self.webs.webs[web].first_column as usize + usize::from(self.webs.members[value].offset);
-        Some((web, first..first + usize::from(self.func.classes[value].dwords)))
+    fn columns_of(&mut self, value: Value) -> Option<(Bundle, std::ops::Range<usize>)> {
+        let bundle = self.bundles.bundle_of(value)?;
+        let first = self.bundles.data[bundle].first_column as usize + usize::from(self.bundles.members[value].offset);
+        Some((bundle, first..first + usize::from(self.func.classes[value].dwords)))
     }
 
     #[inline]
     fn define(&mut self, value: Value, now: Time) {
-        let (member, class) = (&mut self.webs.members[value], self.func.classes[value]);
+        let (member, class) = (&mut self.bundles.members[value], self.func.classes[value]);
         (member.start, member.end) = (now, OPEN);
-        if member.web.is_none() {
-            if is_small(class) && self.live.extents[value].reach == Reach::Local {
+        if member.bundle.is_none() {
+            if is_small(class) && self.live.intervals[value].reach == Reach::Local {
                 return;
             }
-            self.webs.new_web(value, class);
+            self.bundles.new_bundle(value, class);
         }
         self.open(value, now);
     }
 
+    /// Starts a segment in each of the value's columns, or extends one that has only just ended.
     fn open(&mut self, value: Value, now: Time) {
         let Some((_, columns)) = self.columns_of(value) else { return };
-        for newest in &mut self.webs.columns[columns] {
-            match newest.map(|id| &mut self.webs.segments[id]) {
+        for newest in &mut self.bundles.columns[columns] {
+            match newest.map(|id| &mut self.bundles.segments[id]) {
                 Some(segment) if segment.end >= now.saturating_sub(WRITE - READ) => segment.end = OPEN,
-                _ => *newest = Some(self.webs.segments.add(Segment { start: now, end: OPEN, older: *newest })),
+                _ => *newest = Some(self.bundles.segments.add(Segment { start: now, end: OPEN, older: *newest })),
             }
         }
     }
 
     #[inline]
     fn close(&mut self, value: Value, now: Time) {
-        self.webs.members[value].end = now;
-        if self.webs.members[value].web.is_some() {
+        self.bundles.members[value].end = now;
+        if self.bundles.members[value].bundle.is_some() {
             self.close_columns(value, now);
         }
     }
 
     fn close_columns(&mut self, value: Value, now: Time) {
-        let Some((web, columns)) = self.columns_of(value) else { return };
-        self.webs.webs[web].end = now;
-        for newest in &mut self.webs.columns[columns] {
-            let Some(segment) = newest.map(|id| &mut self.webs.segments[id]) else { continue };
+        let Some((bundle, columns)) = self.columns_of(value) else { return };
+        self.bundles.data[bundle].end = now;
+        for newest in &mut self.bundles.columns[columns] {
+            let Some(segment) = newest.map(|id| &mut self.bundles.segments[id]) else { continue };
             segment.end = now;
             if segment.start == now {
                 *newest = segment.older;
@@ -282,71 +294,74 @@ impl Walk<'_> {
         }
     }
 
-    /// The web of a value that has been defined, made now if it has none.
-    fn need_web(&mut self, value: Value) -> Web {
-        self.webs.web_of(value).unwrap_or_else(|| {
-            let (web, Member { start, end, .. }) =
-                (self.webs.new_web(value, self.func.classes[value]), self.webs.members[value]);
-            for column in &mut self.webs.columns[self.webs.webs[web].first_column as usize..] {
-                *column = Some(self.webs.segments.add(Segment { start, end, older: None }));
+    /// The bundle of a value that has been defined. It is made now if there is none.
+    fn ensure_bundle(&mut self, value: Value) -> Bundle {
+        self.bundles.bundle_of(value).unwrap_or_else(|| {
+            let (bundle, Member { start, end, .. }) =
+                (self.bundles.new_bundle(value, self.func.classes[value]), self.bundles.members[value]);
+            for column in &mut self.bundles.columns[self.bundles.data[bundle].first_column as usize..] {
+                *column = Some(self.bundles.segments.add(Segment { start, end, older: None }));
             }
-            self.webs.webs[web].end = if end == OPEN { start } else { end };
-            web
+            self.bundles.data[bundle].end = if end == OPEN { start } else { end };
+            bundle
         })
     }
 
-    /// Has a value that is about to be defined take over the registers of a source that has just ended.
+    /// Puts a def in the bundle of a source whose live range has just ended. That needs no interference test.
     fn inherit(&mut self, def: Value, source: Slice) {
         let class = self.func.classes[def];
         if class.bank != self.func.classes[source.value].bank || class.dwords > source.dwords {
             return;
         }
-        let web = self.need_web(source.value);
-        let offset = self.webs.members[source.value].offset + source.first;
+        let bundle = self.ensure_bundle(source.value);
+        let offset = self.bundles.members[source.value].offset + source.first;
         if u32::from(offset) % alignment(self.target, class) == 0 {
-            (self.webs.members[def].web, self.webs.members[def].offset) = (Some(web), offset);
+            (self.bundles.members[def].bundle, self.bundles.members[def].offset) = (Some(bundle), offset);
         }
     }
 
-    fn join_source(&mut self, inst: &Inst, at: u8, source: Operand) {
-        if let Some(slice) = source.slice().filter(|_| !self.ends[inst.def_range().start]) {
+    fn coalesce_source(&mut self, inst: &Inst, at: u8, source: Operand) {
+        if let Some(slice) = source.slice()
+            && !self.ends[inst.def_range().start]
+        {
             let def = def_of(self.func, inst);
-            let web = self.need_web(def);
-            self.webs.webs[web].is_demanding = true;
-            self.join(def, i32::from(at) - i32::from(slice.first), slice.value);
+            let bundle = self.ensure_bundle(def);
+            self.bundles.data[bundle].needs_precolour = true;
+            self.coalesce(def, i32::from(at) - i32::from(slice.first), slice.value);
         }
     }
 
-    /// Joins two webs, so that `other` starts `distance` registers after `one`, if the one web then lies in the other.
-    fn join(&mut self, one: Value, distance: i32, other: Value) {
+    /// Merges the bundles of two values, so that `other` starts `distance` registers after `one`. It does nothing if
+    /// they interfere, or if the narrower bundle would be misaligned or stick out of the wider.
+    fn coalesce(&mut self, one: Value, distance: i32, other: Value) {
         if self.func.classes[one].bank != self.func.classes[other].bank {
             return;
         }
-        let (mut outer, mut inner) = (self.need_web(one), self.need_web(other));
-        let webs = &mut *self.webs;
-        let mut offset = i32::from(webs.members[one].offset) + distance - i32::from(webs.members[other].offset);
-        let rank = |web: Web| (webs.webs[web].class.dwords, std::cmp::Reverse(web));
+        let (mut outer, mut inner) = (self.ensure_bundle(one), self.ensure_bundle(other));
+        let bundles = &mut *self.bundles;
+        let mut offset = i32::from(bundles.members[one].offset) + distance - i32::from(bundles.members[other].offset);
+        let rank = |bundle: Bundle| (bundles.data[bundle].class.dwords, std::cmp::Reverse(bundle));
         if rank(inner) > rank(outer) {
             (outer, inner, offset) = (inner, outer, -offset);
         }
-        let (big, small) = (webs.webs[outer], webs.webs[inner]);
+        let (big, small) = (bundles.data[outer], bundles.data[inner]);
         let width = usize::from(small.class.dwords);
         let fits = (0..=i32::from(big.class.dwords - small.class.dwords)).contains(&offset);
         if outer == inner || !fits || !(offset as u32).is_multiple_of(alignment(self.target, small.class)) {
             return;
         }
         let columns = (big.first_column as usize + offset as usize..).zip(small.first_column as usize..).take(width);
-        if columns.clone().any(|(into, from)| webs.clash(webs.columns[into], webs.columns[from])) {
+        if columns.clone().any(|(into, from)| bundles.interfere(bundles.columns[into], bundles.columns[from])) {
             return;
         }
         for (into, from) in columns {
-            webs.columns[into] = webs.merge(webs.columns[into], webs.columns[from]);
+            bundles.columns[into] = bundles.merge(bundles.columns[into], bundles.columns[from]);
         }
-        webs.webs[inner].parent = Some((outer, offset as u8));
-        webs.webs[outer] = WebData {
+        bundles.data[inner].parent = Some((outer, offset as u8));
+        bundles.data[outer] = BundleData {
             end: big.end.max(small.end),
-            is_demanding: big.is_demanding || small.is_demanding,
-            wish: big.wish.or(small.wish.and_then(|wish| wish.checked_sub(offset as u8))),
+            needs_precolour: big.needs_precolour || small.needs_precolour,
+            hint: big.hint.or(small.hint.and_then(|hint| hint.checked_sub(offset as u8))),
             ..big
         };
     }
@@ -359,7 +374,7 @@ impl Walk<'_> {
         self.define(def, now);
         let preds = self.func.blocks[block].preds(self.func.classes[def].bank);
         for (_, &source) in preds.iter().zip(self.func.srcs(phi)).filter(|&(&pred, _)| pred < block) {
-            self.join_source(phi, 0, source);
+            self.coalesce_source(phi, 0, source);
         }
     }
 
@@ -375,7 +390,10 @@ impl Walk<'_> {
             let Some(whole) = func.operands[def].slice() else { return };
             if !self.ends[def] {
                 let src = inst.src_range().start;
-                if let (Opcode::Split, true, Some(source)) = (inst.op, self.ends[src], func.operands[src].slice()) {
+                if inst.op == Opcode::Split
+                    && self.ends[src]
+                    && let Some(source) = func.operands[src].slice()
+                {
                     self.inherit(whole.value, Slice { first: source.first + first, ..source });
                 }
                 self.define(whole.value, now + WRITE);
@@ -387,7 +405,7 @@ impl Walk<'_> {
             for &source in func.srcs(inst) {
                 if source.value().is_some_and(|value| func.classes[value].bank == func.classes[def_of(func, inst)].bank)
                 {
-                    self.join_source(inst, at, source);
+                    self.coalesce_source(inst, at, source);
                 }
                 at += source_dwords(inst, source, first);
             }
@@ -405,12 +423,13 @@ impl Walk<'_> {
             has_fixed |= matches!(func.operands[src], Operand::Fixed(..));
             if self.ends[src] {
                 self.close(value, now + if is_late { LATE_READ } else { READ });
-                let member = &mut self.webs.members[value];
-                // The masks that end first get VCC, which serves the most of them.
+                let member = &mut self.bundles.members[value];
+                // Lane masks in VCC allow short encodings. Giving it to the mask that ends first serves the most masks,
+                // as in interval scheduling.
                 if (member.is_mask || info.is_some_and(|info| slot == 2 && is_mask(&info.srcs, 2)))
-                    && member.start >= self.webs.vcc_free_from
+                    && member.start >= self.bundles.vcc_free_from
                 {
-                    (member.wants_vcc, self.webs.vcc_free_from) = (true, now + READ);
+                    (member.wants_vcc, self.bundles.vcc_free_from) = (true, now + READ);
                 }
             }
         }
@@ -422,21 +441,21 @@ impl Walk<'_> {
         for (slot, def) in inst.def_range().enumerate() {
             let Some(value) = func.operands[def].value() else { continue };
             has_fixed |= matches!(func.operands[def], Operand::Fixed(..));
-            self.webs.members[value].is_mask = info.is_some_and(|info| is_mask(&info.defs, slot));
+            self.bundles.members[value].is_mask = info.is_some_and(|info| is_mask(&info.defs, slot));
             self.define(value, now + WRITE);
             if self.ends[def] {
                 self.close(value, now + LATE_READ);
             }
         }
         if has_fixed {
-            self.note_wishes(inst);
+            self.note_hints(inst);
         }
     }
 
     fn ending_source(&self, inst: &Inst, src: usize) -> Option<Slice> {
         let value = |src: usize| self.func.operands[src].value();
         let ends = inst.src_range().any(|other| self.ends[other] && value(other) == value(src));
-        self.func.operands[src].slice().filter(|_| ends)
+        if ends { self.func.operands[src].slice() } else { None }
     }
 
     fn inherit_tied(&mut self, inst: &Inst) {
@@ -453,25 +472,26 @@ impl Walk<'_> {
     fn prefer_accumulating(&mut self, inst: &Inst) {
         let Some(source) = self.ending_source(inst, inst.src_range().start + 2) else { return };
         let def = def_of(self.func, inst);
-        let is_demanding = self.webs.web_of(source.value).is_some_and(|web| self.webs.webs[web].is_demanding);
-        if !is_demanding && !self.webs.members[def].is_bound {
+        let needs_precolour =
+            self.bundles.bundle_of(source.value).is_some_and(|bundle| self.bundles.data[bundle].needs_precolour);
+        if !needs_precolour && !self.bundles.members[def].feeds_phi_or_collect {
             self.inherit(def, source);
         } else if source.first == 0 {
-            self.webs.minor_pairs.push((def, source.value));
+            self.bundles.weak_pairs.push((def, source.value));
         }
     }
 
-    fn note_wishes(&mut self, inst: &Inst) {
+    fn note_hints(&mut self, inst: &Inst) {
         for operand in inst.operand_range() {
             let Operand::Fixed(slice, reg) = self.func.operands[operand] else { continue };
             let is_unused = self.ends[operand] && inst.def_range().contains(&operand);
             if is_unused || Bank::of(reg) != self.func.classes[slice.value].bank {
                 continue;
             }
-            let web = self.need_web(slice.value);
-            let wish = (reg.index() as u8).checked_sub(self.webs.members[slice.value].offset + slice.first);
-            let data = &mut self.webs.webs[web];
-            (data.wish, data.is_demanding) = (data.wish.or(wish), true);
+            let bundle = self.ensure_bundle(slice.value);
+            let hint = (reg.index() as u8).checked_sub(self.bundles.members[slice.value].offset + slice.first);
+            let data = &mut self.bundles.data[bundle];
+            (data.hint, data.needs_precolour) = (data.hint.or(hint), true);
         }
     }
 }

@@ -1,15 +1,17 @@
-//! Meets an instruction's demands by moving other values aside.
+//! Meets an instruction's constraints by moving other values, with one parallel copy before it.
 //!
-//! Whatever needs registers is an item: while the instruction reads, once it has written, or both. Items without a
-//! place are seated widest first, each evicting as little as it can and then staying put. If that fails, the bank is
-//! packed afresh.
+//! This is the slow path: for calls, returns and inline assembly, and for any instruction whose operands do not fit as
+//! things are. Everything that needs registers there becomes an [`Item`], which is live while the instruction reads,
+//! once it has written, or both. Fixed operands are pinned, and live values stay where they are if they can. The other
+//! items are placed widest first. Each evicts as little as it can, and is then never evicted itself, so the process
+//! ends. If it fails, the whole bank is packed again from its first register.
 
 use smallvec::SmallVec;
 use wavec_isa::Reg;
 use wavec_mir::{Bank, Class, Inst, Opcode, Operand, Value};
 
-use super::plan::Place;
-use super::{Crowded, Scan, Side, dwords_of};
+use super::precolour::Colour;
+use super::{OutOfRegisters, Scan, Side, dwords_of};
 use crate::constraints::{Ties, accumulator, clobbers_early, ties};
 use crate::mask::{BANK_SIZE, RegMask};
 use crate::registers::clobbered_by;
@@ -17,7 +19,7 @@ use crate::registers::clobbered_by;
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Role {
     /// A value that is in registers already.
-    Resident(Value),
+    Live(Value),
     /// A def that is not fixed.
     New(Value),
     /// The registers of a fixed operand.
@@ -32,14 +34,6 @@ enum Phase {
 }
 
 impl Phase {
-    fn halves(self) -> std::ops::Range<usize> {
-        match self {
-            Phase::Reading => 0..1,
-            Phase::Written => 1..2,
-            Phase::Both => 0..2,
-        }
-    }
-
     fn meets(self, other: Phase) -> bool {
         self == other || self == Phase::Both || other == Phase::Both
     }
@@ -50,9 +44,10 @@ pub struct Item {
     role: Role,
     class: Class,
     phase: Phase,
-    /// Where it is, must be, or would need no move.
+    /// The first register that it has now, must have, or would need no move in.
     start: Option<u32>,
     is_pinned: bool,
+    /// The first register that it has been given.
     at: Option<u32>,
 }
 
@@ -68,7 +63,7 @@ impl Item {
 
     fn value(&self) -> Option<Value> {
         match self.role {
-            Role::Resident(value) | Role::New(value) => Some(value),
+            Role::Live(value) | Role::New(value) => Some(value),
             Role::Fixed => None,
         }
     }
@@ -82,24 +77,37 @@ impl Item {
     }
 }
 
-/// Registers that are taken in each phase.
+/// The registers that are taken in each phase.
 #[derive(Clone, Copy, Default)]
-struct Taken([RegMask; 2]);
+struct Taken {
+    reading: RegMask,
+    written: RegMask,
+}
 
 impl Taken {
     fn during(&self, phase: Phase) -> RegMask {
-        self.0[phase.halves()].iter().fold(RegMask::EMPTY, |all, &half| all | half)
+        match phase {
+            Phase::Reading => self.reading,
+            Phase::Written => self.written,
+            Phase::Both => self.reading | self.written,
+        }
     }
 
     fn add(&mut self, item: &Item, first: u32) {
-        for half in self.0[item.phase.halves()].iter_mut() {
-            half.insert(first, item.dwords());
+        if item.phase.meets(Phase::Reading) {
+            self.reading.insert(first, item.dwords());
+        }
+        if item.phase.meets(Phase::Written) {
+            self.written.insert(first, item.dwords());
         }
     }
 
     fn remove(&mut self, item: &Item, first: u32) {
-        for half in self.0[item.phase.halves()].iter_mut() {
-            half.remove(first, item.dwords());
+        if item.phase.meets(Phase::Reading) {
+            self.reading.remove(first, item.dwords());
+        }
+        if item.phase.meets(Phase::Written) {
+            self.written.remove(first, item.dwords());
         }
     }
 }
@@ -111,16 +119,17 @@ struct Clobbers {
     spares_operands: bool,
 }
 
+/// The attempts to place the items, from the cheapest on.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Effort {
-    WithinGoal,
+    WithinPreferred,
     Anywhere,
-    Afresh,
+    Repack,
 }
 
 impl Scan<'_> {
-    fn residents(&self, bank: Bank) -> impl Iterator<Item = Value> {
-        let mut taken = self.job.registers.holdable(bank) & !self.free[bank];
+    fn live_values(&self, bank: Bank) -> impl Iterator<Item = Value> {
+        let mut taken = self.job.registers.assignable(bank) & !self.free[bank];
         std::iter::from_fn(move || {
             let first = taken.first()?;
             let value = self.state.owners[usize::from(bank.reg(first).0)];
@@ -129,24 +138,24 @@ impl Scan<'_> {
         })
     }
 
-    fn resident(&self, value: Value, phase: Phase) -> Item {
-        Item::new(Role::Resident(value), self.class(value), phase, Some(self.state.seats[value].now.into()))
+    fn live_item(&self, value: Value, phase: Phase) -> Item {
+        Item::new(Role::Live(value), self.class(value), phase, Some(self.state.locations[value].now.into()))
     }
 
     /// Moves values aside for the def of a copy or a phi. Returns its place.
-    pub(super) fn make_room_for(&mut self, value: Value, hint: Option<u32>) -> Result<u32, Crowded> {
+    pub(super) fn make_room_for(&mut self, value: Value, hint: Option<u32>) -> Result<u32, OutOfRegisters> {
         let (class, mut items) = (self.class(value), std::mem::take(&mut self.state.items));
         items.clear();
         items.push(Item::new(Role::New(value), class, Phase::Both, hint));
-        items.extend(self.residents(class.bank).map(|value| self.resident(value, Phase::Both)));
-        self.seat(class.bank, &mut items, Clobbers::default())?;
-        self.move_residents(&items);
-        let place = items[0].at.expect("every item is seated");
+        items.extend(self.live_values(class.bank).map(|value| self.live_item(value, Phase::Both)));
+        self.place_items(class.bank, &mut items, Clobbers::default())?;
+        self.move_live_values(&items);
+        let place = items[0].at.expect("every item is placed");
         self.state.items = items;
         Ok(place)
     }
 
-    pub(super) fn rearrange_for(&mut self, index: usize, inst: &Inst) -> Result<(), Crowded> {
+    pub(super) fn repair(&mut self, index: usize, inst: &Inst) -> Result<(), OutOfRegisters> {
         let (job, func) = (self.job, self.job.func);
         let mut ties = ties(func, inst);
         ties.extend(accumulator(inst).filter(|&tie| self.place_of_ending_tie(inst, tie).is_some()));
@@ -156,8 +165,8 @@ impl Scan<'_> {
             let regs = clobbered_by(func, inst, bank);
             let first = items.len();
             self.list_operands(inst, &ties, bank, &mut items);
-            self.list_residents(inst, &ties, bank, regs, &mut items, first);
-            self.seat(
+            self.list_live_values(inst, &ties, bank, regs, &mut items, first);
+            self.place_items(
                 bank,
                 &mut items[first..],
                 Clobbers { regs, spares_operands: matches!(inst.op, Opcode::Call(_)) },
@@ -185,26 +194,26 @@ impl Scan<'_> {
             };
             self.state.assignment.regs[src] = to;
             let Some(to) = to else { continue };
-            if !inst
+            let is_copied_already = inst
                 .src_range()
                 .take_while(|&other| other < src)
-                .any(|other| self.state.assignment.regs[other] == Some(to))
-            {
+                .any(|other| self.state.assignment.regs[other] == Some(to));
+            if !is_copied_already {
                 self.move_operand(to, source, dwords);
             }
             self.state.assignment.used[Bank::of(to)].insert(to.index().into(), dwords.into());
         }
-        let has_item = |value: Value| items.iter().any(|item| item.role == Role::Resident(value));
+        let has_item = |value: Value| items.iter().any(|item| item.role == Role::Live(value));
         for value in Self::ending(job, inst.src_range()).filter(|&value| !has_item(value)) {
             self.release(value);
         }
-        self.move_residents(&items);
+        self.move_live_values(&items);
         for src in inst.src_range() {
             if let (None, Some(slice)) = (self.state.assignment.regs[src], func.operands[src].slice()) {
                 self.state.assignment.regs[src] = Some(self.reg_of(slice));
             }
         }
-        self.end_shuffle(index, Side::Before, start);
+        self.end_parallel_copy(index, Side::Before, start);
 
         for value in Self::ending(job, inst.src_range()).filter(|&value| has_item(value)) {
             self.release(value);
@@ -250,21 +259,29 @@ impl Scan<'_> {
         items.extend(defs.chain(sources).filter(|item| item.class.bank == bank));
     }
 
-    /// Lists the values that live on, and those that the instruction reads where they lie.
-    fn list_residents(&self, inst: &Inst, ties: &Ties, bank: Bank, lost: RegMask, items: &mut Vec<Item>, first: usize) {
+    /// Lists the values that are live across the instruction, and those that it reads in place for the last time.
+    fn list_live_values(
+        &self,
+        inst: &Inst,
+        ties: &Ties,
+        bank: Bank,
+        lost: RegMask,
+        items: &mut Vec<Item>,
+        first: usize,
+    ) {
         let func = self.job.func;
         let ending: SmallVec<[Value; 8]> = Self::ending(self.job, inst.src_range()).collect();
         let operands = first..items.len();
-        for value in self.residents(bank) {
+        for value in self.live_values(bank) {
             if ending.contains(&value) {
                 let reads = |src: usize| matches!(func.operands[src], Operand::Value(slice) if slice.value == value);
                 if inst.src_range().any(|src| reads(src) && ties.iter().all(|tie| tie.src != src)) {
-                    items.push(self.resident(value, Phase::Reading));
+                    items.push(self.live_item(value, Phase::Reading));
                 }
                 continue;
             }
-            let mut item = self.resident(value, Phase::Both);
-            let (whole, place) = (func.whole(value), self.state.seats[value].now.into());
+            let mut item = self.live_item(value, Phase::Both);
+            let (whole, place) = (func.whole(value), self.state.locations[value].now.into());
             // A fixed source that is in place may stay there, unless the instruction writes over it.
             item.is_pinned = func.srcs(inst).contains(&Operand::Fixed(whole, self.reg_of(whole)))
                 && !lost.has_any(place, item.dwords())
@@ -275,9 +292,9 @@ impl Scan<'_> {
         }
     }
 
-    fn move_residents(&mut self, items: &[Item]) {
+    fn move_live_values(&mut self, items: &[Item]) {
         let moving = items.iter().filter_map(|item| match (item.role, item.at) {
-            (Role::Resident(value), Some(at)) if item.at != item.start => Some((value, at)),
+            (Role::Live(value), Some(at)) if item.at != item.start => Some((value, at)),
             _ => None,
         });
         for (value, _) in moving.clone() {
@@ -292,47 +309,47 @@ impl Scan<'_> {
         }
     }
 
-    fn seat(&mut self, bank: Bank, items: &mut [Item], clobbers: Clobbers) -> Result<(), Crowded> {
-        if self.try_to_seat(bank, items, clobbers, Effort::WithinGoal) {
+    fn place_items(&mut self, bank: Bank, items: &mut [Item], clobbers: Clobbers) -> Result<(), OutOfRegisters> {
+        if self.try_to_place(bank, items, clobbers, Effort::WithinPreferred) {
             return Ok(());
         }
-        let usable = self.job.registers.usable[bank];
-        let is_wider = std::mem::replace(&mut self.goal[bank], usable) != usable;
-        let seated = (is_wider && self.try_to_seat(bank, items, clobbers, Effort::Anywhere))
-            || self.try_to_seat(bank, items, clobbers, Effort::Afresh);
-        if seated { Ok(()) } else { Err(Crowded { bank, pos: self.pos }) }
+        let allocatable = self.job.registers.allocatable[bank];
+        let is_wider = std::mem::replace(&mut self.preferred[bank], allocatable) != allocatable;
+        let placed = (is_wider && self.try_to_place(bank, items, clobbers, Effort::Anywhere))
+            || self.try_to_place(bank, items, clobbers, Effort::Repack);
+        if placed { Ok(()) } else { Err(OutOfRegisters { bank, pos: self.pos }) }
     }
 
-    fn try_to_seat(&self, bank: Bank, items: &mut [Item], clobbers: Clobbers, effort: Effort) -> bool {
-        let holdable = self.job.registers.holdable(bank);
-        let allowed = |item: &Item| match clobbers.spares_operands && item.phase != Phase::Both {
-            true => holdable,
-            false => holdable & !clobbers.regs,
+    fn try_to_place(&self, bank: Bank, items: &mut [Item], clobbers: Clobbers, effort: Effort) -> bool {
+        let assignable = self.job.registers.assignable(bank);
+        let allowed = |item: &Item| {
+            if clobbers.spares_operands && item.phase != Phase::Both { assignable } else { assignable & !clobbers.regs }
         };
+        // What is settled is never evicted. What is only taken can be.
         let mut settled = Taken::default();
         for item in items.iter_mut() {
-            item.at = item.start.filter(|_| item.is_pinned);
+            item.at = if item.is_pinned { item.start } else { None };
             if let Some(at) = item.at {
                 settled.add(item, at);
             }
         }
         let mut taken = settled;
-        for item in items.iter_mut().filter(|item| matches!(item.role, Role::Resident(_)) && !item.is_pinned) {
+        for item in items.iter_mut().filter(|item| matches!(item.role, Role::Live(_)) && !item.is_pinned) {
             let open = allowed(item) & !settled.during(item.phase);
-            item.at = item.start.filter(|&at| effort != Effort::Afresh && open.has_all(at, item.dwords()));
+            item.at = item.start.filter(|&at| effort != Effort::Repack && open.has_all(at, item.dwords()));
             if let Some(at) = item.at {
                 taken.add(item, at);
             }
         }
         // When packing, what is read and what is written go first, so that they share their registers.
-        let urgency = |item: &Item| (effort == Effort::Afresh && item.phase != Phase::Both, item.class.dwords);
+        let urgency = |item: &Item| (effort == Effort::Repack && item.phase != Phase::Both, item.class.dwords);
         while let Some(next) =
             (0..items.len()).rev().filter(|&i| items[i].at.is_none()).max_by_key(|&i| urgency(&items[i]))
         {
             let item = items[next];
             let [room, open] = [taken, settled].map(|gone| allowed(&item) & !gone.during(item.phase));
             let place = match effort {
-                Effort::Afresh => self.starts_in(room & self.goal[bank], item.class).first(),
+                Effort::Repack => self.starts_in(room & self.preferred[bank], item.class).first(),
                 _ => self.best_place(items, &item, room, open),
             };
             let Some(place) = place else { return false };
@@ -348,26 +365,29 @@ impl Scan<'_> {
         true
     }
 
-    fn booked_place(&self, item: &Item) -> Option<u32> {
-        match self.place_of(item.value()?) {
-            Place::Booked(first) => Some(first.into()),
-            Place::Open | Place::Likely(_) => None,
+    fn precolour_of(&self, item: &Item) -> Option<u32> {
+        match self.colour_of(item.value()?) {
+            Colour::Reserved(first) => Some(first.into()),
+            Colour::Undecided | Colour::Hinted(_) => None,
         }
     }
 
-    /// `room` is free, and `open` could be freed.
+    /// Chooses an item's pre-colour, else free registers, else those whose eviction moves least. `room` is free, and
+    /// `open` could be freed.
     fn best_place(&self, items: &[Item], item: &Item, room: RegMask, open: RegMask) -> Option<u32> {
-        let (class, goal) = (item.class, self.goal[item.class.bank]);
+        let (class, preferred) = (item.class, self.preferred[item.class.bank]);
         let (free_starts, open_starts) = (self.starts_in(room, class), self.starts_in(open, class));
-        // Smaller values give way where they have no claim.
-        let gives_way = |other: &Item| other.dwords() <= item.dwords() && other.at != self.booked_place(other);
-        let booked = self.booked_place(item).filter(|&first| {
+        // A value that is no wider gives way, unless it is in its own pre-colour.
+        let gives_way = |other: &Item| other.dwords() <= item.dwords() && other.at != self.precolour_of(other);
+        let reserved = self.precolour_of(item).filter(|&first| {
             open_starts.has(first) && items.iter().filter(|other| other.is_in_way(item, first)).all(gives_way)
         });
         let free = || {
-            item.start.filter(|&first| free_starts.has(first)).or_else(|| self.least_wanted(item.value()?, class, room))
+            item.start
+                .filter(|&first| free_starts.has(first))
+                .or_else(|| self.least_reserved(item.value()?, class, room))
         };
-        booked.or_else(free).or_else(|| {
+        reserved.or_else(free).or_else(|| {
             let mut costs = [0u8; BANK_SIZE as usize];
             for other in items.iter().filter(|other| other.phase.meets(item.phase)) {
                 let Some(at) = other.at else { continue };
@@ -378,7 +398,7 @@ impl Scan<'_> {
             let cost = |&first: &u32| -> u32 {
                 costs[first as usize..][..class.dwords.into()].iter().map(|&cost| u32::from(cost)).sum()
             };
-            self.starts_in(open & goal, class).iter().min_by_key(cost)
+            self.starts_in(open & preferred, class).iter().min_by_key(cost)
         })
     }
 }

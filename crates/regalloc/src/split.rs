@@ -1,7 +1,10 @@
-//! Readies a function for the passes that follow.
+//! Splits tuples that are only read in parts.
 //!
-//! Afterwards the blocks' instructions lie end to end in layout order, every phi has several sources, and a tuple that
-//! is only read in parts is split where it is defined, so that each part frees its registers on its own. Linear.
+//! A value is live as a whole, so one late use of one dword would keep all of a wide load's registers. This pass cuts
+//! such a tuple where it is defined, at each boundary that no use spans, and each piece gets a live range of its own.
+//!
+//! It also puts the function in the form that later passes expect: the blocks' instructions lie end to end in layout
+//! order, and a phi with one source becomes a copy. Linear.
 
 use wavec_base::{IdVec, Span};
 use wavec_isa::Target;
@@ -16,11 +19,12 @@ struct Tuple {
     /// The boundaries that lie inside some source.
     spanned: u32,
     cuts: u32,
+    /// The pieces are consecutive values, from this one on.
     first_piece: u32,
 }
 
 #[derive(Default)]
-pub struct Preparer {
+pub struct TupleSplitter {
     tuples: IdVec<Value, Tuple>,
     insts: Vec<Inst>,
 }
@@ -47,7 +51,7 @@ fn aligned_cuts(target: Target, class: Class, mut cuts: u32) -> u32 {
     cuts
 }
 
-impl Preparer {
+impl TupleSplitter {
     pub fn run(&mut self, target: Target, func: &mut Function) {
         self.choose_cuts(target, func);
         let old = std::mem::replace(&mut func.insts, std::mem::take(&mut self.insts));
@@ -100,6 +104,7 @@ impl Preparer {
         }
     }
 
+    /// Makes each source name the piece that holds it.
     #[inline]
     fn read_pieces(&self, func: &mut Function, inst: &Inst) {
         for src in func.srcs_mut(inst) {
@@ -113,6 +118,7 @@ impl Preparer {
         }
     }
 
+    /// Appends a split for each def that is cut.
     #[inline]
     fn split_defs(&self, func: &mut Function, inst: &Inst) {
         for def in inst.def_range() {
@@ -133,18 +139,22 @@ impl Preparer {
     }
 }
 
-/// Copies each source of a collect, a call or a return that would hold more registers there than it gives: a part of a
-/// tuple, or an SGPR that is bound for a VGPR. Each can then be reloaded and dropped before the next.
+/// Lowers the pressure at collects, calls, returns and inline assembly, whose sources must all be in registers at once.
+/// A source that is a part of a tuple keeps the whole tuple live there, and an SGPR that is bound for a VGPR needs
+/// both. Each such source gets a copy, so that the spiller can reload, copy and drop them one by one.
 pub fn isolate_sources(func: &mut Function) {
     let old = std::mem::take(&mut func.insts);
     for block in func.blocks.ids() {
         let start = func.insts.len();
         for inst in &old[func.blocks[block].insts.range()] {
-            let has_many = matches!(
+            if !matches!(
                 inst.op,
                 Opcode::Collect | Opcode::Call(_) | Opcode::TailCall | Opcode::Return | Opcode::Asm(_)
-            );
-            for src in inst.src_range().filter(|_| has_many) {
+            ) {
+                func.insts.push(*inst);
+                continue;
+            }
+            for src in inst.src_range() {
                 let Some(slice) = func.operands[src].slice() else { continue };
                 let own = func.classes[slice.value];
                 let bank = match (func.operands[src], func.defs(inst)) {
