@@ -88,6 +88,17 @@ pub enum Feature {
     DppRowNewBcast,
     /// Every 16-bit VALU operand can name either half, and a 16-bit result keeps the other half.
     True16,
+    /// Either half of a VGPR is worth using as a register: the assembler can name it in every encoding, and d16 loads
+    /// into the two halves need no wait between them.
+    HalfRegisterOperands,
+    /// `ds_permute_b32` and `ds_bpermute_b32` move data only within each half of a wave64.
+    PermuteWithinHalfWave,
+    /// A hardware register counts the shader's cycles.
+    ShaderCyclesRegister,
+    /// That count has 64 bits, in two registers, and not 20.
+    WideShaderCycles,
+    /// `exp` has the `compr` and `vm` bits.
+    CompressedExports,
     /// 16-bit VOP1 and VOP2 results clear the high half.
     Zeroing16,
     /// VOPD, in wave32.
@@ -249,7 +260,7 @@ const fn family_features(family: Family) -> u128 {
     let gfx9 = before_gfx12
         | set(&[WaitStateHazards, UnorderedFlat, StaleVcczBug])
         | set(&[Xnack, Sdwa, DppWaveShifts, Zeroing16, FlatScratchSgprs, NegativeScratchOffsetBug, FastFma32])
-        | set(&[DppReversedShiftBug]);
+        | set(&[DppReversedShiftBug, CompressedExports]);
     let cdna = gfx9
         | set(&[Mfma, DppRowNewBcast, DeepInstructionPrefetch, DotResultHazard, ThreadgroupSplit, D16LoadClobberBug])
         | set(&[Sramecc, Agprs, AlignedVgprs, PackedWorkitemIds, KernargPreload, Shift64HighRegBug])
@@ -261,7 +272,7 @@ const fn family_features(family: Family) -> u128 {
         | set(&[ScopeBits, RemoteAgentAtomics, NoCubeInstructions]);
     let rdna = set(&[Wave32, NullReg, Vop3Literal, WideConstantBus, Dpp8, DppRowShare, CmpxWritesOnlyExec])
         | set(&[WorkgroupProcessors, SingleCycleIssue, MemOrderedAndFwdProgress])
-        | set(&[ScratchNoAddress, StoreCounter, FastFma32]);
+        | set(&[ShaderCyclesRegister, ScratchNoAddress, StoreCounter, FastFma32]);
     let rdna3 = rdna
         | architected
         | set(&[StoreClauses, DeallocVgprs, CmpxPermlaneHazard])
@@ -269,20 +280,24 @@ const fn family_features(family: Family) -> u128 {
     let gfx11 = rdna3
         | before_gfx12
         | set(&[IndependentHalfLoads, VopdParityBug, PartialForwardingHazard, MaskWriteHazard])
-        | set(&[ScratchSwizzleBug]);
+        | set(&[HalfRegisterOperands, PermuteWithinHalfWave, ScratchSwizzleBug]);
     match family {
         Family::Gfx900 | Family::Gfx904 => gfx9 | set(&[BarrierNeedsIdleCounters]),
         Family::Gfx906 => gfx9 | set(&[BarrierNeedsIdleCounters, Sramecc, D16LoadClobberBug]),
         Family::Gfx90a => cdna | set(&[FlushingAtomicAdd, DgemmVmemHazard]),
         Family::Gfx942 => cdna3 | set(&[Fp8Fnuz, CvtFp8Vop1Bug]),
         Family::Gfx950 => cdna3 | set(&[PackedOpSelBug]),
-        Family::Gfx1030 => rdna | before_gfx12 | set(&[Sdwa, DppReversedShiftBug, LongClauses, DenormModeHazard]),
+        Family::Gfx1030 => {
+            rdna | before_gfx12
+                | set(&[PermuteWithinHalfWave, CompressedExports])
+                | set(&[Sdwa, DppReversedShiftBug, LongClauses, DenormModeHazard])
+        }
         Family::Gfx1100 => gfx11 | set(&[MadOverlapBug, TrapNopBug, TransUseHazard]),
         Family::Gfx1150 => gfx11 | set(&[ScalarFloat, RequiredExportPriority]),
         Family::Gfx1200 => {
             rdna3
                 | set(&[DualMovesShareBank, SgprReadHazard])
-                | set(&[ScalarFloat, SignedScratchBase, ArchitectedWorkgroupIds])
+                | set(&[WideShaderCycles, ScalarFloat, SignedScratchBase, ArchitectedWorkgroupIds])
                 | set(&[SplitCounters, TemporalHints, GetpcZeroExtends, RemoteAgentAtomics])
         }
         Family::Gfx9Generic | Family::Gfx94Generic => panic!("a generic target takes its features from its members"),

@@ -1,23 +1,49 @@
-//! Linearization and instruction selection: legal IR in, machine IR out.
+//! Instruction selection: legal IR in, machine IR in SSA form out.
 //!
 //! Internal to wavec: no stable interface.
+//!
+//! [`Selector::select`] runs three steps on a function:
+//!
+//! 1. `lookahead` finds the accesses that share an instruction with a later one.
+//! 2. `linearize` lays out the wave's path and the writes of `exec`. It has each block selected on the way, in one
+//!    forward walk that only ever appends instructions (`lowering`).
+//! 3. `peephole` folds DPP moves into their users and removes dead code.
+//!
+//! The walk's rules are in `ops`, `intrinsics`, `inline_asm`, `phis` and `abi`. They ask `matcher` about the IR, find
+//! operands in `values`, and emit through `builder` and `memory_model`.
 
 mod abi;
-mod finish;
+mod builder;
+mod inline_asm;
+mod intrinsics;
 mod linearize;
-mod lower;
-mod special;
+mod lookahead;
+mod lowering;
+mod matcher;
+mod memory_model;
+mod ops;
+mod peephole;
+mod phis;
+mod values;
 
+use rustc_hash::FxHashMap;
 use wavec_abi::ModuleAbi;
-use wavec_base::{Pos, Result};
+use wavec_base::{IdVec, Result};
 use wavec_ir::{Analyses, Block, Function, Module, Symbol};
 use wavec_isa::Target;
 use wavec_mir as mir;
 use wavec_prepare::Divergence;
 
-use crate::finish::Finisher;
+use crate::abi::AbiState;
+use crate::builder::{Builder, BuilderState};
 use crate::linearize::Linearizer;
-use crate::lower::{Lowering, Tables};
+use crate::lookahead::Lookahead;
+use crate::lowering::Lowering;
+use crate::matcher::Matcher;
+use crate::memory_model::MemoryModel;
+use crate::peephole::{DeadCodeEliminator, fold_dpp_moves};
+use crate::phis::PhiState;
+use crate::values::ValueMap;
 
 /// The function to select, with what is known of it and of its module.
 #[derive(Clone, Copy)]
@@ -33,36 +59,58 @@ pub struct Subject<'a> {
 /// Keeps its buffers from one function to the next.
 #[derive(Default)]
 pub struct Selector {
-    tables: Tables,
+    builder: BuilderState,
+    values: ValueMap,
+    lookahead: Lookahead,
+    phis: PhiState,
+    lane_blocks: IdVec<Block, mir::Block>,
+    float_pairs: FxHashMap<mir::Value, mir::Operand>,
     linearizer: Linearizer,
-    finisher: Finisher,
+    dead_code: DeadCodeEliminator,
 }
 
 impl Selector {
     pub fn select(&mut self, subject: Subject, func: &Function, mir: &mut mir::Function) -> Result<()> {
-        let info = subject.module.symbols[subject.symbol].function().expect("only functions have bodies");
-        let uses = subject.analyses.use_counts(func);
-        self.tables.reset(func, uses);
-        mir.clear();
-        mir.insts.reserve(func.insts.len());
-        mir.operands.reserve(3 * func.insts.len());
-        self.linearizer.run(&mut Lowering {
-            target: subject.target,
-            module: subject.module,
-            attributes: &info.attributes,
+        let Subject { module, target, analyses, divergence, .. } = subject;
+        let attributes = &module.symbols[subject.symbol].function().expect("only functions have bodies").attributes;
+        let matcher = Matcher {
             func,
-            structure: &subject.divergence.structure,
-            uniformity: &subject.divergence.uniformity,
-            known: subject.analyses.known_bits(func, &info.attributes),
-            uses,
-            def_blocks: subject.analyses.def_blocks(func),
-            abi: abi::State::new(subject),
-            mir,
-            tables: &mut self.tables,
+            known: analyses.known_bits(func, attributes),
+            uses: analyses.use_counts(func),
+            def_blocks: analyses.def_blocks(func),
             block: Block::ENTRY,
-            pos: Pos::NONE,
-        })?;
-        self.finisher.run(mir, &mut self.tables.hoisted);
+            position: 0,
+        };
+        self.lookahead.compute(matcher, target, module.os, &divergence.uniformity);
+
+        self.values.reset(func.insts.len());
+        self.phis.reset(func);
+        self.lane_blocks.clear();
+        self.float_pairs.clear();
+        let mut lowering = Lowering {
+            target,
+            module,
+            attributes,
+            func,
+            reconvergence: &divergence.reconvergence,
+            uniformity: &divergence.uniformity,
+            matcher,
+            builder: Builder::new(target, mir, &mut self.builder, func.insts.len()),
+            values: &mut self.values,
+            memory_model: MemoryModel::new(target, module.os, self.lookahead.loads_into_lds),
+            lookahead: &mut self.lookahead,
+            phis: &mut self.phis,
+            abi: AbiState::new(subject),
+            lane_blocks: &mut self.lane_blocks,
+            float_pairs: &mut self.float_pairs,
+            has_dpp_moves: false,
+        };
+        self.linearizer.run(&mut lowering)?;
+
+        if lowering.has_dpp_moves {
+            fold_dpp_moves(target, mir, &self.builder.hoisted);
+        }
+        self.dead_code.run(mir, &mut self.builder.hoisted);
         Ok(())
     }
 }

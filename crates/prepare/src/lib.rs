@@ -34,7 +34,7 @@ pub use combine::contract::split_multiply_adds;
 use combine::load_store_vectorizer::LoadStoreVectorizer;
 use combine::slp::SlpVectorizer;
 use combine::vector_phis::VectorPhis;
-pub use divergence::{Divergence, Spread, Structure, Uniformity, loop_entries, may_load_as_scalar};
+pub use divergence::{Divergence, Reconvergence, Uniformity, UniformityInfo, loop_entries, may_load_as_scalar};
 use legalize::Legalizer;
 pub use legalize::check_growth;
 use motion::guarded_loads::GuardedLoads;

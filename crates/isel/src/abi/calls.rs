@@ -1,20 +1,20 @@
 //! Calls, tail calls and returns, whose operands are held to the registers of their convention.
 
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 use wavec_abi::{preserved_registers, scratch_resource_at_calls};
 use wavec_base::Result;
 use wavec_ir::{Op as IrOp, Value};
 use wavec_isa::Reg;
 use wavec_mir::{Bank, CallSite, Frame, Inst, Opcode, Operand};
 
-use super::entry::fixed;
-use crate::lower::Lowering;
+use crate::builder::operand::fixed;
+use crate::lowering::Lowering;
 
 type Operands = SmallVec<[Operand; 16]>;
 
 impl Lowering<'_> {
-    /// Appends values held to their registers. What is undefined needs none.
-    fn hold(&mut self, values: &[Value], registers: &[Reg], operands: &mut Operands) {
+    /// Appends values as operands fixed to their registers. An undefined value is left out.
+    fn fix_registers(&mut self, values: &[Value], registers: &[Reg], operands: &mut Operands) {
         for (&value, &reg) in values.iter().zip(registers) {
             let operand = match self.operand(value) {
                 Operand::None => continue,
@@ -29,12 +29,13 @@ impl Lowering<'_> {
     pub fn call(&mut self, value: Value) -> Result<()> {
         let (args, kind) = (self.func.args(value), self.abi.module.call(self.func[value].signature()));
         assert!(self.uniformity.is_uniform(args[0]), "a call with a divergent target lies in a waterfall loop");
-        let mut srcs: Operands = smallvec::smallvec![self.operand_in(args[0], Bank::Sgpr)];
-        self.hold(&args[1..], &kind.arguments, &mut srcs);
-        if let (Some(ours), Some(theirs)) = (self.mir.frame.scratch_resource, scratch_resource_at_calls(self.target))
+        let mut srcs: Operands = smallvec![self.operand_in(args[0], Bank::Sgpr)];
+        self.fix_registers(&args[1..], &kind.arguments, &mut srcs);
+        if let (Some(ours), Some(theirs)) =
+            (self.builder.mir.frame.scratch_resource, scratch_resource_at_calls(self.target))
             && ours != theirs
         {
-            let copy = self.in_bank(Operand::Reg(ours, 4), 4, Bank::Sgpr);
+            let copy = self.builder.in_bank(Operand::Reg(ours, 4), 4, Bank::Sgpr);
             srcs.push(fixed(copy, theirs));
         }
 
@@ -52,13 +53,13 @@ impl Lowering<'_> {
             preserved.remove(reg);
         }
         let mut defs = Operands::new();
-        for (index, result) in self.results(value) {
-            let piece = self.new_value(Bank::Vgpr, 1);
+        for (index, result) in self.matcher.results(value) {
+            let piece = self.builder.new_value(Bank::Vgpr, 1);
             defs.push(fixed(piece, kind.results[index]));
-            self.define(result, piece);
+            self.values.define(result, piece);
         }
-        let call = self.mir.calls.add(CallSite { preserved });
-        self.push(Inst::new(Opcode::Call(call)), &defs, &srcs);
+        let call = self.builder.mir.calls.add(CallSite { preserved });
+        self.builder.push(Inst::new(Opcode::Call(call)), &defs, &srcs);
         Ok(())
     }
 
@@ -69,11 +70,11 @@ impl Lowering<'_> {
         if let (Some(registers), Some((&address, args))) = (&function.jump_registers, args.split_first()) {
             // The lanes agree on the address and on what goes in SGPRs, even where they came by different paths.
             srcs.insert(0, self.operand_in(address, Bank::Sgpr));
-            self.hold(args, registers, &mut srcs);
-            self.push(Inst::new(Opcode::TailCall), &[], &srcs);
+            self.fix_registers(args, registers, &mut srcs);
+            self.builder.push(Inst::new(Opcode::TailCall), &[], &srcs);
         } else {
-            self.hold(args, &function.passing.results, &mut srcs);
-            self.push(Inst::new(Opcode::Return), &[], &srcs);
+            self.fix_registers(args, &function.passing.results, &mut srcs);
+            self.builder.push(Inst::new(Opcode::Return), &[], &srcs);
         }
         Ok(())
     }

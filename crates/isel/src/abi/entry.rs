@@ -7,38 +7,37 @@ use wavec_ir::{Input, Op as IrOp, Value};
 use wavec_isa::{Op, Reg};
 use wavec_mir::{Bank, Frame, Inst, InstFlags, Opcode, Operand, Reloc, RelocId, RelocKind};
 
-use crate::lower::Lowering;
-
-/// An operand that is a value, held to a register.
-pub(super) fn fixed(operand: Operand, reg: Reg) -> Operand {
-    Operand::Fixed(operand.slice().expect("only a value is held to a register"), reg)
-}
+use crate::builder::cse::CseKey;
+use crate::builder::operand::{fixed, part};
+use crate::lowering::Lowering;
 
 impl Lowering<'_> {
     /// Fills in the frame and the budget, appends the `Entry`, and defines each `Param` and `Input` that is used.
     pub fn enter_function(&mut self) -> Result<()> {
         let (func, function) = (self.func, self.abi.function);
-        self.mir.budget = function.budget;
+        self.builder.mir.budget = function.budget;
         if matches!(function.role, Role::Callable) {
-            self.abi.return_address = Some(self.new_value(Bank::Sgpr, 2));
+            self.abi.return_address = Some(self.builder.new_value(Bank::Sgpr, 2));
         }
         let stack_arguments = self.lay_out_frame()?;
 
         let mut arriving: SmallVec<[(Value, InputPlace); 16]> = SmallVec::new();
         for (value, inst) in func.insts.pairs().filter(|(_, inst)| matches!(inst.op, IrOp::Param | IrOp::Input)) {
             match inst.op {
-                _ if self.uses[value] == 0 => {}
+                _ if self.matcher.uses[value] == 0 => {}
                 IrOp::Param => arriving.push((value, InputPlace::whole(function.params[inst.param_index()], 1))),
-                _ if inst.input() == Input::ReturnAddress => {
-                    self.define(value, self.abi.return_address.expect("an entry point's return address is a constant"))
+                _ if inst.input() == Input::ReturnAddress => self
+                    .values
+                    .define(value, self.abi.return_address.expect("an entry point's return address is a constant")),
+                _ if inst.input() == Input::StackArguments => {
+                    self.values.define_stack_address(value, stack_arguments, 0)
                 }
-                _ if inst.input() == Input::StackArguments => self.define_stack_address(value, stack_arguments, 0),
                 _ => {
                     arriving.push((value, function.inputs.of_input(inst.input()).expect("an input in use has a place")))
                 }
             }
         }
-        arriving.sort_by_key(|&(_, place)| place.reg);
+        arriving.sort_by_key(|&(_, location)| location.reg);
 
         let is_handed_out = |reg: Reg| reg < Reg::VCC || reg.is_vector();
         let mut defs: SmallVec<[Operand; 16]> = SmallVec::new();
@@ -47,56 +46,70 @@ impl Lowering<'_> {
             let InputPlace { reg, dwords, .. } = sharing[0].1;
             let mut holder = Operand::Reg(reg, dwords);
             if is_handed_out(reg) {
-                holder = self.new_value(Bank::of(reg), dwords.into());
+                holder = self.builder.new_value(Bank::of(reg), dwords.into());
                 defs.push(fixed(holder, reg));
             }
             holders.extend(sharing.iter().map(|_| holder));
         }
         defs.extend(self.abi.return_address.map(|address| fixed(address, Frame::RETURN_ADDRESS)));
-        self.push(Inst::new(Opcode::Entry), &defs, &[]);
+        self.builder.push(Inst::new(Opcode::Entry), &defs, &[]);
 
-        for ((value, place), holder) in arriving.into_iter().zip(holders) {
-            let operand = match place.field {
-                Some((low, width)) => self.bit_field(holder, low.into(), width.into(), false),
+        for ((value, location), holder) in arriving.into_iter().zip(holders) {
+            let operand = match location.field {
+                Some((low, width)) => self.builder.bit_field(holder, low.into(), width.into(), false),
                 None => holder,
             };
-            self.define(value, operand);
+            self.values.define(value, operand);
         }
         Ok(())
     }
 
     /// Adds relocations against the symbol that `value` is, and returns the first.
     fn relocate(&mut self, value: Value, kinds: &[RelocKind]) -> RelocId {
-        let (first, symbol) = (self.mir.relocs.next_id(), self.func[value].symbol().index() as u32);
-        self.mir.relocs.extend(kinds.iter().map(|&kind| Reloc { kind, symbol }));
+        let (first, symbol) = (self.builder.mir.relocs.next_id(), self.func[value].symbol().index() as u32);
+        self.builder.mir.relocs.extend(kinds.iter().map(|&kind| Reloc { kind, symbol }));
         first
     }
 
+    /// The address of the symbol that `value` is, computed once in each block.
     pub fn symbol_address(&mut self, value: Value) -> Operand {
+        let key = CseKey::Symbol(self.func[value].symbol());
+        self.builder.lookup(key).unwrap_or_else(|| {
+            let address = self.materialize_symbol(value);
+            self.builder.remember(key, address);
+            address
+        })
+    }
+
+    fn materialize_symbol(&mut self, value: Value) -> Operand {
         let addressing = self.abi.module.addressing[self.func[value].symbol()].expect("LDS has been placed");
         let dwords = self.func.ty(value).dwords();
         if addressing == Addressing::Absolute {
             let halves =
                 [RelocKind::AbsoluteLow, RelocKind::AbsoluteHigh].into_iter().take(dwords as usize).map(|kind| {
                     let inst = Inst::new(Opcode::Absolute(self.relocate(value, &[kind])));
-                    let half = self.new_value(Bank::Sgpr, 1);
-                    self.push(inst, &[half], &[]);
+                    let half = self.builder.new_value(Bank::Sgpr, 1);
+                    self.builder.push(inst, &[half], &[]);
                     half
                 });
             let halves: SmallVec<[Operand; 2]> = halves.collect();
-            return self.join(&halves);
+            return self.builder.join(&halves);
         }
         let kinds = match addressing {
             Addressing::Table => [RelocKind::GotLow, RelocKind::GotHigh],
             _ => [RelocKind::RelativeLow, RelocKind::RelativeHigh],
         };
         let inst = Inst::new(Opcode::PcRelative(self.relocate(value, &kinds)));
-        let mut address = self.new_value(Bank::Sgpr, 2);
-        self.push(inst, &[address], &[]);
+        let mut address = self.builder.new_value(Bank::Sgpr, 2);
+        self.builder.push(inst, &[address], &[]);
         if addressing == Addressing::Table {
-            let entry = std::mem::replace(&mut address, self.new_value(Bank::Sgpr, 2));
-            self.push(Inst::isa(Op::s_load_b64).with_flags(InstFlags::INVARIANT), &[address], &[entry, Operand::None]);
+            let entry = std::mem::replace(&mut address, self.builder.new_value(Bank::Sgpr, 2));
+            self.builder.push(
+                Inst::isa(Op::s_load_b64).with_flags(InstFlags::INVARIANT),
+                &[address],
+                &[entry, Operand::None],
+            );
         }
-        crate::lower::places::part(address, 0, dwords)
+        part(address, 0, dwords)
     }
 }

@@ -10,16 +10,16 @@ use wavec_mir::Operand;
 
 use crate::Subject;
 
-pub(crate) struct State<'a> {
+pub(crate) struct AbiState<'a> {
     module: &'a ModuleAbi,
     function: &'a FunctionAbi,
     /// None in an entry point.
     return_address: Option<Operand>,
 }
 
-impl<'a> State<'a> {
-    pub fn new(subject: Subject<'a>) -> State<'a> {
-        State { module: subject.abi, function: subject.abi.function(subject.symbol), return_address: None }
+impl<'a> AbiState<'a> {
+    pub fn new(subject: Subject<'a>) -> AbiState<'a> {
+        AbiState { module: subject.abi, function: subject.abi.function(subject.symbol), return_address: None }
     }
 
     /// The high half of pointers in address space 6.

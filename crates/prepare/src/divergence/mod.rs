@@ -11,9 +11,9 @@ use wavec_abi::{FunctionAbi, ModuleAbi};
 use wavec_ir::{Change, Function, Op};
 use wavec_opt::{Body, Context};
 
-pub use reconvergence::{Structure, loop_entries};
+pub use reconvergence::{Reconvergence, loop_entries};
 pub use scalar_unit::may_load_as_scalar;
-pub use uniformity::{Spread, Uniformity};
+pub use uniformity::{Uniformity, UniformityInfo};
 
 use crate::Shape;
 
@@ -21,8 +21,8 @@ use crate::Shape;
 #[derive(Default)]
 pub struct Divergence {
     shape: Shape,
-    pub structure: Structure,
-    pub uniformity: Uniformity,
+    pub reconvergence: Reconvergence,
+    pub uniformity: UniformityInfo,
 }
 
 impl Divergence {
@@ -44,13 +44,13 @@ impl Divergence {
 
     fn analyze(&mut self, func: &mut Function, abi: &FunctionAbi, all_branches_diverge: bool) {
         self.shape.apply(func);
-        self.structure.compute(func);
-        let divergent_if = |is_divergent| if is_divergent { Spread::Divergent } else { Spread::Scalar };
-        self.uniformity.compute(func, &self.structure, all_branches_diverge, |value| match func.op(value) {
+        self.reconvergence.compute(func);
+        let divergent_if = |is_divergent| if is_divergent { Uniformity::Divergent } else { Uniformity::Scalar };
+        self.uniformity.compute(func, &self.reconvergence, all_branches_diverge, |value| match func.op(value) {
             // A parameter that nothing uses may have no register.
             Op::Param => divergent_if(abi.params.get(func[value].param_index()).is_some_and(|reg| reg.is_vector())),
             Op::Input => divergent_if(func[value].input().is_divergent()),
-            _ => scalar_unit::least_spread(abi.target, func, value),
+            _ => scalar_unit::best_uniformity(abi.target, func, value),
         });
     }
 }

@@ -1,4 +1,7 @@
-//! The nesting of a shaped function: its loops, and the blocks where lanes that parted are all together again.
+//! Reconvergence: the loops of a shaped function, and the blocks where lanes that diverged are all together again.
+//!
+//! Lanes reconverge at a block that is control-equivalent to its immediate dominator, that is, post-dominates it.
+//! `uniformity.rs` has a drawn example.
 //!
 //! Shaping lists blocks in preorder of the dominator tree, so a stack of ancestors is all that is needed. Linear.
 
@@ -10,14 +13,14 @@ struct Node {
     /// The header of the innermost loop around it, which for a header is the block itself.
     header: Option<Block>,
     depth: u32,
-    /// See [`Structure::anchor`].
-    anchor: Option<Block>,
+    /// See [`Reconvergence::equivalent_dominator`].
+    equivalent_dominator: Option<Block>,
     /// The last block before it that has an edge to one after it.
     last_bypass: Option<Block>,
 }
 
 #[derive(Default)]
-pub struct Structure {
+pub struct Reconvergence {
     nodes: IdVec<Block, Node>,
     /// By header: the blocks outside the loop that it has an edge to.
     exits: IdVec<Block, Vec<Block>>,
@@ -35,7 +38,7 @@ pub fn loop_entries(func: &Function, block: Block) -> Option<(Block, Block)> {
     }
 }
 
-impl Structure {
+impl Reconvergence {
     pub fn compute(&mut self, func: &Function) {
         self.nodes.clear();
         self.exits.reset(func.blocks.len(), Vec::new());
@@ -55,12 +58,12 @@ impl Structure {
             while self.ancestors.pop_if(|top| Some(*top) > earliest).is_some() {}
             while self.edges.pop_if(|(_, target)| *target <= block).is_some() {}
             let last_bypass = self.edges.last().map(|&(source, _)| source);
-            let anchor = self.ancestors.last().copied().filter(|&above| last_bypass < Some(above));
+            let equivalent_dominator = self.ancestors.last().copied().filter(|&above| last_bypass < Some(above));
 
             if loop_entries(func, block).is_some() {
                 (header, depth) = (Some(block), depth + 1);
             }
-            self.nodes.push(Node { header, depth, anchor, last_bypass });
+            self.nodes.push(Node { header, depth, equivalent_dominator, last_bypass });
             self.ancestors.push(block);
             match data.succs.iter().copied().max() {
                 Some(target) if target > block => self.edges.push((block, target)),
@@ -88,13 +91,13 @@ impl Structure {
         &self.exits[header]
     }
 
-    /// The nearest dominator, if exactly the lanes that ran it come to run `block`.
-    pub fn anchor(&self, block: Block) -> Option<Block> {
-        self.nodes[block].anchor
+    /// The immediate dominator, if it is control-equivalent: exactly the lanes that ran it come to run `block`.
+    pub fn equivalent_dominator(&self, block: Block) -> Option<Block> {
+        self.nodes[block].equivalent_dominator
     }
 
     /// Whether every lane that runs `first` comes to run `last`, given that `first` dominates it.
-    pub fn funnels(&self, first: Block, last: Block) -> bool {
+    pub fn post_dominates(&self, last: Block, first: Block) -> bool {
         self.nodes[last].last_bypass < Some(first)
     }
 }

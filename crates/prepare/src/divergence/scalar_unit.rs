@@ -1,12 +1,12 @@
 //! Which operations the scalar unit can do.
 //!
-//! Lowering decides each instruction by where its operands lie. Only phis need their bank ahead of time, and these
-//! rules foresee it; where they are wrong, the cost is a copy.
+//! Instruction selection picks a unit by where the operands lie. Only phis need their bank ahead of time, and these
+//! rules predict it. A wrong prediction costs a copy.
 
 use wavec_ir::{Function, Inst, Intrinsic, Op, Space, Traits, Type, Value};
 use wavec_isa::{self as isa, Feature, Target};
 
-use super::uniformity::Spread;
+use super::uniformity::Uniformity;
 
 /// Whether the scalar cache may serve a load, should its address be scalar.
 pub fn may_load_as_scalar(target: Target, inst: &Inst, space: Space) -> bool {
@@ -21,18 +21,18 @@ fn stays_scalar(intrinsic: Intrinsic) -> bool {
     matches!(intrinsic, MakeResource | ScalarBufferLoad | WaveId | WavefrontSize | IsShared | IsPrivate | Ubfe | Sbfe)
 }
 
-/// The spread of an instruction whose operands are all scalar.
-pub(crate) fn least_spread(target: Target, func: &Function, value: Value) -> Spread {
+/// The uniformity of an instruction whose operands are all scalar.
+pub(crate) fn best_uniformity(target: Target, func: &Function, value: Value) -> Uniformity {
     let inst = &func[value];
-    let scalar_if = |scalar: bool| if scalar { Spread::Scalar } else { Spread::Uniform };
+    let scalar_if = |scalar: bool| if scalar { Uniformity::Scalar } else { Uniformity::Uniform };
     let scalar_float = |ty: Type| target.has(Feature::ScalarFloat) && (ty == Type::F32 || ty == Type::I32);
     if inst.traits().contains(Traits::DIVERGENT) {
-        return Spread::Divergent;
+        return Uniformity::Divergent;
     }
     match inst.op {
         Op::Load => match func.ty(func.arg(value, 0)).space() {
             // Each lane has its own scratch behind one address.
-            Some(Space::PRIVATE | Space::FLAT) | None => Spread::Divergent,
+            Some(Space::PRIVATE | Space::FLAT) | None => Uniformity::Divergent,
             Some(space) => scalar_if(may_load_as_scalar(target, inst, space)),
         },
         Op::FAdd | Op::FSub | Op::FMul | Op::Fma | Op::FMulAdd | Op::FMin | Op::FMax => {
@@ -48,10 +48,10 @@ pub(crate) fn least_spread(target: Target, func: &Function, value: Value) -> Spr
             scalar_if(single && target.has(Feature::ScalarFloat))
         }
         Op::Intrinsic => scalar_if(stays_scalar(inst.intrinsic())),
-        Op::Canonicalize | Op::Ldexp | Op::IsClass => Spread::Uniform,
-        Op::ByteSwap | Op::SAddSat | Op::SSubSat => Spread::Uniform,
+        Op::Canonicalize | Op::Ldexp | Op::IsClass => Uniformity::Uniform,
+        Op::ByteSwap | Op::SAddSat | Op::SSubSat => Uniformity::Uniform,
         Op::Copy | Op::Bitcast | Op::Freeze | Op::Vector | Op::Extract | Op::Select | Op::And | Op::Or | Op::Xor => {
-            Spread::Scalar
+            Uniformity::Scalar
         }
         _ => scalar_if(!inst.ty.is_vector()),
     }

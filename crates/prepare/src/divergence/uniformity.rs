@@ -1,9 +1,24 @@
-//! Finds the values that are the same in all lanes, and the blocks that lanes must wait for.
+//! Uniformity analysis: which values are the same in all lanes of a wave, and which blocks its lanes enter apart.
 //!
-//! The wave runs blocks in order. A block is *deferred* if lanes bound for it may have to wait while others run an
-//! earlier one: it is the far side of a divergent branch, or an edge to it passes over a block that has lanes waiting.
-//! Lanes reach a deferred block along different edges or in different iterations, so its phis are divergent. This is
-//! sync dependence as partial linearization sees it (Moll and Hack, "Partial Control-Flow Linearization").
+//! A value is divergent if an operand is, or if it is a phi that lanes reach by different edges or in different
+//! iterations. The wave runs blocks in order, so that can happen only where lanes wait for a block while others run an
+//! earlier one. Such a block has a *divergent entry*: it is the later successor of a divergent branch, or an edge to it
+//! passes over a block that has lanes waiting. This is sync dependence as partial linearization sees it (Moll and Hack,
+//! "Partial Control-Flow Linearization").
+//!
+//! ```text
+//!       A        branches on the lane's number
+//!      / \
+//!     B   C      C has a divergent entry: its lanes wait while B runs
+//!      \ /
+//!       D        so has D, as the edge from B passes over C; its phis are divergent
+//!      / \       branches on a kernel argument
+//!     E   F
+//!      \ /
+//!       G        all lanes come by one edge, so a phi of uniform values is uniform
+//! ```
+//!
+//! D is also control-equivalent to A, its dominator: the lanes that ran A reconverge there. See [`Reconvergence`].
 //!
 //! Needs a shaped function. One walk, which repeats a loop while its phis change, up to a fixed total.
 
@@ -13,13 +28,14 @@ use std::collections::BinaryHeap;
 use wavec_base::IdVec;
 use wavec_ir::{Block, Function, Op, Traits, Value};
 
-use super::reconvergence::{Structure, loop_entries};
+use super::reconvergence::{Reconvergence, loop_entries};
 
 /// After this many times the function's size in repeated walks, the remaining loops' phis are taken as divergent.
 const REPEAT_BUDGET: usize = 12;
 
+/// Ordered from best to worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Spread {
+pub enum Uniformity {
     /// Uniform, and computed by the scalar unit.
     Scalar,
     /// Uniform, but computed by the vector unit.
@@ -28,31 +44,32 @@ pub enum Spread {
 }
 
 #[derive(Default)]
-pub struct Uniformity {
-    spreads: IdVec<Value, Spread>,
-    deferred: IdVec<Block, bool>,
+pub struct UniformityInfo {
+    values: IdVec<Value, Uniformity>,
+    divergent_entries: IdVec<Block, bool>,
     /// By header: lanes may leave the loop in different iterations.
     divergent_loops: IdVec<Block, bool>,
+    /// The blocks ahead of the walk that may have lanes waiting.
     waiting: BinaryHeap<Reverse<Block>>,
-    newly_deferred: Vec<Block>,
+    worklist: Vec<Block>,
     all_branches_diverge: bool,
 }
 
-impl Uniformity {
-    /// `least` gives what an instruction's spread is at least, whatever its operands.
+impl UniformityInfo {
+    /// `best` gives the uniformity that an instruction has if all its operands are scalar.
     pub fn compute(
         &mut self,
         func: &Function,
-        structure: &Structure,
+        reconvergence: &Reconvergence,
         all_branches_diverge: bool,
-        least: impl Fn(Value) -> Spread,
+        best: impl Fn(Value) -> Uniformity,
     ) {
-        self.spreads.clear();
-        self.spreads.extend(func.insts.pairs().map(|(value, inst)| match inst.op {
-            Op::Param | Op::Input => least(value),
-            _ => Spread::Scalar,
+        self.values.clear();
+        self.values.extend(func.insts.pairs().map(|(value, inst)| match inst.op {
+            Op::Param | Op::Input => best(value),
+            _ => Uniformity::Scalar,
         }));
-        self.deferred.reset(func.blocks.len(), false);
+        self.divergent_entries.reset(func.blocks.len(), false);
         self.divergent_loops.reset(func.blocks.len(), false);
         self.waiting.clear();
         self.all_branches_diverge = all_branches_diverge;
@@ -64,29 +81,29 @@ impl Uniformity {
             let pessimistic = budget == 0 && loop_entries(func, block).is_some();
             self.visit_phis(func, block, pessimistic);
             for &value in &func[block].insts {
-                self.visit(func, value, &least);
+                self.visit(func, value, &best);
             }
             budget = budget.saturating_sub(func[block].insts.len());
             index = match func[block].succs[..] {
                 [header] if header <= block && self.visit_phis(func, header, false) => header.index(),
                 _ => index + 1,
             };
-            self.visit_edges(func, structure, block);
+            self.visit_edges(func, reconvergence, block);
         }
     }
 
-    fn widest(&self, values: &[Value]) -> Spread {
-        values.iter().fold(Spread::Scalar, |widest, &value| widest.max(self.spreads[value]))
+    fn worst(&self, values: &[Value]) -> Uniformity {
+        values.iter().fold(Uniformity::Scalar, |worst, &value| worst.max(self.values[value]))
     }
 
-    fn visit(&mut self, func: &Function, value: Value, least: impl Fn(Value) -> Spread) {
-        let operands = self.widest(func.args(value));
-        self.spreads[value] = if func[value].traits().contains(Traits::UNIFORM) {
-            Spread::Scalar
-        } else if operands == Spread::Divergent {
+    fn visit(&mut self, func: &Function, value: Value, best: impl Fn(Value) -> Uniformity) {
+        let operands = self.worst(func.args(value));
+        self.values[value] = if func[value].traits().contains(Traits::UNIFORM) {
+            Uniformity::Scalar
+        } else if operands == Uniformity::Divergent {
             operands
         } else {
-            operands.max(least(value))
+            operands.max(best(value))
         };
     }
 
@@ -94,15 +111,15 @@ impl Uniformity {
     fn visit_phis(&mut self, func: &Function, block: Block, pessimistic: bool) -> bool {
         let mut changed = false;
         for &phi in &func[block].phis {
-            let diverges = pessimistic || self.mixes_lanes(func, block);
-            let spread = if diverges { Spread::Divergent } else { self.widest(func.args(phi)) };
-            changed |= spread > self.spreads[phi];
-            self.spreads[phi] = self.spreads[phi].max(spread);
+            let diverges = pessimistic || self.is_divergent_join(func, block);
+            let uniformity = if diverges { Uniformity::Divergent } else { self.worst(func.args(phi)) };
+            changed |= uniformity > self.values[phi];
+            self.values[phi] = self.values[phi].max(uniformity);
         }
         changed
     }
 
-    fn visit_edges(&mut self, func: &Function, structure: &Structure, block: Block) {
+    fn visit_edges(&mut self, func: &Function, reconvergence: &Reconvergence, block: Block) {
         while self.waiting.peek().is_some_and(|&Reverse(next)| next <= block) {
             self.waiting.pop();
         }
@@ -110,44 +127,44 @@ impl Uniformity {
         succs.sort_unstable();
         for (rank, &succ) in succs.iter().enumerate().filter(|&(_, &succ)| succ > block) {
             let passes_waiting = self.waiting.peek().is_some_and(|&Reverse(next)| next < succ);
-            if self.deferred[succ] {
+            if self.divergent_entries[succ] {
                 self.waiting.push(Reverse(succ));
             } else if passes_waiting || (rank == 1 && self.branch_diverges(func, block)) {
-                self.defer(func, structure, succ);
+                self.mark_divergent_entry(func, reconvergence, succ);
             }
         }
     }
 
-    /// A loop with one deferred exit has all its exits deferred.
-    fn defer(&mut self, func: &Function, structure: &Structure, block: Block) {
-        self.newly_deferred.push(block);
-        while let Some(block) = self.newly_deferred.pop() {
-            if std::mem::replace(&mut self.deferred[block], true) {
+    /// If lanes wait at one exit of a loop, they may leave in different iterations, and so wait at all its exits.
+    fn mark_divergent_entry(&mut self, func: &Function, reconvergence: &Reconvergence, block: Block) {
+        self.worklist.push(block);
+        while let Some(block) = self.worklist.pop() {
+            if std::mem::replace(&mut self.divergent_entries[block], true) {
                 continue;
             }
             self.waiting.push(Reverse(block));
-            let mut inner = structure.header(func[block].preds[0]);
+            let mut inner = reconvergence.header(func[block].preds[0]);
             while let Some(header) = inner.filter(|&header| func[header].preds[1] < block) {
                 if !std::mem::replace(&mut self.divergent_loops[header], true) {
-                    self.newly_deferred.extend(structure.exits(header));
+                    self.worklist.extend(reconvergence.exits(header));
                 }
-                inner = structure.outer_header(func, header);
+                inner = reconvergence.outer_header(func, header);
             }
         }
     }
 
     #[inline]
-    pub fn spread(&self, value: Value) -> Spread {
-        self.spreads[value]
+    pub fn of(&self, value: Value) -> Uniformity {
+        self.values[value]
     }
 
     #[inline]
     pub fn is_uniform(&self, value: Value) -> bool {
-        self.spreads[value] != Spread::Divergent
+        self.values[value] != Uniformity::Divergent
     }
 
-    pub fn is_deferred(&self, block: Block) -> bool {
-        self.deferred[block]
+    pub fn has_divergent_entry(&self, block: Block) -> bool {
+        self.divergent_entries[block]
     }
 
     pub fn loop_diverges(&self, header: Block) -> bool {
@@ -155,8 +172,8 @@ impl Uniformity {
     }
 
     /// Whether the lanes that run a block together may have come by different edges or at different times.
-    pub fn mixes_lanes(&self, func: &Function, block: Block) -> bool {
-        self.deferred[block] && !func[block].phis.is_empty()
+    pub fn is_divergent_join(&self, func: &Function, block: Block) -> bool {
+        self.divergent_entries[block] && !func[block].phis.is_empty()
     }
 
     pub fn branch_diverges(&self, func: &Function, block: Block) -> bool {

@@ -12,7 +12,7 @@ use wavec_opt::Context;
 
 use self::splice::Splicer;
 use self::waterfall::Positions;
-use super::Uniformity;
+use super::UniformityInfo;
 
 enum Rewrite {
     Waterfall(Positions),
@@ -23,7 +23,7 @@ enum Rewrite {
 }
 
 #[inline]
-fn rewrite_of(context: &Context, func: &Function, uniformity: &Uniformity, value: Value) -> Option<Rewrite> {
+fn rewrite_of(context: &Context, func: &Function, uniformity: &UniformityInfo, value: Value) -> Option<Rewrite> {
     let inst = &func[value];
     match inst.op {
         Op::AtomicRmw if wave_wide::suits_one_lane(context, func, uniformity, value) => {
@@ -50,7 +50,7 @@ pub(crate) fn rewrite_divergent(
     context: &Context,
     abi: &wavec_abi::ModuleAbi,
     func: &mut Function,
-    uniformity: &Uniformity,
+    uniformity: &UniformityInfo,
 ) -> bool {
     let wanted = |value| Some((value, rewrite_of(context, func, uniformity, value)?));
     let rewrites: Vec<_> = func.blocks.iter().flat_map(|data| data.insts.iter().copied()).filter_map(wanted).collect();

@@ -7,14 +7,14 @@ use wavec_ir::{
 use wavec_opt::Context;
 
 use super::splice::Splicer;
-use crate::Uniformity;
+use crate::UniformityInfo;
 
 /// LLVM's number for the first integer predicate. Float predicates start at 0.
 const FIRST_INT_PREDICATE: u64 = 32;
 
 /// Whether all lanes apply one operation to one address, so that one access can stand for them. Operands that differ
 /// take a trip each to combine, which pays only if they would contend in a compare-and-swap loop.
-pub(super) fn suits_one_lane(context: &Context, func: &Function, uniformity: &Uniformity, value: Value) -> bool {
+pub(super) fn suits_one_lane(context: &Context, func: &Function, uniformity: &UniformityInfo, value: Value) -> bool {
     let (inst, args) = (&func[value], func.args(value));
     matches!(inst.ty, Type::I32 | Type::I64)
         && atomic_operation(inst.access().rmw).is_some()

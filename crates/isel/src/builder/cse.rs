@@ -1,0 +1,154 @@
+//! Common subexpression elimination and loop-invariant code motion for the values that selection itself creates.
+//!
+//! The optimizer never sees bank copies, materialized constants and adjusted bases, and no later pass merges them. So
+//! each is remembered under a key for the rest of its block. A loop-invariant copy goes to the preheader instead and
+//! serves the whole loop, up to a limit, because it then takes a register throughout.
+
+use wavec_ir::{Symbol, Value};
+use wavec_isa::Op;
+use wavec_mir::{self as mir, Bank, Inst, Opcode, Operand};
+
+use crate::builder::Builder;
+
+/// How many dwords of hoisted copies may be live throughout one loop, by bank.
+const MAX_HOISTED_SGPRS: u32 = 24;
+const MAX_HOISTED_VGPRS: u32 = 6;
+/// The same for tuples, which mostly coalesce with their pieces and so cost less.
+const MAX_HOISTED_TUPLE_DWORDS: u32 = 16;
+
+/// Names a value that several users may share.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum CseKey {
+    Copy(Operand, u8, Bank),
+    Collect(Value, Bank),
+    Pair(Operand, Operand),
+    Symbol(Symbol),
+    /// The operand combined with a constant, in a way that the opcode stands for.
+    Derived(Op, Operand, i64),
+}
+
+/// Where a remembered value is available.
+#[derive(Clone, Copy)]
+pub(crate) enum CseScope {
+    Block(mir::Block),
+    /// Throughout the loop that has this preheader.
+    Loop(mir::Block),
+}
+
+pub(crate) struct OpenLoop {
+    preheader: mir::Block,
+    /// Values before this one are defined outside the loop.
+    first_value: mir::Value,
+    hoisted_sgprs: u32,
+    hoisted_vgprs: u32,
+    hoisted_tuple_dwords: u32,
+}
+
+impl Builder<'_> {
+    /// Makes the current block the preheader of a loop. Values from `first_value` on may change within it.
+    pub fn enter_loop(&mut self, first_value: mir::Value) {
+        let preheader = self.current_block();
+        self.state.loops.push(OpenLoop {
+            preheader,
+            first_value,
+            hoisted_sgprs: 0,
+            hoisted_vgprs: 0,
+            hoisted_tuple_dwords: 0,
+        });
+    }
+
+    pub fn leave_loop(&mut self) {
+        self.state.loops.pop();
+    }
+
+    pub fn is_in_loop(&self) -> bool {
+        !self.state.loops.is_empty()
+    }
+
+    /// Adds an instruction to the end of an earlier block.
+    pub fn hoist(&mut self, block: mir::Block, inst: Inst, def: Operand, srcs: &[Operand]) {
+        let inst = self.mir.with_operands(Inst { pos: self.pos, ..inst }, &[def], srcs);
+        self.state.hoisted.push((block, inst));
+    }
+
+    /// Makes `operand` available under `key` for the rest of the current block.
+    pub fn remember(&mut self, key: CseKey, operand: Operand) {
+        self.state.available.insert(key, (operand, CseScope::Block(self.current_block())));
+    }
+
+    /// The value that `key` names, if it is available in the current block.
+    pub fn lookup(&self, key: CseKey) -> Option<Operand> {
+        let &(operand, scope) = self.state.available.get(&key)?;
+        let is_available = match scope {
+            CseScope::Block(block) => block == self.current_block(),
+            CseScope::Loop(preheader) => {
+                self.state.loops.binary_search_by_key(&preheader, |each| each.preheader).is_ok()
+            }
+        };
+        is_available.then_some(operand)
+    }
+
+    /// The value that `key` names. `make` emits it unless it is available already.
+    pub fn cse(&mut self, key: CseKey, make: impl FnOnce(&mut Self) -> Operand) -> Operand {
+        self.lookup(key).unwrap_or_else(|| {
+            let operand = make(self);
+            self.remember(key, operand);
+            operand
+        })
+    }
+
+    /// A copy in another bank. It is hoisted to the preheader if it is loop-invariant and the loop has registers to spare.
+    pub fn shared_copy(&mut self, source: Operand, dwords: u32, bank: Bank) -> Operand {
+        let key = CseKey::Copy(source, dwords as u8, bank);
+        if let Some(copy) = self.lookup(key) {
+            return copy;
+        }
+        let copy = self.new_value(bank, dwords);
+        let inst = self.mir.with_operands(Inst { pos: self.pos, ..Inst::new(Opcode::Copy) }, &[copy], &[source]);
+        let mut scope = CseScope::Block(self.current_block());
+        if let Some(open) = self.state.loops.last_mut() {
+            let invariant = match source {
+                Operand::Value(slice) => slice.value < open.first_value,
+                other => matches!(other, Operand::Const(_)),
+            };
+            let (hoisted, limit) = match bank {
+                Bank::Sgpr => (&mut open.hoisted_sgprs, MAX_HOISTED_SGPRS),
+                Bank::Vgpr | Bank::Agpr => (&mut open.hoisted_vgprs, MAX_HOISTED_VGPRS),
+            };
+            if invariant && *hoisted + dwords <= limit {
+                *hoisted += dwords;
+                scope = CseScope::Loop(open.preheader);
+            }
+        }
+        match scope {
+            CseScope::Block(_) => self.mir.insts.push(inst),
+            CseScope::Loop(preheader) => self.state.hoisted.push((preheader, inst)),
+        }
+        self.state.available.insert(key, (copy, scope));
+        copy
+    }
+
+    /// A tuple of these dwords in the preheader, if they are loop-invariant and the loop has registers to spare.
+    pub fn invariant_tuple(&mut self, key: CseKey, dwords: &[Operand], bank: Bank) -> Option<Operand> {
+        let (open, count) = (self.state.loops.last()?, dwords.len() as u32);
+        let (preheader, has_room) = (open.preheader, open.hoisted_tuple_dwords + count <= MAX_HOISTED_TUPLE_DWORDS);
+        let is_invariant = |dword: &Operand| match *dword {
+            Operand::Value(slice) => slice.value < open.first_value && self.mir.classes[slice.value].bank == bank,
+            other => matches!(other, Operand::Const(_)),
+        };
+        if !dwords.iter().all(is_invariant) {
+            return None;
+        }
+        if let known @ Some(_) = self.lookup(key) {
+            return known;
+        }
+        if !has_room {
+            return None;
+        }
+        self.state.loops.last_mut()?.hoisted_tuple_dwords += count;
+        let tuple = self.new_value(bank, count);
+        self.hoist(preheader, Inst::new(Opcode::Collect), tuple, dwords);
+        self.state.available.insert(key, (tuple, CseScope::Loop(preheader)));
+        Some(tuple)
+    }
+}

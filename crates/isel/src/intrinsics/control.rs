@@ -1,0 +1,205 @@
+//! Intrinsics that act on the wave as a whole: barriers, waits, hints, messages, traps, clocks and exports.
+
+use wavec_base::Result;
+use wavec_ir::{Intrinsic, Op as IrOp, Os, Type, Value};
+use wavec_isa::{Feature, Hwreg, Mods, Op, Reg};
+use wavec_mir::{Bank, Inst, Opcode, Operand};
+
+use crate::builder::operand::{ZERO, imm, pair_of};
+use crate::lowering::Lowering;
+
+/// The barrier that all waves of a workgroup share.
+const WORKGROUP_BARRIER: i32 = -1;
+/// In the mask of `sched.barrier`: arithmetic may cross.
+const ALU_MAY_CROSS: u32 = 1;
+const SCC: Operand = Operand::Reg(Reg::SCC, 1);
+const TRAP_ABORT: i32 = 2;
+const TRAP_DEBUG: i32 = 3;
+const MESSAGE_INTERRUPT: i32 = 1;
+const MESSAGE_GET_DOORBELL: i32 = 0x80;
+const MESSAGE_GET_REALTIME: i32 = 0x83;
+/// An interrupt's payload is the queue's doorbell, with a bit that asks the driver to abort the queue.
+const DOORBELL_MASK: u32 = 0x3ff;
+const ABORT_QUEUE: u32 = 0x400;
+const FATAL_HALT: i32 = 5;
+const HWREG_CYCLES: u8 = 29;
+const HWREG_CYCLES_HIGH: u8 = 30;
+
+impl Lowering<'_> {
+    pub fn control(&mut self, value: Value) -> Result<()> {
+        use Intrinsic::*;
+        let (intrinsic, args) = (self.func[value].intrinsic(), self.func.args(value));
+        match intrinsic {
+            Barrier | BarrierSignal | BarrierSignalIsFirst | BarrierWait => self.barrier(value)?,
+            WaveBarrier => self.builder.keep_memory_order(),
+            SchedBarrier if self.matcher.immediate(args[0]) & ALU_MAY_CROSS != 0 => self.builder.keep_memory_order(),
+            SchedBarrier => self.builder.push(Inst::new(Opcode::Barrier), &[], &[]),
+            SchedGroupBarrier | IglpOpt => {}
+            Trap => self.trap(),
+            DebugTrap if self.has_trap_handler() => self.builder.push_command(Op::s_trap, TRAP_DEBUG),
+            // There is no handler to enter.
+            DebugTrap => {}
+            EndProgram => self.builder.push_command(Op::s_endpgm, 0),
+            Export | ExportCompressed => self.export(value)?,
+            CycleCounter | SteadyCounter | SendMessageReturn | GetRegister | MemTime | MemRealTime | GetPc => {
+                self.read_state(value)?;
+            }
+            SetRegister => {
+                let (register, source) = (self.bounded_immediate(value, args[0], 0xffff)?, self.low_dword(args[1]));
+                let (op, source) = match source {
+                    Operand::Const(_) => (Op::s_setreg_imm32_b32, source),
+                    _ => (Op::s_setreg_b32, self.builder.in_bank(source, 1, Bank::Sgpr)),
+                };
+                self.builder.push_ordered(Inst::isa(op).with_offset(register as i32), &[source]);
+            }
+            SleepVariable => {
+                let (op, time) = (self.named_opcode(value)?, self.operand_in(args[0], Bank::Sgpr));
+                self.builder.push_ordered(Inst::isa(op), &[time]);
+            }
+            SendMessage | SendMessageHalt | TraceData => {
+                let op = self.named_opcode(value)?;
+                let message = if intrinsic == TraceData { 0 } else { self.bounded_immediate(value, args[0], 0xffff)? };
+                let payload = self.low_dword(args[args.len() - 1]);
+                self.builder.set_m0(payload);
+                self.builder.push_command(op, message as i32);
+            }
+            _ => {
+                let op = self.named_opcode(value)?;
+                if matches!(intrinsic, InvalidateL1 | InvalidateL1Volatile) {
+                    self.memory_model.before_invalidation(&mut self.builder);
+                }
+                self.builder
+                    .push_command(op, args.first().map_or(0, |&arg| self.matcher.immediate(arg) as i32 & 0xffff));
+            }
+        }
+        Ok(())
+    }
+
+    fn barrier(&mut self, value: Value) -> Result<()> {
+        let intrinsic = self.func[value].intrinsic();
+        let id = match self.func.args(value) {
+            &[id] => self.named_opcode(value).map(|_| i32::from(self.matcher.immediate(id) as i16))?,
+            _ => WORKGROUP_BARRIER,
+        };
+        if id != WORKGROUP_BARRIER {
+            return Err(self.refusal(value, "is supported only for the workgroup's barrier, -1"));
+        }
+        let single_wave = self.attributes.workgroup_size.is_some_and(|(_, max)| max <= self.target.wave_size());
+        let id_operand = [imm(id as u32)];
+        match intrinsic {
+            Intrinsic::BarrierSignalIsFirst if single_wave => {
+                self.values.define(value, self.builder.constant_mask(true))
+            }
+            _ if single_wave => self.builder.keep_memory_order(),
+            Intrinsic::BarrierSignalIsFirst => {
+                // In a workgroup of one wave the instruction does nothing, and leaves SCC as it was.
+                self.builder.push_ordered(Inst::isa(Op::s_cmp_eq_u32), &[ZERO, ZERO]);
+                self.builder.push_ordered(Inst::isa(Op::s_barrier_signal_isfirst), &[id_operand[0], SCC]);
+                let first = self.builder.mask_from_scc(false);
+                self.values.define(value, first);
+            }
+            _ if self.target.supports(Op::s_barrier) => self.builder.push_command(Op::s_barrier, 0),
+            _ => {
+                if intrinsic != Intrinsic::BarrierWait {
+                    self.builder.push_ordered(Inst::isa(Op::s_barrier_signal), &id_operand);
+                }
+                if intrinsic != Intrinsic::BarrierSignal {
+                    self.builder.push_command(Op::s_barrier_wait, id);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn has_trap_handler(&self) -> bool {
+        self.module.os == Os::Hsa && self.target.has(Feature::TrapHandler)
+    }
+
+    fn trap(&mut self) {
+        if !self.has_trap_handler() {
+            return self.builder.push_command(Op::s_endpgm, 0);
+        }
+        self.builder.push_command(Op::s_trap, TRAP_ABORT);
+        if self.target.has(Feature::TrapNopBug) {
+            // What the trap handler would have done.
+            let doorbell = self.builder.query(Op::s_sendmsg_rtn_b32, MESSAGE_GET_DOORBELL);
+            let queue = self.builder.binary(IrOp::And, doorbell, imm(DOORBELL_MASK));
+            let payload = self.builder.binary(IrOp::Or, queue, imm(ABORT_QUEUE));
+            self.builder.set_m0(payload);
+            self.builder.push_command(Op::s_sendmsg, MESSAGE_INTERRUPT);
+            self.builder.push_command(Op::s_sethalt, FATAL_HALT);
+            self.builder.push_command(Op::s_endpgm, 0);
+        }
+    }
+
+    fn read_state(&mut self, value: Value) -> Result<()> {
+        use Intrinsic::*;
+        let (func, target) = (self.func, self.target);
+        let result = match func[value].intrinsic() {
+            CycleCounter if !target.has(Feature::ShaderCyclesRegister) => self.builder.query(Op::s_memtime, 0),
+            CycleCounter => self.shader_cycles(),
+            SteadyCounter if target.supports(Op::s_memrealtime) => self.builder.query(Op::s_memrealtime, 0),
+            SteadyCounter => self.builder.query(Op::s_sendmsg_rtn_b64, MESSAGE_GET_REALTIME),
+            SendMessageReturn => {
+                let op = if func.ty(value) == Type::I32 { Op::s_sendmsg_rtn_b32 } else { Op::s_sendmsg_rtn_b64 };
+                self.builder
+                    .query(self.require(value, op)?, self.bounded_immediate(value, func.arg(value, 0), 0xff)? as i32)
+            }
+            GetRegister => {
+                self.builder.query(Op::s_getreg_b32, self.bounded_immediate(value, func.arg(value, 0), 0xffff)? as i32)
+            }
+            GetPc if target.has(Feature::GetpcZeroExtends) => {
+                let [low, high] = pair_of(self.builder.query(Op::s_getpc_b64, 0));
+                let high = self.builder.bit_field(high, 0, 16, true);
+                self.builder.join(&[low, high])
+            }
+            _ => self.builder.query(self.named_opcode(value)?, 0),
+        };
+        self.values.define(value, result);
+        Ok(())
+    }
+
+    fn shader_cycles(&mut self) -> Operand {
+        let field = |id, size| Hwreg { id, offset: 0, size }.pack();
+        if !self.target.has(Feature::WideShaderCycles) {
+            let cycles = self.builder.query(Op::s_getreg_b32, field(HWREG_CYCLES, 20));
+            return self.builder.join(&[cycles, ZERO]);
+        }
+        let [earlier, low, high] = [HWREG_CYCLES_HIGH, HWREG_CYCLES, HWREG_CYCLES_HIGH]
+            .map(|id| self.builder.query(Op::s_getreg_b32, field(id, 32)));
+        // If the low half wrapped between the reads, the moment of wrapping is as good an answer as any.
+        self.builder.salu(Op::s_cmp_eq_u32, &[earlier, high]);
+        let low = self.builder.salu(Op::s_cselect_b32, &[low, ZERO]);
+        self.builder.join(&[low, high])
+    }
+
+    fn export(&mut self, value: Value) -> Result<()> {
+        let (func, op) = (self.func, self.require(value, Op::exp)?);
+        let &[target, enabled, ref data @ .., done, valid_mask] = func.args(value) else {
+            unreachable!("the reader checks the number of operands")
+        };
+        let (target, enabled) =
+            (self.bounded_immediate(value, target, 63)?, self.bounded_immediate(value, enabled, 15)?);
+        let (compressed, has_compression) = (data.len() == 2, self.target.has(Feature::CompressedExports));
+        if compressed && !has_compression {
+            return Err(self.not_on_target(value));
+        }
+        let mut srcs = [Operand::None; 4];
+        for (index, (src, &channel)) in srcs.iter_mut().zip(data).enumerate() {
+            if enabled & if compressed { 3 << (2 * index) } else { 1 << index } != 0 {
+                *src = self.operand_in(channel, Bank::Vgpr);
+            }
+        }
+        let mut mods = Mods::default();
+        mods.set_export(wavec_isa::Export {
+            target: target as u8,
+            enabled: enabled as u8,
+            compressed,
+            done: self.matcher.immediate(done) != 0,
+            valid_mask: self.matcher.immediate(valid_mask) != 0 && has_compression,
+            row: false,
+        });
+        self.builder.push_ordered(Inst::isa(op).with_mods(mods), &srcs);
+        Ok(())
+    }
+}

@@ -1,0 +1,64 @@
+//! Decisions about an instruction that depend on what follows it.
+//!
+//! Selection walks forward and never changes what it has emitted. So one walk over the IR comes first, and finds the
+//! loads that should extend their sign, fill half of a register (`half_loads`) or share an instruction (`lds_pairs`).
+
+mod half_loads;
+pub(crate) mod lds_pairs;
+
+use wavec_base::BitSet;
+use wavec_ir::{IntrinsicGroup, Op as IrOp, Os, Value};
+use wavec_isa::Target;
+use wavec_prepare::UniformityInfo;
+
+use crate::lookahead::half_loads::HalfLoads;
+use crate::lookahead::lds_pairs::LdsPairs;
+use crate::matcher::Matcher;
+
+#[derive(Default)]
+pub(crate) struct Lookahead {
+    sign_extended: BitSet,
+    pub half_loads: HalfLoads,
+    pub lds_pairs: LdsPairs,
+    /// Some instruction loads from memory straight into LDS.
+    pub loads_into_lds: bool,
+}
+
+impl Lookahead {
+    pub fn compute(&mut self, mut matcher: Matcher, target: Target, os: Os, uniformity: &UniformityInfo) {
+        let func = matcher.func;
+        self.sign_extended.reset(func.insts.len());
+        self.half_loads.clear();
+        self.lds_pairs.clear();
+        self.loads_into_lds = false;
+        for (block, data) in func.blocks.pairs() {
+            matcher.block = block;
+            self.lds_pairs.forget_candidates();
+            for (position, &value) in data.insts.iter().enumerate() {
+                matcher.position = position;
+                match func.op(value) {
+                    IrOp::SExt if matcher.uses[func.arg(value, 0)] == 1 => {
+                        self.sign_extended.insert(func.arg(value, 0).index());
+                    }
+                    IrOp::Vector => self.half_loads.visit_vector(&matcher, target, uniformity, value),
+                    IrOp::Load | IrOp::Store => self.lds_pairs.visit_access(&matcher, target, os, value),
+                    IrOp::Intrinsic => {
+                        let intrinsic = func[value].intrinsic();
+                        self.loads_into_lds |=
+                            matches!(intrinsic.group(), IntrinsicGroup::LoadToLds | IntrinsicGroup::BufferToLds);
+                        self.lds_pairs.visit_intrinsic(intrinsic);
+                    }
+                    IrOp::AtomicRmw | IrOp::CmpXchg | IrOp::Fence | IrOp::Call | IrOp::Asm => {
+                        self.lds_pairs.forget_candidates()
+                    }
+                    _ => {}
+                }
+            }
+        }
+    }
+
+    /// Whether the only user of a value extends its sign.
+    pub fn is_sign_extended(&self, value: Value) -> bool {
+        self.sign_extended.contains(value.index())
+    }
+}
