@@ -1,7 +1,10 @@
 //! Links one object into a shared object that a runtime can load.
 //!
-//! Every symbol binds within the object, so there is no global offset table, and the loader's only work is to add the
-//! load address to pointers in data. The file has three segments: read-only, code and writable.
+//! Symbols that the object defines bind within it, so the loader only adds the load address to pointers in data. Code
+//! reaches a variable that the host supplies through a global offset table, which the loader fills in. The file has
+//! three segments: read-only, code and writable.
+
+use std::collections::HashMap;
 
 use object::elf;
 use wavec_base::{Error, Result};
@@ -9,7 +12,7 @@ use wavec_base::{Error, Result};
 use crate::write::{
     FILE_HEADER_BYTES, RELA_BYTES, SEGMENT_HEADER_BYTES, SYMBOL_BYTES, SectionHeader, SymbolTable, Writer, put,
 };
-use crate::{Binding, Object, Place, RelocationKind, SectionKind, Symbol, Visibility};
+use crate::{Binding, Object, Place, Relocation, RelocationKind, Section, SectionKind, Symbol, SymbolKind, Visibility};
 
 const PAGE: u64 = 0x1000;
 const DYNAMIC_ENTRY_BYTES: u64 = 16;
@@ -31,14 +34,20 @@ const FIXED_SEGMENTS: usize = 5;
 const DYNAMIC_SYMBOLS_NUMBER: u32 = 1;
 const DYNAMIC_NAMES_NUMBER: u32 = 3;
 
+fn is_imported(symbol: &Symbol) -> bool {
+    symbol.place == Place::Undefined && symbol.binding == Binding::Global && symbol.visibility == Visibility::Default
+}
+
+/// How the dynamic symbol table lists a symbol, if at all.
 fn exported(symbol: &Symbol) -> Option<Binding> {
     let visible = symbol.binding != Binding::Local && symbol.visibility != Visibility::Hidden;
-    (visible && symbol.place != Place::Undefined).then_some(symbol.binding)
+    (visible && symbol.place != Place::Undefined || is_imported(symbol)).then_some(symbol.binding)
 }
 
 impl Object<'_> {
-    /// Fails if a relocation needs a symbol that is neither defined nor weak.
+    /// Fails if a relocation needs an undefined symbol in a way that the loader cannot supply.
     pub fn into_shared(mut self) -> Result<Vec<u8>> {
+        self.add_offset_table();
         let unplaced_exports = SymbolTable::new(&self.symbols, exported, |_| (0, 0));
         let hash = hash_table(&self.symbols, &unplaced_exports);
         let mut outputs = self.outputs(&unplaced_exports, hash.len() as u64);
@@ -52,7 +61,7 @@ impl Object<'_> {
                 places[index] = (number, header.address);
             }
         }
-        let dynamic_relocations = self.relocate(&places)?;
+        let dynamic_relocations = self.relocate(&places, &unplaced_exports)?;
         let exports = SymbolTable::new(&self.symbols, exported, |index| places[index]);
         let dynamic = dynamic_section(&outputs);
         let mut writer = Writer::new(&self.sections, segment_count);
@@ -67,10 +76,48 @@ impl Object<'_> {
             };
             writer.section(name, header, data);
         }
-        let listed =
-            |symbol: &Symbol| (symbol.place != Place::Undefined).then(|| exported(symbol).unwrap_or(Binding::Local));
+        let listed = |symbol: &Symbol| {
+            (symbol.place != Place::Undefined || is_imported(symbol))
+                .then(|| exported(symbol).unwrap_or(Binding::Local))
+        };
         let symbols = SymbolTable::new(&self.symbols, listed, |index| places[index]);
         Ok(writer.finish(self.header, elf::ET_DYN, &symbols, &segments))
+    }
+
+    /// Gives each symbol that code loads from the global offset table an entry there, and points the code at it.
+    fn add_offset_table(&mut self) {
+        let mut table = Section::new(".got", SectionKind::Writable, 8);
+        let (table_index, table_symbol) = (self.sections.len(), self.symbols.len());
+        let mut entries = HashMap::new();
+        for each in self.sections.iter_mut().flat_map(|section| &mut section.relocations) {
+            let kind = match each.kind {
+                RelocationKind::GotPcRel32Lo => RelocationKind::Rel32Lo,
+                RelocationKind::GotPcRel32Hi => RelocationKind::Rel32Hi,
+                _ => continue,
+            };
+            let entry = *entries.entry(each.symbol).or_insert_with(|| {
+                let offset = table.reserve(8, 8);
+                table.relocations.push(Relocation {
+                    offset,
+                    kind: RelocationKind::Abs64,
+                    symbol: each.symbol,
+                    addend: 0,
+                });
+                offset
+            });
+            *each = Relocation { kind, symbol: table_symbol, addend: each.addend + entry as i64, ..*each };
+        }
+        if !entries.is_empty() {
+            self.add_section(table);
+            self.add_symbol(Symbol {
+                name: "".into(),
+                place: Place::In(table_index, 0),
+                size: 0,
+                kind: SymbolKind::Section,
+                binding: Binding::Local,
+                visibility: Visibility::Default,
+            });
+        }
     }
 
     /// Every section of the output in order, with its size but no place yet.
@@ -86,7 +133,8 @@ impl Object<'_> {
         let pointers = (self.sections.iter().filter(|section| section.kind != SectionKind::Unloaded))
             .flat_map(|section| &section.relocations)
             .filter(|each| {
-                each.kind == RelocationKind::Abs64 && matches!(self.symbols[each.symbol].place, Place::In(..))
+                let symbol = &self.symbols[each.symbol];
+                each.kind == RelocationKind::Abs64 && (matches!(symbol.place, Place::In(..)) || is_imported(symbol))
             })
             .count() as u64;
         if pointers != 0 {
@@ -111,11 +159,15 @@ impl Object<'_> {
     }
 
     /// Fills in every field, and returns the relocations that are left for the loader.
-    fn relocate(&mut self, places: &[(u16, u64)]) -> Result<Vec<u8>> {
+    fn relocate(&mut self, places: &[(u16, u64)], exports: &SymbolTable) -> Result<Vec<u8>> {
         let mut left = Vec::new();
         for (section, &(_, start)) in self.sections.iter_mut().zip(places) {
             for each in &section.relocations {
                 let symbol = &self.symbols[each.symbol];
+                if is_imported(symbol) && each.kind == RelocationKind::Abs64 && section.kind != SectionKind::Unloaded {
+                    put!(left, start + each.offset, each.kind as u32, exports.indices[each.symbol], each.addend);
+                    continue;
+                }
                 let (address, is_relocatable) = match symbol.place {
                     Place::In(section_index, offset) => {
                         (places[section_index].1 + offset, section.kind != SectionKind::Unloaded)

@@ -36,6 +36,13 @@ impl SectionHeader {
             SectionKind::Note => (elf::SHT_NOTE, elf::SHF_ALLOC),
             SectionKind::ReadOnly => (elf::SHT_PROGBITS, elf::SHF_ALLOC),
             SectionKind::Code => (elf::SHT_PROGBITS, elf::SHF_ALLOC | elf::SHF_EXECINSTR),
+            // A linker gathers and sorts these by their type.
+            SectionKind::Writable if section.name.starts_with(".init_array") => {
+                (elf::SHT_INIT_ARRAY, elf::SHF_ALLOC | elf::SHF_WRITE)
+            }
+            SectionKind::Writable if section.name.starts_with(".fini_array") => {
+                (elf::SHT_FINI_ARRAY, elf::SHF_ALLOC | elf::SHF_WRITE)
+            }
             SectionKind::Writable => (elf::SHT_PROGBITS, elf::SHF_ALLOC | elf::SHF_WRITE),
             SectionKind::Zeroed => (elf::SHT_NOBITS, elf::SHF_ALLOC | elf::SHF_WRITE),
             SectionKind::Unloaded => (elf::SHT_PROGBITS, elf::SectionFlags(0)),

@@ -113,7 +113,14 @@ impl<'a> Reader<'a> {
             data_layout::check(&layout, pos)?;
         }
         let globals = first..self.translator.symbols.entries.len();
+        let entries = &self.translator.symbols.entries.as_slice()[globals.clone()];
+        let declares_printf = entries.iter().any(|entry| !entry.defined && *entry.name == *b"printf");
         self.inputs.push(Input { source, base, unit, globals, lines: LineCache::default() });
+        if declares_printf && !source.library {
+            // Calls of `printf` become calls of this, which a library or a later link defines.
+            let bytes = b"declare ptr addrspace(1) @__printf_alloc(i32)";
+            return self.add(Source { name: "printf", bytes, library: true });
+        }
         Ok(())
     }
 

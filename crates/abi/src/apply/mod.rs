@@ -166,8 +166,11 @@ impl<'a> Plan<'a> {
 
     fn addressing(&self, symbol: Symbol) -> Option<Addressing> {
         let data = &self.module.symbols[symbol];
-        let is_local =
-            self.platform.closed || data.linkage == Linkage::Internal || data.visibility != Visibility::Default;
+        // Even a finished code object may leave a variable for the host to supply.
+        let is_imported = data.linkage == Linkage::External && data.variable().is_some_and(|it| it.init.is_none());
+        let is_local = self.platform.closed && !is_imported
+            || data.linkage == Linkage::Internal
+            || data.visibility != Visibility::Default;
         match self.platform.os {
             _ if self.is_lds(symbol) => self.lds.is_left_to_driver(symbol).then_some(Addressing::Absolute),
             Os::Mesa => Some(Addressing::Absolute),

@@ -50,6 +50,8 @@ impl Listing<'_> {
         let flags = match section.kind {
             SectionKind::Code => "\"ax\",@progbits",
             SectionKind::ReadOnly | SectionKind::Note => "\"a\",@progbits",
+            SectionKind::Writable if section.name.starts_with(".init_array") => "\"aw\",@init_array",
+            SectionKind::Writable if section.name.starts_with(".fini_array") => "\"aw\",@fini_array",
             SectionKind::Writable => "\"aw\",@progbits",
             SectionKind::Zeroed => "\"aw\",@nobits",
             SectionKind::Unloaded => "\"\",@progbits",

@@ -5,7 +5,7 @@ use wavec_ir::{Flags, FloatPredicate, IntPredicate, Op, Ordering, Rmw};
 use crate::translate::{AtomicOperation, Cast};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Opcode {
+pub enum Opcode {
     Binary(Op),
     Cast(Cast),
     Negate,
@@ -43,7 +43,7 @@ impl Opcode {
 }
 
 #[inline]
-pub(super) fn opcode(word: &[u8]) -> Option<Opcode> {
+pub fn opcode(word: &[u8]) -> Option<Opcode> {
     Some(match word {
         b"add" => Opcode::Binary(Op::Add),
         b"sub" => Opcode::Binary(Op::Sub),
@@ -109,7 +109,7 @@ pub(super) fn opcode(word: &[u8]) -> Option<Opcode> {
 }
 
 #[inline]
-pub(super) fn int_predicate(word: &[u8]) -> Option<IntPredicate> {
+pub fn int_predicate(word: &[u8]) -> Option<IntPredicate> {
     Some(match word {
         b"eq" => IntPredicate::Eq,
         b"ne" => IntPredicate::Ne,
@@ -149,7 +149,7 @@ pub fn float_predicate(word: &[u8]) -> Option<FloatPredicate> {
 }
 
 #[inline]
-pub(super) fn ordering(word: &[u8]) -> Option<Ordering> {
+pub fn ordering(word: &[u8]) -> Option<Ordering> {
     Some(match word {
         b"unordered" => Ordering::Unordered,
         b"monotonic" => Ordering::Monotonic,
@@ -162,7 +162,7 @@ pub(super) fn ordering(word: &[u8]) -> Option<Ordering> {
 }
 
 #[inline]
-pub(super) fn atomic_operation(word: &[u8]) -> Option<AtomicOperation> {
+pub fn atomic_operation(word: &[u8]) -> Option<AtomicOperation> {
     Some(AtomicOperation::Plain(match word {
         b"xchg" => Rmw::Xchg,
         b"add" => Rmw::Add,

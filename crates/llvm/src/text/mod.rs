@@ -22,7 +22,7 @@ use crate::unit::{DeclaredFunction, DeclaredVariable, Metadata, Node, Unit};
 use cursor::Cursor;
 use names::Names;
 
-pub use keywords::float_predicate;
+pub use keywords::{Opcode, float_predicate, int_predicate, opcode};
 
 pub fn without_byte_order_mark(bytes: &[u8]) -> &[u8] {
     bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes)

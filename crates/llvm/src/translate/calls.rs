@@ -57,7 +57,11 @@ impl Translator<'_> {
                 return self.intrinsic(global, &call);
             }
             Callee::Global(global) => {
-                let entry = &self.symbols.entries[self.symbols.resolve(global)?.0];
+                let resolved = self.symbols.resolve(global)?.0;
+                if let Some(allocator) = self.allocator_for_printf(resolved, &call) {
+                    return self.printf(allocator, &call);
+                }
+                let entry = &self.symbols.entries[resolved];
                 if entry.role != Role::Function {
                     let what = if entry.role == Role::EntryPoint { "a kernel or shader" } else { "a variable" };
                     bail!(self.pos, "`@{}` is {what}, and cannot be called", entry.display_name());

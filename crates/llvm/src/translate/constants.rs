@@ -79,6 +79,21 @@ impl Constants {
         self.nodes.get(id.index()).copied().ok_or_else(|| Error::at(pos, "a constant refers to one that is missing"))
     }
 
+    /// The bytes of an array of `i8`s. Those that are left out are zero.
+    pub fn string(&self, array: ConstId) -> Option<Vec<u8>> {
+        let byte = |&member: &ConstId| match self.nodes.get(member.index())?.1 {
+            ConstKind::Bits(bits) => Some(bits as u8),
+            ConstKind::Zero => Some(0),
+            _ => None,
+        };
+        match self.nodes.get(array.index())?.1 {
+            ConstKind::Zero => Some(Vec::new()),
+            ConstKind::Elements(span) => Some(self.data[span.range()].iter().map(|&byte| byte as u8).collect()),
+            ConstKind::Members(span) => self.operands[span.range()].iter().map(byte).collect(),
+            _ => None,
+        }
+    }
+
     pub fn checkpoint(&self) -> Checkpoint {
         Checkpoint { nodes: self.nodes.len(), operands: self.operands.len(), data: self.data.len() }
     }

@@ -4,13 +4,13 @@
 //! them, fuse them, or move them across a change of the mode. So each operand and the result pass through empty inline
 //! assembly with side effects, which hides their values and keeps its place.
 
-use wavec_base::{Result, bail};
-use wavec_ir::{Assembly, Build, Flags, FloatPredicate, Inst, Op, Type, Value};
+use wavec_base::{Error, Result, bail};
+use wavec_ir::{Assembly, Build, Flags, Inst, Op, Type, Value};
 
 use super::intrinsic_names::look_up;
 use super::values::Values;
-use super::{Argument, Call, Cast, Operand, Translator, Ty};
-use crate::text::float_predicate;
+use super::{Argument, Call, Operand, Translator, Ty};
+use crate::text::{Opcode, float_predicate, int_predicate, opcode};
 
 impl Translator<'_> {
     /// `name` is what follows `constrained.`, with its type suffixes.
@@ -19,31 +19,39 @@ impl Translator<'_> {
         for arg in call.args.iter().filter(|arg| arg.operand.ty != Ty::Marker) {
             args.push(Argument { operand: self.pin(arg.operand)?, ..*arg });
         }
+        let stem = name.split('.').next().unwrap_or_default();
+        let result = self.named_operation(stem, call, &args)?;
+        let mode = call.strings.iter().find(|string| string.starts_with(b"round."));
+        if mode.is_some_and(|&mode| mode != b"round.tonearest") && !follows_rounding_mode(stem, &args, call.result) {
+            bail!(self.pos, "this operation is supported only with `!\"round.tonearest\"`");
+        }
+        self.pin(result)
+    }
+
+    /// The instruction or intrinsic that a constrained or predicated intrinsic is named after.
+    pub(super) fn named_operation(&mut self, name: &str, call: &Call, args: &[Argument]) -> Result<Operand> {
         let operands: Vec<Operand> = args.iter().map(|arg| arg.operand).collect();
-        let (flags, stem) = (call.flags & Flags::FAST, name.split('.').next().unwrap_or_default());
-        let result = match (stem, &operands[..]) {
-            ("fadd", &[left, right]) => self.binary(Op::FAdd, flags, left, right),
-            ("fsub", &[left, right]) => self.binary(Op::FSub, flags, left, right),
-            ("fmul", &[left, right]) => self.binary(Op::FMul, flags, left, right),
-            ("fdiv", &[left, right]) => self.binary(Op::FDiv, flags, left, right),
-            ("frem", &[left, right]) => self.binary(Op::FRem, flags, left, right),
-            ("fptrunc", &[value]) => self.cast(Cast::FloatTrunc, flags, value, call.result),
-            ("fpext", &[value]) => self.cast(Cast::FloatExt, flags, value, call.result),
-            ("fptoui", &[value]) => self.cast(Cast::FloatToUInt, flags, value, call.result),
-            ("fptosi", &[value]) => self.cast(Cast::FloatToSInt, flags, value, call.result),
-            ("uitofp", &[value]) => self.cast(Cast::UIntToFloat, flags, value, call.result),
-            ("sitofp", &[value]) => self.cast(Cast::SIntToFloat, flags, value, call.result),
-            ("fcmp" | "fcmps", &[left, right]) => {
-                let predicate: Option<FloatPredicate> = call.strings.first().and_then(|name| float_predicate(name));
-                let Some(predicate) = predicate else { bail!(self.pos, "expected a comparison such as `!\"oeq\"`") };
-                self.fcmp(predicate, flags, left, right)
+        let (flags, comparison) = (call.flags & Flags::FAST, call.strings.first().copied().unwrap_or_default());
+        let no_comparison = Error::at(self.pos, "expected the name of a comparison");
+        let instruction = if name == "fcmps" { Some(Opcode::FCmp) } else { opcode(name.as_bytes()) };
+        match (instruction, &operands[..]) {
+            (Some(Opcode::Binary(op)), &[left, right]) => self.binary(op, flags, left, right),
+            (Some(Opcode::Negate), &[value]) => self.negate(flags, value),
+            // `trunc` also names an intrinsic, for floats.
+            (Some(Opcode::Cast(cast)), &[value]) if value.ty != call.result => {
+                self.cast(cast, flags, value, call.result)
             }
-            _ => match look_up(stem) {
-                Some(translation) => self.known_intrinsic(translation, flags, call.result, &args),
+            (Some(Opcode::ICmp), &[left, right]) => {
+                self.icmp(int_predicate(comparison).ok_or(no_comparison)?, left, right)
+            }
+            (Some(Opcode::FCmp), &[left, right]) => {
+                self.fcmp(float_predicate(comparison).ok_or(no_comparison)?, flags, left, right)
+            }
+            _ => match look_up(name) {
+                Some(translation) => self.known_intrinsic(translation, flags, call.result, args),
                 None => bail!(self.pos, "this operation is not supported"),
             },
-        }?;
-        self.pin(result)
+        }
     }
 
     /// The same value, made at this point by something that the optimizer cannot see through.
@@ -74,5 +82,17 @@ impl Translator<'_> {
         let pinned = cursor.emit(Inst::new(Op::Result, register).with_result_index(0), &[producer]);
         let bits = cursor.resize(Op::ZExt, Type::int(ty.bits()), pinned);
         cursor.bitcast(ty, bits)
+    }
+}
+
+/// Whether the operation is one instruction. Longer sequences are right only when the hardware rounds to nearest.
+fn follows_rounding_mode(name: &str, args: &[Argument], result: Ty) -> bool {
+    let element = |ty: Ty| ty.leaf().map(Type::element).unwrap_or_default();
+    let (from, to) = (args.first().map(|arg| element(arg.operand.ty)).unwrap_or_default(), element(result));
+    match name {
+        "fadd" | "fsub" | "fmul" | "fma" | "fmuladd" | "ldexp" => to != Type::BF16,
+        "fptrunc" => matches!((from, to), (Type::F64, Type::F32) | (Type::F32, Type::F16)),
+        "uitofp" | "sitofp" => from.bits() <= 32 && matches!(to, Type::F32 | Type::F64),
+        _ => false,
     }
 }

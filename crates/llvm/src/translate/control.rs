@@ -113,6 +113,17 @@ impl Translator<'_> {
         block
     }
 
+    /// Makes `then` conditional, and goes on in a new block. Its predecessors are the test and then `then`'s end.
+    pub(super) fn if_then<T>(&mut self, condition: Value, then: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        let (taken, rest) = (self.add_inner_block(), self.add_inner_block());
+        self.branch_on(condition, taken, rest)?;
+        self.enter(taken);
+        let result = then(self)?;
+        self.jump(rest)?;
+        self.enter(rest);
+        Ok(result)
+    }
+
     /// Makes a loop that runs at least once and carries one value, and returns that value's last state.
     ///
     /// `step` gets the value, and returns its next state and whether to run again.

@@ -1,6 +1,6 @@
 //! Constants as the bytes of a variable.
 
-use wavec_base::{Result, Span, bail};
+use wavec_base::{Error, Result, Span, bail};
 use wavec_ir::{DataPointer, Initializer, Op, Space, Symbol, Type};
 
 use super::memory::Step;
@@ -12,6 +12,14 @@ use crate::symbols::Global;
 pub struct Scalar {
     pub base: Option<Global>,
     pub offset: u64,
+}
+
+/// An entry of `llvm.global_ctors` or `llvm.global_dtors`.
+pub struct ListedStructor {
+    pub priority: u32,
+    pub function: Global,
+    /// What it constructs or destroys, if that is given.
+    pub variable: Option<Global>,
 }
 
 /// How many bytes of zeros count as one value of the expansion budget.
@@ -223,6 +231,34 @@ impl Translator<'_> {
             }
             _ => id,
         })
+    }
+
+    pub fn listed_structors(&mut self, list: ConstId) -> Result<Vec<ListedStructor>> {
+        let malformed = Error::at(self.pos, "a constructor or destructor must be listed as `{ i32, ptr, ptr }`");
+        let entries = match self.constants.get(list, self.pos)?.1 {
+            ConstKind::Members(entries) => entries,
+            ConstKind::Zero | ConstKind::Undef => return Ok(Vec::new()),
+            _ => return Err(malformed),
+        };
+        let mut structors = Vec::new();
+        for index in entries.range() {
+            let fields = match self.constants.get(self.constants.operands[index], self.pos)?.1 {
+                ConstKind::Members(fields) => &self.constants.operands[fields.range()],
+                ConstKind::Zero => continue,
+                _ => &[],
+            };
+            let &[priority, function, variable] = fields else {
+                return Err(malformed);
+            };
+            let variable = self.without_cast(variable)?;
+            let (priority, variable) = (self.evaluate(priority)?.offset as u32, self.evaluate(variable)?.base);
+            structors.extend(self.evaluate(function)?.base.map(|function| ListedStructor {
+                priority,
+                function,
+                variable,
+            }));
+        }
+        Ok(structors)
     }
 
     /// The globals in a list such as `llvm.used`.

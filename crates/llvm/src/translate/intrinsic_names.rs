@@ -2,6 +2,10 @@
 
 use wavec_ir::{Input, Intrinsic, Op, Rmw, Space, Type};
 
+use super::integer_intrinsics::{BitLoop, FixedPoint};
+use super::masked::Addressing;
+use super::vector_intrinsics::VectorIntrinsic;
+
 #[derive(Clone, Copy, Debug)]
 /// How a call of an intrinsic is translated.
 pub(super) enum Translation {
@@ -14,6 +18,17 @@ pub(super) enum Translation {
     MinMaxNumber(Op),
     ReadRegister,
     Constrained,
+    Predicated,
+    FromMinifloat,
+    ToMinifloat,
+    Vector(VectorIntrinsic),
+    MaskedLoad(Addressing),
+    MaskedStore(Addressing),
+    Histogram(Op),
+    FillWithPattern,
+    LoadRelative,
+    FixedPoint(FixedPoint),
+    Bitwise(BitLoop),
     /// An integer, and a constant that says whether an edge case is poison.
     IntWithEdge(Op),
     /// The operation, and the one that tests it.
@@ -65,6 +80,16 @@ pub(super) enum Translation {
 }
 
 pub(super) const CONSTRAINED_PREFIX: &str = "experimental.constrained.";
+pub(super) const PREDICATED_PREFIX: &str = "vp.";
+
+pub(super) fn without_suffixes(mut name: &str) -> &str {
+    while let Some((stem, suffix)) = name.rsplit_once('.')
+        && is_type_suffix(suffix)
+    {
+        name = stem;
+    }
+    name
+}
 
 /// Whether one part of a name spells a type. Some front ends write `float` where LLVM writes `f32`.
 fn is_type_suffix(part: &str) -> bool {
@@ -83,6 +108,9 @@ pub(super) fn look_up(mut name: &str) -> Option<Translation> {
     const MAX_SUFFIXES: usize = 8;
     if name.starts_with(CONSTRAINED_PREFIX) {
         return Some(Translation::Constrained);
+    }
+    if name.starts_with(PREDICATED_PREFIX) {
+        return Some(Translation::Predicated);
     }
     for _ in 0..=MAX_SUFFIXES {
         if let Some(known) = exact(name).or_else(|| Intrinsic::from_name(name).map(Translation::Target)) {
@@ -163,6 +191,8 @@ fn exact(name: &str) -> Option<Translation> {
         "fptosi.sat" => ToIntSaturating(Op::FloatToSIntSat),
         "convert.from.fp16" => FromHalfBits,
         "convert.to.fp16" => ToHalfBits,
+        "convert.from.arbitrary.fp" => FromMinifloat,
+        "convert.to.arbitrary.fp" => ToMinifloat,
 
         "ctpop" => Int(Op::PopCount, 1),
         "bswap" => Int(Op::ByteSwap, 1),
@@ -188,6 +218,9 @@ fn exact(name: &str) -> Option<Translation> {
         "smul.with.overflow" => WithOverflow(Op::Mul, Op::SMulOverflow),
         "ushl.sat" => ShiftSaturating { signed: false },
         "sshl.sat" => ShiftSaturating { signed: true },
+        "clmul" => Bitwise(BitLoop::CarrylessMultiply),
+        "pdep" => Bitwise(BitLoop::Deposit),
+        "pext" => Bitwise(BitLoop::Extract),
         "ucmp" => ThreeWayCompare { signed: false },
         "scmp" => ThreeWayCompare { signed: true },
 
@@ -209,6 +242,39 @@ fn exact(name: &str) -> Option<Translation> {
         "vector.reverse" | "experimental.vector.reverse" => Reverse,
         "vector.extract" => ExtractSubvector,
         "vector.insert" => InsertSubvector,
+        "stepvector" | "experimental.stepvector" => Vector(VectorIntrinsic::Step),
+        "get.active.lane.mask" => Vector(VectorIntrinsic::ActiveMask),
+        "experimental.get.vector.length" => Vector(VectorIntrinsic::Length),
+        "vector.splice" | "experimental.vector.splice" => Vector(VectorIntrinsic::Splice),
+        "vector.splice.left" => Vector(VectorIntrinsic::SpliceLeft),
+        "vector.splice.right" => Vector(VectorIntrinsic::SpliceRight),
+        "experimental.vector.compress" => Vector(VectorIntrinsic::Compress),
+        "experimental.cttz.elts" => Vector(VectorIntrinsic::FirstNonzero),
+        "experimental.vector.extract.last.active" => Vector(VectorIntrinsic::LastActive),
+        "experimental.vector.match" => Vector(VectorIntrinsic::Match),
+        "vector.partial.reduce.add" | "experimental.vector.partial.reduce.add" => {
+            Vector(VectorIntrinsic::PartialReduce(Op::Add))
+        }
+        "vector.partial.reduce.fadd" => Vector(VectorIntrinsic::PartialReduce(Op::FAdd)),
+        "vector.reduce.fminimumnum" => Vector(VectorIntrinsic::ReduceNumber(Op::FMin)),
+        "vector.reduce.fmaximumnum" => Vector(VectorIntrinsic::ReduceNumber(Op::FMax)),
+        "masked.udiv" => Vector(VectorIntrinsic::MaskedDivide(Op::UDiv)),
+        "masked.sdiv" => Vector(VectorIntrinsic::MaskedDivide(Op::SDiv)),
+        "masked.urem" => Vector(VectorIntrinsic::MaskedDivide(Op::URem)),
+        "masked.srem" => Vector(VectorIntrinsic::MaskedDivide(Op::SRem)),
+
+        "masked.load" => MaskedLoad(Addressing::Contiguous),
+        "masked.gather" => MaskedLoad(Addressing::Scattered),
+        "masked.expandload" => MaskedLoad(Addressing::Packed),
+        "masked.store" => MaskedStore(Addressing::Contiguous),
+        "masked.scatter" => MaskedStore(Addressing::Scattered),
+        "masked.compressstore" => MaskedStore(Addressing::Packed),
+        "experimental.vector.histogram.add" => Histogram(Op::Add),
+        "experimental.vector.histogram.uadd.sat" => Histogram(Op::UAddSat),
+        "experimental.vector.histogram.umin" => Histogram(Op::UMin),
+        "experimental.vector.histogram.umax" => Histogram(Op::UMax),
+        "experimental.memset.pattern" => FillWithPattern,
+        "load.relative" => LoadRelative,
 
         "memcpy" | "memcpy.inline" => Transfer(Op::MemCopy),
         "memmove" => Transfer(Op::MemMove),
@@ -222,6 +288,9 @@ fn exact(name: &str) -> Option<Translation> {
         "objectsize" => ObjectSize,
         "is.constant" => IsConstant,
         "allow.runtime.check" | "allow.ubsan.check" | "experimental.widenable.condition" => Constant(1),
+        // Without a whole-program pass that knows better, every pointer may have the type.
+        "type.test" | "public.type.test" => Constant(1),
+        "get.dynamic.area.offset" => Constant(0),
         "returnaddress" => ReturnAddress,
         "ubsantrap" => TrapWithCode,
 
@@ -245,6 +314,7 @@ fn exact(name: &str) -> Option<Translation> {
         | "var.annotation"
         | "fake.use"
         | "pseudoprobe"
+        | "codeview.annotation"
         | "dbg.value"
         | "dbg.declare"
         | "dbg.label"
@@ -254,6 +324,18 @@ fn exact(name: &str) -> Option<Translation> {
         | "experimental.convergence.entry"
         | "experimental.convergence.anchor"
         | "experimental.convergence.loop" => Ignored,
-        _ => return None,
+        _ => return name_with_parameters(name),
     })
+}
+
+fn name_with_parameters(name: &str) -> Option<Translation> {
+    let name = name.strip_prefix("experimental.").unwrap_or(name);
+    let factor = |prefix| name.strip_prefix(prefix)?.parse().ok().filter(|factor| (2..=8).contains(factor));
+    if let Some(factor) = factor("vector.interleave") {
+        Some(Translation::Vector(VectorIntrinsic::Interleave(factor)))
+    } else if let Some(factor) = factor("vector.deinterleave") {
+        Some(Translation::Vector(VectorIntrinsic::Deinterleave(factor)))
+    } else {
+        FixedPoint::from_name(name).map(Translation::FixedPoint)
+    }
 }

@@ -7,7 +7,7 @@ use wavec_ir::{
     Space, Type, Value,
 };
 
-use super::intrinsic_names::{CONSTRAINED_PREFIX, Translation, look_up};
+use super::intrinsic_names::{CONSTRAINED_PREFIX, PREDICATED_PREFIX, Translation, look_up};
 use super::memory::PRIVATE_POINTER;
 use super::values::Values;
 use super::{Argument, AtomicOperation, Call, Cast, Operand, Translator, Ty};
@@ -24,6 +24,12 @@ impl Translator<'_> {
                 let name = entry.display_name()["llvm.".len() + CONSTRAINED_PREFIX.len()..].to_owned();
                 self.constrained(&name, call)
             }
+            Some(Translation::Predicated) => {
+                let name = entry.display_name()["llvm.".len() + PREDICATED_PREFIX.len()..].to_owned();
+                self.predicated(&name, call)
+            }
+            Some(Translation::FromMinifloat) => self.widen_minifloat(call),
+            Some(Translation::ToMinifloat) => self.narrow_to_minifloat(call),
             Some(known) => self.known_intrinsic(known, flags, result, args),
             None => {
                 let message = format!("the intrinsic `{}` is not supported", entry.display_name());
@@ -145,6 +151,26 @@ impl Translator<'_> {
             (Translation::ReduceFloatFrom(op), &[start, vector]) => {
                 self.floats(vector).and_then(|_| self.reduce(op, flags, Some(start), vector))
             }
+            (Translation::Vector(intrinsic), _) => self.vector_intrinsic(intrinsic, flags, result, &operands),
+            (Translation::MaskedLoad(addressing), &[_, mask, otherwise]) => {
+                self.masked_load(addressing, args[0], mask, otherwise)
+            }
+            (Translation::MaskedLoad(addressing), &[_, align, mask, otherwise]) => {
+                self.masked_load(addressing, self.with_alignment(args[0], align)?, mask, otherwise)
+            }
+            (Translation::MaskedStore(addressing), &[vector, _, mask]) => {
+                self.masked_store(addressing, vector, args[1], mask)
+            }
+            (Translation::MaskedStore(addressing), &[vector, _, align, mask]) => {
+                self.masked_store(addressing, vector, self.with_alignment(args[1], align)?, mask)
+            }
+            (Translation::Histogram(op), &[_, operand, mask]) => self.histogram(op, args[0], operand, mask),
+            (Translation::FillWithPattern, &[_, pattern, count, volatile]) => {
+                self.fill_with_pattern(args[0], [pattern, count, volatile])
+            }
+            (Translation::LoadRelative, &[table, offset]) => self.load_relative(table, offset),
+            (Translation::FixedPoint(form), &[left, right, scale]) => self.fixed_point(form, [left, right, scale]),
+            (Translation::Bitwise(form), &[operand, mask]) => self.bit_loop(form, operand, mask),
             (Translation::Reverse, &[vector]) => self.reverse(vector),
             (Translation::ExtractSubvector, &[vector, index]) => self.extract_subvector(result, vector, index),
             (Translation::InsertSubvector, &[vector, part, index]) => self.insert_subvector(vector, part, index),
@@ -244,7 +270,7 @@ impl Translator<'_> {
     }
 
     /// The first operand is known to be a scalar or vector; the others and the result have its type.
-    fn elementwise(&mut self, op: Op, flags: Flags, operands: &[Operand]) -> Result<Operand> {
+    pub(super) fn elementwise(&mut self, op: Op, flags: Flags, operands: &[Operand]) -> Result<Operand> {
         let ty = operands[0].ty;
         let values = operands.iter().map(|operand| self.expect_type(ty, operand.ty).map(|()| operand.value()));
         let values = values.collect::<Result<Values>>()?;

@@ -14,13 +14,19 @@ mod dominance;
 mod finish;
 mod fp128;
 mod initializer;
+mod integer_intrinsics;
 mod intrinsic_names;
 mod intrinsics;
+mod masked;
 mod memory;
 mod metadata;
+mod minifloats;
+mod predicated;
+mod printf;
 mod prune;
 mod types;
 mod values;
+mod vector_intrinsics;
 mod vectors;
 
 use rustc_hash::FxHashMap;
@@ -38,6 +44,7 @@ pub use constants::{ConstId, ConstKind, Constants, Expr, UNDEFINED_ELEMENT, floa
 pub use control::Incoming;
 pub use initializer::Scalar;
 pub use memory::{GepFlags, checked_align, known_align, scope};
+pub use printf::PRINTF_ALLOCATOR;
 pub use types::{FunctionType, Ty, Types, Unsupported, space};
 pub use values::Operand;
 
@@ -57,6 +64,9 @@ pub struct Translator<'a> {
     pub pos: Pos,
     /// The values of the device libraries' control variables.
     pub controls: FxHashMap<Global, (Type, u64)>,
+    /// Set if OpenCL's `printf` is declared, and then `strings` has the inputs' constant arrays of bytes.
+    pub printf_allocator: Option<Global>,
+    pub strings: FxHashMap<Global, Vec<u8>>,
     /// What is left of [`crate::limits::expansion`].
     pub budget: u64,
     /// Each call of a symbol, with its caller.
@@ -111,6 +121,8 @@ impl Default for Translator<'_> {
             constants: Constants::default(),
             pos: Pos::NONE,
             controls: FxHashMap::default(),
+            printf_allocator: None,
+            strings: FxHashMap::default(),
             budget: 0,
             direct_calls: Vec::new(),
             lines: LineIndex::default(),

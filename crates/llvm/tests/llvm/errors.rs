@@ -56,10 +56,6 @@ fn wrong_types() {
         "br label %b\na:\n%y = add i8 ^%x, 1\nret void\nb:\n%x = add i32 %n, 1\nbr label %a\nz:",
         "`%x` has type `i32`",
     );
-    refused(
-        "declare i32 @g(i64)\ndefine void @f() {\n^call i32 @g(i32 1)\nret void }",
-        "has type `i32 (i64)`, but is called as `i32 (i32)`",
-    );
     refused("^@v = global [2 x i8] [i8 1]", "cannot have 1 members");
 }
 
@@ -96,7 +92,14 @@ fn what_is_not_supported_is_named() {
     refused("^module asm \"s_nop 0\"", "`module asm`");
     refused("define ^amdgpu_cs_chain void @f() { ret void }", "`amdgpu_cs_chain`");
     refused("@v = ^thread_local global i32 0", "`thread_local`");
-    refused("^@llvm.global_ctors = appending global [1 x i32] [i32 1]", "`@llvm.global_ctors`");
+    refused("^@llvm.global_ctors = appending global [1 x i32] [i32 1]", "must be listed as");
+    let divide = "call float @llvm.experimental.constrained.fdiv.f32(float 1.0, float 3.0";
+    body_refused(&format!("^{divide}, metadata !\"round.upward\", metadata !\"fpexcept.strict\")"), "round.tonearest");
+    refused(
+        "declare i32 @printf(ptr addrspace(4), ...)\ndefine void @f(ptr addrspace(4) %format) {
+         ^call i32 (ptr addrspace(4), ...) @printf(ptr addrspace(4) %format) ret void }",
+        "must be a constant string",
+    );
     body_refused("%x = load fp128, ptr %p\n^%y = fadd fp128 %x, %x", "arithmetic on `fp128`");
     refused("define void ^@f() \"amdgpu-tg-split\" { ret void }", "amdgpu-tg-split");
     body_refused("^indirectbr ptr %p, []", "`indirectbr`");

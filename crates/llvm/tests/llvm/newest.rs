@@ -81,17 +81,16 @@ fn bitcode_gives_what_its_text_gives() {
 
 #[test]
 fn what_a_later_release_adds_is_refused_by_its_number() {
-    let mut missing = vec!["type record", "constant record", "attribute", "atomic operation", "instruction record"];
-    for bit in 32..8 * BITCODE.len() {
+    // Flipping each of these bits of the file makes one number larger than any that LLVM 24 writes.
+    for (bit, named) in [
+        (612, "constant record 65 is unknown"),
+        (744, "instruction record 2060"),
+        (1600, "type record 802 is unknown"),
+        (2380, "attribute 111 is unknown"),
+        (19341, "atomic operation 65 is unknown"),
+    ] {
         let mut bytes = BITCODE.to_vec();
         bytes[bit / 8] ^= 1 << (bit % 8);
-        if let Err(message) = read(bytes) {
-            let is_numbered = |rest: &str| rest.starts_with(|next: char| next.is_ascii_digit());
-            missing.retain(|what| !message.split_once(&format!("{what} ")).is_some_and(|(_, rest)| is_numbered(rest)));
-        }
-        if missing.is_empty() {
-            return;
-        }
+        assert_holds(&read(bytes).unwrap_err(), named);
     }
-    panic!("no error named these: {missing:?}");
 }

@@ -3,16 +3,20 @@
 //! Names are resolved across inputs first. The exports then seed a work list: reading a body or an initializer adds
 //! the globals that it refers to, and whatever is never added is never parsed.
 
-use rustc_hash::FxHashSet;
-use wavec_base::{Error, Pos, Result, bail};
+mod calls;
+mod constructors;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use wavec_base::{Error, Result, bail};
 use wavec_ir::{
-    Alias, Convention, Function, FunctionInfo, Linkage, Module, ParamFlags, Part, Signature, Symbol, SymbolData,
-    SymbolKind, Variable, Visibility,
+    Alias, Convention, Function, FunctionInfo, Linkage, Module, Signature, Space, Symbol, SymbolData, SymbolKind,
+    Variable, Visibility,
 };
 
+use self::constructors::{Phase, Structor};
 use crate::parallel::DetachedBodies;
 use crate::symbols::{Entry, Global, Role};
-use crate::translate::{Scalar, Translator};
+use crate::translate::{PRINTF_ALLOCATOR, Scalar, Translator, Ty};
 use crate::{Input, Triple, opencl, target};
 
 /// The constants through which ROCm's device libraries learn of the processor and of the options.
@@ -43,6 +47,9 @@ impl<'a> Linker<'_, 'a> {
         for &(global, _) in &globals {
             self.read_early(global)?;
         }
+        if self.inputs.len() > 1 {
+            self.prepare_printf(&globals);
+        }
         Ok(globals)
     }
 
@@ -53,6 +60,7 @@ impl<'a> Linker<'_, 'a> {
             let entry = self.entry(global);
             let exported = entry.is_exported();
             match entry.role {
+                Role::List if Phase::of_list(&entry.display_name()).is_some() => {}
                 Role::List => kept.extend(self.read_list(global)?),
                 Role::Alias if exported => aliases.push((global, self.reach_aliased(global)?)),
                 Role::EntryPoint if entry.defined => {
@@ -65,11 +73,13 @@ impl<'a> Linker<'_, 'a> {
                 _ => {}
             }
         }
+        let structors = self.read_structors(&globals)?;
         while self.translator.module.symbols.len() < self.translator.symbols.reached.len() {
             let symbol = self.translator.module.symbols.next_id();
             self.read(symbol).map_err(|error| self.with_owner(error, symbol))?;
         }
-        self.match_calls()?;
+        constructors::add_kernels(self.translator, &structors, !self.allow_undefined)?;
+        calls::match_calls(self.translator)?;
         for symbol in kept {
             self.translator.module.symbols[symbol].keep = true;
         }
@@ -194,6 +204,58 @@ impl<'a> Linker<'_, 'a> {
         Ok(())
     }
 
+    /// If OpenCL's `printf` is left undefined, finds what its calls need: the allocator and the constant strings.
+    fn prepare_printf(&mut self, globals: &[(Global, bool)]) {
+        let named =
+            |name: &[u8]| globals.iter().map(|&(global, _)| global).find(|&each| *self.entry(each).name == *name);
+        let Some(allocator) = named(PRINTF_ALLOCATOR) else { return };
+        if named(b"printf").is_none_or(|printf| self.entry(printf).defined) {
+            return;
+        }
+        self.translator.printf_allocator = Some(allocator);
+        for &(global, library) in globals {
+            let entry = self.entry(global);
+            if library || !entry.defined || entry.role != Role::Variable {
+                continue;
+            }
+            let (input, index, translator) = self.open(global);
+            let checkpoint = translator.constants.checkpoint();
+            // A variable with an error may never be reached. If it is, reading it again reports the error.
+            if let Ok(variable) = input.unit.variable(index, translator)
+                && variable.read_only
+                && translator.types.element(variable.ty) == Some(Ty::I8)
+                && let Some(bytes) = variable.init.and_then(|init| translator.constants.string(init))
+            {
+                translator.strings.insert(global, bytes);
+            }
+            translator.constants.roll_back(checkpoint);
+        }
+    }
+
+    /// Reaches the constructors and destructors of all inputs. Libraries' count too, as in LLVM.
+    fn read_structors(&mut self, globals: &[(Global, bool)]) -> Result<Vec<Structor>> {
+        let mut structors = Vec::new();
+        // A variable that several inputs define, as templates do, is constructed by the first one's list alone.
+        let mut owners: FxHashMap<(Phase, Global), Global> = FxHashMap::default();
+        for &(list, _) in globals {
+            let entry = self.entry(list);
+            if entry.role != Role::List {
+                continue;
+            }
+            let Some(phase) = Phase::of_list(&entry.display_name()) else { continue };
+            let (input, index, translator) = self.open(list);
+            let Some(init) = input.unit.variable(index, translator)?.init else { continue };
+            for entry in translator.listed_structors(init)? {
+                if entry.variable.is_some_and(|key| *owners.entry((phase, key)).or_insert(list) != list) {
+                    continue;
+                }
+                let function = translator.symbols.reach(entry.function, None);
+                structors.push(Structor { phase, priority: entry.priority, function, pos: translator.pos });
+            }
+        }
+        Ok(structors)
+    }
+
     /// Reaches the function that an exported alias names.
     fn reach_aliased(&mut self, alias: Global) -> Result<Symbol> {
         let ((target, offset), entry) = (self.translator.symbols.resolve(alias)?, self.entry(alias));
@@ -239,8 +301,7 @@ impl<'a> Linker<'_, 'a> {
     fn read(&mut self, symbol: Symbol) -> Result<()> {
         let reached = self.translator.symbols.reached[symbol];
         let entry = self.entry(reached.global).clone();
-        let is_dynamic_lds = entry.role == Role::Variable && entry.space == wavec_ir::Space::LOCAL;
-        if !entry.defined && !self.allow_undefined && !is_dynamic_lds && entry.linkage != wavec_ir::Linkage::Weak {
+        if !entry.defined && !self.allow_undefined && !may_stay_undefined(&entry) {
             let Some((user, pos)) = reached.user else { bail!(entry.pos, "`@{}` is undefined", entry.display_name()) };
             let user = &self.translator.module.symbols[user].name;
             bail!(pos, "`@{}` is undefined; its first user is `@{user}`", entry.display_name());
@@ -293,47 +354,23 @@ impl<'a> Linker<'_, 'a> {
         attributes.opencl = opencl.map(Box::new);
         Ok((FunctionInfo { signature, attributes }, body))
     }
+}
 
-    /// Gives each direct call the signature of its callee, whose attributes hold whether or not the call repeats them.
-    fn match_calls(&mut self) -> Result<()> {
-        let Module { symbols, bodies, signatures, .. } = &mut self.translator.module;
-        for &(caller, call) in &self.translator.direct_calls {
-            let body = bodies[caller].as_ref().expect("a caller has a body");
-            let (inst, callee) = (body[call], body[body.arg(call, 0)].symbol());
-            let Some(info) = symbols[callee].function() else { return Err(not_callable(inst.pos, &symbols[callee])) };
-            let (used, own) = (&signatures[inst.signature()], &signatures[info.signature]);
-            if own.convention.is_entry() {
-                return Err(not_callable(inst.pos, &symbols[callee]));
-            }
-            let same = |used: &[Part], own: &[Part]| used.iter().map(|part| part.ty).eq(own.iter().map(|part| part.ty));
-            if !same(&used.parts, &own.parts) || !same(&used.result_parts, &own.result_parts) {
-                let (name, own, used) = (&symbols[callee].name, show(own), show(used));
-                bail!(inst.pos, "`@{name}` has type `{own}`, but is called as `{used}`");
-            }
-            if bodies[callee].is_some() || !says_more(used, own) {
-                bodies[caller].as_mut().expect("a caller has a body")[call].set_signature(info.signature);
-            }
-        }
-        Ok(())
+/// Whether a finished code object may use a symbol that it does not define.
+fn may_stay_undefined(entry: &Entry) -> bool {
+    if entry.linkage == Linkage::Weak {
+        return true;
     }
-}
-
-fn not_callable(pos: Pos, callee: &SymbolData) -> Error {
-    Error::at(pos, format!("`@{}` is not a function that can be called", callee.name))
-}
-
-/// Whether a call says something about passing its arguments that the declaration does not.
-fn says_more(call: &Signature, declaration: &Signature) -> bool {
-    let passing = ParamFlags::IN_REG | ParamFlags::SIGN_EXT | ParamFlags::ZERO_EXT | ParamFlags::BY_VAL;
-    let mut params = call.params.iter().zip(&declaration.params);
-    call.convention != declaration.convention
-        || params.any(|(arg, param)| (arg.flags - param.flags).intersects(passing))
-}
-
-fn show(signature: &Signature) -> String {
-    let list = |parts: &[Part]| parts.iter().map(|part| part.ty.to_string()).collect::<Vec<_>>().join(", ");
-    let result = if signature.result_parts.is_empty() { "void".into() } else { list(&signature.result_parts) };
-    format!("{result} ({})", list(&signature.parts))
+    match (entry.role, entry.space) {
+        // Dynamic LDS.
+        (Role::Variable, Space::LOCAL) => true,
+        // The host supplies it before loading, unless it is one that a missing library or a linker should have.
+        (Role::Variable, Space::FLAT | Space::GLOBAL | Space::CONSTANT) => {
+            let reserved: [&[u8]; 3] = [CONTROL_PREFIX, b"__init_array_", b"__fini_array_"];
+            entry.visibility == Visibility::Default && !reserved.iter().any(|prefix| entry.name.starts_with(prefix))
+        }
+        _ => false,
+    }
 }
 
 fn describe(entry: &Entry, kind: SymbolKind) -> SymbolData {
