@@ -85,9 +85,24 @@ fn lacking_instruction(fault: &str) -> Option<Vec<&str>> {
     Some(instruction.split(' ').filter(|word| !is_register(word)).collect())
 }
 
-fn compare(ours: &Code, theirs: &Code, kernel: &str, input: &[u8]) -> Result<(), String> {
+/// LLVM loses the old value of a stochastic conversion to FP4. The bytes that it should keep are taken from the input.
+fn restore_old_bytes(call: &str, input: &[u8], results: &mut [u8]) {
+    if call.contains("cvt.scalef32.sr.pk.fp4") {
+        let written: usize = call.trim_end_matches(')').rsplit(' ').next().unwrap().parse().unwrap();
+        for (result, operands) in results.chunks_mut(SLOT).zip(input.chunks(MAX_OPERANDS * SLOT)) {
+            let converted = result[written];
+            result[..4].copy_from_slice(&operands[..4]);
+            result[written] = converted;
+        }
+    }
+}
+
+fn compare(ours: &Code, theirs: &Code, call: &str, kernel: &str, input: &[u8]) -> Result<(), String> {
     let differs = match (results(ours, kernel, input, true), results(theirs, kernel, input, false)) {
-        (Ok(ours), Ok(theirs)) => ours.iter().zip(&theirs).position(|(ours, theirs)| ours != theirs),
+        (Ok(ours), Ok(mut theirs)) => {
+            restore_old_bytes(call, input, &mut theirs);
+            ours.iter().zip(&theirs).position(|(ours, theirs)| ours != theirs)
+        }
         (Err(ours), Err(theirs))
             if lacking_instruction(&ours).is_some_and(|ours| Some(ours) == lacking_instruction(&theirs)) =>
         {
@@ -118,7 +133,7 @@ fn results_match_llvm(processor: &str) {
         let inputs = [data(true), data(false)];
         for (call, name, ours) in accepted {
             let tried = if call.contains("mma") || call.contains("mfma") { &inputs[..1] } else { &inputs[..] };
-            if let Err(fault) = tried.iter().try_for_each(|input| compare(&ours, &theirs, &name, input)) {
+            if let Err(fault) = tried.iter().try_for_each(|input| compare(&ours, &theirs, call, &name, input)) {
                 writeln!(faults, "{call}: {fault}").unwrap();
             }
         }
