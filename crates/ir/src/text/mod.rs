@@ -97,3 +97,54 @@ pub fn check_round_trip(func: &Function, module: &Module) -> wavec_base::Result<
     }
     Ok(())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Block, Flags, verify};
+
+    const TEXT: &str = "\
+b0:
+  %1 = icmp ult i1 i32 work_item_id_x , i32 param1
+  branch %1 -> b1 , b2
+b1 from b0 :
+  %4 = load < 2 x i32 > ptr addrspace ( 1 ) param0 [ align 4 , invariant ]
+  %6 = extract i32 %4 [ index 1 ]
+  jump -> b2
+b2 from b0 , b1 :
+  %8 = phi i32 b0 : undef , b1 : %6 [ max 7 ]
+  return %8
+";
+
+    #[test]
+    fn the_round_trip_notices_what_the_text_loses() {
+        let module = Module::default();
+        let mut func = parse(TEXT, &module).unwrap();
+        verify(&func).unwrap();
+        check_round_trip(&func, &module).unwrap();
+        // No pass puts flags on a floating value, so the text has no place for them.
+        let operand = func.arg(func[Block::ENTRY].insts[0], 0);
+        func[operand].flags = Flags::NUW;
+        assert!(check_round_trip(&func, &module).unwrap_err().message().contains("reads back differently"));
+    }
+
+    #[test]
+    fn any_word_in_any_place_is_refused_or_survives_printing() {
+        let (module, words): (_, Vec<&str>) = (Module::default(), TEXT.split(' ').collect());
+        let (mut refused, mut read) = (0, 0);
+        for position in 0..words.len() {
+            for other in words.iter().chain(&["", "\u{e9}", "@\"", "4294967296", "void"]) {
+                let mut damaged = words.clone();
+                damaged[position] = other;
+                match parse(&damaged.join(" "), &module) {
+                    Ok(func) if verify(&func).is_ok() => {
+                        check_round_trip(&func, &module).unwrap();
+                        read += 1;
+                    }
+                    _ => refused += 1,
+                }
+            }
+        }
+        assert!(read > words.len() && refused > read);
+    }
+}

@@ -1,7 +1,7 @@
 //! Reads the text form, one line at a time.
 //!
 //! A first pass numbers the values, so that a phi can name one that comes later. `%12` stays value 12, because passes
-//! order operands by their numbers and a printed function should meet the same fate when it is read back.
+//! order operands by their numbers and a printed function should compile the same way when it is read back.
 
 use std::fmt::Debug;
 
