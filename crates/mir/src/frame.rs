@@ -24,8 +24,8 @@ pub enum FrameKind {
 
 /// The stack grows up. From the frame's base lie `fixed_bytes` that selection laid out, then spill and save slots.
 ///
-/// In a callable function the base is [`Frame::SP`] unless `has_frame_pointer`. Then the prologue saves the caller's
-/// [`Frame::FP`], sets it to the base and moves SP past the frame. If `align` is over 16, it also saves `base_pointer`,
+/// In a callable function the base is [`Reg::SP`] unless `has_frame_pointer`. Then the prologue saves the caller's
+/// [`Reg::FP`], sets it to the base and moves SP past the frame. If `align` is over 16, it also saves `base_pointer`,
 /// sets that to the SP at entry, and takes for the base the first aligned address past `incoming_bytes`; otherwise the
 /// incoming arguments are the first of `fixed_bytes`. An entry function with `has_frame_pointer` only sets SP.
 #[derive(Clone, Debug, Default)]
@@ -50,10 +50,4 @@ pub struct Frame {
     pub reserved: RegSet,
     /// The function must restore those of these that it writes.
     pub callee_saved: RegSet,
-}
-
-impl Frame {
-    pub const RETURN_ADDRESS: Reg = Reg::RETURN_ADDRESS;
-    pub const SP: Reg = Reg::SP;
-    pub const FP: Reg = Reg::FP;
 }

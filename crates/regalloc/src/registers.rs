@@ -8,7 +8,7 @@
 use smallvec::SmallVec;
 use wavec_base::{Result, bail};
 use wavec_isa::{Feature, Reg, Target};
-use wavec_mir::{Bank, Budget, Class, Frame, FrameKind, Function, Inst, Opcode, Operand};
+use wavec_mir::{Bank, Budget, Class, FrameKind, Function, Inst, Opcode, Operand};
 
 use crate::constraints::{PerBank, alignment};
 use crate::mask::{BANK_SIZE, RegMask};
@@ -189,7 +189,7 @@ impl Registers {
     fn scratch_sgprs(&self) -> RegMask {
         let mut scratch = self.available[Bank::Sgpr] & !self.callee_saved[Bank::Sgpr] & !self.fixed[Bank::Sgpr];
         if self.has_calls {
-            scratch.remove(Frame::RETURN_ADDRESS.0.into(), 2);
+            scratch.remove(Reg::RETURN_ADDRESS.0.into(), 2);
         }
         let unnamed = scratch & !self.named[Bank::Sgpr];
         if pairs(unnamed).count() >= 2 { unnamed } else { scratch }
@@ -293,7 +293,7 @@ pub fn clobbered_by(func: &Function, inst: &Inst, bank: Bank) -> RegMask {
     match inst.op {
         Opcode::Call(id) => {
             let mut lost = PerBank::from_fn(|bank| !RegMask::of(&func.calls[id].preserved, bank));
-            lost[Bank::Sgpr].insert(Frame::RETURN_ADDRESS.0.into(), 2);
+            lost[Bank::Sgpr].insert(Reg::RETURN_ADDRESS.0.into(), 2);
             add_fixed_among(&mut lost, func.defs(inst));
             lost[bank]
         }

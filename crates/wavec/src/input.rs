@@ -25,6 +25,7 @@ pub(crate) fn with_module<T>(
     work: impl FnOnce(Input, &mut Reader, &mut Vec<wavec_base::Error>) -> wavec_base::Result<T>,
 ) -> Result<(T, Vec<Warning>), Error> {
     let asked = Asked::new(options)?;
+    #[expect(clippy::needless_late_init, reason = "the reader borrows them, so they must be dropped after it")]
     let libraries: Vec<Library>;
     let mut reader = Reader::default();
     for source in sources {

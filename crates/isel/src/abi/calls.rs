@@ -5,7 +5,7 @@ use wavec_abi::{preserved_registers, scratch_resource_at_calls};
 use wavec_base::Result;
 use wavec_ir::{Op as IrOp, Value};
 use wavec_isa::Reg;
-use wavec_mir::{Bank, CallSite, Frame, Inst, Opcode, Operand};
+use wavec_mir::{Bank, CallSite, Inst, Opcode, Operand};
 
 use crate::builder::operand::fixed;
 use crate::lowering::Lowering;
@@ -66,7 +66,7 @@ impl Lowering<'_> {
     /// The `Return` or `Unreachable` that ends the last block.
     pub fn exit(&mut self, value: Value) -> Result<()> {
         let (function, args) = (self.abi.function, self.func.args(value));
-        let mut srcs = Operands::from_iter(self.abi.return_address.map(|it| fixed(it, Frame::RETURN_ADDRESS)));
+        let mut srcs = Operands::from_iter(self.abi.return_address.map(|it| fixed(it, Reg::RETURN_ADDRESS)));
         if let (Some(registers), Some((&address, args))) = (&function.jump_registers, args.split_first()) {
             // The lanes agree on the address and on what goes in SGPRs, even where they came by different paths.
             srcs.insert(0, self.operand_in(address, Bank::Sgpr));

@@ -5,7 +5,7 @@ use wavec_abi::{Addressing, Place as InputPlace, Role};
 use wavec_base::Result;
 use wavec_ir::{Input, Op as IrOp, Value};
 use wavec_isa::{Op, Reg};
-use wavec_mir::{Bank, Frame, Inst, InstFlags, Opcode, Operand, Reloc, RelocId, RelocKind};
+use wavec_mir::{Bank, Inst, InstFlags, Opcode, Operand, Reloc, RelocId, RelocKind};
 
 use crate::builder::cse::CseKey;
 use crate::builder::operand::{fixed, part};
@@ -51,7 +51,7 @@ impl Lowering<'_> {
             }
             holders.extend(sharing.iter().map(|_| holder));
         }
-        defs.extend(self.abi.return_address.map(|address| fixed(address, Frame::RETURN_ADDRESS)));
+        defs.extend(self.abi.return_address.map(|address| fixed(address, Reg::RETURN_ADDRESS)));
         self.builder.push(Inst::new(Opcode::Entry), &defs, &[]);
 
         for ((value, location), holder) in arriving.into_iter().zip(holders) {

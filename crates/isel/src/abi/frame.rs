@@ -50,12 +50,12 @@ pub(super) fn empty_frame(
         Frame { kind, has_frame_pointer, incoming_bytes: function.passing.stack_bytes, align: 4, ..Frame::default() };
     if kind == FrameKind::Callable {
         frame.callee_saved = preserved_registers(function.convention);
-        for &reg in function.passing.results.iter().chain(&[Frame::SP, Frame::FP]) {
+        for &reg in function.passing.results.iter().chain(&[Reg::SP, Reg::FP]) {
             frame.callee_saved.remove(reg);
         }
-        frame.reserved.insert(Frame::SP, 2);
+        frame.reserved.insert(Reg::SP, 2);
     } else if has_frame_pointer {
-        frame.reserved.insert(Frame::SP, 1);
+        frame.reserved.insert(Reg::SP, 1);
     }
     if let Some(at_calls) = scratch_resource_at_calls(function.target) {
         let arrives = kind == FrameKind::Callable || function.inputs.get(Special::ScratchResource).is_some();

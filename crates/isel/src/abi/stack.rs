@@ -5,7 +5,7 @@ use wavec_abi::{STACK_ALIGN, base_pointer};
 use wavec_base::{Result, bail};
 use wavec_ir::{Block, Op as IrOp, Value};
 use wavec_isa::{Op, Reg};
-use wavec_mir::{Frame, FrameKind, Inst, InstFlags, Operand};
+use wavec_mir::{FrameKind, Inst, InstFlags, Operand};
 
 use crate::abi::frame::empty_frame;
 use crate::builder::operand::imm;
@@ -13,7 +13,7 @@ use crate::lowering::Lowering;
 
 /// More than any processor has for a lane.
 const MAX_FRAME_BYTES: u64 = 1 << 22;
-const SP: Operand = Operand::Reg(Frame::SP, 1);
+const SP: Operand = Operand::Reg(Reg::SP, 1);
 
 impl Lowering<'_> {
     /// Places the objects that are in use. Returns the register that the incoming arguments lie at.
@@ -32,7 +32,7 @@ impl Lowering<'_> {
         let has_frame_pointer = has_calls || function.has_dynamic_alloca || is_realigned;
         let named = self.named_by_assembly();
         let mut frame = empty_frame(function, self.abi.module, has_frame_pointer, &named, &mut self.builder.mir.relocs);
-        let base = (frame.kind == FrameKind::Callable).then_some(if has_frame_pointer { Frame::FP } else { Frame::SP });
+        let base = (frame.kind == FrameKind::Callable).then_some(if has_frame_pointer { Reg::FP } else { Reg::SP });
 
         let mut end = if is_realigned { 0 } else { u64::from(frame.incoming_bytes) };
         for object in objects {
@@ -101,7 +101,7 @@ impl Lowering<'_> {
                 self.values.define(value, pointer);
             }
             IrOp::StackSave if self.builder.mir.frame.has_frame_pointer => {
-                self.values.define_stack_address(value, Some(Frame::SP), 0)
+                self.values.define_stack_address(value, Some(Reg::SP), 0)
             }
             // Nothing moves the stack pointer, so what was saved is never needed.
             IrOp::StackSave => self.values.define(value, imm(0)),

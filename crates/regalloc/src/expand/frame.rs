@@ -5,7 +5,7 @@
 
 use wavec_base::{Error, Result};
 use wavec_isa::{Feature, Op, Operand, Reg, Target};
-use wavec_mir::{Bank, Frame, FrameKind, Function, Opcode};
+use wavec_mir::{Bank, FrameKind, Function, Opcode};
 
 use super::stack::{Address, Direction};
 use super::{Writer, one};
@@ -42,7 +42,7 @@ fn to_save(func: &Function, registers: &Registers, used: &PerBank<RegMask>) -> P
         written & registers.callee_saved[bank] & !results[bank]
     });
     if func.frame.kind == FrameKind::Callable && func.frame.has_frame_pointer {
-        for pointer in [Frame::FP].into_iter().chain(func.frame.base_pointer) {
+        for pointer in [Reg::FP].into_iter().chain(func.frame.base_pointer) {
             saved[Bank::Sgpr].insert(pointer.0.into(), 1);
         }
     }
@@ -79,7 +79,7 @@ impl FrameLayout {
         }
 
         let is_callable = frame.kind == FrameKind::Callable;
-        let base = is_callable.then_some(if frame.has_frame_pointer { Frame::FP } else { Frame::SP });
+        let base = is_callable.then_some(if frame.has_frame_pointer { Reg::FP } else { Reg::SP });
         let saves = Address { base, offset: frame.fixed_bytes.next_multiple_of(4) };
         let whole_saves = if is_callable { temporaries.linear_vgprs().count() as u32 } else { 0 };
         let scalar_rows = saves.plus(4 * (whole_saves + saved[Bank::Vgpr].count() + saved[Bank::Agpr].count()));
@@ -128,7 +128,7 @@ impl Writer<'_> {
 
     pub(super) fn prologue(&mut self) {
         let frame = self.frame;
-        let (sp, fp, size) = (one(Frame::SP), one(Frame::FP), self.stack_units(self.layout.bytes));
+        let (sp, fp, size) = (one(Reg::SP), one(Reg::FP), self.stack_units(self.layout.bytes));
         if frame.kind != FrameKind::Callable {
             if self.layout.bytes > 0 || frame.has_frame_pointer {
                 for &placed in frame.scratch_setup.iter() {
@@ -143,7 +143,7 @@ impl Writer<'_> {
         if self.is_realigned() {
             self.realign(one(self.temporaries.scalar));
         }
-        let saves = self.reach_saves(if self.is_realigned() { self.temporaries.scalar } else { Frame::SP });
+        let saves = self.reach_saves(if self.is_realigned() { self.temporaries.scalar } else { Reg::SP });
         self.transfer_saves(Direction::Store, saves);
         if let Some(base_pointer) = frame.base_pointer {
             self.op(Op::s_mov_b32, &[one(base_pointer)], &[sp]);
@@ -160,13 +160,13 @@ impl Writer<'_> {
         if self.frame.kind != FrameKind::Callable {
             return;
         }
-        let mut base = Frame::SP;
+        let mut base = Reg::SP;
         if let Some(base_pointer) = self.frame.base_pointer {
             base = self.temporaries.scalar;
-            self.op(Op::s_mov_b32, &[one(base)], &[one(Frame::FP)]);
-            self.op(Op::s_mov_b32, &[one(Frame::SP)], &[one(base_pointer)]);
+            self.op(Op::s_mov_b32, &[one(base)], &[one(Reg::FP)]);
+            self.op(Op::s_mov_b32, &[one(Reg::SP)], &[one(base_pointer)]);
         } else if self.frame.has_frame_pointer {
-            self.op(Op::s_mov_b32, &[one(Frame::SP)], &[one(Frame::FP)]);
+            self.op(Op::s_mov_b32, &[one(Reg::SP)], &[one(Reg::FP)]);
         }
         let saves = self.reach_saves(base);
         self.transfer_saves(Direction::Load, saves);
@@ -175,7 +175,7 @@ impl Writer<'_> {
     /// Computes the first aligned address past the incoming arguments.
     fn realign(&mut self, into: Operand) {
         let (align, incoming) = (self.frame.align, self.frame.incoming_bytes.next_multiple_of(STACK_ALIGN));
-        self.op(Op::s_add_i32, &[into], &[one(Frame::SP), self.stack_units(incoming + align - STACK_ALIGN)]);
+        self.op(Op::s_add_i32, &[into], &[one(Reg::SP), self.stack_units(incoming + align - STACK_ALIGN)]);
         self.op(Op::s_and_b32, &[into], &[into, self.stack_units(align.wrapping_neg())]);
     }
 

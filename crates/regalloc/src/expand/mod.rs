@@ -179,7 +179,7 @@ impl Expansion<'_> {
             }
             Opcode::Call(_) => {
                 let address = self.operand(inst.src_range().start);
-                self.out.op(Op::s_swappc_b64, &[Operand::Reg(Frame::RETURN_ADDRESS, 2)], &[address]);
+                self.out.op(Op::s_swappc_b64, &[Operand::Reg(Reg::RETURN_ADDRESS, 2)], &[address]);
             }
             Opcode::Return | Opcode::TailCall => self.exit(inst),
             Opcode::PcRelative(low) => self.pc_relative(inst, low),

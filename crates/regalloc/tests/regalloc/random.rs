@@ -3,8 +3,8 @@
 use fastrand::Rng;
 use wavec_isa::{Class, Feature, Flags, Op, Reg};
 use wavec_mir::{
-    Assembly, Bank, Block, BlockKind, CallId, CallSite, Code, Frame, FrameKind, Function, Inst, InstFlags, Opcode,
-    Operand, RegSet,
+    Assembly, Bank, Block, BlockKind, CallId, CallSite, Code, FrameKind, Function, Inst, InstFlags, Opcode, Operand,
+    RegSet,
 };
 
 use crate::builder::{Builder, fixed, part};
@@ -228,10 +228,10 @@ fn allocate_random(seed: u64) {
     let mut b = Builder::new(processor, vgprs, sgprs);
     b.func.calls.push(CallSite { preserved: callee_saved() });
     b.func.frame.fixed_bytes = [0, 0, 100, 9000][rng.usize(..4)];
-    b.func.frame.reserved.insert(Frame::SP, 3);
+    b.func.frame.reserved.insert(Reg::SP, 3);
     (b.func.frame.has_frame_pointer, b.func.frame.align) = (has_calls, [4, 64][rng.usize(..2)]);
     let [pointer, offset, link] =
-        b.entry([(Reg::sgpr(4), 2), (Reg::V0, 1), (if is_callable { Frame::RETURN_ADDRESS } else { Reg::sgpr(6) }, 2)]);
+        b.entry([(Reg::sgpr(4), 2), (Reg::V0, 1), (if is_callable { Reg::RETURN_ADDRESS } else { Reg::sgpr(6) }, 2)]);
     if is_callable {
         (b.func.frame.kind, b.func.frame.callee_saved) = (FrameKind::Callable, callee_saved());
     }
@@ -241,7 +241,7 @@ fn allocate_random(seed: u64) {
         generator.statements(&mut b, &mut scope, 0);
     }
     let result = generator.pick(&mut b, &scope, Bank::Vgpr, 1);
-    let results = [fixed(link, Frame::RETURN_ADDRESS), fixed(result, Reg::V0)];
+    let results = [fixed(link, Reg::RETURN_ADDRESS), fixed(result, Reg::V0)];
     let has_agprs = b.target.has(Feature::Agprs);
     let text = b.func.to_string();
     assert_eq!(Function::parse(b.target, &text).unwrap().to_string(), text, "seed {seed}");
