@@ -127,6 +127,8 @@ pub struct Variable {
     pub space: Space,
     pub bytes: u64,
     pub align: u32,
+    /// It stands for named barriers, one for each 16 bytes, and takes no LDS.
+    pub is_named_barrier: bool,
     /// `constant`, and not `externally_initialized`.
     pub read_only: bool,
     pub section: Option<String>,

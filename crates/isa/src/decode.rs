@@ -326,6 +326,7 @@ impl Decoder {
         let (abs, neg_hi) = if op.is_mixed() { (low, 0) } else { (0, low) };
         self.inst.mods =
             Mods { neg: top, abs, neg_hi, op_sel: middle & 7, op_sel_hi, clamp: self.flag(15), ..Mods::default() };
+        self.inst.mods.set_scale_prefix(op == Op::v_mfma_ld_scale_b32 && !self.flag(14));
         self.three_sources(0)?;
         self.def(0, self.get(0, 8), false)
     }

@@ -344,7 +344,7 @@ impl<'a> Encoder<'a> {
             return self
                 .long(low | middle << 8, acc(inst.srcs[0]) | acc(inst.srcs[1]) << 1 | u32::from(ctrl.blgp) << 2);
         }
-        let high = u32::from(mods.op_sel_hi | fixed_op_sel_hi(inst.op));
+        let high = u32::from(mods.op_sel_hi | if mods.is_scale_prefix() { 0 } else { fixed_op_sel_hi(inst.op) });
         let neg_hi = if inst.op.is_mixed() { mods.abs } else { mods.neg_hi };
         let middle = u32::from(neg_hi & 7 | (mods.op_sel & 7) << 3) | (high & 4) << 4 | u32::from(mods.clamp) << 7;
         self.long(low | middle << 8, high & 3 | u32::from(mods.neg & 7) << 2)

@@ -32,7 +32,7 @@ pub use info::{Class, Files, Flags, Format, Implicit, OpInfo, OperandType, Scale
 pub use inst::{Form, Inst, Operand, Reg, VgprList};
 pub use mods::{Cache, Control, Dpp8, Dpp16, DppCtrl, Export, MatrixCtrl, Mods, Omod, Sdwa, SdwaSel, SdwaUnused};
 pub use occupancy::{Limit, Occupancy, Usage};
-pub use parse::{Placeholders, parse};
+pub use parse::{Placeholders, parse, without_comment};
 pub use print::Text;
 pub use processor::{Family, Feature, Generation, Processor};
 pub use resources::{Budget, RegSet, Resources};

@@ -56,6 +56,7 @@ impl Control {
 }
 
 // No other modifier reaches these bits of `Control`, so any instruction may be asked for them.
+const SCALE_PREFIX_BIT: u32 = 28;
 const OFFEN_BIT: u32 = 29;
 const IDXEN_BIT: u32 = 30;
 const LDS_BIT: u32 = 31;
@@ -74,6 +75,16 @@ impl Mods {
 
     pub fn offsets(self) -> (u8, u8) {
         (self.offset as u8, (self.offset >> 8) as u8)
+    }
+
+    /// Whether `v_mfma_ld_scale_b32` is the first half of a `v_mfma_scale_*`. LLVM's assembler then leaves the unused
+    /// bit of `op_sel_hi` clear.
+    pub fn is_scale_prefix(self) -> bool {
+        self.control.flag(SCALE_PREFIX_BIT)
+    }
+
+    pub fn set_scale_prefix(&mut self, on: bool) {
+        self.control.set_flag(SCALE_PREFIX_BIT, on);
     }
 
     /// Whether a buffer access takes an offset from a VGPR.

@@ -105,7 +105,13 @@ impl<'a> Text<'a> {
         // It also refuses AGPRs in these two when they return a value through a scalar base.
         let is_odd_atomic = matches!(inst.op, Op::global_atomic_add_f32 | Op::global_atomic_pk_add_f16)
             && inst.defs[0].reg().is_some_and(Reg::is_agpr);
-        !needs_halves && !is_odd_atomic && !(0..3).any(|index| is_needless_literal(index) || is_odd_constant(index))
+        // It takes the two halves of a scaled MFMA only as one instruction.
+        let is_scalable = matches!(inst.op, Op::v_mfma_f32_16x16x128_f8f6f4 | Op::v_mfma_f32_32x32x64_f8f6f4);
+        let is_scaled = inst.mods.is_scale_prefix() || is_scalable && inst.mods.matrix().abid != 0;
+        !needs_halves
+            && !is_odd_atomic
+            && !is_scaled
+            && !(0..3).any(|index| is_needless_literal(index) || is_odd_constant(index))
     }
 
     /// Whether 16-bit registers are written as `v0.l` and `v0.h`. For gfx12 `llvm-mc` takes that only on request, so

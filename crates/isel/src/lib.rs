@@ -7,7 +7,7 @@
 //! 1. `lookahead` finds the accesses that share an instruction with a later one.
 //! 2. `linearize` lays out the wave's path and the writes of `exec`. It has each block selected on the way, in one
 //!    forward walk that only ever appends instructions (`lowering`).
-//! 3. `peephole` folds DPP moves into their users and removes dead code.
+//! 3. `peephole` folds DPP moves into their users, removes dead code, and counts for the waits of asynchronous copies.
 //!
 //! The walk's rules are in `ops`, `intrinsics`, `inline_asm`, `phis` and `abi`. They ask `matcher` about the IR, find
 //! operands in `values`, and emit through `builder` and `memory_model`.
@@ -41,7 +41,7 @@ use crate::lookahead::Lookahead;
 use crate::lowering::Lowering;
 use crate::matcher::Matcher;
 use crate::memory_model::MemoryModel;
-use crate::peephole::{DeadCodeEliminator, fold_dpp_moves};
+use crate::peephole::{DeadCodeEliminator, fold_dpp_moves, resolve_async_marks};
 use crate::phis::PhiState;
 use crate::values::ValueMap;
 
@@ -111,6 +111,9 @@ impl Selector {
             fold_dpp_moves(target, mir, &self.builder.hoisted);
         }
         self.dead_code.run(mir, &mut self.builder.hoisted);
+        if self.lookahead.has_async_marks {
+            resolve_async_marks(target, mir);
+        }
         Ok(())
     }
 }

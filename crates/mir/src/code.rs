@@ -86,6 +86,8 @@ pub struct Code {
     /// An SGPR pair that is dead at every block's end, for far branches. Only a function that could be too long for
     /// short ones has it. `resources` does not count it.
     pub spare_pair: Option<wavec_isa::Reg>,
+    /// Inline assembly has left branches within blocks. See [`crate::Assembly::insts`].
+    pub has_inline_branches: bool,
     /// Every caller and callee is compiled by wavec, so none leaves a hazard open or a texture load pending.
     pub stays_in_module: bool,
     /// It is a kernel or a compute shader, whose wave takes no part in the graphics pipeline.

@@ -92,6 +92,10 @@ pub enum Opcode {
     Asm(AsmId),
     /// Nothing is scheduled across it. It makes no code.
     Barrier,
+    /// Ends a group of [`InstFlags::ASYNC`] loads. It exists only during selection.
+    AsyncMark,
+    /// Waits until at most so many of those groups are unfinished. Selection turns it into an `s_waitcnt`.
+    AsyncWait(u16),
     /// Made by the spiller alone: stores its source in a slot.
     Spill(Slot),
     /// Likewise: defines a value with the content of a slot.
@@ -114,6 +118,8 @@ bitflags::bitflags! {
         /// Qualifies [`InstFlags::INVARIANT`]: no earlier store changes the memory, but a later one may. The load may
         /// move up past stores, never down.
         const STORED_LATER = 1 << 5;
+        /// A load into LDS that the program waits for itself. No access to LDS gets a wait on its account.
+        const ASYNC = 1 << 6;
     }
 }
 
@@ -156,6 +162,13 @@ impl Inst {
     #[inline]
     pub fn isa(op: Op) -> Inst {
         Inst::new(Opcode::Isa(op))
+    }
+
+    /// Whether it is an MFMA with two more sources, the scales of its factors. Bits 0 and 1 of `op_sel` and of
+    /// `op_sel_hi` pick their bytes. It becomes `v_mfma_ld_scale_b32` and the MFMA.
+    #[inline]
+    pub fn is_scaled_mfma(&self) -> bool {
+        self.src_count == 5 && matches!(self.op, Opcode::Isa(op) if op.info().class == wavec_isa::Class::Matrix)
     }
 
     /// Where its defs lie in [`crate::Function::operands`].

@@ -11,6 +11,7 @@ mod errata;
 mod flow;
 mod hazards;
 mod hints;
+mod inline_branches;
 mod kinds;
 mod pairs;
 mod print;
@@ -41,6 +42,9 @@ pub struct Emitter {
 impl Emitter {
     pub fn tidy(&mut self, code: &mut Code, target: Target) {
         self.tidier.run(code, target);
+        if code.has_inline_branches {
+            inline_branches::split_blocks(code);
+        }
     }
 
     pub fn avoid_errata(&mut self, code: &mut Code, target: Target) {

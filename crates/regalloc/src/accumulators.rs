@@ -59,6 +59,8 @@ fn takes_agprs(func: &Function, inst: &Inst, operand: usize) -> bool {
     };
     let info = op.info();
     let ty = match operand.checked_sub(inst.src_range().start) {
+        // The scales of an MFMA lie past the table's sources.
+        Some(src) if src >= info.srcs.len() => return false,
         Some(src) => info.srcs[src],
         None => info.defs[operand - inst.def_range().start],
     };

@@ -31,12 +31,14 @@ pub struct Temporaries {
     pub lanes: SmallVec<[Reg; 8]>,
     /// Holds one register's worth of further lanes at a time, on their way to or from scratch.
     pub staging: Option<Reg>,
+    /// Consecutive linear VGPRs, which whole-wave code works in.
+    pub whole_wave: Vec<Reg>,
 }
 
 impl Temporaries {
     /// The temporaries that are written in inactive lanes too.
     pub fn linear_vgprs(&self) -> impl Iterator<Item = Reg> {
-        self.lanes.iter().copied().chain(self.staging)
+        self.lanes.iter().copied().chain(self.staging).chain(self.whole_wave.iter().copied())
     }
 }
 
@@ -58,6 +60,7 @@ pub struct Registers {
     /// Named by a fixed operand.
     fixed: PerBank<RegMask>,
     max_lane_vgprs: u32,
+    whole_wave_vgprs: u32,
 }
 
 impl Registers {
@@ -85,6 +88,12 @@ impl Registers {
         registers.check_named(func, nameable)?;
         registers.fix_tail_call_address(func);
         registers.set_aside_sgprs(limits[Bank::Sgpr]);
+        registers.whole_wave_vgprs = func.assembly.iter().map(|each| each.whole_wave_vgprs()).max().unwrap_or(0);
+        if let Some(first) =
+            registers.whole_wave_starts(registers.allocatable[Bank::Vgpr] & !registers.named[Bank::Vgpr]).last()
+        {
+            registers.allocatable[Bank::Vgpr].remove(first, registers.whole_wave_vgprs);
+        }
         if agpr_pressure > 0 || !registers.named[Bank::Agpr].is_empty() {
             registers.set_aside_vgprs(!registers.callee_saved[Bank::Vgpr], 1);
         }
@@ -239,6 +248,15 @@ impl Registers {
         self.max_lane_vgprs = held;
     }
 
+    /// Where among `free` the whole-wave VGPRs can start. An even start keeps their tuples aligned.
+    fn whole_wave_starts(&self, free: RegMask) -> RegMask {
+        if self.whole_wave_vgprs == 0 {
+            RegMask::EMPTY
+        } else {
+            free.run_starts(self.whole_wave_vgprs) & RegMask::every(2)
+        }
+    }
+
     /// Chooses the temporaries among the registers that are not `used`, with lanes for `lanes` SGPRs.
     pub fn choose_temporaries(&self, target: Target, used: &PerBank<RegMask>, lanes: u32) -> Option<Temporaries> {
         let max_lane_vgprs = self.max_lane_vgprs;
@@ -246,6 +264,12 @@ impl Registers {
         let pair = pairs(scalars).first()?;
         scalars.remove(pair, 2);
         let mut vectors = self.available[Bank::Vgpr] & !self.named[Bank::Vgpr] & !used[Bank::Vgpr];
+        let mut whole_wave = Vec::new();
+        if self.whole_wave_vgprs > 0 {
+            let first = self.whole_wave_starts(vectors).first()?;
+            vectors.remove(first, self.whole_wave_vgprs);
+            whole_wave.extend((first..first + self.whole_wave_vgprs).map(|index| Bank::Vgpr.reg(index)));
+        }
         let mut take = |among: RegMask| {
             let index = (vectors & among).preferring(!self.callee_saved[Bank::Vgpr]).first()?;
             vectors.remove(index, 1);
@@ -261,6 +285,7 @@ impl Registers {
             vector,
             lanes,
             staging,
+            whole_wave,
         })
     }
 

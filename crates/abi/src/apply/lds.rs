@@ -17,12 +17,19 @@ use crate::Platform;
 /// Aligning a variable this far lets the widest accesses reach it.
 const MAX_ACCESS_BYTES: u64 = 16;
 
+/// As in llc's code, named barrier N has the address `NAMED_BARRIER_BASE + N * NAMED_BARRIER_BYTES`, counting from 1.
+const NAMED_BARRIER_BASE: u64 = 0x80_2000;
+const NAMED_BARRIER_BYTES: u64 = 16;
+const MAX_NAMED_BARRIERS: u64 = 16;
+
 #[derive(Default)]
 pub(super) struct LdsLayout {
     /// By variable, and by the entry point if no called function uses it.
     addresses: FxHashMap<(Symbol, Option<Symbol>), u64>,
     /// By entry point: where its static LDS ends and its dynamic LDS starts.
     ends: FxHashMap<Symbol, u64>,
+    /// By entry point: how many named barriers it has.
+    named_barriers: FxHashMap<Symbol, u64>,
     with_dynamic: BitSet,
     reached: BitSet,
     left_to_driver: BitSet,
@@ -121,9 +128,29 @@ impl LdsLayout {
             )
         });
         for group in groups {
-            layout.place(module, group, shared.contains(group[0].0.index()));
+            let is_shared = shared.contains(group[0].0.index());
+            if variable(module, group[0].0).is_named_barrier {
+                layout.number_barriers(module, group, is_shared)?;
+            } else {
+                layout.place(module, group, is_shared);
+            }
         }
         Ok(layout)
+    }
+
+    /// Gives one variable's named barriers the first ids that none of these entry points has used.
+    fn number_barriers(&mut self, module: &Module, group: &[(Symbol, Symbol)], is_shared: bool) -> Result<()> {
+        let (symbol, first_entry) = group[0];
+        let used = group.iter().filter_map(|(_, entry)| self.named_barriers.get(entry)).copied().max().unwrap_or(0);
+        let total = used + variable(module, symbol).bytes.div_ceil(NAMED_BARRIER_BYTES);
+        if total > MAX_NAMED_BARRIERS {
+            let data = &module.symbols[symbol];
+            bail!(data.pos, "'{}' is past a kernel's limit of {MAX_NAMED_BARRIERS} named barriers", data.name);
+        }
+        self.named_barriers.extend(group.iter().map(|&(_, entry)| (entry, total)));
+        let address = NAMED_BARRIER_BASE + (used + 1) * NAMED_BARRIER_BYTES;
+        self.addresses.insert((symbol, (!is_shared).then_some(first_entry)), address);
+        Ok(())
     }
 
     /// Puts one variable past all that these entry points have so far.

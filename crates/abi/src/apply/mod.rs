@@ -115,7 +115,15 @@ pub fn apply(module: &mut Module, platform: Platform, targets: &Targets, threads
 }
 
 fn scratch_symbol(dword: u32) -> SymbolData {
-    let variable = Variable { space: Space::GLOBAL, bytes: 0, align: 1, read_only: true, section: None, init: None };
+    let variable = Variable {
+        space: Space::GLOBAL,
+        bytes: 0,
+        align: 1,
+        is_named_barrier: false,
+        read_only: true,
+        section: None,
+        init: None,
+    };
     SymbolData {
         name: format!("SCRATCH_RSRC_DWORD{dword}"),
         pos: Pos::NONE,

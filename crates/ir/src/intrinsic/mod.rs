@@ -42,7 +42,17 @@ pub enum IntrinsicGroup {
     CrossLane,
     Dpp,
     WaveReduction,
-    /// Barriers, waits, messages, traps, clocks, exports and hints for the scheduler.
+    /// `strict.wwm` and `set.inactive`.
+    WholeWave,
+    WorkgroupBarrier,
+    /// gfx12's barriers among some waves of a workgroup.
+    NamedBarrier,
+    /// Barriers and semaphores among workgroups.
+    GlobalWaveSync,
+    /// Marks a group of asynchronous copies, or waits for such groups.
+    AsyncMark,
+    Prefetch,
+    /// Waits, messages, traps, clocks, exports and hints for the scheduler.
     Control,
     ApertureTest,
     /// Makes a buffer resource, or loads through one with the scalar unit.
@@ -51,6 +61,8 @@ pub enum IntrinsicGroup {
     /// A load from a pointer straight into LDS.
     LoadToLds,
     LdsCounter,
+    /// An atomic that waits its turn by a ticket.
+    OrderedAtomic,
     BufferLoad,
     BufferStore,
     BufferAtomic,
@@ -66,10 +78,19 @@ impl IntrinsicGroup {
 }
 
 impl Intrinsic {
-    /// Whether it changes memory that a load could read. Others with [`crate::Traits::WRITES`] only keep their order.
+    /// Whether it changes memory that a load could read, or lets other workgroups do so. Others with
+    /// [`crate::Traits::WRITES`] only keep their order.
     pub fn stores(self) -> bool {
         use IntrinsicGroup::*;
-        matches!(self.group(), LoadToLds | LdsCounter | BufferStore | BufferAtomic | BufferToLds)
+        matches!(
+            self.group(),
+            LoadToLds | GlobalWaveSync | OrderedAtomic | LdsCounter | BufferStore | BufferAtomic | BufferToLds
+        )
+    }
+
+    /// Whether it is a load into LDS that the program waits for itself, by marks.
+    pub fn is_async_copy(self) -> bool {
+        matches!(self, Intrinsic::GlobalToLdsAsync | Intrinsic::PointerToLdsAsync | Intrinsic::BufferToLdsAsync)
     }
 
     /// The operation of a buffer atomic other than compare-and-swap.

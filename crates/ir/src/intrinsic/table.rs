@@ -52,6 +52,7 @@ const DIVERGENT: Traits = Traits::DIVERGENT;
 const UNIFORM: Traits = Traits::UNIFORM;
 /// Its results must follow it, so it is never merged with an equal instruction.
 const PINNED: Traits = Traits::PINNED;
+const CONVERGENT: Traits = Traits::CONVERGENT;
 /// Each lane's result depends on other lanes.
 const CROSS_LANE: Traits = Traits::CONVERGENT.union(DIVERGENT);
 /// The active lanes together give one result.
@@ -205,6 +206,8 @@ intrinsics! {
             CvtScaleF16Fp8 "cvt.scalef32.f16.fp8" (V2F16 I32 F32 IMM32 IMM1) (V2F16) = v_cvt_scalef32_f16_fp8;
             CvtScaleF32Bf8 "cvt.scalef32.f32.bf8" (I32 F32 IMM32) (F32) = v_cvt_scalef32_f32_bf8;
             CvtScaleF32Fp8 "cvt.scalef32.f32.fp8" (I32 F32 IMM32) (F32) = v_cvt_scalef32_f32_fp8;
+            CvtScale2xPk16Bf6F32 "cvt.scalef32.2xpk16.bf6.f32" (V16F32 V16F32 F32) (V6I32) = v_cvt_scalef32_2xpk16_bf6_f32;
+            CvtScale2xPk16Fp6F32 "cvt.scalef32.2xpk16.fp6.f32" (V16F32 V16F32 F32) (V6I32) = v_cvt_scalef32_2xpk16_fp6_f32;
             CvtScalePk32Bf16Bf6 "cvt.scalef32.pk32.bf16.bf6" (V6I32 F32) (V32BF16) = v_cvt_scalef32_pk32_bf16_bf6;
             CvtScalePk32Bf16Fp6 "cvt.scalef32.pk32.bf16.fp6" (V6I32 F32) (V32BF16) = v_cvt_scalef32_pk32_bf16_fp6;
             CvtScalePk32Bf6Bf16 "cvt.scalef32.pk32.bf6.bf16" (V32BF16 F32) (V6I32) = v_cvt_scalef32_pk32_bf6_bf16;
@@ -423,11 +426,44 @@ intrinsics! {
             ReduceFMin "wave.reduce.fmin" (Same IMM32) (AnyFloat) VOTE;
             ReduceFMax "wave.reduce.fmax" (Same IMM32) (AnyFloat) VOTE;
         }
-        Control {
+        WholeWave {
+            StrictWwm "strict.wwm" (Same) (Any) CONVERGENT;
+            SetInactive "set.inactive" (Same Same) (Any) CROSS_LANE;
+        }
+        NamedBarrier {
+            BarrierInit "s.barrier.init" (LOCAL I32) () SYNCHRONIZES = s_barrier_init;
+            BarrierJoin "s.barrier.join" (LOCAL) () SYNCHRONIZES = s_barrier_join;
+            BarrierLeave "s.barrier.leave" (IMM16) () SYNCHRONIZES = s_barrier_leave;
+            BarrierSignalNamed "s.barrier.signal.var" (LOCAL I32) () SYNCHRONIZES = s_barrier_signal;
+            BarrierState "s.get.barrier.state" (I32) (I32) SYNCHRONIZES UNIFORM = s_get_barrier_state;
+            NamedBarrierState "s.get.named.barrier.state" (LOCAL) (I32) SYNCHRONIZES UNIFORM = s_get_barrier_state;
+        }
+        GlobalWaveSync {
+            GwsInit "ds.gws.init" (I32 I32) () SYNCHRONIZES = ds_gws_init;
+            GwsBarrier "ds.gws.barrier" (I32 I32) () SYNCHRONIZES = ds_gws_barrier;
+            GwsSemaphoreV "ds.gws.sema.v" (I32) () SYNCHRONIZES = ds_gws_sema_v;
+            GwsSemaphoreP "ds.gws.sema.p" (I32) () SYNCHRONIZES = ds_gws_sema_p;
+            GwsSemaphoreBulk "ds.gws.sema.br" (I32 I32) () SYNCHRONIZES = ds_gws_sema_br;
+            GwsSemaphoreReleaseAll "ds.gws.sema.release.all" (I32) () SYNCHRONIZES = ds_gws_sema_release_all;
+        }
+        AsyncMark {
+            AsyncMark "asyncmark" () () SYNCHRONIZES;
+            WaitAsyncMark "wait.asyncmark" (IMM16) () SYNCHRONIZES;
+        }
+        Prefetch {
+            Prefetch "s.prefetch.data" (AnyPointer I32) () EFFECT = s_prefetch_data;
+            BufferPrefetch "s.buffer.prefetch.data" (Resource IMM32 I32) () EFFECT = s_buffer_prefetch_data;
+        }
+        OrderedAtomic {
+            OrderedAdd "global.atomic.ordered.add.b64" (GLOBAL I64) (I64) READS WRITES DIVERGENT = global_atomic_ordered_add_b64;
+        }
+        WorkgroupBarrier {
             Barrier "s.barrier" () () SYNCHRONIZES;
             BarrierSignal "s.barrier.signal" (IMM32) () SYNCHRONIZES = s_barrier_signal;
             BarrierSignalIsFirst "s.barrier.signal.isfirst" (IMM32) (I1) SYNCHRONIZES = s_barrier_signal_isfirst;
             BarrierWait "s.barrier.wait" (IMM16) () SYNCHRONIZES = s_barrier_wait;
+        }
+        Control {
             WaveBarrier "wave.barrier" () () SYNCHRONIZES;
             Waitcnt "s.waitcnt" (IMM32) () SYNCHRONIZES = s_waitcnt;
             WaitLoad "s.wait.loadcnt" (IMM16) () SYNCHRONIZES = s_wait_loadcnt;
@@ -488,6 +524,8 @@ intrinsics! {
         }
         LoadToLds {
             GlobalToLds "global.load.lds" (GLOBAL LOCAL IMM32 IMM32 IMM32) () READS WRITES;
+            GlobalToLdsAsync "global.load.async.lds" (GLOBAL LOCAL IMM32 IMM32 IMM32) () READS WRITES;
+            PointerToLdsAsync "load.async.to.lds" (AnyPointer LOCAL IMM32 IMM32 IMM32) () READS WRITES;
             PointerToLds "load.to.lds" (AnyPointer LOCAL IMM32 IMM32 IMM32) () READS WRITES;
         }
         LdsCounter {
@@ -526,6 +564,7 @@ intrinsics! {
             BufferCompareSwap "buffer.atomic.cmpswap" (Same Same Resource Index I32 I32 IMM32) (Any) READS WRITES DIVERGENT;
         }
         BufferToLds {
+            BufferToLdsAsync "buffer.load.async.lds" (Resource LOCAL IMM32 Index I32 I32 IMM32 IMM32) () READS WRITES;
             BufferToLds "buffer.load.lds" (Resource LOCAL IMM32 Index I32 I32 IMM32 IMM32) () READS WRITES;
         }
     }

@@ -66,8 +66,15 @@ impl<'a> Cursor<'a> {
         found.ok_or_else(|| Error::new(format!("unknown name '{word}'")))
     }
 
-    /// Moves on only if a number comes next.
+    /// A float or an integer expression. Moves on only if one comes next.
     pub fn number(&mut self) -> Result<Number> {
+        match self.expression() {
+            Some(value) => Ok(Number::Int(value)),
+            None => self.literal(),
+        }
+    }
+
+    pub(super) fn literal(&mut self) -> Result<Number> {
         let digits = self.0.strip_prefix('-').unwrap_or(self.0);
         let negative = digits.len() < self.0.len();
         let is_part = |&(at, c): &(usize, char)| {

@@ -1,6 +1,7 @@
 //! Reads one line of assembly, as inline assembly has it: an instruction, with no label or directive.
 
 mod cursor;
+mod expression;
 mod immediate;
 mod modifier;
 
@@ -20,12 +21,17 @@ pub type Placeholders<'a> = dyn FnMut(usize) -> Result<Operand> + 'a;
 /// Parses an instruction, which is e64 unless its suffix or modifiers say otherwise. `None` for a blank line or a
 /// comment. A tied source is filled in. Only the syntax is checked: see [`check`](crate::check).
 pub fn parse(target: Target, line: &str, placeholders: &mut Placeholders) -> Result<Option<Inst>> {
-    let line = line.split(';').next().unwrap_or_default().split("//").next().unwrap_or_default().trim();
+    let line = without_comment(line);
     if line.is_empty() {
         return Ok(None);
     }
     let parsed = Parser::start(target, line, placeholders).and_then(Parser::finish);
     parsed.map(Some).map_err(|error| Error::new(format!("{error} in '{line}'")))
+}
+
+/// A line of assembly up to its comment, with no white space around it.
+pub fn without_comment(line: &str) -> &str {
+    line.split(';').next().unwrap_or_default().split("//").next().unwrap_or_default().trim()
 }
 
 const SUFFIXES: [(&str, Form); 5] = [
@@ -60,7 +66,7 @@ impl<'a, 'b> Parser<'a, 'b> {
         let mut cursor = Cursor::new(line);
         let word = cursor.word();
         if word.is_empty() || cursor.eat(":") || word.starts_with("v_dual_") {
-            return Err(Error::new("labels, directives and VOPD pairs are not supported"));
+            return Err(Error::new("directives and VOPD pairs are not supported"));
         }
         let lower = word.to_ascii_lowercase();
         let suffixed = SUFFIXES.iter().find_map(|&(suffix, form)| Some((lower.strip_suffix(suffix)?, form)));

@@ -4,6 +4,7 @@
 //! each is remembered under a key for the rest of its block. A loop-invariant copy goes to the preheader instead and
 //! serves the whole loop, up to a limit, because it then takes a register throughout.
 
+use rustc_hash::FxHashMap;
 use wavec_ir::{Symbol, Value};
 use wavec_isa::Op;
 use wavec_mir::{self as mir, Bank, Inst, Opcode, Operand};
@@ -44,7 +45,28 @@ pub(crate) struct OpenLoop {
     hoisted_tuple_dwords: u32,
 }
 
+/// What the builder has set aside while it records instructions for a bundle.
+pub(crate) struct Recording {
+    start: usize,
+    available: FxHashMap<CseKey, (Operand, CseScope)>,
+    loops: Vec<OpenLoop>,
+}
+
 impl Builder<'_> {
+    /// Until [`Builder::finish_recording`], instructions are kept apart from the function. They will run with other
+    /// lanes, so they share no copy with the code around them and nothing is hoisted.
+    pub fn start_recording(&mut self) -> Recording {
+        self.is_recording = true;
+        let (available, loops) = (std::mem::take(&mut self.state.available), std::mem::take(&mut self.state.loops));
+        Recording { start: self.mir.insts.len(), available, loops }
+    }
+
+    pub fn finish_recording(&mut self, recording: Recording) -> Vec<Inst> {
+        self.is_recording = false;
+        (self.state.available, self.state.loops) = (recording.available, recording.loops);
+        self.mir.insts.split_off(recording.start)
+    }
+
     /// Makes the current block the preheader of a loop. Values from `first_value` on may change within it.
     pub fn enter_loop(&mut self, first_value: mir::Value) {
         let preheader = self.current_block();

@@ -37,7 +37,7 @@ impl Builder<'_> {
     }
 
     /// The form of a 32-bit scalar instruction that works on a lane mask.
-    fn mask_opcode(&self, op: Op) -> Op {
+    pub fn mask_opcode(&self, op: Op) -> Op {
         if self.target.wave_size() == 32 { op } else { wide_opcode(op) }
     }
 

@@ -8,6 +8,7 @@
 //! An instruction that has been appended is never changed.
 
 mod banks;
+pub(crate) mod bundle;
 pub(crate) mod bytes;
 pub(crate) mod cse;
 pub(crate) mod integer;
@@ -40,6 +41,8 @@ pub(crate) struct Builder<'a> {
     pub mir: &'a mut mir::Function,
     /// The source position that new instructions get.
     pub pos: Pos,
+    /// See [`Builder::start_recording`].
+    pub is_recording: bool,
     state: &'a mut BuilderState,
 }
 
@@ -54,7 +57,7 @@ impl<'a> Builder<'a> {
         state.available.clear();
         state.loops.clear();
         state.hoisted.clear();
-        Builder { target, mir, pos: Pos::NONE, state }
+        Builder { target, mir, pos: Pos::NONE, is_recording: false, state }
     }
 
     #[inline]

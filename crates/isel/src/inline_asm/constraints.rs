@@ -14,6 +14,8 @@ pub(crate) enum Constraint {
     },
     /// The first register, and how many were named.
     Fixed(Reg, u16),
+    /// Likewise for M0, SCC and `exec`, which hold no value outside the statement: the operand is copied in or out.
+    Special(Reg, u16),
     /// The register of this output.
     Tied(usize),
     Constant,
@@ -29,8 +31,25 @@ pub(crate) struct Constraints {
 }
 
 /// Clobbers that name no register which the allocator hands out.
-const ALWAYS_CLOBBERED: [&str; 11] =
-    ["memory", "cc", "scc", "m0", "exec", "exec_lo", "exec_hi", "mode", "dirflag", "fpsr", "flags"];
+const ALWAYS_CLOBBERED: &[&str] = &[
+    "memory",
+    "cc",
+    "scc",
+    "m0",
+    "exec",
+    "exec_lo",
+    "exec_hi",
+    "mode",
+    "dirflag",
+    "fpsr",
+    "flags",
+    "flat_scratch",
+    "flat_scratch_lo",
+    "flat_scratch_hi",
+    "xnack_mask",
+    "xnack_mask_lo",
+    "xnack_mask_hi",
+];
 
 /// Reads `v7`, `s[4:5]` or `vcc`.
 fn registers(target: Target, name: &str) -> Option<(Reg, u16)> {
@@ -38,10 +57,11 @@ fn registers(target: Target, name: &str) -> Option<(Reg, u16)> {
         "vcc" => return Some((Reg::VCC, 2)),
         "vcc_lo" => return Some((Reg::VCC, 1)),
         "vcc_hi" => return Some((Reg::VCC_HI, 1)),
-        "m0" => return Some((Reg::M0, 1)),
         _ => {}
     }
     let (file, numbers) = name.split_at_checked(1)?;
+    // LLVM lets `vgpr7` by as a clobber, though it means nothing there. Taking it for `v7` is the safe reading.
+    let numbers = numbers.strip_prefix("gpr").unwrap_or(numbers);
     let (start, count) = match file {
         "s" => (Reg::sgpr(0), target.addressable_sgprs()),
         "v" => (Reg::V0, 256),
@@ -54,14 +74,22 @@ fn registers(target: Target, name: &str) -> Option<(Reg, u16)> {
     (first <= last && u32::from(last) < count).then(|| (start.plus(first), last - first + 1))
 }
 
-fn braced(code: &str) -> Option<&str> {
-    code.strip_prefix('{')?.strip_suffix('}')
+/// The name in `{name}`, in lower case.
+fn braced(code: &str) -> Option<String> {
+    Some(code.strip_prefix('{')?.strip_suffix('}')?.to_ascii_lowercase())
 }
 
 impl Constraint {
     fn parse(target: Target, code: &str) -> Option<Constraint> {
         if let Some(name) = braced(code) {
-            return registers(target, name).map(|(reg, count)| Constraint::Fixed(reg, count));
+            return match name.as_str() {
+                "m0" => Some(Constraint::Special(Reg::M0, 1)),
+                "scc" => Some(Constraint::Special(Reg::SCC, 1)),
+                "exec" => Some(Constraint::Special(Reg::EXEC, 2)),
+                "exec_lo" => Some(Constraint::Special(Reg::EXEC, 1)),
+                "exec_hi" => Some(Constraint::Special(Reg::EXEC_HI, 1)),
+                name => registers(target, name).map(|(reg, count)| Constraint::Fixed(reg, count)),
+            };
         }
         if let Ok(output) = code.parse() {
             return Some(Constraint::Tied(output));
@@ -98,8 +126,8 @@ impl Constraints {
             let refusal = || Error::new(format!("the constraint '{item}' is not supported on {}", target.name()));
             if let Some(clobber) = item.strip_prefix('~') {
                 let name = braced(clobber).ok_or_else(refusal)?;
-                if !ALWAYS_CLOBBERED.contains(&name) {
-                    let (first, count) = registers(target, name).ok_or_else(refusal)?;
+                if !ALWAYS_CLOBBERED.contains(&name.as_str()) {
+                    let (first, count) = registers(target, &name).ok_or_else(refusal)?;
                     parsed.clobbers.insert(first, count);
                 }
             } else if let Some(output) = item.strip_prefix('=') {

@@ -4,6 +4,7 @@
 //! Registers are not assigned yet: each operand that the constraints leave free is a hole, which is filled in later.
 
 mod constraints;
+mod labels;
 
 use wavec_base::{Error, Result};
 use wavec_ir::{Op as IrOp, Type, Value};
@@ -12,6 +13,7 @@ use wavec_mir::{Assembly, Bank, FrameKind, Hole, HoleSlot, Inst, InstFlags, Opco
 
 use crate::builder::operand::M0;
 use crate::inline_asm::constraints::{Constraint, Constraints, fixed_registers};
+use crate::inline_asm::labels::Labels;
 use crate::lowering::Lowering;
 
 /// The most operands that a statement may have.
@@ -43,6 +45,10 @@ fn substitute(text: &str, bindings: &[Binding]) -> String {
             (Some(Binding::Constant(constant)), "" | "c") => written.push_str(&constant.to_string()),
             (Some(Binding::Constant(constant)), "n") => written.push_str(&constant.wrapping_neg().to_string()),
             (Some(_), "" | "r") => written.push_str(&format!("${{{number}}}")),
+            // Labels are local to their statement, so any number is unique enough.
+            (None, "uid") if number.is_empty() => written.push('0'),
+            (None, "private") if number.is_empty() => written.push_str(".L"),
+            (None, "comment") if number.is_empty() => written.push(';'),
             // It may well be in a comment.
             _ => written.push_str(&format!("$?{reference}")),
         }
@@ -74,7 +80,10 @@ fn assemble_line(target: Target, line: &str, bindings: &[Binding], assembly: &mu
     let Some((mut inst, operands)) = parse_with(target, line, bindings, PLACEHOLDER_STEP)? else { return Ok(()) };
     let Some((unmoved, _)) = parse_with(target, line, bindings, 0)? else { return Ok(()) };
     if inst.op.info().flags.has(Flags::BRANCH) && inst.op != Op::s_endpgm {
-        return Err(Error::new(format!("a branch is not supported in '{}'", line.trim())));
+        return Err(Error::new(format!(
+            "a call, a return or a jump to an address is not supported in '{}'",
+            line.trim()
+        )));
     }
     if inst.form == Form::Plain && !line.contains("_e64") {
         // The short form of a 16-bit instruction reaches only half of the registers.
@@ -92,11 +101,43 @@ fn assemble_line(target: Target, line: &str, bindings: &[Binding], assembly: &mu
             && moved != start
         {
             let operand = operands[usize::from((moved.0 - start.0) / PLACEHOLDER_STEP - 1)];
-            assembly.holes.push(Hole { inst: assembly.insts.len() as u32, slot, operand });
+            assembly.holes.push(Hole { inst: assembly.insts.len() as u32, slot, operand, first: 0 });
         }
     }
     assembly.insts.push(inst);
     Ok(())
+}
+
+/// Appends the copy from a special register to the statement's output number `operand`.
+fn copy_out(assembly: &mut Assembly, reg: Reg, operand: usize, dwords: u8) {
+    let def = [isa::Operand::Reg(Reg::sgpr(0), dwords)];
+    assembly.holes.push(Hole {
+        inst: assembly.insts.len() as u32,
+        slot: HoleSlot::Def(0),
+        operand: operand as u16,
+        first: 0,
+    });
+    assembly.insts.push(match (reg, dwords) {
+        (Reg::SCC, _) => isa::Inst::new(Op::s_cselect_b32, &def, &[isa::Operand::Const(1), isa::Operand::Const(0)]),
+        (_, 1) => isa::Inst::new(Op::s_mov_b32, &def, &[isa::Operand::Reg(reg, 1)]),
+        _ => isa::Inst::new(Op::s_mov_b64, &def, &[isa::Operand::Reg(reg, 2)]),
+    });
+}
+
+/// Appends the copy from machine operand number `operand` to a special register.
+fn copy_in(assembly: &mut Assembly, reg: Reg, operand: usize, dwords: u8) {
+    let src = isa::Operand::Reg(Reg::sgpr(0), dwords);
+    assembly.holes.push(Hole {
+        inst: assembly.insts.len() as u32,
+        slot: HoleSlot::Src(0),
+        operand: operand as u16,
+        first: 0,
+    });
+    assembly.insts.push(match (reg, dwords) {
+        (Reg::SCC, _) => isa::Inst::new(Op::s_cmp_lg_u32, &[], &[src, isa::Operand::Const(0)]),
+        (_, 1) => isa::Inst::new(Op::s_mov_b32, &[isa::Operand::Reg(reg, 1)], &[src]),
+        _ => isa::Inst::new(Op::s_mov_b64, &[isa::Operand::Reg(reg, 2)], &[src]),
+    });
 }
 
 /// The binding of machine operand number `index`, and the operand with its register fixed if it must be.
@@ -104,6 +145,7 @@ fn constrain(constraint: Constraint, operand: Operand, index: usize, bank: Bank)
     let slice = operand.slice().expect("an operand in a bank is a value");
     match constraint {
         Constraint::Fixed(reg, _) => (Binding::Register(reg, slice.dwords), Operand::Fixed(slice, reg)),
+        Constraint::Special(reg, _) => (Binding::Register(reg, slice.dwords), operand),
         _ => (Binding::Hole(index as u16, bank, slice.dwords), operand),
     }
 }
@@ -199,7 +241,7 @@ impl Lowering<'_> {
                         self.func[arg].bits() as i64
                     })
                 }
-                (Constraint::Fixed(Reg::M0, _), _) if ty.dwords() == 1 => {
+                (Constraint::Special(Reg::M0, _), _) if ty.dwords() == 1 => {
                     m0 = Some(self.low_dword(arg));
                     Binding::Register(Reg::M0, 1)
                 }
@@ -210,13 +252,24 @@ impl Lowering<'_> {
                     if let (Some(output), Constraint::Bank { .. }) = (tie, constraint) {
                         assembly.ties.push((output as u16, srcs.len() as u16));
                     }
+                    if let (Constraint::Special(reg, _), Some(dwords)) = (constraint, input.dwords()) {
+                        copy_in(&mut assembly, reg, defs.len() + srcs.len(), dwords);
+                    }
                     srcs.push(input);
                     tie.map_or(binding, |output| bindings[output])
                 }
             });
         }
-        for line in substitute(&source.text, &bindings).lines() {
+        let (text, mut labels) = (substitute(&source.text, &bindings), Labels::default());
+        for line in text.lines() {
+            let line = labels.read(self.target, line, &mut assembly.insts)?;
             assemble_line(self.target, line, &bindings, &mut assembly)?;
+        }
+        labels.resolve(&mut assembly.insts)?;
+        for (index, (&constraint, def)) in constraints.outputs.iter().zip(&defs).enumerate() {
+            if let (Constraint::Special(reg, _), Some(dwords)) = (constraint, def.dwords()) {
+                copy_out(&mut assembly, reg, index, dwords);
+            }
         }
         self.check_frame_registers(&constraints, &assembly, &srcs)?;
 
@@ -242,7 +295,11 @@ impl Lowering<'_> {
             Constraint::Fixed(reg, count) => {
                 let alignment = if reg.is_scalar() { Target::sgpr_alignment } else { Target::vgpr_alignment };
                 let whole = u32::from(count) == dwords || (reg == Reg::VCC && dwords == 1);
-                (Bank::of(reg), whole && reg != Reg::M0 && u32::from(reg.0) % alignment(self.target, dwords) == 0)
+                (Bank::of(reg), whole && u32::from(reg.0) % alignment(self.target, dwords) == 0)
+            }
+            // An `i1` is a lane mask, which only `exec` holds.
+            Constraint::Special(reg, count) => {
+                (Bank::Sgpr, dwords <= count.into() && (ty != Type::I1 || reg == Reg::EXEC))
             }
             Constraint::Tied(_) | Constraint::Constant => return Err(Error::new("an operand must be a constant")),
         };

@@ -22,7 +22,7 @@ impl Lowering<'_> {
         match intrinsic {
             MakeResource => return self.make_resource(value),
             ScalarBufferLoad => return self.scalar_buffer_load(value),
-            BufferToLds => return self.buffer_to_lds(value),
+            BufferToLds | BufferToLdsAsync => return self.buffer_to_lds(value),
             _ => {}
         }
         let stores = matches!(intrinsic, BufferStore | BufferStoreFormat);

@@ -1,18 +1,15 @@
-//! Intrinsics that act on the wave as a whole: barriers, waits, hints, messages, traps, clocks and exports.
+//! Intrinsics that act on the wave as a whole: waits, hints, messages, traps, clocks and exports.
 
 use wavec_base::Result;
 use wavec_ir::{Intrinsic, Op as IrOp, Os, Type, Value};
-use wavec_isa::{Feature, Hwreg, Mods, Op, Reg};
+use wavec_isa::{Feature, Hwreg, Mods, Op};
 use wavec_mir::{Bank, Inst, Opcode, Operand};
 
 use crate::builder::operand::{ZERO, imm, pair_of};
 use crate::lowering::Lowering;
 
-/// The barrier that all waves of a workgroup share.
-const WORKGROUP_BARRIER: i32 = -1;
 /// In the mask of `sched.barrier`: arithmetic may cross.
 const ALU_MAY_CROSS: u32 = 1;
-const SCC: Operand = Operand::Reg(Reg::SCC, 1);
 const TRAP_ABORT: i32 = 2;
 const TRAP_DEBUG: i32 = 3;
 const MESSAGE_INTERRUPT: i32 = 1;
@@ -30,7 +27,6 @@ impl Lowering<'_> {
         use Intrinsic::*;
         let (intrinsic, args) = (self.func[value].intrinsic(), self.func.args(value));
         match intrinsic {
-            Barrier | BarrierSignal | BarrierSignalIsFirst | BarrierWait => self.barrier(value)?,
             WaveBarrier => self.builder.keep_memory_order(),
             SchedBarrier if self.matcher.immediate(args[0]) & ALU_MAY_CROSS != 0 => self.builder.keep_memory_order(),
             SchedBarrier => self.builder.push(Inst::new(Opcode::Barrier), &[], &[]),
@@ -70,42 +66,6 @@ impl Lowering<'_> {
                 }
                 self.builder
                     .push_command(op, args.first().map_or(0, |&arg| self.matcher.immediate(arg) as i32 & 0xffff));
-            }
-        }
-        Ok(())
-    }
-
-    fn barrier(&mut self, value: Value) -> Result<()> {
-        let intrinsic = self.func[value].intrinsic();
-        let id = match self.func.args(value) {
-            &[id] => self.named_opcode(value).map(|_| i32::from(self.matcher.immediate(id) as i16))?,
-            _ => WORKGROUP_BARRIER,
-        };
-        if id != WORKGROUP_BARRIER {
-            return Err(self.refusal(value, "is supported only for the workgroup's barrier, -1"));
-        }
-        let single_wave = self.attributes.workgroup_size.is_some_and(|(_, max)| max <= self.target.wave_size());
-        let id_operand = [imm(id as u32)];
-        match intrinsic {
-            Intrinsic::BarrierSignalIsFirst if single_wave => {
-                self.values.define(value, self.builder.constant_mask(true))
-            }
-            _ if single_wave => self.builder.keep_memory_order(),
-            Intrinsic::BarrierSignalIsFirst => {
-                // In a workgroup of one wave the instruction does nothing, and leaves SCC as it was.
-                self.builder.push_ordered(Inst::isa(Op::s_cmp_eq_u32), &[ZERO, ZERO]);
-                self.builder.push_ordered(Inst::isa(Op::s_barrier_signal_isfirst), &[id_operand[0], SCC]);
-                let first = self.builder.mask_from_scc(false);
-                self.values.define(value, first);
-            }
-            _ if self.target.supports(Op::s_barrier) => self.builder.push_command(Op::s_barrier, 0),
-            _ => {
-                if intrinsic != Intrinsic::BarrierWait {
-                    self.builder.push_ordered(Inst::isa(Op::s_barrier_signal), &id_operand);
-                }
-                if intrinsic != Intrinsic::BarrierSignal {
-                    self.builder.push_command(Op::s_barrier_wait, id);
-                }
             }
         }
         Ok(())

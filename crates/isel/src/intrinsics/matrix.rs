@@ -7,7 +7,7 @@ use wavec_ir::{Intrinsic, IntrinsicGroup, Value};
 use wavec_isa::{Abilities, Files, Format, MatrixCtrl, Op, OperandType, is_inline_constant};
 use wavec_mir::{Bank, Inst, InstFlags, Operand};
 
-use crate::builder::operand::part;
+use crate::builder::operand::{Dwords, part};
 use crate::lowering::Lowering;
 
 /// The `op_sel` bit with which a 16-bit accumulator lies in the high halves of its registers.
@@ -19,17 +19,25 @@ impl Lowering<'_> {
     pub fn matrix(&mut self, value: Value) -> Result<()> {
         use Intrinsic::*;
         let (intrinsic, op) = (self.func[value].intrinsic(), self.named_opcode(value)?);
-        let mut inst = Inst::isa(op);
+        let (mut inst, mut scales) = (Inst::isa(op), None);
         let ([a, b, sum], index) = match *self.func.args(value) {
-            [a, b, sum, a_format, b_format, _, a_scale, _, b_scale] => {
-                if [a_scale, b_scale].map(|scale| self.func.constant(scale)) != [Some(0); 2] {
-                    return Err(self.refusal(value, "is supported only without scales"));
+            [a, b, sum, a_format, b_format, a_byte, a_scale, b_byte, b_scale] => {
+                // As in LLVM, two scales that are the constant 0 ask for the unscaled instruction.
+                let is_scaled = [a_scale, b_scale].map(|scale| self.func.constant(scale)) != [Some(0); 2];
+                if is_scaled {
+                    let (a_byte, b_byte) = (
+                        self.bounded_immediate(value, a_byte, 3)? as u8,
+                        self.bounded_immediate(value, b_byte, 3)? as u8,
+                    );
+                    (inst.mods.op_sel, inst.mods.op_sel_hi) =
+                        (a_byte & 1 | (b_byte & 1) << 1, a_byte >> 1 | b_byte & 2);
+                    scales = Some([a_scale, b_scale]);
                 }
                 let (cbsz, blgp) = (
                     self.bounded_immediate(value, a_format, 4)? as u8,
                     self.bounded_immediate(value, b_format, 4)? as u8,
                 );
-                inst.mods.set_matrix(MatrixCtrl { cbsz, abid: 0, blgp });
+                inst.mods.set_matrix(MatrixCtrl { cbsz, abid: is_scaled.into(), blgp });
                 ([a, b, sum], None)
             }
             [a, b, sum, index, cbsz, abid] if intrinsic.group() == IntrinsicGroup::SparseMfma => {
@@ -64,8 +72,7 @@ impl Lowering<'_> {
             }
             ref args => ([args[0], args[1], args[2]], None),
         };
-        let mixed_formats = intrinsic.group() == IntrinsicGroup::ScaledMfma;
-        self.push_matrix(value, op, inst, [a, b, sum], index, mixed_formats)
+        self.push_matrix(value, op, inst, [a, b, sum], index, scales)
     }
 
     fn matrix_controls(&self, value: Value, cbsz: Value, abid: Value, blgp: u32) -> Result<MatrixCtrl> {
@@ -80,9 +87,9 @@ impl Lowering<'_> {
         mut inst: Inst,
         [a, b, sum]: [Value; 3],
         index: Option<Value>,
-        mixed_formats: bool,
+        scales: Option<[Value; 2]>,
     ) -> Result<()> {
-        let info = op.info();
+        let (info, mixed_formats) = (op.info(), self.func[value].intrinsic().group() == IntrinsicGroup::ScaledMfma);
         let mut sizes = [info.srcs[0], info.srcs[1], info.defs[0]].map(|ty| u32::from(ty.dwords(self.target)));
         if mixed_formats {
             let MatrixCtrl { cbsz, blgp, .. } = inst.mods.matrix();
@@ -102,17 +109,20 @@ impl Lowering<'_> {
         let inline = if in_place { None } else { self.inline_accumulator(sum, info.srcs[2]) };
         let sum = inline.unwrap_or_else(|| self.operand_in(sum, Bank::Vgpr));
         inst.flags |= InstFlags::EARLY_CLOBBER;
+        let mut srcs = Dwords::from_slice(&[a, b]);
+        srcs.extend(index.map(|index| self.dword_in_vgpr(index)));
+        srcs.push(sum);
+        // Scales go in VGPRs too, since the instruction would take a constant for a float.
+        srcs.extend(scales.into_iter().flatten().map(|scale| self.dword_in_vgpr(scale)));
         let result = self.builder.new_value(Bank::Vgpr, sizes[2]);
-        match index {
-            Some(index) => {
-                let index = self.low_dword(index);
-                let index = self.builder.in_vgpr(index);
-                self.builder.push(inst, &[result], &[a, b, index, sum]);
-            }
-            None => self.builder.push(inst, &[result], &[a, b, sum]),
-        }
+        self.builder.push(inst, &[result], &srcs);
         self.values.define(value, result);
         Ok(())
+    }
+
+    fn dword_in_vgpr(&mut self, value: Value) -> Operand {
+        let dword = self.low_dword(value);
+        self.builder.in_vgpr(dword)
     }
 
     /// The inline constant that every element of an accumulator is.

@@ -1,6 +1,7 @@
 //! Selection rules for the target's intrinsics, a file for each family.
 
 mod arithmetic;
+mod barriers;
 mod buffer;
 mod control;
 mod cross_lane;
@@ -8,6 +9,7 @@ pub(crate) mod dpp;
 mod matrix;
 mod narrow_floats;
 mod special_loads;
+mod whole_wave;
 
 use wavec_base::{Error, Result};
 use wavec_ir::{Traits, Value};
@@ -30,7 +32,16 @@ impl Lowering<'_> {
             Mfma | ScaledMfma | SparseMfma | Wmma => self.matrix(value),
             Dpp => self.dpp(value),
             CrossLane => self.across_lanes(value),
-            TransposingLoad | LoadToLds | LdsCounter => self.special_load(value),
+            TransposingLoad => self.transposing_load(value),
+            LoadToLds => self.global_to_lds(value),
+            AsyncMark => self.async_mark(value),
+            LdsCounter => self.lds_counter(value),
+            OrderedAtomic => self.ordered_add(value),
+            Prefetch => self.prefetch(value),
+            WholeWave => self.whole_wave(value),
+            WorkgroupBarrier => self.workgroup_barrier(value),
+            NamedBarrier => self.named_barrier(value),
+            GlobalWaveSync => self.global_wave_sync(value),
             // An earlier pass replaces these wherever they are supported.
             Launch | WaveReduction => Err(self.not_on_target(value)),
             ApertureTest => {
@@ -62,7 +73,7 @@ impl Lowering<'_> {
         self.require(value, Op::from_name(self.func[value].intrinsic().mnemonic()))
     }
 
-    /// As [`Lowering::immediate`], for a field that holds at most `max`.
+    /// As [`crate::matcher::Matcher::immediate`], for a field that holds at most `max`.
     pub fn bounded_immediate(&self, value: Value, arg: Value, max: u32) -> Result<u32> {
         match self.matcher.immediate(arg) {
             bits if bits <= max => Ok(bits),

@@ -1,21 +1,52 @@
-//! Loads straight into LDS, loads that transpose, and the LDS counters.
+//! Loads straight into LDS, loads that transpose, prefetches, and the LDS counters.
 
 use wavec_base::Result;
 use wavec_ir::{Intrinsic, Space, Value};
 use wavec_isa::{Memory, Op};
-use wavec_mir::{Bank, Inst, InstFlags, Operand};
+use wavec_mir::{Bank, Inst, InstFlags, Opcode, Operand};
 
 use crate::builder::operand::M0;
 use crate::lowering::Lowering;
 use crate::ops::address::Address;
 
 impl Lowering<'_> {
-    pub fn special_load(&mut self, value: Value) -> Result<()> {
-        match self.func[value].intrinsic() {
-            Intrinsic::GlobalToLds | Intrinsic::PointerToLds => self.global_to_lds(value),
-            Intrinsic::DsAppend | Intrinsic::DsConsume => self.lds_counter(value),
-            _ => self.transposing_load(value),
+    /// A mark or a wait of asynchronous copies, which [`crate::peephole`] resolves.
+    pub(super) fn async_mark(&mut self, value: Value) -> Result<()> {
+        self.require(value, Op::global_load_lds_dword)?;
+        let op = match *self.func.args(value) {
+            [allowed] => Opcode::AsyncWait(self.matcher.immediate(allowed) as u16),
+            _ => Opcode::AsyncMark,
+        };
+        self.builder.push(Inst::new(op), &[], &[]);
+        Ok(())
+    }
+
+    /// The last operand is the length, in units of 128 bytes less one, of which five bits count.
+    pub(super) fn prefetch(&mut self, value: Value) -> Result<()> {
+        let (op, args) = (self.named_opcode(value)?, self.func.args(value));
+        let mut inst = Inst::isa(op);
+        let base_type = self.func.ty(args[0]);
+        if self.func[value].intrinsic() == Intrinsic::BufferPrefetch {
+            let max = *self.target.offset_range(Memory::ScalarBuffer).end();
+            inst.mods.offset = self.bounded_immediate(value, args[1], max as u32)? as i32;
+        } else if base_type.bits() != 64 {
+            return Err(self.refusal(value, &format!("is not supported on {base_type}")));
         }
+        let base = self.operand_in(args[0], Bank::Sgpr);
+        let srcs = match self.scalar_dword(args[args.len() - 1]) {
+            Operand::Const(length) => [base, Operand::None, Operand::Const(length & 31)],
+            length => [base, length, Operand::Const(0)],
+        };
+        self.builder.push_ordered(inst, &srcs);
+        Ok(())
+    }
+
+    /// Emits a load into the LDS at operand 1 of `value`.
+    fn push_lds_load(&mut self, value: Value, mut inst: Inst, srcs: &[Operand]) {
+        inst.flags.set(InstFlags::ASYNC, self.func[value].intrinsic().is_async_copy());
+        let destination = self.low_dword(self.func.arg(value, 1));
+        self.builder.set_m0(destination);
+        self.builder.push_ordered(inst, srcs);
     }
 
     fn address_in(&mut self, value: Value, spaces: &[Space], bytes: u32) -> Result<Address> {
@@ -26,7 +57,7 @@ impl Lowering<'_> {
         address.ok_or_else(|| self.refusal(value, &format!("is not supported on {ty}")))
     }
 
-    fn transposing_load(&mut self, value: Value) -> Result<()> {
+    pub(super) fn transposing_load(&mut self, value: Value) -> Result<()> {
         let (op, ty) = (self.named_opcode(value)?, self.func.ty(value));
         let dwords = u32::from(op.info().defs[0].dwords(self.target));
         if ty.bits() != dwords * 32 {
@@ -61,7 +92,7 @@ impl Lowering<'_> {
         }
     }
 
-    fn global_to_lds(&mut self, value: Value) -> Result<()> {
+    pub(super) fn global_to_lds(&mut self, value: Value) -> Result<()> {
         let args = self.func.args(value);
         let (op, _) = self.lds_load_opcodes(value, args[2])?;
         let mut address = self.address_in(value, &[Space::GLOBAL], 1)?;
@@ -72,9 +103,7 @@ impl Lowering<'_> {
         let (mut inst, srcs) =
             Address { offset: self.common_offset(value, Memory::Global)?, ..address }.instruction(op);
         inst.mods.cache = self.policy_bits(args[4]);
-        let destination = self.low_dword(args[1]);
-        self.builder.set_m0(destination);
-        self.builder.push_ordered(inst, &srcs);
+        self.push_lds_load(value, inst, &srcs);
         Ok(())
     }
 
@@ -85,13 +114,19 @@ impl Lowering<'_> {
         let (mut inst, mut srcs) = self.buffer_access(value, 0).instruction(op, offset as u32);
         inst.mods.set_lds(true);
         srcs.push(M0);
-        let destination = self.low_dword(args[1]);
-        self.builder.set_m0(destination);
-        self.builder.push_ordered(inst, &srcs);
+        self.push_lds_load(value, inst, &srcs);
         Ok(())
     }
 
-    fn lds_counter(&mut self, value: Value) -> Result<()> {
+    pub(super) fn ordered_add(&mut self, value: Value) -> Result<()> {
+        let op = self.named_opcode(value)?;
+        let (template, mut srcs) = self.address_in(value, &[Space::GLOBAL], 8)?.instruction(op);
+        srcs.push(self.operand_in(self.func.arg(value, 1), Bank::Vgpr));
+        self.push_atomic(value, (op, true), template, &srcs);
+        Ok(())
+    }
+
+    pub(super) fn lds_counter(&mut self, value: Value) -> Result<()> {
         let (op, pointer) = (self.named_opcode(value)?, self.func.arg(value, 0));
         if self.func.ty(pointer).space() != Some(Space::LOCAL) {
             return Err(self.refusal(value, "is supported only on LDS"));

@@ -20,8 +20,9 @@ pub(crate) struct Lookahead {
     sign_extended: BitSet,
     pub half_loads: HalfLoads,
     pub lds_pairs: LdsPairs,
-    /// Some instruction loads from memory straight into LDS.
+    /// Some instruction loads from memory straight into LDS, and is not asynchronous.
     pub loads_into_lds: bool,
+    pub has_async_marks: bool,
 }
 
 impl Lookahead {
@@ -31,6 +32,7 @@ impl Lookahead {
         self.half_loads.clear();
         self.lds_pairs.clear();
         self.loads_into_lds = false;
+        self.has_async_marks = false;
         for (block, data) in func.blocks.pairs() {
             matcher.block = block;
             self.lds_pairs.forget_candidates();
@@ -45,7 +47,9 @@ impl Lookahead {
                     IrOp::Intrinsic => {
                         let intrinsic = func[value].intrinsic();
                         self.loads_into_lds |=
-                            matches!(intrinsic.group(), IntrinsicGroup::LoadToLds | IntrinsicGroup::BufferToLds);
+                            matches!(intrinsic.group(), IntrinsicGroup::LoadToLds | IntrinsicGroup::BufferToLds)
+                                && !intrinsic.is_async_copy();
+                        self.has_async_marks |= intrinsic.group() == IntrinsicGroup::AsyncMark;
                         self.lds_pairs.visit_intrinsic(intrinsic);
                     }
                     IrOp::AtomicRmw | IrOp::CmpXchg | IrOp::Fence | IrOp::Call | IrOp::Asm => {

@@ -1,7 +1,9 @@
-//! Passes over the finished machine IR, which need to know all the uses of a value.
+//! Passes over the finished machine IR, which need all the uses of a value or all the paths to an instruction.
 
+mod async_marks;
 mod dead_code;
 mod dpp;
 
+pub(crate) use async_marks::resolve_async_marks;
 pub(crate) use dead_code::DeadCodeEliminator;
 pub(crate) use dpp::fold_dpp_moves;

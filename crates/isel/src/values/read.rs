@@ -102,7 +102,10 @@ impl Lowering<'_> {
                 // Later users read the tuple, so that the pieces die here and can be coalesced with it.
                 let in_bank =
                     |piece: &Operand| piece.value().is_some_and(|each| self.builder.mir.classes[each].bank == bank);
-                if self.matcher.def_blocks[value] == self.matcher.block && pieces.iter().all(in_bank) {
+                if self.matcher.def_blocks[value] == self.matcher.block
+                    && pieces.iter().all(in_bank)
+                    && !self.builder.is_recording
+                {
                     self.values.define(value, tuple);
                 }
                 tuple

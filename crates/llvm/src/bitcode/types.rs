@@ -38,6 +38,8 @@ pub struct TypeTable {
     types: Vec<Ty>,
     /// The translator does not tell `metadata` from `token`, but a call numbers its operands of this type apart.
     metadata: Option<u64>,
+    /// The name of the next struct or target extension type.
+    next_name: Vec<u8>,
     /// Of each function type, the indices of its parameters that are metadata.
     metadata_params: rustc_hash::FxHashMap<u64, Vec<usize>>,
 }
@@ -62,7 +64,11 @@ impl TypeTable {
         let known = |id: u64| self.types.get(id as usize).copied().unwrap_or(Ty::Unsupported(Unsupported::Opaque));
         let own_id = self.types.len() as u64;
         let ty = match record.code {
-            COUNT | STRUCT_NAME => return Ok(()),
+            COUNT => return Ok(()),
+            STRUCT_NAME => {
+                self.next_name = super::stream::bytes_of(record.rest(0));
+                return Ok(());
+            }
             VOID => Ty::VOID,
             HALF => Ty::Leaf(Type::F16),
             BFLOAT => Ty::Leaf(Type::BF16),
@@ -98,7 +104,7 @@ impl TypeTable {
             FP128 => Ty::Fp128,
             PPC_FP128 => Ty::Unsupported(Unsupported::PowerPcFloat),
             X86_MMX | X86_AMX => Ty::Unsupported(Unsupported::X86Register),
-            TARGET_EXTENSION => Ty::Unsupported(Unsupported::TargetExtension),
+            TARGET_EXTENSION => translator.types.target_extension(&self.next_name),
             code => return Err(unknown(record.pos, "type record", code)),
         };
         self.types.push(ty);

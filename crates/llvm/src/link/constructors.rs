@@ -102,7 +102,15 @@ fn symbol(name: String, linkage: Linkage, pos: Pos, kind: SymbolKind) -> SymbolD
 
 fn array(count: usize, section: Option<String>, init: Option<Initializer>) -> SymbolKind {
     let bytes = count as u64 * u64::from(POINTER_BYTES);
-    SymbolKind::Variable(Variable { space: Space::GLOBAL, bytes, align: POINTER_BYTES, read_only: true, section, init })
+    SymbolKind::Variable(Variable {
+        space: Space::GLOBAL,
+        bytes,
+        align: POINTER_BYTES,
+        is_named_barrier: false,
+        read_only: true,
+        section,
+        init,
+    })
 }
 
 fn add_array(module: &mut Module, list: &[Structor], section: String) {

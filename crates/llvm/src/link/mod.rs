@@ -336,7 +336,16 @@ impl<'a> Linker<'_, 'a> {
         let init = declared.init.map(|init| translator.initializer(symbol, declared.ty, init)).transpose()?;
         translator.constants.roll_back(checkpoint);
         let (bytes, align) = (layout.bytes.into(), declared.align.unwrap_or(layout.align.max(1)));
-        Ok(Variable { space, bytes, align, read_only: declared.read_only, section: declared.section, init })
+        let is_named_barrier = translator.types.holds_named_barrier(declared.ty);
+        Ok(Variable {
+            space,
+            bytes,
+            align,
+            is_named_barrier,
+            read_only: declared.read_only,
+            section: declared.section,
+            init,
+        })
     }
 
     pub fn read_function(&mut self, global: Global, symbol: Symbol) -> Result<(FunctionInfo, Option<Function>)> {

@@ -146,8 +146,11 @@ impl Parser<'_, '_> {
         if !cur.eat_word(b"target") {
             return Err(cur.expected("a type"));
         }
+        let mut parameters = *cur;
+        parameters.expect(b'(')?;
+        let name = parameters.string()?;
         cur.skip()?;
-        Ok(Ty::Unsupported(Unsupported::TargetExtension))
+        Ok(self.translator.types.target_extension(name))
     }
 
     fn compound_type(&mut self) -> Result<Ty> {

@@ -19,6 +19,7 @@ impl Translator<'_> {
         let entry = &self.symbols.entries[global];
         let known = *self.intrinsics.entry(global).or_insert_with(|| look_up(&entry.display_name()["llvm.".len()..]));
         let translated = match known {
+            Some(Translation::TruncateWithRounding) => self.truncate_with_rounding(call),
             Some(Translation::ReadRegister) => self.read_register(call),
             Some(Translation::Constrained) => {
                 let name = entry.display_name()["llvm.".len() + CONSTRAINED_PREFIX.len()..].to_owned();
@@ -54,6 +55,15 @@ impl Translator<'_> {
         let void = |()| Operand::VOID;
         match (known, &operands[..]) {
             (Translation::Target(intrinsic), _) => self.target_intrinsic(intrinsic, flags, result, args),
+            (Translation::Environment(access), _) => self.float_environment(access, &operands),
+            (Translation::AsyncMark(intrinsic, count), [.., stages]) if operands.len() == count + 1 => {
+                // What any other mask means has changed between versions of LLVM.
+                if self.immediate(*stages)? != 0 {
+                    bail!(self.pos, "only the stage mask 0, which covers all copies, is supported");
+                }
+                self.target_intrinsic(intrinsic, flags, result, &args[..count])
+            }
+            (Translation::AsyncMark(intrinsic, _), _) => self.target_intrinsic(intrinsic, flags, result, args),
             (Translation::TrapWithCode, [_]) => self.target_intrinsic(Intrinsic::Trap, flags, result, &[]),
             (Translation::Special(input, ty), []) => {
                 Ok(Operand::leaf(Ty::Leaf(ty), self.floating(Inst::new(Op::Input, ty).with_input(input))))

@@ -24,6 +24,7 @@ mod minifloats;
 mod predicated;
 mod printf;
 mod prune;
+mod rounding;
 mod types;
 mod values;
 mod vector_intrinsics;

@@ -174,6 +174,7 @@ struct Composite {
     starts: Vec<(u32, u64)>,
     leaves: u64,
     depth: u32,
+    holds_named_barrier: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -195,6 +196,7 @@ pub struct Member {
 pub struct Types {
     composites: IdVec<CompositeId, Composite>,
     by_shape: FxHashMap<Shape, Ty>,
+    named_barrier: Option<Ty>,
     functions: IdVec<FunctionTypeId, FunctionType>,
 }
 
@@ -205,6 +207,23 @@ impl Types {
 
     pub fn structure(&mut self, fields: &[Ty], packed: bool) -> Ty {
         self.intern(Shape::Struct { fields: fields.into(), packed })
+    }
+
+    /// The type `target("name", ...)`. A named barrier is laid out as 16 bytes, so that an address says which it is.
+    pub fn target_extension(&mut self, name: &[u8]) -> Ty {
+        if name != b"amdgcn.named.barrier" {
+            return Ty::Unsupported(Unsupported::TargetExtension);
+        }
+        if self.named_barrier.is_none() {
+            let plain = self.measure(&Shape::Array(Ty::I32, 4)).expect("four dwords are a valid type");
+            self.named_barrier =
+                Some(Ty::Composite(self.composites.add(Composite { holds_named_barrier: true, ..plain })));
+        }
+        self.named_barrier.unwrap_or_default()
+    }
+
+    pub fn holds_named_barrier(&self, ty: Ty) -> bool {
+        matches!(ty, Ty::Composite(id) if self.composites[id].holds_named_barrier)
     }
 
     pub fn function(&mut self, function: FunctionType) -> Ty {
@@ -255,7 +274,8 @@ impl Types {
             return Err(Unsupported::TooDeep);
         }
         let (layout, leaves) = (Layout { bytes: bytes as u32, align }, leaves.saturating_mul(count));
-        Ok(Composite { shape: shape.clone(), layout, starts, leaves, depth: depth + 1 })
+        let holds_named_barrier = members.iter().any(|&member| self.holds_named_barrier(member));
+        Ok(Composite { shape: shape.clone(), layout, starts, leaves, depth: depth + 1, holds_named_barrier })
     }
 
     #[inline]

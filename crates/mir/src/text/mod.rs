@@ -28,7 +28,7 @@
 //! | `reloc0 relative_low 7` | a relocation and its symbol's number |
 //! | `call0 s[48:55]` | a call, and the registers that it preserves |
 //! | `asm0 v3` | inline assembly, and the registers that it clobbers |
-//! | `asm_inst v0 = v_mov_b32 v0`, `asm_hole 0 src 0 1`, `asm_tie 0 1` | the parts of the last `asm` |
+//! | `asm_inst v0 = v_mov_b32 v0`, `asm_hole 0 src 0 1`, `asm_tie 0 1`, `asm_whole_wave 0 def 0` | the parts of the last `asm` |
 //!
 //! In `scratch_setup` and `asm_inst`, `#0x10` is a forced literal and `v1+v5` a list of addresses.
 //!

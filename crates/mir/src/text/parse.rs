@@ -110,6 +110,10 @@ fn tuple(token: &str) -> Result<(Reg, u8)> {
     }
 }
 
+fn hole_slot(side: &str, index: &str) -> Result<HoleSlot> {
+    Ok(if side == "def" { HoleSlot::Def(number(index)?) } else { HoleSlot::Src(number(index)?) })
+}
+
 fn register_set(tokens: &[&str]) -> Result<RegSet> {
     let mut set = RegSet::default();
     for token in tokens {
@@ -259,9 +263,17 @@ impl Parser {
                     let placed = self.physical_instruction(rest)?;
                     self.last_assembly()?.insts.push(placed.inst);
                 }
-                ("asm_hole", &[inst, side @ ("def" | "src"), slot, operand]) => {
-                    let slot = if side == "def" { HoleSlot::Def(number(slot)?) } else { HoleSlot::Src(number(slot)?) };
-                    self.last_assembly()?.holes.push(Hole { inst: number(inst)?, slot, operand: number(operand)? });
+                ("asm_hole", &[inst, side @ ("def" | "src"), slot, operand, ref first @ ..]) if first.len() <= 1 => {
+                    let (slot, first) = (hole_slot(side, slot)?, first.first().map_or(Ok(0), |first| number(first))?);
+                    self.last_assembly()?.holes.push(Hole {
+                        inst: number(inst)?,
+                        slot,
+                        operand: number(operand)?,
+                        first,
+                    });
+                }
+                ("asm_whole_wave", &[inst, side @ ("def" | "src"), slot]) => {
+                    self.last_assembly()?.whole_wave_holes.push((number(inst)?, hole_slot(side, slot)?));
                 }
                 ("asm_tie", [def, src]) => self.last_assembly()?.ties.push((number(def)?, number(src)?)),
                 _ => return Err(expected("a line of the header, or b0:", keyword)),

@@ -109,11 +109,16 @@ impl Function {
             for &inst in &assembly.insts {
                 writeln!(f, "  asm_inst {}", Placed::new(inst, Default::default()))?;
             }
+            let slot_name = |slot| match slot {
+                HoleSlot::Def(def) => format!("def {def}"),
+                HoleSlot::Src(src) => format!("src {src}"),
+            };
             for hole in &assembly.holes {
-                match hole.slot {
-                    HoleSlot::Def(def) => writeln!(f, "  asm_hole {} def {def} {}", hole.inst, hole.operand)?,
-                    HoleSlot::Src(src) => writeln!(f, "  asm_hole {} src {src} {}", hole.inst, hole.operand)?,
-                }
+                let first = if hole.first == 0 { String::new() } else { format!(" {}", hole.first) };
+                writeln!(f, "  asm_hole {} {} {}{first}", hole.inst, slot_name(hole.slot), hole.operand)?;
+            }
+            for &(inst, slot) in &assembly.whole_wave_holes {
+                writeln!(f, "  asm_whole_wave {inst} {}", slot_name(slot))?;
             }
             for (def, src) in &assembly.ties {
                 writeln!(f, "  asm_tie {def} {src}")?;
@@ -137,6 +142,7 @@ impl Function {
                 Opcode::Absolute(reloc) => write!(f, "absolute {reloc:?}")?,
                 Opcode::Spill(slot) => write!(f, "spill slot{}", slot.owner().index())?,
                 Opcode::Reload(slot) => write!(f, "reload slot{}", slot.owner().index())?,
+                Opcode::AsyncMark | Opcode::AsyncWait(_) => unreachable!("selection resolves these"),
                 pseudo => f.write_str(PSEUDO_OPS.of(pseudo))?,
             }
             write_list(f, " ", self.srcs(inst).iter().map(|&src| self.operand(src, false)))?;

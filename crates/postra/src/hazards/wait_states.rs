@@ -238,7 +238,9 @@ impl Clock {
             }
             Cause::ScalarResult => self.after_scalar_result(regs, inst),
             Cause::VectorResult if inst.form.is_dpp() => when(regs.is_read_by(inst) || regs.is_written_by(inst), 2),
-            Cause::VectorResult if class == Class::Matrix || is_permlane(op) => when(regs.is_read_by(inst), 2),
+            Cause::VectorResult if class == Class::Matrix || op == Op::v_mfma_ld_scale_b32 || is_permlane(op) => {
+                when(regs.is_read_by(inst), 2)
+            }
             Cause::VectorResult => {
                 let reads_lane = matches!(op, Op::v_readlane_b32 | Op::v_readfirstlane_b32);
                 when(self.forwards && reads_lane && regs.meets(inst.srcs[0]), 1)

@@ -284,7 +284,8 @@ impl Walk<'_> {
         } else if info.class.is_vmem() && info.flags.has(Flags::LOADS | Flags::STORES) {
             let result = if loads_into_lds(inst) { FILLED_LDS } else { inst.defs[0] };
             let counter = if result.is_some() { Counter::Load } else { Counter::of_stores(target) };
-            board.issue(counter, &[result]);
+            let is_async = placed.flags.contains(InstFlags::ASYNC);
+            board.issue(counter, &[if is_async { Operand::None } else { result }]);
             if result.is_none() && matches!(info.class, Class::Scratch | Class::Flat) {
                 board.activity.scratch |= counter.bit();
             }

@@ -10,7 +10,7 @@ mod stack;
 use wavec_base::{Pos, Result, Span};
 use wavec_isa::{self as isa, Feature, Mods, Op, Operand, Reg, Target};
 use wavec_mir::{self as mir, Bank, BlockData, Code, CodeBlock, Exit, Frame, FrameKind, Function};
-use wavec_mir::{AsmId, HoleSlot, Inst, InstFlags, Opcode, Placed, RelocId, Resources, Slot};
+use wavec_mir::{AsmId, Inst, InstFlags, Opcode, Placed, RelocId, Resources, Slot};
 
 use crate::assign::{Assignment, Side};
 use crate::constraints::PerBank;
@@ -60,6 +60,8 @@ impl Expander {
         code.insts.reserve(func.insts.len() + assignment.moves.len());
         code.relocs.clone_from(&func.relocs);
         code.spare_pair = Some(temporaries.pair);
+        code.has_inline_branches =
+            func.assembly.iter().flat_map(|each| &each.insts).any(|inst| inst.op.is_relative_branch());
 
         let (frame, insts, used) = (&func.frame, &mut code.insts, assignment.used);
         let out = Writer { target, frame, layout: &layout, temporaries: &temporaries, insts, used, pos: Pos::NONE };
@@ -163,7 +165,9 @@ impl Expansion<'_> {
     #[inline]
     fn instruction(&mut self, inst: &Inst) {
         match inst.op {
+            Opcode::Isa(op) if inst.is_scaled_mfma() => self.scaled_mfma(op, inst),
             Opcode::Isa(op) => self.real(op, inst),
+            Opcode::AsyncMark | Opcode::AsyncWait(_) => unreachable!("selection resolves these"),
             Opcode::Phi | Opcode::Copy | Opcode::Collect | Opcode::Split => {}
             Opcode::Undef | Opcode::Entry => {}
             Opcode::Barrier => {
@@ -202,6 +206,15 @@ impl Expansion<'_> {
         self.out.insts.push(Placed { inst: real, pos: inst.pos, flags: inst.flags, reloc: None });
     }
 
+    /// The two instructions must stay next to each other, which the edits of later passes respect.
+    fn scaled_mfma(&mut self, op: Op, inst: &Inst) {
+        let scales = [3, 4].map(|index| self.operand(inst.src_range().start + index));
+        let mut mods = Mods { op_sel: inst.mods.op_sel, op_sel_hi: inst.mods.op_sel_hi, ..Mods::default() };
+        mods.set_scale_prefix(true);
+        self.out.op_with(Op::v_mfma_ld_scale_b32, mods, &[], &scales);
+        self.real(op, &Inst { src_count: 3, mods: Mods { op_sel: 0, op_sel_hi: 0, ..inst.mods }, ..*inst });
+    }
+
     fn exit(&mut self, inst: &Inst) {
         self.out.epilogue();
         match self.func.frame.kind {
@@ -237,10 +250,15 @@ impl Expansion<'_> {
         self.out.insts.extend(assembly.insts.iter().map(placed));
         for hole in &assembly.holes {
             let operand = self.operand(inst.first_operand as usize + usize::from(hole.operand));
-            let real = &mut self.out.insts[start + hole.inst as usize].inst;
-            match hole.slot {
-                HoleSlot::Def(def) => real.defs[usize::from(def)] = operand,
-                HoleSlot::Src(src) => real.srcs[usize::from(src)] = operand,
+            let placeholder = hole.slot.of(&mut self.out.insts[start + hole.inst as usize].inst);
+            *placeholder = match (operand, *placeholder) {
+                (Operand::Reg(reg, _), Operand::Reg(_, dwords)) => Operand::Reg(reg.plus(hole.first.into()), dwords),
+                _ => operand,
+            };
+        }
+        for &(index, slot) in &assembly.whole_wave_holes {
+            if let Operand::Reg(reg, _) = slot.of(&mut self.out.insts[start + index as usize].inst) {
+                *reg = self.out.temporaries.whole_wave[usize::from(reg.index())];
             }
         }
         for index in start..self.out.insts.len() {

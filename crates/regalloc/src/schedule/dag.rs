@@ -206,7 +206,9 @@ fn implicit_use(func: &Function, inst: &Inst) -> ImplicitUse {
         Opcode::Copy | Opcode::Collect | Opcode::Split | Opcode::Undef => {}
         Opcode::Absolute(_) | Opcode::Spill(_) | Opcode::Reload(_) => {}
         Opcode::PcRelative(_) => used.writes = Unnamed::SCC,
-        Opcode::Phi | Opcode::Barrier => return ImplicitUse { is_barrier: true, ..used },
+        Opcode::Phi | Opcode::Barrier | Opcode::AsyncMark | Opcode::AsyncWait(_) => {
+            return ImplicitUse { is_barrier: true, ..used };
+        }
         Opcode::Entry | Opcode::Call(_) | Opcode::Return | Opcode::TailCall | Opcode::Asm(_) => {
             (used.writes, used.is_barrier) = (Unnamed::all(), true);
         }

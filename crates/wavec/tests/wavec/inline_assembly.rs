@@ -58,7 +58,7 @@ fn bad_statements_are_errors_at_their_line() {
         (r#""v_frob $0, $1", "=v,v""#, "has no instruction v_frob"),
         (r#""v_mov_b32 $0, $2", "=v,v""#, "v_mov_b32"),
         (r#""s_mov_b32 $0, $1", "=s,v""#, "wrong kind"),
-        (r#""s_branch 4", "=v,v""#, "a branch is not supported"),
+        (r#""s_branch 4", "=v,v""#, "a branch must go to a label"),
         (r#""", "=v,n""#, "must be a constant"),
         (r#""", "=v,{v[0:1]}""#, "does not fit"),
         (r#""", "=v,m""#, "the constraint 'm' is not supported"),

@@ -104,6 +104,12 @@ impl<'a> Expander<'a> {
             {
                 self.buffer_start(self.append(inst.with_type(Type::pointer(Space::BUFFER_RESOURCE)), args))
             }
+            (Intrinsic, &[pointer, ..])
+                if inst.intrinsic().group() == wavec_ir::IntrinsicGroup::LoadToLds
+                    && self.ty(pointer).space() == Some(Space::BUFFER_POINTER) =>
+            {
+                self.buffer_to_lds(inst.intrinsic(), args)
+            }
             (Call | Asm | Intrinsic | Return, _) => self.with_dword_operands(inst, args),
             (Bitcast, &[from]) => self.assemble(ty, &self.dwords(from)),
             (Select, &[condition, a, b]) if self.ty(condition) == Type::I1 => self.select_pieces(condition, a, b),

@@ -41,6 +41,16 @@ impl Expander<'_> {
         self.split_value(Type::pointer(Space::BUFFER_POINTER), &[self.i32(0), resource])
     }
 
+    /// `load.to.lds` or its asynchronous form, through a buffer pointer.
+    pub(in crate::legalize::expand) fn buffer_to_lds(&self, load: Intrinsic, args: &[Value]) -> Value {
+        let &[pointer, lds, size, offset, policy] = args else {
+            unreachable!("the reader checks the number of operands")
+        };
+        let intrinsic = if load.is_async_copy() { Intrinsic::BufferToLdsAsync } else { Intrinsic::BufferToLds };
+        let args = [self.piece(pointer, 1), lds, size, self.piece(pointer, 0), self.i32(0), offset, policy];
+        self.builder().intrinsic(intrinsic, Type::VOID, &args)
+    }
+
     pub(super) fn buffer_load(&self, ty: Type, pointer: Value, access: Access) -> Value {
         let intrinsic = if access.is_simple() { Intrinsic::BufferLoad } else { Intrinsic::BufferLoadAtomic };
         self.buffer_access(intrinsic, ty, &[], pointer, access, !access.is_simple())
