@@ -12,10 +12,11 @@ pub(crate) fn inverted(op: Op) -> Op {
         Op::s_cbranch_vccnz => Op::s_cbranch_vccz,
         Op::s_cbranch_execz => Op::s_cbranch_execnz,
         Op::s_cbranch_execnz => Op::s_cbranch_execz,
-        _ => unreachable!("{op} ends a block"),
+        _ => unreachable!("{op} is no conditional branch"),
     }
 }
 
+/// The branch instructions for a block's exit, each with its target. A jump to the next block needs none.
 #[inline]
 pub(crate) fn branches(block: Block, exit: Exit) -> impl Iterator<Item = (Op, Block)> {
     let next = Block::new(block.index() + 1);

@@ -1,4 +1,7 @@
-//! Insertions and removals, noted block by block and then made all at once, in place.
+//! Insertions and removals of instructions.
+//!
+//! A function's instructions lie in one array, so inserting them one by one would take quadratic time. A pass records
+//! its edits block by block instead, and [`Edits::apply`] makes them all in place, moving each instruction at most once.
 
 use std::ops::Range;
 
@@ -6,15 +9,26 @@ use wavec_base::{IdVec, Pos, Span};
 use wavec_isa::{Inst, Op};
 use wavec_mir::{Block, Code, Placed};
 
+/// Each names an index in [`Code::insts`].
+#[derive(Clone, Copy)]
+enum Edit {
+    InsertBefore(u32, Inst),
+    Remove(u32),
+}
+
+/// An inserted instruction that may still be changed.
+#[derive(Clone, Copy)]
+pub(crate) struct Insertion(usize);
+
 #[derive(Default)]
 pub(crate) struct Edits {
-    /// An index in [`Code::insts`], and what goes before it. `None` removes it.
-    pool: Vec<(u32, Option<Inst>)>,
+    pool: Vec<Edit>,
+    /// Each block's part of `pool`.
     by_block: IdVec<Block, Span>,
-    /// The stretches between edits, each with its new start.
+    /// The ranges of instructions between edits, each with its new start.
     moves: Vec<(Range<usize>, usize)>,
-    /// Each inserted instruction's index in `pool` and in the new code.
-    places: Vec<(usize, usize)>,
+    /// Each inserted instruction, with its index in the new code.
+    places: Vec<(Insertion, usize)>,
 }
 
 impl Edits {
@@ -23,27 +37,29 @@ impl Edits {
         self.by_block.reset(code.blocks.len(), Span::default());
     }
 
-    /// Replaces the block's edits by those that `note` makes, which must come in the order of the code.
+    /// Replaces the block's edits by those that `record` makes, which must come in the order of the code.
     #[inline]
-    pub fn of_block<T>(&mut self, block: Block, note: impl FnOnce(&mut Edits) -> T) -> T {
+    pub fn of_block<T>(&mut self, block: Block, record: impl FnOnce(&mut Edits) -> T) -> T {
         let start = self.pool.len();
-        let result = note(self);
+        let result = record(self);
         self.by_block[block] = Span::new(start, self.pool.len());
         result
     }
 
-    /// Returns a handle for [`Edits::inserted`].
-    pub fn insert(&mut self, before: usize, inst: Inst) -> usize {
-        self.pool.push((before as u32, Some(inst)));
-        self.pool.len() - 1
+    pub fn insert(&mut self, before: usize, inst: Inst) -> Insertion {
+        self.pool.push(Edit::InsertBefore(before as u32, inst));
+        Insertion(self.pool.len() - 1)
     }
 
-    pub fn inserted(&mut self, handle: usize) -> &mut Inst {
-        self.pool[handle].1.as_mut().expect("a handle names an insertion")
+    pub fn inserted(&mut self, insertion: Insertion) -> &mut Inst {
+        match &mut self.pool[insertion.0] {
+            Edit::InsertBefore(_, inst) => inst,
+            Edit::Remove(_) => unreachable!("only `insert` makes an `Insertion`"),
+        }
     }
 
     pub fn remove(&mut self, index: usize) {
-        self.pool.push((index as u32, None));
+        self.pool.push(Edit::Remove(index as u32));
     }
 
     pub fn apply(&mut self, code: &mut Code) {
@@ -52,12 +68,15 @@ impl Edits {
         }
         self.moves.clear();
         self.places.clear();
-        // The first instruction that no stretch holds yet, and where it goes.
+        // The first instruction that no range holds yet, and where it goes.
         let (mut from, mut to) = (0, 0);
         for (data, edits) in code.blocks.iter_mut().zip(self.by_block.iter()) {
             let start = data.insts.start as usize + to - from;
             for edit in edits.range() {
-                let (mut at, inserts) = (self.pool[edit].0 as usize, self.pool[edit].1.is_some());
+                let (mut at, inserts) = match self.pool[edit] {
+                    Edit::InsertBefore(at, _) => (at as usize, true),
+                    Edit::Remove(at) => (at as usize, false),
+                };
                 // The scales of an MFMA are a prefix, and nothing may come between the two.
                 if inserts && at > from && code.insts[at - 1].inst.op == Op::v_mfma_ld_scale_b32 {
                     at -= 1;
@@ -65,7 +84,7 @@ impl Edits {
                 self.moves.push((from..at, to));
                 (from, to) = (at, to + at - from);
                 if inserts {
-                    self.places.push((edit, to));
+                    self.places.push((Insertion(edit), to));
                     to += 1;
                 } else {
                     from += 1;
@@ -77,15 +96,16 @@ impl Edits {
         self.moves.push((from..old_len, to));
 
         code.insts.resize(old_len.max(new_len), Placed::new(Inst::with_imm(Op::s_nop, 0), Pos::NONE));
-        let down = self.moves.iter().filter(|(stretch, to)| *to < stretch.start);
-        let up = self.moves.iter().rev().filter(|(stretch, to)| *to > stretch.start);
-        for (stretch, to) in down.chain(up) {
-            code.insts.copy_within(stretch.clone(), *to);
+        // In this order, no range overwrites one that has yet to move.
+        let down = self.moves.iter().filter(|(range, to)| *to < range.start);
+        let up = self.moves.iter().rev().filter(|(range, to)| *to > range.start);
+        for (range, to) in down.chain(up) {
+            code.insts.copy_within(range.clone(), *to);
         }
         code.insts.truncate(new_len);
-        for &(edit, at) in self.places.iter().rev() {
+        while let Some((insertion, at)) = self.places.pop() {
             let pos = code.insts.get(at + 1).map_or(Pos::NONE, |next| next.pos);
-            code.insts[at] = Placed::new(self.pool[edit].1.expect("only insertions have places"), pos);
+            code.insts[at] = Placed::new(*self.inserted(insertion), pos);
         }
     }
 }

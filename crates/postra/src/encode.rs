@@ -1,14 +1,19 @@
-//! Lays a function out as bytes, with its branches, relocations and line positions.
+//! Lays a function out as bytes, with its branches, relocations and source positions.
 //!
-//! Linear: if a branch does not reach, one more round makes far all that might not.
+//! A branch holds a 16-bit distance in dwords. One that does not reach becomes a far branch, which computes its target in
+//! an SGPR pair and is longer, so it can push other branches out of range. To stay linear, relaxation takes one more
+//! round only: it makes far every branch that would not reach if all those that it crosses were far.
 
 use std::ops::RangeInclusive;
 
 use wavec_base::{BitSet, Error, IdVec, Pos, Result};
-use wavec_isa::{Depctr, Feature, Form, Generation, Inst, Op, Operand, Reg, Target, Waitcnt, encode, encode_dual};
+use wavec_isa::{
+    Depctr, Encoded, Feature, Form, Generation, Inst, Op, Operand, Reg, Target, Waitcnt, encode, encode_dual,
+};
 use wavec_mir::{Block, Code, Placed, Reloc, RelocId, RelocKind};
 
 use crate::branches::{branches, inverted};
+use crate::hazards::has_sgpr_hazard;
 
 /// Firmware that preloads arguments enters a kernel this many bytes late.
 const PRELOAD_ENTRY: usize = 256;
@@ -58,8 +63,9 @@ pub struct TextPadding {
 }
 
 pub fn text_padding(target: Target) -> Option<TextPadding> {
+    // These are what `llc` 22 writes.
     let (align, bytes, op) = match target.generation() {
-        Generation::Gfx9 if target.has(Feature::Agprs) => (64, 1024, Op::s_nop),
+        Generation::Gfx9 if target.has(Feature::DeepInstructionPrefetch) => (64, 1024, Op::s_nop),
         Generation::Gfx9 => return None,
         Generation::Gfx10 => (64, 192, Op::s_code_end),
         Generation::Gfx11 | Generation::Gfx12 => (128, 384, Op::s_code_end),
@@ -83,7 +89,7 @@ pub(crate) struct Encoder {
     /// Each block's byte offset, and the number of jumps before it.
     starts: IdVec<Block, (u32, u32)>,
     jumps: Vec<Jump>,
-    /// Indexes `jumps`.
+    /// Which of `jumps` are far.
     far: BitSet,
 }
 
@@ -95,8 +101,8 @@ impl Encoder {
         if !self.jumps.iter().all(|jump| reach.contains(&(self.distance(jump) / 4))) {
             self.far.reset(self.jumps.len());
             for (number, jump) in self.jumps.iter().enumerate() {
-                let passed = i64::from(self.starts[jump.to].1) - number as i64;
-                if !reach.contains(&(self.distance(jump) / 4 + passed * FAR_GROWTH)) {
+                let crossed = i64::from(self.starts[jump.to].1) - number as i64;
+                if !reach.contains(&(self.distance(jump) / 4 + crossed * FAR_GROWTH)) {
                     self.far.insert(number);
                 }
             }
@@ -119,7 +125,7 @@ impl Encoder {
     }
 
     fn write(&mut self, code: &Code, target: Target, request: &Request) -> Result<Emitted> {
-        let bytes = Vec::with_capacity(8 * (code.insts.len() + code.blocks.len()) + 16);
+        let bytes = Vec::with_capacity(8 * (code.insts.len() + code.blocks.len() + Encoded::MAX_DWORDS));
         let out = Emitted { bytes, sgprs: code.resources.sgprs, ..Emitted::default() };
         let mut writer = Writer { target, out, pc: 0 };
         self.starts.clear();
@@ -167,7 +173,9 @@ impl Writer {
     }
 
     fn preload_header(&mut self, loads: &[Inst]) -> Result<()> {
-        loads.iter().try_for_each(|load| self.put(load))?;
+        for load in loads {
+            self.put(load)?;
+        }
         let wait = Waitcnt { lgkm: 0, ..Waitcnt::none(self.target) };
         self.put(&Inst::with_imm(Op::s_waitcnt, wait.pack(self.target)))?;
         self.put(&Inst::with_imm(Op::s_branch, (PRELOAD_ENTRY - self.out.bytes.len()) as i32 / 4 - 1))?;
@@ -205,14 +213,18 @@ impl Writer {
         Ok(())
     }
 
-    /// Clobbers SCC, which no block passes on.
+    /// A VALU instruction may have read a far branch's SGPR pair, here or in a caller, and the hazard pass does not see
+    /// the branch's code.
+    fn wait_for_salu_write(&mut self) -> Result<()> {
+        if has_sgpr_hazard(self.target) {
+            self.put(&Inst::with_imm(Op::s_waitcnt_depctr, Depctr::SaSdst.set(Depctr::NONE, 0)))?;
+        }
+        Ok(())
+    }
+
+    /// Clobbers SCC, which is never live across blocks.
     fn far_branch(&mut self, op: Op, to: Block, is_backward: bool, pair: Reg) -> Result<Jump> {
         let (both, low, high) = (Operand::Reg(pair, 2), Operand::Reg(pair, 1), Operand::Reg(pair.plus(1), 1));
-        // A VALU instruction may have read the pair, here or in a caller, and the hazard pass does not see this code.
-        let generation = self.target.generation();
-        let settles =
-            generation == Generation::Gfx12 || generation == Generation::Gfx11 && self.target.wave_size() == 64;
-        let settle = settles.then(|| Inst::with_imm(Op::s_waitcnt_depctr, Depctr::SaSdst.set(Depctr::NONE, 0)));
         let sign = Operand::Const(if is_backward { u32::MAX.into() } else { 0 });
 
         let skip = self.out.bytes.len();
@@ -220,17 +232,17 @@ impl Writer {
             self.put(&Inst::with_imm(inverted(op), 0))?;
         }
         self.put(&Inst::new(Op::s_getpc_b64, &[both], &[]))?;
-        settle.iter().try_for_each(|wait| self.put(wait))?;
+        self.wait_for_salu_write()?;
         if self.target.has(Feature::GetpcZeroExtends) {
             self.put(&Inst::new(Op::s_sext_i32_i16, &[high], &[high]))?;
         }
         self.put(&Inst::new(Op::s_add_u32, &[low], &[low, Operand::Literal(0)]))?;
         let literal = Some(self.offset() - 4);
         if self.target.has(Feature::GetpcZeroExtends) {
-            settle.iter().try_for_each(|wait| self.put(wait))?;
+            self.wait_for_salu_write()?;
         }
         self.put(&Inst::new(Op::s_addc_u32, &[high], &[high, sign]))?;
-        settle.iter().try_for_each(|wait| self.put(wait))?;
+        self.wait_for_salu_write()?;
         self.put(&Inst::new(Op::s_setpc_b64, &[], &[both]))?;
         if op != Op::s_branch {
             self.out.bytes[skip] = ((self.out.bytes.len() - skip) / 4 - 1) as u8;

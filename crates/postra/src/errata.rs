@@ -1,14 +1,19 @@
 //! Rewrites the instructions that a processor gets wrong with certain registers or modifiers.
 //!
-//! Runs before the waits, since it moves registers. Linear.
+//! | trigger | fix | source |
+//! |---|---|---|
+//! | A 64-bit shift takes its amount from the wave's last VGPR, and that ends a block of eight. | Move the amount. | `fixShift64HighRegBug` in LLVM's `GCNHazardRecognizer`; llvm-project pull 183839 for gfx942 and gfx950 |
+//! | Packed `f32` arithmetic has `op_sel:[0,1]`, and any MFMA runs on the CU. | Commute the sources. | ROCm/rocMLIR pull 2459 |
+//!
+//! Runs before the waits are inserted, since it changes registers. Linear.
 
-use wavec_isa::{Family, Feature, Inst, Op, Operand, Reg, Target};
+use wavec_isa::{Feature, Inst, Op, Operand, Reg, Target};
 use wavec_mir::Code;
 
 use crate::edits::Edits;
 
 pub(crate) fn avoid(code: &mut Code, target: Target, edits: &mut Edits) {
-    if target.family() == Family::Gfx950 {
+    if target.has(Feature::PackedOpSelBug) {
         for placed in code.insts.iter_mut() {
             select_high_half_first(&mut placed.inst);
         }
@@ -26,25 +31,31 @@ pub(crate) fn avoid(code: &mut Code, target: Target, edits: &mut Edits) {
     }
 }
 
-/// With `op_sel:[0,1]`, gfx950 can get the low half wrong while any MFMA runs on the CU.
+/// Turns `op_sel:[0,1]` into `op_sel:[1,0]`.
 fn select_high_half_first(inst: &mut Inst) {
     if matches!(inst.op, Op::v_pk_add_f32 | Op::v_pk_mul_f32 | Op::v_pk_fma_f32) && inst.mods.op_sel & 3 == 2 {
         crate::shorten::swap_sources(inst);
     }
 }
 
-/// A 64-bit shift misreads an amount in the last VGPR that the wave has, if that ends a block of eight.
+/// `vgprs` is how many the function uses.
 fn move_shift_amount(inst: &mut Inst, index: usize, vgprs: u32, edits: &mut Edits) {
     let is_shift = matches!(inst.op, Op::v_lshlrev_b64 | Op::v_lshrrev_b64 | Op::v_ashrrev_i64);
-    let is_last = |reg: &Reg| reg.is_vgpr() && reg.index() % 8 == 7 && u32::from(reg.index()) + 1 >= vgprs;
-    let Some(amount) = inst.srcs[0].reg().filter(|reg| is_shift && is_last(reg)) else { return };
+    let is_last = |reg: Reg| reg.is_vgpr() && reg.index() % 8 == 7 && u32::from(reg.index()) + 1 >= vgprs;
+    let Some(amount) = inst.srcs[0].reg() else { return };
+    if !is_shift || !is_last(amount) {
+        return;
+    }
     let (one, result) = (|reg| Operand::Reg(reg, 1), inst.defs[0]);
-    if let Some(low) = result.reg().filter(|_| !result.overlaps(inst.srcs[1])) {
+    // The result's low register is free to hold the amount, unless the shift is in place.
+    if !result.overlaps(inst.srcs[1])
+        && let Some(low) = result.reg()
+    {
         edits.insert(index, Inst::new(Op::v_mov_b32, &[one(low)], &[one(amount)]));
         inst.srcs[0] = one(low);
         return;
     }
-    // The shift is in place. Its amount changes places with v1 or v3, and a value that holds the amount moves whole.
+    // Swap the amount with v1 or v3 around the shift. If it is the high half of the shifted value, swap both halves.
     let other = Reg::vgpr(if result.overlaps(one(Reg::V0)) { 3 } else { 1 });
     let holds_amount = result.overlaps(one(amount));
     for at in [index, index + 1] {

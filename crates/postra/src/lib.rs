@@ -1,23 +1,25 @@
-//! From instructions with physical registers to machine code: short forms, waits, hazard cures and encoding.
+//! The passes after register allocation: from instructions with physical registers to machine code.
 //!
 //! Internal to wavec: no stable interface.
 //!
-//! Each pass is a method of [`Emitter`], and `pipeline.rs` in the `wavec` crate lists them in order.
+//! The code that arrives is correct on an ideal machine, where every instruction finishes before the next one starts.
+//! These passes make it small, and make it correct on the real one. Each is a method of [`Emitter`], and `pipeline.rs`
+//! in the `wavec` crate lists them in order. `docs/hazards.md` describes what they do to the code.
 
 mod branches;
+mod dataflow;
 mod edits;
 mod encode;
 mod errata;
-mod flow;
 mod hazards;
 mod hints;
 mod inline_branches;
-mod kinds;
-mod pairs;
+mod peephole;
 mod print;
 mod registers;
 mod shorten;
-mod tidy;
+mod traits;
+mod vopd;
 mod waits;
 
 use wavec_isa::Target;
@@ -30,18 +32,18 @@ pub use shorten::shorten;
 /// The buffers that the passes keep from one function to the next.
 #[derive(Default)]
 pub struct Emitter {
-    tidier: tidy::Tidier,
-    pairer: pairs::Pairer,
-    waiter: waits::Waiter,
-    curer: hazards::Curer,
-    hinter: hints::Hinter,
+    peephole: peephole::Peephole,
+    vopd: vopd::VopdPairer,
+    waits: waits::WaitInserter,
+    hazards: hazards::HazardFixer,
+    hints: hints::HintInserter,
     edits: edits::Edits,
     encoder: encode::Encoder,
 }
 
 impl Emitter {
-    pub fn tidy(&mut self, code: &mut Code, target: Target) {
-        self.tidier.run(code, target);
+    pub fn peephole(&mut self, code: &mut Code, target: Target) {
+        self.peephole.run(code, target);
         if code.has_inline_branches {
             inline_branches::split_blocks(code);
         }
@@ -51,20 +53,20 @@ impl Emitter {
         errata::avoid(code, target, &mut self.edits);
     }
 
-    pub fn pair(&mut self, code: &mut Code, target: Target) {
-        self.pairer.run(code, target);
+    pub fn form_vopd(&mut self, code: &mut Code, target: Target) {
+        self.vopd.run(code, target);
     }
 
     pub fn insert_waits(&mut self, code: &mut Code, target: Target) {
-        self.waiter.run(code, target, &mut self.edits);
+        self.waits.run(code, target, &mut self.edits);
     }
 
     pub fn fix_hazards(&mut self, code: &mut Code, target: Target) {
-        self.curer.run(code, target, &mut self.edits);
+        self.hazards.run(code, target, &mut self.edits);
     }
 
     pub fn insert_hints(&mut self, code: &mut Code, target: Target) {
-        self.hinter.run(code, target, &mut self.edits);
+        self.hints.run(code, target, &mut self.edits);
     }
 
     /// Fails on an instruction that the target cannot encode, and on a far branch with no spare registers.

@@ -1,7 +1,11 @@
-//! Gives each instruction its shortest encoding, now that its registers are known. Linear.
+//! Gives each instruction its shortest encoding, now that its registers are known.
+//!
+//! Selection emits the long forms, which take any operands. A VALU instruction becomes e32 if it has no modifiers, its
+//! second source is a VGPR (after commuting, if need be) and its masks are VCC. A scalar instruction loses its literal if
+//! a 16-bit field or an inline constant can stand for it. Linear.
 
 use wavec_isa::{
-    Abilities, Class, Feature, Form, Format, Inst, Layout, Mods, Op, Operand, Reg, Target, is_inline_constant,
+    Abilities, Class, Feature, Form, Format, Inst, Layout, Mods, Omod, Op, Operand, Reg, Target, is_inline_constant,
 };
 use wavec_mir::{Code, InstFlags};
 
@@ -14,7 +18,7 @@ pub fn shorten(code: &mut Code, target: Target) {
         match inst.op.info().class {
             Class::Valu => shorten_vector(inst, target),
             Class::Vop3p => accumulate_dot(inst, target),
-            Class::Salu if !placed.flags.contains(InstFlags::ORDERED) => _ = shorten_scalar(inst, target),
+            Class::Salu if !placed.flags.contains(InstFlags::ORDERED) => shorten_scalar(inst, target),
             _ => {}
         }
     }
@@ -33,7 +37,7 @@ pub(crate) fn swap_sources(inst: &mut Inst) {
 #[inline]
 fn shorten_vector(inst: &mut Inst, target: Target) {
     let Mods { neg, abs, clamp, omod, .. } = inst.mods;
-    if neg | abs | u8::from(clamp) | omod as u8 != 0 {
+    if neg | abs != 0 || clamp || omod != Omod::None {
         return;
     }
     match inst.op {
@@ -72,9 +76,9 @@ fn make_e32(inst: &mut Inst, mut op: Op, target: Target) -> bool {
         return false;
     }
     if code.layout != Layout::Vop1 && !inst.srcs[op.second_e32_source()].is_vgpr() {
-        match info.swapped.filter(|&swapped| inst.srcs[0].is_vgpr() && target.supports_form(swapped, Form::E32)) {
-            Some(swapped) => op = swapped,
-            None => return false,
+        match info.swapped {
+            Some(swapped) if inst.srcs[0].is_vgpr() && target.supports_form(swapped, Form::E32) => op = swapped,
+            _ => return false,
         }
         swap_sources(inst);
     }
@@ -93,24 +97,35 @@ fn halves_fit(inst: &Inst, op: Op, abilities: Abilities) -> bool {
     })
 }
 
-/// CDNA is left alone: there a chain of dot products runs without wait states only if its opcodes are the same.
+/// With [`Feature::DotResultHazard`] nothing changes: there a chain of dot products runs without wait states only if its opcodes are the same.
 fn accumulate_dot(inst: &mut Inst, target: Target) {
     let op = match inst.op {
         Op::v_dot2_f32_f16 => Op::v_dot2acc_f32_f16,
         Op::v_dot4_i32_i8 => Op::v_dot4c_i32_i8,
         _ => return,
     };
-    let is_plain = inst.mods == Mods { op_sel_hi: 7, ..Mods::default() };
+    let has_no_modifiers = inst.mods == Mods { op_sel_hi: 7, ..Mods::default() };
     let in_registers = inst.srcs[..2].iter().all(|src| src.reg().is_some());
-    let is_rdna = target.has(Feature::Wave32);
-    if is_rdna && is_plain && in_registers && inst.defs[0] == inst.srcs[2] && make_e32(inst, op, target) {
+    let may_change = !target.has(Feature::DotResultHazard);
+    if may_change && has_no_modifiers && in_registers && inst.defs[0] == inst.srcs[2] && make_e32(inst, op, target) {
         inst.mods = Mods::default();
     }
 }
 
 /// Replaces a literal by a 16-bit field or an inline constant.
 #[inline]
-fn shorten_scalar(inst: &mut Inst, target: Target) -> Option<()> {
+fn shorten_scalar(inst: &mut Inst, target: Target) {
+    if let Some((op, imm, src)) = without_literal(inst)
+        && target.supports(op)
+    {
+        *inst = Inst { op, srcs: [src, Operand::None, Operand::None, Operand::None], ..*inst };
+        inst.mods.offset = imm;
+    }
+}
+
+/// The opcode, immediate and only source of a scalar instruction that does the same without a literal.
+#[inline]
+fn without_literal(inst: &Inst) -> Option<(Op, i32, Operand)> {
     let (index, bits) = match inst.srcs {
         [Operand::Const(bits), ..] => (0, bits),
         [_, Operand::Const(bits), ..] => (1, bits),
@@ -120,28 +135,23 @@ fn shorten_scalar(inst: &mut Inst, target: Target) -> Option<()> {
         return None;
     }
     let (signed, unsigned) = (i16::try_from(bits as i32).ok().map(i32::from), u16::try_from(bits).ok().map(i32::from));
+    let reversed = u64::from((bits as u32).reverse_bits());
     let other = inst.srcs[1 - index];
-    let (op, imm, srcs) = match inst.op {
-        Op::s_mov_b32 if signed.is_some() => (Op::s_movk_i32, signed?, Operand::None),
-        Op::s_mov_b32 => {
-            let reversed = u64::from((bits as u32).reverse_bits());
-            (Op::s_brev_b32, 0, is_inline_constant(reversed, Format::B32).then_some(Operand::Const(reversed))?)
+    match inst.op {
+        Op::s_mov_b32 if signed.is_some() => Some((Op::s_movk_i32, signed?, Operand::None)),
+        Op::s_mov_b32 if is_inline_constant(reversed, Format::B32) => {
+            Some((Op::s_brev_b32, 0, Operand::Const(reversed)))
         }
-        Op::s_add_i32 if other == inst.defs[0] => (Op::s_addk_i32, signed?, other),
-        Op::s_mul_i32 if other == inst.defs[0] => (Op::s_mulk_i32, signed?, other),
+        Op::s_add_i32 if other == inst.defs[0] => Some((Op::s_addk_i32, signed?, other)),
+        Op::s_mul_i32 if other == inst.defs[0] => Some((Op::s_mulk_i32, signed?, other)),
         op if other.reg().is_some_and(|reg| reg <= Reg::EXEC_HI) => {
             let op = if index == 0 { op.info().swapped? } else { op };
             let (for_signed, for_unsigned) = short_compares(op)?;
             let (op, imm) = for_signed.zip(signed).or(for_unsigned.zip(unsigned))?;
-            (op, imm, other)
+            Some((op, imm, other))
         }
-        _ => return None,
-    };
-    if target.supports(op) {
-        *inst = Inst { op, srcs: [srcs, Operand::None, Operand::None, Operand::None], ..*inst };
-        inst.mods.offset = imm;
+        _ => None,
     }
-    Some(())
 }
 
 /// The comparisons with a sign-extended and with a zero-extended field that do the same.

@@ -1,12 +1,15 @@
-//! On gfx115x a wave that exports has to run at a raised priority, and drop it briefly after each run of exports.
+//! On gfx115x, a wave that exports has to manage its own priority.
 //!
-//! Source: what `llc` 22 does for its feature `required-export-priority`. Linear.
+//! | trigger | fix | source |
+//! |---|---|---|
+//! | A shader exports, or calls a function that may. | It starts with `s_setprio 2`, and never sets less. | `fixRequiredExportPriority` in LLVM's `GCNHazardRecognizer` |
+//! | A run of exports ends. | Drop to priority 0, wait for the exports and two more instructions, and raise it again. | the same |
 
 use wavec_isa::{Class, Inst, Op};
 use wavec_mir::{Block, Code, FrameKind, Placed};
 
+use crate::dataflow::is_call;
 use crate::edits::Edits;
-use crate::flow::is_call;
 
 const RAISED: i32 = 2;
 const YIELDING: i32 = 0;
@@ -15,7 +18,7 @@ fn is_export(placed: &Placed) -> bool {
     placed.inst.op.info().class == Class::Export
 }
 
-pub(super) fn cure(code: &mut Code, edits: &mut Edits) {
+pub(super) fn insert(code: &mut Code, edits: &mut Edits) {
     let mut may_export = false;
     for placed in &mut code.insts {
         may_export |= is_export(placed) || is_call(placed.inst.op);

@@ -1,144 +1,123 @@
-//! The hazards that are cured by distance: `s_nop` fills up to the number of instructions that must lie between two.
+//! Inserts `s_nop` where two instructions must be a number of wait states apart. [`super::rules`] lists the pairs.
 //!
-//! All are gfx9's, but for gfx10's between a float atomic and `s_denorm_mode`.
+//! Any instruction counts as one wait state, so time is a count of instructions. The pass keeps the recent first
+//! instructions of hazards as events, each with the time at which it stops mattering, and pads before an instruction
+//! until it is far enough from all of them. Where paths meet, the more recent of two like events counts.
+//!
+//! Nearly every VALU instruction starts a hazard, but only for DPP, MFMA and lane reads. So that ordinary arithmetic
+//! stays cheap, its last two results are kept aside, and become events only when such an instruction comes.
 
 use smallvec::SmallVec;
-use wavec_isa::{
-    Class, Family, Feature, Flags, Form, Generation, Hwreg, Implicit, Inst, Mods, Op, Operand, Reg, SdwaSel, Target,
-};
+use wavec_isa::{Class, Feature, Flags, Form, Implicit, Inst, Mods, Op, Reg, SdwaSel, Target};
 use wavec_mir::{Block, Code, Exit, FrameKind};
 
-use super::mfma::{self, Mfma};
-use super::xnack::{Replay, Unit};
+use super::mfma::{Mfma, matrix_sources};
+use super::rules::{First, hardware_register};
+use super::xnack::{ClauseType, SoftClause};
 use crate::branches::branches;
+use crate::dataflow::{Dataflow, Lattice, is_call, leaves_function};
 use crate::edits::Edits;
-use crate::flow::{Flow, State, is_call, leaves_function};
-use crate::kinds::{Kind, is_dot, is_permlane, is_trans, loads_into_lds};
-use crate::registers::Run;
+use crate::registers::RegRange;
+use crate::traits::{Traits, loads_into_lds};
 
 /// The most wait states of one `s_nop`.
 const MAX_NOP_STATES: i32 = 16;
 
-/// The first instruction of a hazard.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Cause {
-    /// The VALU wrote SGPRs, VCC or `exec`.
-    ScalarResult,
-    /// The VALU wrote VGPRs. Each of the next four comes on top of this.
-    VectorResult,
-    TransResult,
-    PartialResult,
-    DotResult(Op),
-    /// An f64 MFMA followed the write.
-    ResultBeforeDoubleMfma,
-    MfmaResult(Mfma),
-    MfmaAccumulator(Mfma),
-    DoubleMfma,
-    /// A store of more than two dwords, whose data is read this late.
-    StoreData(u8),
-    M0Write,
-    Setreg(u8),
-    FloatAtomic,
-}
-
+/// The first instruction of a possible hazard.
 #[derive(Clone, Copy, Debug)]
 struct Event {
-    cause: Cause,
-    regs: Run,
-    /// The clock just after it.
+    first: First,
+    regs: RegRange,
+    /// The time just after it.
     time: i32,
     /// When it can no longer matter.
     expiry: i32,
 }
 
-/// The events that still matter at a block's edge, where the clock is 0.
+/// The dataflow state: the events that still matter at a block's edge, where the time is 0.
 #[derive(Clone, Default)]
-pub(super) struct Recent {
+pub(super) struct RecentEvents {
     events: SmallVec<[Event; 4]>,
-    /// The run of accesses that the block falls into.
-    run: Option<Unit>,
+    /// The soft clause that is still open when a block falls through.
+    clause: Option<ClauseType>,
 }
 
-impl State for Recent {
-    fn join(&mut self, other: &Recent) -> bool {
-        let mut grew = self.run.is_none() && other.run.is_some();
-        self.run = self.run.or(other.run);
+impl Lattice for RecentEvents {
+    fn join(&mut self, other: &RecentEvents) -> bool {
+        let mut changed = self.clause.is_none() && other.clause.is_some();
+        self.clause = self.clause.or(other.clause);
         for new in &other.events {
-            match self.events.iter_mut().find(|old| old.cause == new.cause && old.regs == new.regs) {
+            match self.events.iter_mut().find(|old| old.first == new.first && old.regs == new.regs) {
                 Some(old) if old.time >= new.time => continue,
                 Some(old) => *old = *new,
                 None => self.events.push(*new),
             }
-            grew = true;
+            changed = true;
         }
-        grew
+        changed
     }
 }
 
-pub(super) fn cure(flow: &mut Flow<Recent>, code: &mut Code, target: Target, edits: &mut Edits) {
-    let mut clock = Clock::new(target, code.stays_in_module);
+pub(super) fn insert(dataflow: &mut Dataflow<RecentEvents>, code: &mut Code, target: Target, edits: &mut Edits) {
+    let mut tracker = Tracker {
+        target,
+        stays_in_module: code.stays_in_module,
+        now: 0,
+        events: SmallVec::new(),
+        ordinary_results: [None; 2],
+        busy_until: 0,
+    };
     if code.kind == FrameKind::Callable {
-        clock.come_from_elsewhere();
+        tracker.enter_from_other_function();
     }
-    let start = clock.save(None);
-    flow.rewrite(code, edits, start, |code, block, entry, edits| clock.block(code, block, entry, edits));
+    let start = tracker.save(None);
+    dataflow.rewrite(code, edits, start, |code, block, entry, edits| tracker.block(code, block, entry, edits));
 }
 
-struct Clock {
+struct Tracker {
     target: Target,
-    /// Whether results are forwarded as from gfx942 on, which brings more hazards.
-    forwards: bool,
     stays_in_module: bool,
     now: i32,
     events: SmallVec<[Event; 32]>,
-    /// The last two ordinary results with their times, which become events only if something asks.
-    results: [(Run, i32); 2],
-    /// Until then there is an event that concerns more than DPP, lane and matrix instructions.
-    alert: i32,
+    /// The last two results of ordinary instructions, each with its time, that are not yet among the events.
+    ordinary_results: [Option<(RegRange, i32)>; 2],
+    /// From this time on, every event that still matters is a [`First::ValuWritesVgpr`].
+    busy_until: i32,
 }
 
-impl Clock {
-    fn new(target: Target, stays_in_module: bool) -> Clock {
-        let forwards = matches!(target.family(), Family::Gfx942 | Family::Gfx950);
-        Clock {
-            target,
-            forwards,
-            stays_in_module,
-            now: 0,
-            events: SmallVec::new(),
-            results: [(Run::NONE, 0); 2],
-            alert: 0,
-        }
-    }
-
-    fn save(&mut self, run: Option<Unit>) -> Recent {
-        self.list_results();
+impl Tracker {
+    fn save(&mut self, clause: Option<ClauseType>) -> RecentEvents {
+        self.flush_ordinary_results();
         let open = self.events.iter().filter(|event| event.expiry > self.now);
         let shifted = |event: &Event| Event { time: event.time - self.now, expiry: event.expiry - self.now, ..*event };
-        Recent { events: open.map(shifted).collect(), run }
+        RecentEvents { events: open.map(shifted).collect(), clause }
     }
 
-    fn block(&mut self, code: &Code, block: Block, entry: &Recent, edits: &mut Edits) -> Recent {
+    fn block(&mut self, code: &Code, block: Block, entry: &RecentEvents, edits: &mut Edits) -> RecentEvents {
         self.events.clear();
         self.events.extend_from_slice(&entry.events);
-        (self.now, self.alert) = (0, entry.events.iter().map(|event| event.expiry).max().unwrap_or(0));
-        let (data, replays) = (code.blocks[block], self.target.xnack.may_be_on());
-        let mut replay = Replay::continued(entry.run);
+        self.now = 0;
+        self.busy_until = entry.events.iter().map(|event| event.expiry).max().unwrap_or(0);
+        let (data, may_replay) = (code.blocks[block], self.target.xnack.may_be_on());
+        let mut clause = SoftClause::continued(entry.clause);
         for index in data.insts.range() {
             let inst = &code.insts[index].inst;
-            if self.now >= self.alert && is_ordinary(inst) {
+            if self.now >= self.busy_until && is_ordinary(inst) {
                 self.now += 1;
-                self.results = [self.results[1], (Run::of(inst.defs[0]), self.now)];
-                replay.unit = None;
+                self.ordinary_results = [self.ordinary_results[1], Some((RegRange::of(inst.defs[0]), self.now))];
+                clause.end();
                 continue;
             }
             let mut states = self.states_before(inst);
-            let unit = Unit::of(inst.op.info().class).filter(|_| replays);
-            if states > 0 || unit.is_none_or(|unit| replay.refuses(unit, inst)) {
-                (states, replay.unit) = (states.max(unit.is_some().into()), None);
-            }
-            if let Some(unit) = unit {
-                replay.add(unit, inst);
+            match ClauseType::of(inst.op.info().class) {
+                Some(ty) if may_replay => {
+                    if states > 0 || clause.must_end_before(ty, inst) {
+                        states = states.max(1);
+                        clause.end();
+                    }
+                    clause.add(ty, inst);
+                }
+                _ => clause.end(),
             }
             self.pad(states, index, edits);
             self.issue(inst);
@@ -147,7 +126,7 @@ impl Clock {
         let end = data.insts.end as usize;
         match data.exit {
             Exit::End if code.kind == FrameKind::EntryFallingThrough => {
-                let states = self.states_to_settle();
+                let states = self.states_to_drain();
                 self.pad(states, end, edits);
             }
             Exit::Branch { op: Op::s_cbranch_vccz | Op::s_cbranch_vccnz, .. } if self.is_vccz_stale(code, block) => {
@@ -157,191 +136,118 @@ impl Clock {
             }
             _ => {}
         }
-        let jumps = branches(block, data.exit).next().is_some();
-        self.now += i32::from(jumps);
-        self.save(replay.unit.filter(|_| !jumps))
+        if branches(block, data.exit).next().is_some() {
+            self.now += 1;
+            clause.end();
+        }
+        self.save(clause.ty())
     }
 
-    /// Only a write of all of VCC by an ALU brings `vccz` up to date.
+    /// Only an ALU's write of all of VCC brings `vccz` up to date.
+    /// Source: `partialVCCWritesUpdateVCCZ` in LLVM's `SIInsertWaitcnts`.
     fn is_vccz_stale(&self, code: &Code, block: Block) -> bool {
         let vcc = self.target.vcc();
         let mut insts = code.insts[code.blocks[block].insts.range()].iter().map(|placed| &placed.inst);
-        let writer = insts.rfind(|inst| Run::of(vcc).is_written_by(inst));
-        self.target.generation() == Generation::Gfx9
+        let writer = insts.rfind(|inst| RegRange::of(vcc).is_written_by(inst));
+        self.target.has(Feature::StaleVcczBug)
             && writer.is_none_or(|inst| !inst.defs.contains(&vcc) || inst.op.info().class == Class::Smem)
     }
 
     #[inline]
     fn pad(&mut self, mut states: i32, index: usize, edits: &mut Edits) {
         while states > 0 {
-            let some = states.min(MAX_NOP_STATES);
-            edits.insert(index, Inst::with_imm(Op::s_nop, some - 1));
-            self.now += some;
-            states -= some;
+            let nop_states = states.min(MAX_NOP_STATES);
+            edits.insert(index, Inst::with_imm(Op::s_nop, nop_states - 1));
+            self.now += nop_states;
+            states -= nop_states;
         }
     }
 
+    /// How many wait states are still missing before `inst`; 0 or less if none.
     #[inline]
     fn states_before(&mut self, inst: &Inst) -> i32 {
-        let info = inst.op.info();
-        let reads_across = info.flags.has(Flags::CROSS_LANE | Flags::BRANCH) || inst.form.is_dpp();
-        if self.now >= self.alert && !reads_across {
+        // After a call or return, anything may come.
+        let may_cross_lanes = inst.op.info().flags.has(Flags::CROSS_LANE | Flags::BRANCH) || inst.form.is_dpp();
+        if may_cross_lanes {
+            self.flush_ordinary_results();
+        } else if self.now >= self.busy_until {
             return 0;
         }
-        if reads_across {
-            self.list_results();
-        }
-        self.expire();
+        self.drop_expired();
         if leaves_function(inst.op) {
-            // The jump is one, and so is the wait that starts a callee.
-            return self.states_to_settle() - 1 - i32::from(is_call(inst.op));
+            // The jump itself is one wait state, and the wait that starts a callee is another.
+            return self.states_to_drain() - 1 - i32::from(is_call(inst.op));
         }
-        let concerns = |event: &&Event| reads_across || event.cause != Cause::VectorResult;
-        let left = |event: &Event| event.time + i32::from(self.distance(event, inst)) - self.now;
-        self.events.iter().filter(concerns).map(left).max().unwrap_or(0)
+        let mut missing = 0;
+        for event in &self.events {
+            if may_cross_lanes || event.first != First::ValuWritesVgpr {
+                let needed = event.first.wait_states_before(event.regs, inst, self.target);
+                missing = missing.max(event.time + i32::from(needed) - self.now);
+            }
+        }
+        missing
     }
 
-    fn list_results(&mut self) {
-        for (regs, time) in std::mem::take(&mut self.results) {
-            let expiry = time + i32::from(self.reach(Cause::VectorResult));
-            if regs != Run::NONE && expiry > self.now && self.target.generation() == Generation::Gfx9 {
-                self.events.push(Event { cause: Cause::VectorResult, regs, time, expiry });
+    fn flush_ordinary_results(&mut self) {
+        let first = First::ValuWritesVgpr;
+        for (regs, time) in std::mem::take(&mut self.ordinary_results).into_iter().flatten() {
+            let expiry = time + i32::from(first.max_wait_states(self.target));
+            if expiry > self.now {
+                self.events.push(Event { first, regs, time, expiry });
             }
         }
     }
 
-    fn states_to_settle(&mut self) -> i32 {
-        self.list_results();
-        let ours = self.events.iter().filter(|event| !event.regs.is_whole_file());
-        ours.map(|event| event.expiry - self.now).max().unwrap_or(0)
+    /// The wait states until none of this function's own instructions can start a hazard.
+    fn states_to_drain(&mut self) -> i32 {
+        self.flush_ordinary_results();
+        let own = self.events.iter().filter(|event| !event.regs.is_whole_file());
+        own.map(|event| event.expiry - self.now).max().unwrap_or(0)
     }
 
-    fn expire(&mut self) {
+    fn drop_expired(&mut self) {
         let now = self.now;
         self.events.retain(|event| event.expiry > now);
     }
 
-    /// The wait states that must lie between an event and `inst`.
-    fn distance(&self, event: &Event, inst: &Inst) -> u8 {
-        let (class, op, regs, target) = (inst.op.info().class, inst.op, event.regs, self.target);
-        let is_memory = class.is_vmem() || matches!(class, Class::Ds | Class::Export);
-        let when = |holds: bool, states: u8| if holds { states } else { 0 };
-        match event.cause {
-            Cause::M0Write => when(inst.op.info().reads.has(Implicit::M0) || inst.mods.lds(), 1),
-            Cause::Setreg(id) => when(hardware_register(inst) == Some(id), 2),
-            Cause::FloatAtomic => when(op == Op::s_denorm_mode, 3),
-            _ if !is_memory && !class.is_valu() => 0,
-            Cause::ScalarResult if is_memory => {
-                let is_implied =
-                    regs.meets(target.exec()) || loads_into_lds(inst) && regs.meets(Operand::Reg(Reg::M0, 1));
-                when(class.is_vmem() && (is_implied || regs.is_read_by(inst)), 5)
-            }
-            Cause::ScalarResult => self.after_scalar_result(regs, inst),
-            Cause::VectorResult if inst.form.is_dpp() => when(regs.is_read_by(inst) || regs.is_written_by(inst), 2),
-            Cause::VectorResult if class == Class::Matrix || op == Op::v_mfma_ld_scale_b32 || is_permlane(op) => {
-                when(regs.is_read_by(inst), 2)
-            }
-            Cause::VectorResult => {
-                let reads_lane = matches!(op, Op::v_readlane_b32 | Op::v_readfirstlane_b32);
-                when(self.forwards && reads_lane && regs.meets(inst.srcs[0]), 1)
-            }
-            Cause::TransResult => when(!is_memory && !is_trans(op) && regs.is_read_by(inst), 1),
-            Cause::PartialResult => when(!is_memory && (regs.is_read_by(inst) || regs.is_written_by(inst)), 1),
-            Cause::DotResult(first) if first == op => when(regs.meets_any(&inst.srcs[..2]), 3),
-            Cause::DotResult(_) => when(regs.is_read_by(inst) || regs.is_written_by(inst), 3),
-            Cause::ResultBeforeDoubleMfma => when(is_memory && regs.is_read_by(inst), 2),
-            Cause::MfmaResult(first) if class == Class::Matrix => first.before_mfma(regs, inst, target),
-            Cause::MfmaResult(first) if regs.is_read_by(inst) => match is_memory {
-                true => first.before_memory_read(target),
-                false => first.before_read(target),
-            },
-            Cause::MfmaResult(first) => when(regs.is_written_by(inst), first.before_write(target)),
-            Cause::MfmaAccumulator(first) => {
-                when(class != Class::Matrix && regs.is_written_by(inst), first.before_accumulator_write())
-            }
-            Cause::DoubleMfma => when(matches!(op, Op::v_fma_f64 | Op::v_fmac_f64), 2),
-            Cause::StoreData(states) => when(!is_memory && regs.is_written_by(inst), states),
-        }
-    }
-
-    /// Before a VALU instruction.
-    fn after_scalar_result(&self, regs: Run, inst: &Inst) -> u8 {
-        let (op, info) = (inst.op, inst.op.info());
-        let names_lane = matches!(op, Op::v_readlane_b32 | Op::v_writelane_b32);
-        if regs.meets(self.target.exec()) {
-            if inst.form.is_dpp() {
-                return 5;
-            }
-            let moves_lane = self.forwards && (names_lane || op == Op::v_readfirstlane_b32);
-            if moves_lane || info.class == Class::Matrix || is_permlane(op) {
-                return 4;
-            }
-        }
-        if names_lane && regs.meets(inst.srcs[1]) || info.reads.has(Implicit::VCC) && regs.meets(self.target.vcc()) {
-            return 4;
-        }
-        if self.forwards && regs.is_read_by(inst) { 2 } else { 0 }
-    }
-
-    /// The most that [`Clock::distance`] gives.
-    #[inline]
-    fn reach(&self, cause: Cause) -> u8 {
-        match cause {
-            Cause::ScalarResult => 5,
-            Cause::DotResult(_) | Cause::FloatAtomic => 3,
-            Cause::VectorResult | Cause::ResultBeforeDoubleMfma | Cause::DoubleMfma | Cause::Setreg(_) => 2,
-            Cause::TransResult | Cause::PartialResult | Cause::M0Write => 1,
-            Cause::MfmaResult(mfma) => mfma.before_read(self.target).max(mfma.before_memory_read(self.target)),
-            Cause::MfmaAccumulator(mfma) => mfma.before_accumulator_write(),
-            Cause::StoreData(states) => states,
-        }
-    }
-
     #[inline(always)]
-    fn note(&mut self, cause: Cause, regs: Run) {
-        if self.events.len() == self.events.capacity() {
-            self.expire();
+    fn record(&mut self, first: First, regs: RegRange) {
+        let states = first.max_wait_states(self.target);
+        if states == 0 {
+            return;
         }
-        let expiry = self.now + i32::from(self.reach(cause));
-        self.events.push(Event { cause, regs, time: self.now, expiry });
-        if cause != Cause::VectorResult {
-            self.alert = self.alert.max(expiry);
+        if self.events.len() == self.events.capacity() {
+            self.drop_expired();
+        }
+        let expiry = self.now + i32::from(states);
+        self.events.push(Event { first, regs, time: self.now, expiry });
+        if first != First::ValuWritesVgpr {
+            self.busy_until = self.busy_until.max(expiry);
         }
     }
 
+    /// Advances the time past an instruction, and records the hazards that it starts.
     #[inline]
     fn issue(&mut self, inst: &Inst) {
         let info = inst.op.info();
         self.now += match inst.op {
             Op::s_nop => (inst.mods.offset & (MAX_NOP_STATES - 1)) + 1,
+            // It is a prefix of the MFMA that follows.
             Op::v_mfma_ld_scale_b32 => 0,
             _ => 1,
         };
-        if is_call(inst.op) {
-            return self.come_from_elsewhere();
-        }
-        if self.target.generation() != Generation::Gfx9 {
-            let is_atomic = info.class.is_vmem() && info.may_return();
-            if is_atomic && ["_f32", "_f64"].iter().any(|suffix| inst.op.name().ends_with(suffix)) {
-                self.note(Cause::FloatAtomic, Run::NONE);
-            }
-            return;
-        }
         match info.class {
+            Class::Salu if is_call(inst.op) => self.enter_from_other_function(),
             Class::Valu | Class::Vop3p => self.issue_valu(inst),
             Class::Matrix => self.issue_mfma(inst),
-            Class::Salu if inst.defs[0].reg() == Some(Reg::M0) => self.note(Cause::M0Write, Run::NONE),
+            Class::Salu if inst.defs[0].reg() == Some(Reg::M0) => self.record(First::SaluWritesM0, RegRange::EMPTY),
             Class::Salu if info.writes.has(Implicit::MODE) => {
                 if let Some(id) = hardware_register(inst) {
-                    self.note(Cause::Setreg(id), Run::NONE);
+                    self.record(First::Setreg(id), RegRange::EMPTY);
                 }
             }
             class if class.is_vmem() && info.flags.has(Flags::STORES) && !loads_into_lds(inst) => {
-                let data = inst.srcs[if class == Class::Buffer { 3 } else { 2 }];
-                let has_soffset = class == Class::Buffer && inst.srcs[2].is_scalar_reg();
-                if data.regs().len() > 2 {
-                    self.note(Cause::StoreData(u8::from(self.forwards) + u8::from(!has_soffset)), Run::of(data));
-                }
+                self.issue_store(inst)
             }
             _ => {}
         }
@@ -350,92 +256,107 @@ impl Clock {
     #[inline]
     fn issue_valu(&mut self, inst: &Inst) {
         for def in inst.defs {
-            match def {
-                Operand::Reg(reg, _) if reg.is_vector() => self.note(Cause::VectorResult, Run::of(def)),
-                Operand::Reg(..) => self.note(Cause::ScalarResult, Run::of(def)),
-                _ => {}
+            if def.is_vector() {
+                self.record(First::ValuWritesVgpr, RegRange::of(def));
+            } else if def.is_scalar_reg() {
+                self.record(First::ValuWritesSgpr, RegRange::of(def));
             }
         }
-        let result = Run::of(inst.defs[0]);
-        if inst.op.info().writes.has(Implicit::EXEC) {
-            self.note(Cause::ScalarResult, Run::of(self.target.exec()));
-        } else if is_dot(inst.op) && self.target.has(Feature::Agprs) {
-            self.note(Cause::DotResult(inst.op), result);
-        } else if self.forwards && inst.defs[0].is_vector() {
-            if is_trans(inst.op) {
-                self.note(Cause::TransResult, result);
+        let (info, result) = (inst.op.info(), RegRange::of(inst.defs[0]));
+        if info.writes.has(Implicit::EXEC) {
+            self.record(First::ValuWritesSgpr, RegRange::of(self.target.exec()));
+        } else if info.flags.has(Flags::DOT) {
+            self.record(First::DotWritesVgpr(inst.op), result);
+        } else if inst.defs[0].is_vector() {
+            if info.flags.has(Flags::TRANS) {
+                self.record(First::TransWritesVgpr, result);
             }
-            if writes_part(inst) {
-                self.note(Cause::PartialResult, result);
+            if writes_part_of_vgpr(inst) {
+                self.record(First::ValuWritesPartOfVgpr, result);
             }
         }
     }
 
     fn issue_mfma(&mut self, inst: &Inst) {
         let mfma = Mfma::of(inst, self.target);
-        if mfma.is_double() {
-            self.note(Cause::DoubleMfma, Run::NONE);
+        if mfma.is_dgemm() {
+            self.record(First::Dgemm, RegRange::EMPTY);
+            let first = First::ValuWritesVgprBeforeDgemm;
             for at in 0..self.events.len() {
-                if self.events[at].cause == Cause::VectorResult && !self.forwards {
-                    self.events.push(Event { cause: Cause::ResultBeforeDoubleMfma, ..self.events[at] });
+                let write = self.events[at];
+                let expiry = write.time + i32::from(first.max_wait_states(self.target));
+                if write.first == First::ValuWritesVgpr && expiry > self.now {
+                    self.events.push(Event { first, expiry, ..write });
                 }
             }
         }
-        let accumulator = mfma::operands(inst).1;
-        self.note(Cause::MfmaResult(mfma), Run::of(inst.defs[0]));
-        if accumulator != inst.defs[0] && accumulator.is_vector() {
-            self.note(Cause::MfmaAccumulator(mfma), Run::of(accumulator));
+        let (_, src_c) = matrix_sources(inst);
+        self.record(First::MfmaWritesVgpr(mfma), RegRange::of(inst.defs[0]));
+        if src_c != inst.defs[0] && src_c.is_vector() {
+            self.record(First::MfmaReadsSrcC(mfma), RegRange::of(src_c));
         }
     }
 
-    /// In another compiler's code, any instruction may have come just before the jump that led here.
-    fn come_from_elsewhere(&mut self) {
+    /// A VMEM store or atomic.
+    fn issue_store(&mut self, inst: &Inst) {
+        let info = inst.op.info();
+        if info.flags.has(Flags::FLOAT_ATOMIC) {
+            self.record(First::FloatAtomic, RegRange::EMPTY);
+        }
+        let is_buffer = info.class == Class::Buffer;
+        let data = inst.srcs[if is_buffer { 3 } else { 2 }];
+        if data.regs().len() > 2 {
+            if is_buffer && inst.srcs[2].is_scalar_reg() {
+                self.record(First::WideStoreWithSoffset, RegRange::of(data));
+            } else {
+                self.record(First::WideStore, RegRange::of(data));
+            }
+        }
+    }
+
+    /// At a function's start, and after a call. Our own code leaves no hazard open there, but in another compiler's
+    /// any instruction may have come just before the jump.
+    fn enter_from_other_function(&mut self) {
         self.events.clear();
         if self.stays_in_module {
             return;
         }
         self.now -= 1;
-        if self.target.generation() == Generation::Gfx9 {
-            self.note(Cause::ScalarResult, Run::SCALARS);
-            self.note(Cause::VectorResult, Run::VECTORS);
-        } else {
-            self.note(Cause::FloatAtomic, Run::VECTORS);
-        }
-        if self.target.has(Feature::Agprs) {
+        self.record(First::ValuWritesSgpr, RegRange::ALL_SCALARS);
+        self.record(First::ValuWritesVgpr, RegRange::ALL_VECTORS);
+        self.record(First::FloatAtomic, RegRange::ALL_VECTORS);
+        if self.target.has(Feature::Mfma) {
             for mfma in Mfma::SLOWEST {
-                self.note(Cause::MfmaResult(mfma), Run::VECTORS);
+                self.record(First::MfmaWritesVgpr(mfma), RegRange::ALL_VECTORS);
             }
         }
         self.now += 1;
     }
 }
 
-/// Whether all that it can cause is [`Cause::VectorResult`], and only other causes can concern it.
+/// Whether [`First::ValuWritesVgpr`] is the only hazard that it starts, and is one that it cannot trigger.
 #[inline]
 fn is_ordinary(inst: &Inst) -> bool {
-    Kind::of(inst.op).is_ordinary_valu
-        && (inst.form == Form::E32 || inst.form == Form::Plain && !writes_part(inst))
+    Traits::of(inst.op).is_ordinary_valu
+        && (inst.form == Form::E32 || inst.form == Form::Plain && !writes_part_of_vgpr(inst))
         && inst.defs[0].is_vector()
         && inst.defs[1].is_none()
 }
 
-fn hardware_register(inst: &Inst) -> Option<u8> {
-    let names_one = matches!(inst.op, Op::s_getreg_b32 | Op::s_setreg_b32 | Op::s_setreg_imm32_b32);
-    names_one.then(|| Hwreg::unpack(inst.mods.offset).id)
-}
-
 /// Whether the result is shifted into place, which happens too late for forwarding.
+/// Source: LLVM's `getDstSelForwardingOperand`.
 #[inline]
-fn writes_part(inst: &Inst) -> bool {
+fn writes_part_of_vgpr(inst: &Inst) -> bool {
+    /// In a conversion to an 8-bit float, this bit of `op_sel` picks the upper byte of a half.
+    const UPPER_BYTE: u8 = 4;
     let info = inst.op.info();
-    match inst.form {
-        Form::Sdwa => inst.mods.sdwa().dst_sel != SdwaSel::Dword,
-        _ if info.class != Class::Valu => inst.op == Op::v_fma_mixhi_f16,
-        _ if inst.mods.op_sel & Mods::DST_HI != 0 => true,
-        // A conversion into a byte of its destination. Bit 2 picks among the low half's.
-        Form::Plain if info.tied.is_some() && inst.op.name().starts_with("v_cvt") => {
-            inst.mods.op_sel & 4 != 0 || inst.op.name().contains("_fp4_")
-        }
-        _ => false,
+    if inst.form == Form::Sdwa {
+        inst.mods.sdwa().dst_sel != SdwaSel::Dword
+    } else if info.class != Class::Valu {
+        info.flags.has(Flags::WRITES_HIGH_HALF)
+    } else if inst.form == Form::Plain && info.flags.has(Flags::CONVERTS_INTO_PART) {
+        inst.mods.op_sel & (Mods::DST_HI | UPPER_BYTE) != 0 || info.flags.has(Flags::FP4_RESULT)
+    } else {
+        inst.mods.op_sel & Mods::DST_HI != 0
     }
 }

@@ -16,12 +16,8 @@ pub(super) enum Counter {
 
 impl Counter {
     pub const ALL: [Counter; 5] = [Counter::Load, Counter::Ds, Counter::Scalar, Counter::Export, Counter::Store];
-    /// Those whose operations tie up registers.
-    pub const GUARDING: [Counter; 4] = [Counter::Load, Counter::Ds, Counter::Scalar, Counter::Export];
-
-    pub const fn bit(self) -> u8 {
-        1 << self as u8
-    }
+    /// Those whose operations keep registers in use. A store's may be rewritten without a wait.
+    pub const TRACKED: [Counter; 4] = [Counter::Load, Counter::Ds, Counter::Scalar, Counter::Export];
 
     #[inline]
     pub fn of_scalar_loads(target: Target) -> Counter {
@@ -34,7 +30,39 @@ impl Counter {
     }
 }
 
-/// For each counter, how many operations may stay pending.
+// The scoreboard keeps arrays that only the tracked counters index.
+const _: () = assert!(Counter::Store as usize == Counter::TRACKED.len());
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) struct CounterSet(u8);
+
+impl CounterSet {
+    #[inline]
+    pub fn contains(self, counter: Counter) -> bool {
+        self.0 >> counter as u8 & 1 != 0
+    }
+
+    #[inline]
+    pub fn insert(&mut self, counter: Counter) {
+        self.0 |= 1 << counter as u8;
+    }
+
+    #[inline]
+    pub fn without(self, counter: Counter) -> CounterSet {
+        CounterSet(self.0 & !(1 << counter as u8))
+    }
+
+    pub fn union(self, other: CounterSet) -> CounterSet {
+        CounterSet(self.0 | other.0)
+    }
+
+    #[inline]
+    pub fn is_empty(self) -> bool {
+        self.0 == 0
+    }
+}
+
+/// For each counter, how many operations may stay pending. It is padded to eight bytes, so that it is one register.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Counts([u8; 8]);
 
@@ -55,22 +83,29 @@ impl IndexMut<Counter> for Counts {
 }
 
 impl Counts {
-    pub const ANY: u8 = u8::MAX;
+    /// More than any counter can reach, so that the stricter of two counts is simply the smaller.
+    pub const NO_WAIT: u8 = u8::MAX;
     /// No wait at all.
-    pub const NONE: Counts = Counts([Counts::ANY; 8]);
+    pub const NONE: Counts = Counts([Counts::NO_WAIT; 8]);
 
     pub fn zero(counters: &[Counter]) -> Counts {
         let mut counts = Counts::NONE;
-        for &counter in counters.iter() {
+        for &counter in counters {
             counts[counter] = 0;
         }
         counts
     }
 
     /// The largest count of each field, which waits for nothing.
-    pub fn largest(target: Target) -> Counts {
+    pub fn max(target: Target) -> Counts {
         let Waitcnt { vm, exp, lgkm } = Waitcnt::none(target);
-        Counts([vm, lgkm, 31, exp, 63, 0, 0, 0])
+        let mut counts = Counts::NONE;
+        counts[Counter::Load] = vm;
+        counts[Counter::Ds] = lgkm;
+        counts[Counter::Scalar] = 31;
+        counts[Counter::Export] = exp;
+        counts[Counter::Store] = 63;
+        counts
     }
 
     #[inline]
@@ -102,10 +137,10 @@ impl Counts {
             Op::s_wait_samplecnt | Op::s_wait_bvhcnt => {}
             _ => return None,
         }
-        let largest = Counts::largest(target);
+        let max = Counts::max(target);
         for counter in Counter::ALL {
-            if counts[counter] >= largest[counter] {
-                counts[counter] = Counts::ANY;
+            if counts[counter] >= max[counter] {
+                counts[counter] = Counts::NO_WAIT;
             }
         }
         Some(counts)
@@ -113,11 +148,12 @@ impl Counts {
 
     /// Gives `put` the fewest instructions that wait for these counts.
     pub fn instructions(self, target: Target, mut put: impl FnMut(Inst)) {
-        let count = |counter| Some(self[counter]).filter(|&count| count != Counts::ANY);
-        let [mut load, mut ds, scalar, export, mut store] = Counter::ALL.map(count);
+        let count = |counter| Some(self[counter]).filter(|&count| count != Counts::NO_WAIT);
+        let (mut load, mut store, mut ds) = (count(Counter::Load), count(Counter::Store), count(Counter::Ds));
+        let (scalar, export) = (count(Counter::Scalar), count(Counter::Export));
         if !target.has(Feature::SplitCounters) {
             if load.or(ds).or(export).is_some() {
-                let [vm, exp, lgkm] = [load, export, ds].map(|count| count.unwrap_or(Counts::ANY));
+                let [vm, exp, lgkm] = [load, export, ds].map(|count| count.unwrap_or(Counts::NO_WAIT));
                 put(Inst::with_imm(Op::s_waitcnt, Waitcnt { vm, exp, lgkm }.pack(target)));
             }
             if let Some(count) = store {
@@ -131,8 +167,13 @@ impl Counts {
                 (*vmem, ds) = (None, None);
             }
         }
-        let ops = [Op::s_wait_loadcnt, Op::s_wait_dscnt, Op::s_wait_kmcnt, Op::s_wait_expcnt, Op::s_wait_storecnt];
-        for (op, count) in ops.into_iter().zip([load, ds, scalar, export, store]) {
+        for (op, count) in [
+            (Op::s_wait_loadcnt, load),
+            (Op::s_wait_dscnt, ds),
+            (Op::s_wait_kmcnt, scalar),
+            (Op::s_wait_expcnt, export),
+            (Op::s_wait_storecnt, store),
+        ] {
             if let Some(count) = count {
                 put(Inst::with_imm(op, count.into()));
             }

@@ -1,40 +1,43 @@
-//! Waits for each memory result just before it is used, and for no more operations than the next few instructions need.
+//! Inserts the waits for memory operations.
 //!
-//! The memory model's soft waits move down to the next instruction that they order, and lose the counters that are
-//! idle. A wait that only a loop's first round needs goes before the loop. Forward dataflow: see [`crate::flow`].
+//! The hardware does not stall an instruction whose operand is still being loaded. It only counts the pending operations
+//! of each kind, and a wait stalls until a counter is at or below a given count. This pass puts each wait just before
+//! the first instruction that needs it, with the largest count that is safe. The [`scoreboard`] supplies the counts, and
+//! crosses blocks by forward dataflow: see [`crate::dataflow`].
+//!
+//! The memory model's waits arrive marked as soft. Each moves down to the next instruction that it orders, merges with
+//! any wait there, and drops the counters on which nothing is pending. A wait that only a loop's first iteration needs
+//! is hoisted out of the loop.
 
 mod counts;
 mod scoreboard;
 
 use wavec_base::IdVec;
-use wavec_isa::{Class, Feature, Flags, Generation, Implicit, Inst, Op, Operand, Reg, Target};
+use wavec_isa::{Class, Feature, Flags, Implicit, Inst, Op, Operand, Target};
 use wavec_mir::{Block, Code, Exit, FrameKind, InstFlags, Placed};
 
+use crate::dataflow::{Dataflow, bundles, is_call};
 use crate::edits::Edits;
-use crate::flow::{Flow, is_call, issues};
-use crate::kinds::{Kind, loads_into_lds};
-use crate::registers::Registers;
+use crate::registers::RegMask;
+use crate::traits::{Traits, loads_into_lds};
 use counts::{Counter, Counts};
-use scoreboard::{Activity, Pending, Scoreboard};
+use scoreboard::{CounterState, Pending, PendingMemory, Scoreboard};
 
-/// Two numbers that name no register stand for memory: LDS that a load fills, and what a scalar load reads.
-const FILLED_LDS: Operand = Operand::Reg(Reg(254), 1);
-const SCALAR_SOURCE: Operand = Operand::Reg(Reg(255), 1);
 const MSG_DEALLOC_VGPRS: i32 = 3;
 /// How many of a loop's instructions decide which waits go before it.
-const LOOP_SCAN: usize = 256;
+const MAX_LOOP_SCAN: usize = 256;
 /// How many neighbouring instructions share one wait.
-const SHARED_WAIT: usize = 4;
+const MERGE_WINDOW: usize = 4;
 
 #[derive(Default)]
-pub(crate) struct Waiter {
-    flow: Flow<Pending>,
-    board: Scoreboard,
+pub(crate) struct WaitInserter {
+    dataflow: Dataflow<Pending>,
+    scoreboard: Scoreboard,
     /// For a loop's header, the end of the loop's instructions.
     loop_ends: IdVec<Block, Option<u32>>,
 }
 
-impl Waiter {
+impl WaitInserter {
     pub fn run(&mut self, code: &mut Code, target: Target, edits: &mut Edits) {
         self.loop_ends.reset(code.blocks.len(), None);
         for (block, data) in code.blocks.pairs() {
@@ -42,80 +45,127 @@ impl Waiter {
                 self.loop_ends[to] = Some(data.insts.end);
             }
         }
-        self.board.set_target(target);
+        self.scoreboard.set_target(target);
         let start = if code.kind == FrameKind::Callable { after_call(target) } else { Pending::default() };
-        let frees_vgprs = target.generation() >= Generation::Gfx11
-            && target.waves_for_vgprs(code.resources.vgprs) < target.max_waves();
-        self.flow.rewrite(code, edits, start, |code, block, entry, edits| {
-            self.board.restore(entry);
-            let (board, halves) = (&mut self.board, None);
-            let mut walk = Walk { target, board, edits, soft: Counts::NONE, halves, frees_vgprs };
-            walk.block(code, block, &self.loop_ends);
-            self.board.save()
+        let frees_vgprs =
+            target.has(Feature::DeallocVgprs) && target.waves_for_vgprs(code.resources.vgprs) < target.max_waves();
+        self.dataflow.rewrite(code, edits, start, |code, block, entry, edits| {
+            self.scoreboard.restore(entry);
+            let (scoreboard, half_loads) = (&mut self.scoreboard, None);
+            let mut walker = BlockWalker { target, scoreboard, edits, soft: Counts::NONE, half_loads, frees_vgprs };
+            walker.block(code, block, &self.loop_ends);
+            self.scoreboard.save()
         });
     }
 }
 
-/// Only stores cross into a function, or back out of one.
+/// Only stores may be pending when control enters a function, or returns from one.
 fn after_call(target: Target) -> Pending {
-    let stores = if target.has(Feature::StoreCounter) { Counter::Store.bit() } else { 0 };
-    Pending::of(Activity { busy: stores, unordered: 0, scratch: stores })
+    let mut counters = CounterState::default();
+    if target.has(Feature::StoreCounter) {
+        counters.busy.insert(Counter::Store);
+        counters.scratch_stores.insert(Counter::Store);
+    }
+    Pending::of(counters)
 }
 
-/// 0 or 1, for a load into the low or high half of a VGPR, where the two halves are written independently.
+#[derive(Clone, Copy)]
+enum Half {
+    Low,
+    High,
+}
+
+/// The half of a VGPR that a `d16` load writes, on a target that writes the halves independently.
 #[inline]
-fn filled_half(inst: &Inst, target: Target) -> Option<usize> {
+fn loaded_half(inst: &Inst, target: Target) -> Option<Half> {
     let info = inst.op.info();
-    let keeps_half = info.tied.is_some() && info.flags.has(Flags::LOADS) && !info.flags.has(Flags::STORES);
-    (keeps_half && target.generation() == Generation::Gfx11).then(|| inst.op.name().contains("_hi").into())
+    let keeps_other_half = info.tied.is_some() && info.flags.has(Flags::LOADS) && !info.flags.has(Flags::STORES);
+    if !keeps_other_half || !target.has(Feature::IndependentHalfLoads) {
+        return None;
+    }
+    Some(if info.flags.has(Flags::WRITES_HIGH_HALF) { Half::High } else { Half::Low })
 }
 
-struct Walk<'a> {
+/// The VGPRs whose last load in this block came from LDS, and wrote only one half.
+#[derive(Default)]
+struct HalfLoads {
+    low: RegMask,
+    high: RegMask,
+}
+
+impl HalfLoads {
+    fn has_other_half(&self, half: Half, dst: Operand) -> bool {
+        match half {
+            Half::Low => self.high.overlaps(dst),
+            Half::High => self.low.overlaps(dst),
+        }
+    }
+
+    fn insert(&mut self, half: Half, dst: Operand) {
+        match half {
+            Half::Low => self.low.insert(dst),
+            Half::High => self.high.insert(dst),
+        }
+    }
+
+    fn remove(&mut self, dst: Operand) {
+        self.low.remove_all(dst);
+        self.high.remove_all(dst);
+    }
+}
+
+struct BlockWalker<'a> {
     target: Target,
-    board: &'a mut Scoreboard,
+    scoreboard: &'a mut Scoreboard,
     edits: &'a mut Edits,
     /// The soft waits that are on their way down.
     soft: Counts,
-    /// The VGPRs whose last load in this block came from LDS and filled only the low half, or only the high one.
-    halves: Option<[Registers; 2]>,
+    /// `None` until the block has one, which few do.
+    half_loads: Option<HalfLoads>,
     /// Whether other waves could use the VGPRs while the last stores finish.
     frees_vgprs: bool,
 }
 
-impl Walk<'_> {
+impl BlockWalker<'_> {
     fn block(&mut self, code: &Code, block: Block, loop_ends: &IdVec<Block, Option<u32>>) {
         let data = code.blocks[block];
         if block.index() == 0 && code.kind == FrameKind::Callable {
             self.wait_for_caller(data.insts.start as usize, code.stays_in_module);
         }
-        for (index, issue) in issues(code, block) {
-            if !Kind::of(issue[0].inst.op).is_plain {
-                self.special(index, &issue[0]);
-            } else if self.board.may_guard() && issue.iter().any(|placed| self.board.may_concern(&placed.inst)) {
-                let needed = issue.iter().fold(Counts::NONE, |all, placed| all.min(self.for_operands(&placed.inst)));
+        for (index, bundle) in bundles(code, block) {
+            if !Traits::of(bundle[0].inst.op).is_pure_alu {
+                self.visit_impure(index, &bundle[0]);
+            } else if self.scoreboard.has_pending_uses()
+                && bundle.iter().any(|placed| self.scoreboard.may_delay(&placed.inst))
+            {
+                let needed =
+                    bundle.iter().fold(Counts::NONE, |all, placed| all.min(self.counts_for_operands(&placed.inst)));
                 if needed != Counts::NONE {
-                    let needed = self.with_next_waits(needed, &code.insts[index..data.insts.end as usize]);
+                    let needed = self.merged_with_next(needed, &code.insts[index..data.insts.end as usize]);
                     self.wait(index, needed);
                 }
             }
         }
 
         let mut needed = Counts::NONE;
-        if self.board.may_guard() {
+        if self.scoreboard.has_pending_uses() {
             needed = match data.exit {
-                Exit::End if code.kind == FrameKind::EntryFallingThrough => Counts::zero(&Counter::GUARDING),
+                Exit::End if code.kind == FrameKind::EntryFallingThrough => Counts::zero(&Counter::TRACKED),
                 Exit::Branch { op: Op::s_cbranch_vccz | Op::s_cbranch_vccnz, .. } => {
-                    self.board.guarding(self.target.vcc())
+                    self.scoreboard.counts_for(self.target.vcc())
                 }
                 _ => Counts::NONE,
             };
             for to in data.exit.targets() {
+                // A far branch overwrites this pair.
                 if let Some(pair) = code.spare_pair {
-                    needed = needed.min(self.board.guarding(Operand::Reg(pair, 2)));
+                    needed = needed.min(self.scoreboard.counts_for(Operand::Reg(pair, 2)));
                 }
-                if let Some(end) = loop_ends[to].filter(|_| to > block) {
+                if to > block
+                    && let Some(end) = loop_ends[to]
+                {
                     let body = &code.insts[code.blocks[to].insts.start as usize..end as usize];
-                    needed = needed.min(self.before_loop(&body[..body.len().min(LOOP_SCAN)]));
+                    needed = needed.min(self.counts_before_loop(&body[..body.len().min(MAX_LOOP_SCAN)]));
                 }
             }
         }
@@ -123,9 +173,9 @@ impl Walk<'_> {
     }
 
     /// A caller may pass arguments that are still being loaded, by any instruction.
-    fn wait_for_caller(&mut self, index: usize, is_ours: bool) {
+    fn wait_for_caller(&mut self, index: usize, stays_in_module: bool) {
         let mut counts = Counts::zero(&[Counter::Load, Counter::Ds, Counter::of_scalar_loads(self.target)]);
-        if !is_ours {
+        if !stays_in_module {
             counts[Counter::Export] = 0;
             for op in [Op::s_wait_samplecnt, Op::s_wait_bvhcnt].into_iter().filter(|&op| self.target.supports(op)) {
                 self.edits.insert(index, Inst::with_imm(op, 0));
@@ -134,197 +184,209 @@ impl Walk<'_> {
         counts.instructions(self.target, |wait| _ = self.edits.insert(index, wait));
     }
 
-    /// Also makes the soft waits.
+    /// Inserts a wait before `index` for these counts, and for the soft waits that have come down to here.
     fn wait(&mut self, index: usize, needed: Counts) {
         let counts = needed.min(std::mem::replace(&mut self.soft, Counts::NONE));
         if counts != Counts::NONE {
-            let counts = self.board.weakened(counts);
+            let counts = self.scoreboard.without_idle(counts);
             counts.instructions(self.target, |wait| _ = self.edits.insert(index, wait));
-            self.board.wait(counts);
+            self.scoreboard.wait(counts);
         }
     }
 
-    fn for_sources(&mut self, inst: &Inst) -> Counts {
-        let mut needed = self.board.guarding_any(&inst.srcs);
-        // An export only reads its registers.
-        needed[Counter::Export] = Counts::ANY;
+    fn counts_for_sources(&mut self, inst: &Inst) -> Counts {
+        let mut needed = self.scoreboard.counts_for_all(&inst.srcs);
+        // A pending export only reads its registers, so reading them again needs no wait.
+        needed[Counter::Export] = Counts::NO_WAIT;
         needed
     }
 
-    fn for_operands(&mut self, inst: &Inst) -> Counts {
-        self.for_sources(inst).min(self.board.guarding_any(&inst.defs))
+    fn counts_for_operands(&mut self, inst: &Inst) -> Counts {
+        self.counts_for_sources(inst).min(self.scoreboard.counts_for_all(&inst.defs))
     }
 
-    /// Adds what the few instructions after the first wait for. They would gain less by running before their own wait
-    /// than that takes to issue.
-    fn with_next_waits(&mut self, needed: Counts, insts: &[Placed]) -> Counts {
-        let is_quick = |inst: &Inst| Kind::of(inst.op).is_plain && inst.op.info().class != Class::Matrix;
-        let quick = insts.iter().map(|placed| &placed.inst).take(SHARED_WAIT).take_while(|inst| is_quick(inst));
-        let mut merged = quick.skip(1).fold(needed, |merged, inst| merged.min(self.for_operands(inst)));
-        if needed[Counter::Scalar] == Counts::ANY {
-            merged[Counter::Scalar] = Counts::ANY;
+    /// Adds the counts that the next few instructions need. A second wait would take longer to issue than they could
+    /// gain by waiting later. Scalar loads are slow and unordered, so a wait for them is not brought forward.
+    fn merged_with_next(&mut self, needed: Counts, insts: &[Placed]) -> Counts {
+        let is_quick = |inst: &Inst| Traits::of(inst.op).is_pure_alu && inst.op.info().class != Class::Matrix;
+        let quick = insts.iter().map(|placed| &placed.inst).take(MERGE_WINDOW).take_while(|inst| is_quick(inst));
+        let mut merged = quick.skip(1).fold(needed, |merged, inst| merged.min(self.counts_for_operands(inst)));
+        if needed[Counter::Scalar] == Counts::NO_WAIT {
+            merged[Counter::Scalar] = Counts::NO_WAIT;
         }
         merged
     }
 
-    /// Anything but plain arithmetic.
-    fn special(&mut self, index: usize, placed: &Placed) {
+    /// An instruction that does more than compute its results from its sources.
+    fn visit_impure(&mut self, index: usize, placed: &Placed) {
         let (inst, target) = (&placed.inst, self.target);
         if inst.op.info().class == Class::Control
             && let Some(counts) = Counts::of_wait(inst, target)
         {
             if !placed.flags.contains(InstFlags::SOFT_WAIT) {
-                return self.board.wait(counts);
+                return self.scoreboard.wait(counts);
             }
             self.edits.remove(index);
             self.soft = self.soft.min(counts);
             // A fence that orders LDS also orders the loads into it.
             if counts[Counter::Ds] == 0 {
-                self.soft = self.soft.min(self.board.guarding(FILLED_LDS));
+                self.soft = self.soft.min(self.scoreboard.counts_for_memory(PendingMemory::LdsBeingLoaded));
             }
             return;
         }
-        let needed = self.for_special(inst);
+        let needed = self.counts_for_impure(inst);
         self.wait(index, needed);
         if inst.op == Op::s_endpgm {
             self.free_vgprs(index);
         } else if is_call(inst.op) {
-            self.board.restore(&after_call(target));
+            self.scoreboard.restore(&after_call(target));
         } else {
-            self.count(placed);
+            self.issue(placed);
         }
     }
 
-    fn for_special(&mut self, inst: &Inst) -> Counts {
+    fn counts_for_impure(&mut self, inst: &Inst) -> Counts {
         let (info, target) = (inst.op.info(), self.target);
-        if !self.board.may_guard() {
+        if !self.scoreboard.has_pending_uses() {
             return Counts::NONE;
         }
-        let drains = inst.op == Op::s_barrier && target.generation() == Generation::Gfx9 && !target.has(Feature::Agprs);
+        let drains = inst.op == Op::s_barrier && target.has(Feature::BarrierNeedsIdleCounters);
+        // Relative addressing can name any register, and the code after a jump knows of nothing pending.
         if drains || inst.op == Op::s_setpc_b64 || info.flags.has(Flags::RELATIVE) || inst.op == Op::s_set_gpr_idx_on {
-            return Counts::zero(&Counter::GUARDING);
+            return Counts::zero(&Counter::TRACKED);
         }
 
-        let mut for_result = self.board.guarding(inst.defs[0]);
+        // A load may overwrite the result of an earlier one without a wait, if the two write in order.
+        let mut for_result = self.scoreboard.counts_for(inst.defs[0]);
         let follows_in_order = matches!(info.class, Class::Global | Class::Scratch | Class::Buffer)
-            && for_result[Counter::Ds] == Counts::ANY
-            && self.board.is_ordered(Counter::Load)
-            && !target.has(Feature::SplitCounters);
+            && for_result[Counter::Ds] == Counts::NO_WAIT
+            && self.scoreboard.is_ordered(Counter::Load)
+            && target.has(Feature::VmemWritesInOrder);
         if follows_in_order {
-            for_result[Counter::Load] = Counts::ANY;
+            for_result[Counter::Load] = Counts::NO_WAIT;
         }
-        let mut needed = match filled_half(inst, target) {
+        let mut needed = match loaded_half(inst, target) {
             // The half that it keeps is not really read.
             Some(half) => {
-                if info.class == Class::Ds && self.halves.is_some_and(|halves| halves[1 - half].meets(inst.defs[0])) {
-                    for_result[Counter::Ds] = Counts::ANY;
+                if info.class == Class::Ds
+                    && self.half_loads.as_ref().is_some_and(|loads| loads.has_other_half(half, inst.defs[0]))
+                {
+                    for_result[Counter::Ds] = Counts::NO_WAIT;
                 }
                 let mut address = *inst;
                 address.srcs[usize::from(info.tied.unwrap_or(3))] = Operand::None;
-                self.for_sources(&address)
+                self.counts_for_sources(&address)
             }
-            None => self.for_sources(inst),
+            None => self.counts_for_sources(inst),
         };
-        needed = needed.min(for_result).min(self.board.guarding(inst.defs[1]));
-        // Loads of second halves come in runs, which then share a few waits.
-        if info.class == Class::Ds && info.tied.is_some() && needed[Counter::Ds] != Counts::ANY {
+        needed = needed.min(for_result).min(self.scoreboard.counts_for(inst.defs[1]));
+        // Loads of second halves come in runs. Halving the count lets several of them share one wait.
+        if info.class == Class::Ds && info.tied.is_some() && needed[Counter::Ds] != Counts::NO_WAIT {
             needed[Counter::Ds] /= 2;
         }
         if matches!(info.class, Class::Ds | Class::Flat) && info.flags.has(Flags::LOADS | Flags::STORES) {
-            needed = needed.min(self.board.guarding(FILLED_LDS));
+            needed = needed.min(self.scoreboard.counts_for_memory(PendingMemory::LdsBeingLoaded));
         }
         if info.reads.has(Implicit::VCC) {
-            needed = needed.min(self.board.guarding(target.vcc()));
+            needed = needed.min(self.scoreboard.counts_for(target.vcc()));
         }
         if info.writes.has(Implicit::EXEC) {
-            needed = needed.min(self.board.guarding(target.exec()));
+            needed = needed.min(self.scoreboard.counts_for(target.exec()));
         }
-        // After a barrier, another wave may do the store.
-        let lets_store = match info.class {
+        // A store could overtake a scalar load of the same memory. After a barrier, another wave may do the store.
+        let may_lead_to_store = match info.class {
             Class::Global | Class::Flat | Class::Buffer | Class::Smem => info.flags.has(Flags::STORES),
             _ => matches!(inst.op, Op::s_barrier | Op::s_barrier_signal | Op::s_barrier_signal_isfirst),
         };
-        if lets_store {
-            needed = needed.min(self.board.guarding(SCALAR_SOURCE));
+        if may_lead_to_store {
+            needed = needed.min(self.scoreboard.counts_for_memory(PendingMemory::ReadByScalarLoad));
         }
         needed
     }
 
-    /// Puts an operation on its counters.
-    fn count(&mut self, placed: &Placed) {
+    /// Puts an instruction's operation on its counters, if it has one.
+    fn issue(&mut self, placed: &Placed) {
         let (inst, info, target) = (&placed.inst, placed.inst.op.info(), self.target);
-        let (scalar, board) = (Counter::of_scalar_loads(target), &mut *self.board);
+        let scoreboard = &mut *self.scoreboard;
         match inst.op {
             // These finish in no known order, so they make no earlier operation older.
-            Op::buffer_wbl2 | Op::global_inv => return board.activity.busy |= Counter::Load.bit(),
-            Op::global_wb | Op::global_wbinv => return board.activity.busy |= Counter::Store.bit(),
+            Op::buffer_wbl2 | Op::global_inv => return scoreboard.counters.busy.insert(Counter::Load),
+            Op::global_wb | Op::global_wbinv => return scoreboard.counters.busy.insert(Counter::Store),
             _ => {}
         }
-        if target.generation() == Generation::Gfx11 {
-            for halves in self.halves.iter_mut().flatten() {
-                halves.remove_all(inst.defs[0]);
-            }
-            if let Some(half) = filled_half(inst, target).filter(|_| info.class == Class::Ds) {
-                self.halves.get_or_insert_default()[half].insert(inst.defs[0]);
-            }
+        if let Some(half_loads) = &mut self.half_loads {
+            half_loads.remove(inst.defs[0]);
+        }
+        if info.class == Class::Ds
+            && let Some(half) = loaded_half(inst, target)
+        {
+            self.half_loads.get_or_insert_default().insert(half, inst.defs[0]);
         }
         let is_message = matches!(inst.op, Op::s_sendmsg | Op::s_sendmsghalt | Op::s_barrier_signal_isfirst)
             || matches!(inst.op, Op::s_sendmsg_rtn_b32 | Op::s_sendmsg_rtn_b64 | Op::s_get_barrier_state);
         if info.class == Class::Smem || is_message {
-            let is_fixed = placed.flags & (InstFlags::INVARIANT | InstFlags::STORED_LATER) == InstFlags::INVARIANT;
-            let source = if info.flags.has(Flags::LOADS) && !is_fixed { SCALAR_SOURCE } else { Operand::None };
-            board.issue(scalar, &[inst.defs[0], source]);
-            board.activity.unordered |= scalar.bit();
+            let never_stored = placed.flags & (InstFlags::INVARIANT | InstFlags::STORED_LATER) == InstFlags::INVARIANT;
+            let memory = (info.flags.has(Flags::LOADS) && !never_stored).then_some(PendingMemory::ReadByScalarLoad);
+            let counter = Counter::of_scalar_loads(target);
+            scoreboard.issue(counter, &inst.defs[..1], memory);
+            scoreboard.counters.unordered.insert(counter);
         } else if info.class == Class::Ds {
-            board.issue(Counter::Ds, &inst.defs[..1]);
+            scoreboard.issue(Counter::Ds, &inst.defs[..1], None);
         } else if info.class == Class::Export {
             let [a, b, c, d] = inst.srcs;
-            board.issue(Counter::Export, &[a, b, c, d, target.exec()]);
-            board.activity.unordered |= Counter::Export.bit();
+            scoreboard.issue(Counter::Export, &[a, b, c, d, target.exec()], None);
+            scoreboard.counters.unordered.insert(Counter::Export);
         } else if info.class.is_vmem() && info.flags.has(Flags::LOADS | Flags::STORES) {
-            let result = if loads_into_lds(inst) { FILLED_LDS } else { inst.defs[0] };
-            let counter = if result.is_some() { Counter::Load } else { Counter::of_stores(target) };
-            let is_async = placed.flags.contains(InstFlags::ASYNC);
-            board.issue(counter, &[if is_async { Operand::None } else { result }]);
-            if result.is_none() && matches!(info.class, Class::Scratch | Class::Flat) {
-                board.activity.scratch |= counter.bit();
+            // The program itself waits for an asynchronous copy.
+            let is_tracked_copy = loads_into_lds(inst) && !placed.flags.contains(InstFlags::ASYNC);
+            let memory = is_tracked_copy.then_some(PendingMemory::LdsBeingLoaded);
+            let returns_data = loads_into_lds(inst) || inst.defs[0].is_some();
+            let counter = if returns_data { Counter::Load } else { Counter::of_stores(target) };
+            scoreboard.issue(counter, &inst.defs[..1], memory);
+            if !returns_data && matches!(info.class, Class::Scratch | Class::Flat) {
+                scoreboard.counters.scratch_stores.insert(counter);
             }
+            // A flat address may lie in LDS, so the access is on that counter too.
             if info.class == Class::Flat {
-                board.issue(Counter::Ds, &[result]);
-                if target.generation() == Generation::Gfx9 {
-                    board.activity.unordered |= Counter::Load.bit() | Counter::Ds.bit();
+                scoreboard.issue(Counter::Ds, &inst.defs[..1], memory);
+                if target.has(Feature::UnorderedFlat) {
+                    scoreboard.counters.unordered.insert(Counter::Load);
+                    scoreboard.counters.unordered.insert(Counter::Ds);
                 }
             }
         }
     }
 
+    /// Before `s_endpgm`, lets other waves have the VGPRs while the last stores finish. The message also frees scratch,
+    /// so no store to that may be pending.
     fn free_vgprs(&mut self, index: usize) {
-        if self.frees_vgprs && self.board.is_busy(Counter::Store) && self.board.activity.scratch == 0 {
+        let CounterState { busy, scratch_stores, .. } = self.scoreboard.counters;
+        if self.frees_vgprs && busy.contains(Counter::Store) && scratch_stores.is_empty() {
             self.edits.insert(index, Inst::with_imm(Op::s_nop, 0));
             self.edits.insert(index, Inst::with_imm(Op::s_sendmsg, MSG_DEALLOC_VGPRS));
         }
     }
 
-    /// What the loop would wait for in every round, though only the first has to.
-    fn before_loop(&mut self, body: &[Placed]) -> Counts {
-        let (mut reloaded, mut needed) = (Registers::default(), Counts::NONE);
+    /// What the loop would wait for in every iteration, though only the first has to.
+    fn counts_before_loop(&mut self, body: &[Placed]) -> Counts {
+        let (mut reloaded, mut needed) = (RegMask::default(), Counts::NONE);
         for inst in body.iter().map(|placed| &placed.inst) {
             let info = inst.op.info();
             if info.flags.has(Flags::LOADS) || info.class == Class::Ds {
                 reloaded.insert(inst.defs[0]);
             }
             // A pending scalar load would turn the loop's first partial wait for DS into a full one.
-            if info.class == Class::Ds && !self.board.is_ordered(Counter::Ds) {
+            if info.class == Class::Ds && !self.scoreboard.is_ordered(Counter::Ds) {
                 needed[Counter::Ds] = 0;
             }
         }
         // Once the loop has a load of its own under way, waiting here would put two latencies in a row.
         let mut has_loaded = false;
         for inst in body.iter().map(|placed| &placed.inst) {
-            for &operand in inst.srcs.iter().chain(&inst.defs).filter(|&&operand| !reloaded.meets(operand)) {
-                let mut counts = self.board.guarding(operand);
+            for &operand in inst.srcs.iter().chain(&inst.defs).filter(|&&operand| !reloaded.overlaps(operand)) {
+                let mut counts = self.scoreboard.counts_for(operand);
                 if has_loaded {
-                    counts[Counter::Load] = Counts::ANY;
+                    counts[Counter::Load] = Counts::NO_WAIT;
                 }
                 needed = needed.min(counts);
             }

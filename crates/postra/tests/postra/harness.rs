@@ -1,25 +1,25 @@
 //! Builds [`Code`] from assembly text.
 //!
-//! A line `N:` starts block N, and branches name blocks by number. `soft` or `invariant` before an
-//! instruction sets that flag, and the lines `callable` and `closed` describe the function. A line that starts with `+` is one that the pass under test must insert, and one
-//! that starts with `-` must go.
+//! A line `N:` starts block N, and branches name blocks by number. `soft` or `invariant` before an instruction sets that
+//! flag, and the lines `callable` and `closed` describe the function. A line that starts with `+` is one that the pass
+//! under test must insert, and one that starts with `-` must go.
 
 use wavec_base::{Pos, Span};
+use wavec_isa::{Op, Target, check, parse};
+use wavec_mir::{Block, Code, CodeBlock, Exit, FrameKind, InstFlags, Placed};
 use wavec_postra::Emitter;
 
-type Pass = fn(&mut Emitter, &mut wavec_mir::Code, wavec_isa::Target);
+type Pass = fn(&mut Emitter, &mut Code, Target);
 
 const PASSES: &[(&str, Pass)] = &[
-    ("tidy", Emitter::tidy),
+    ("peephole", Emitter::peephole),
     ("errata", Emitter::avoid_errata),
     ("shorten", |_, code, target| wavec_postra::shorten(code, target)),
-    ("vopd", Emitter::pair),
+    ("vopd", Emitter::form_vopd),
     ("waits", Emitter::insert_waits),
     ("hazards", Emitter::fix_hazards),
     ("hints", Emitter::insert_hints),
 ];
-use wavec_isa::{Op, Target, check, parse};
-use wavec_mir::{Block, Code, CodeBlock, Exit, FrameKind, InstFlags, Placed};
 
 /// A target id, with `/64` for wave64.
 pub fn target(name: &str) -> Target {

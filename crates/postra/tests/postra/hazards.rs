@@ -6,7 +6,7 @@ use wavec_isa::{Class, Inst, Op, Operand, Reg};
 use crate::harness::{assemble, changes, run, target};
 
 #[track_caller]
-fn cures(targets: &str, diff: &str) {
+fn fixes(targets: &str, diff: &str) {
     changes("hazards", targets, diff);
 }
 
@@ -17,7 +17,7 @@ fn apart(first: &str, second: &str, states: [Option<u32>; 4]) {
         let Some(states) = states else { continue };
         let nops = [states.min(16), states.saturating_sub(16)].into_iter().filter(|&some| some > 0);
         let nops: String = nops.map(|some| format!("+ s_nop {}\n", some - 1)).collect();
-        cures(target, &format!("{first}\n{nops}{second}"));
+        fixes(target, &format!("{first}\n{nops}{second}"));
     }
 }
 
@@ -38,6 +38,9 @@ fn scalar_results_of_the_valu() {
     apart(write, "v_readlane_b32 s1, v1, s0", gfx9([4; 4]));
     apart(write, "v_mov_b32 v1, s0", gfx9([0, 0, 2, 2]));
     apart(write, "s_mov_b32 s1, s0", gfx9([0; 4]));
+    apart(write, "v_mov_b32 v1, src_vccz", gfx9([0; 4]));
+    apart("v_cmp_eq_u32 vcc, v0, v1", "v_mov_b32 v1, src_vccz", gfx9([5; 4]));
+    apart("v_cmpx_eq_u32 s[0:1], v0, v1", "v_mov_b32 v1, src_execz", gfx9([5; 4]));
     apart("v_cmp_eq_u32 vcc, v0, v1", "v_div_fmas_f32 v0, v1, v2, v3", gfx9([4; 4]));
     apart("v_cmpx_eq_u32 vcc, v0, v1", DPP, gfx9([5; 4]));
     apart("v_cmpx_eq_u32 vcc, v0, v1", "v_readfirstlane_b32 s0, v0", gfx9([0, 0, 4, 4]));
@@ -90,7 +93,7 @@ fn mfma_results() {
 
 #[test]
 fn distance_counts_on_the_shortest_path() {
-    cures(
+    fixes(
         "gfx900",
         "v_readfirstlane_b32 s0, v0
          s_cbranch_scc1 2
@@ -101,50 +104,50 @@ fn distance_counts_on_the_shortest_path() {
          + s_nop 2
          global_load_b32 v1, v0, s[0:1]",
     );
-    cures("gfx900", &format!("1:\n + s_nop 0\n {DPP}\n v_mov_b32 v1, 0\n s_cbranch_scc1 1\n 2:"));
+    fixes("gfx900", &format!("1:\n + s_nop 0\n {DPP}\n v_mov_b32 v1, 0\n s_cbranch_scc1 1\n 2:"));
 }
 
 #[test]
 fn replayed_runs_keep_their_sources() {
     let loads = |nop| format!("global_load_b32 v1, v0, s[0:1]\n {nop}\n global_load_b32 v0, v2, s[0:1]");
-    cures("gfx942", &loads("+ s_nop 0"));
-    cures("gfx942:xnack- gfx1030", &loads(""));
-    cures("gfx900", "global_load_b32 v1, v0, s[0:1]\n + s_nop 0\n global_store_b32 v0, v2, s[0:1]");
-    cures("gfx900", "s_load_b64 s[0:1], s[0:1], 0\n 1:\n + s_nop 0\n s_load_b32 s2, s[4:5], 0");
-    cures("gfx900", "s_load_b32 s2, s[0:1], 0\n global_load_b32 v0, v0, s[4:5]\n s_load_b64 s[0:1], s[4:5], 0");
+    fixes("gfx942", &loads("+ s_nop 0"));
+    fixes("gfx942:xnack- gfx1030", &loads(""));
+    fixes("gfx900", "global_load_b32 v1, v0, s[0:1]\n + s_nop 0\n global_store_b32 v0, v2, s[0:1]");
+    fixes("gfx900", "s_load_b64 s[0:1], s[0:1], 0\n 1:\n + s_nop 0\n s_load_b32 s2, s[4:5], 0");
+    fixes("gfx900", "s_load_b32 s2, s[0:1], 0\n global_load_b32 v0, v0, s[4:5]\n s_load_b64 s[0:1], s[4:5], 0");
 }
 
 #[test]
 fn half_of_vcc_leaves_vccz_stale() {
-    cures("gfx900", "s_mov_b32 vcc_lo, 0\n + s_mov_b64 vcc, vcc\n s_cbranch_vccz 0\n 1:");
-    cures("gfx900", "v_cmp_eq_u32 vcc, v0, v1\n s_cbranch_vccz 0\n 1:");
+    fixes("gfx900", "s_mov_b32 vcc_lo, 0\n + s_mov_b64 vcc, vcc\n s_cbranch_vccz 0\n 1:");
+    fixes("gfx900", "v_cmp_eq_u32 vcc, v0, v1\n s_cbranch_vccz 0\n 1:");
 }
 
 #[test]
 fn hazards_do_not_cross_calls() {
-    cures("gfx900", "callable\n + s_nop 3\n global_load_b32 v1, v0, s[0:1]\n s_setpc_b64 s[30:31]");
-    cures("gfx900", "v_readlane_b32 s30, v0, 0\n + s_nop 3\n s_setpc_b64 s[30:31]");
+    fixes("gfx900", "callable\n + s_nop 3\n global_load_b32 v1, v0, s[0:1]\n s_setpc_b64 s[30:31]");
+    fixes("gfx900", "v_readlane_b32 s30, v0, 0\n + s_nop 3\n s_setpc_b64 s[30:31]");
     let wait = "+ s_waitcnt_depctr depctr_va_vdst(0)";
-    cures("gfx1100", &format!("callable\n {wait}\n v_rcp_f32 v0, v0\n {wait}\n s_setpc_b64 s[30:31]"));
+    fixes("gfx1100", &format!("callable\n {wait}\n v_rcp_f32 v0, v0\n {wait}\n s_setpc_b64 s[30:31]"));
     let wait = "+ s_wait_alu depctr_sa_sdst(0)";
-    cures("gfx1201", &format!("callable\n s_mov_b32 s0, 0\n {wait}\n s_setpc_b64 s[30:31]"));
-    cures("gfx942 gfx1100", "callable\n closed\n v_mov_b32 v0, v1\n s_swappc_b64 s[30:31], s[0:1]\n v_mov_b32 v0, v1");
+    fixes("gfx1201", &format!("callable\n s_mov_b32 s0, 0\n {wait}\n s_setpc_b64 s[30:31]"));
+    fixes("gfx942 gfx1100", "callable\n closed\n v_mov_b32 v0, v1\n s_swappc_b64 s[30:31], s[0:1]\n v_mov_b32 v0, v1");
 }
 
 #[test]
 fn a_float_atomic_keeps_its_denormal_mode() {
-    cures("gfx1030", "global_atomic_max_f32 v0, v1, s[0:1]\n + s_nop 2\n s_denorm_mode 0");
+    fixes("gfx1030", "global_atomic_max_f32 v0, v1, s[0:1]\n + s_nop 2\n s_denorm_mode 0");
 }
 
 #[test]
 fn trans_results_on_gfx11() {
     let fill = |count| "v_mov_b32 v3, 0\n".repeat(count);
     let (trans, read, wait) = ("v_rcp_f32 v1, v0\n", "v_mov_b32 v2, v1", "+ s_waitcnt_depctr depctr_va_vdst(0)\n");
-    cures("gfx1100", &format!("{trans}{}{wait}{read}", fill(5)));
-    cures("gfx1100", &format!("{trans}{}{read}", fill(6)));
-    cures("gfx1100", &format!("{trans}v_rcp_f32 v3, v0\n v_rcp_f32 v4, v0\n{read}"));
-    cures("gfx1100", &format!("{trans}ds_store_b32 v0, v0\n{read}"));
-    cures("gfx1150 gfx1201", &format!("{trans}{read}"));
+    fixes("gfx1100", &format!("{trans}{}{wait}{read}", fill(5)));
+    fixes("gfx1100", &format!("{trans}{}{read}", fill(6)));
+    fixes("gfx1100", &format!("{trans}v_rcp_f32 v3, v0\n v_rcp_f32 v4, v0\n{read}"));
+    fixes("gfx1100", &format!("{trans}ds_store_b32 v0, v0\n{read}"));
+    fixes("gfx1150 gfx1201", &format!("{trans}{read}"));
 }
 
 #[test]
@@ -153,7 +156,7 @@ fn results_from_both_sides_of_an_exec_write() {
         let fill = |count| "v_mov_b32 v3, 0\n".repeat(count);
         let (between, before) = (fill(between), fill(before));
         let writes = format!("v_mov_b32 v0, 0\n s_mov_b64 exec, -1\n {between} v_mov_b32 v1, 0");
-        cures("gfx1100/64", &format!("{writes}\n {before} {wait}\n v_add_f32 v2, v0, v1"));
+        fixes("gfx1100/64", &format!("{writes}\n {before} {wait}\n v_add_f32 v2, v0, v1"));
     };
     case(2, 4, "+ s_waitcnt_depctr depctr_va_vdst(0)");
     case(3, 0, "");
@@ -163,14 +166,14 @@ fn results_from_both_sides_of_an_exec_write() {
 #[test]
 fn a_valu_must_separate_some_pairs() {
     let wmma = |d: u32, a: u32| format!("v_wmma_f32_16x16x16_f16 v[{d}:{}], v[{a}:{}], v[32:39], 0", d + 7, a + 7);
-    cures("gfx1100", &format!("{}\n + v_nop_e32\n {}", wmma(0, 16), wmma(8, 0)));
-    cures("gfx1100", &format!("{}\n {}", wmma(0, 16), wmma(0, 16)));
-    cures("gfx1201", "v_cmpx_eq_u32 v0, v1\n v_nop\n + v_cmp_eq_u32 null, 0, 0\n v_permlanex16_b32 v0, v1, s0, s1");
+    fixes("gfx1100", &format!("{}\n + v_nop_e32\n {}", wmma(0, 16), wmma(8, 0)));
+    fixes("gfx1100", &format!("{}\n {}", wmma(0, 16), wmma(0, 16)));
+    fixes("gfx1201", "v_cmpx_eq_u32 v0, v1\n v_nop\n + v_cmp_eq_u32 null, 0, 0\n v_permlanex16_b32 v0, v1, s0, s1");
 }
 
 #[test]
 fn rewritten_masks_in_wave64() {
-    cures(
+    fixes(
         "gfx1100/64",
         "v_cndmask_b32 v0, v1, v2, s[0:1]
          v_mov_b32 v0, s2
@@ -186,7 +189,7 @@ fn rewritten_masks_in_wave64() {
 
 #[test]
 fn pairs_that_the_valu_has_ever_read_on_gfx12() {
-    cures(
+    fixes(
         "gfx1201",
         "1:
          s_mov_b32 s1, 0
@@ -283,14 +286,14 @@ fn llvm_mca(processor: &str, text: &str) -> Option<String> {
 #[test]
 fn a_read_by_the_salu_settles_the_valu_on_gfx12() {
     let write = "v_mov_b32 v0, s0\n v_readfirstlane_b32 s0, v0";
-    cures("gfx1201", &format!("{write}\n s_mov_b32 s4, s1\n v_mov_b32 v0, s0"));
-    cures("gfx1201", &format!("{write}\n s_mov_b32 s4, s2\n + s_wait_alu depctr_va_sdst(0)\n v_mov_b32 v0, s0"));
+    fixes("gfx1201", &format!("{write}\n s_mov_b32 s4, s1\n v_mov_b32 v0, s0"));
+    fixes("gfx1201", &format!("{write}\n s_mov_b32 s4, s2\n + s_wait_alu depctr_va_sdst(0)\n v_mov_b32 v0, s0"));
 }
 
 #[test]
 fn a_carry_stays_exposed_after_its_own_write() {
     let (carry, wait) = ("v_add_co_ci_u32 v0, vcc, v1, v2, vcc", "+ s_waitcnt_depctr depctr_va_vcc(0)");
-    cures(
+    fixes(
         "gfx1100/64",
         &format!("{carry}\n {wait}\n v_mov_b32 v0, vcc_lo\n v_cmp_eq_u32 vcc, 0, v0\n {wait}\n {carry}"),
     );

@@ -2,6 +2,6 @@ mod branches;
 mod harness;
 mod hazards;
 mod hints;
-mod pairs;
 mod short_forms;
+mod vopd;
 mod waits;

@@ -1,4 +1,6 @@
-use crate::harness::changes;
+use wavec_isa::{Operand, Reg, VgprList};
+
+use crate::harness::{assemble, changes, target};
 
 #[track_caller]
 fn waits(targets: &str, diff: &str) {
@@ -202,4 +204,19 @@ fn many_vgprs_are_freed_while_stores_finish() {
     assert!(frees("global_store_b32 v0, v1, s[0:1]", 200));
     assert!(!frees("global_store_b32 v0, v1, s[0:1]", 96));
     assert!(!frees("scratch_store_b32 v0, v1, off", 200));
+}
+
+#[test]
+fn every_part_of_a_scattered_address_is_waited_for() {
+    let target = target("gfx1030");
+    let loads =
+        ["global_load_b32 v21, v0, s[0:1]", "global_load_b32 v30, v0, s[0:1]", "global_load_b32 v1, v0, s[0:1]"];
+    let mut code = assemble(target, loads);
+    let mut parts: Vec<Operand> = (0..12).map(|index| Operand::Reg(Reg::vgpr(40 + 2 * index), 1)).collect();
+    parts.push(Operand::Reg(Reg::vgpr(20), 2));
+    code.insts[2].inst.srcs[0] = Operand::List(VgprList::new(&parts).unwrap());
+    wavec_postra::Emitter::default().insert_waits(&mut code, target);
+    let text = wavec_postra::print(&code, target);
+    assert!(text.contains("s_waitcnt vmcnt(1)\n  global_load_dword v1, [v40, v42,"), "{text}");
+    assert!(text.contains("v62, v[20:21]]"), "{text}");
 }

@@ -1,9 +1,17 @@
-//! Lets a vector comparison narrow `exec`, or decide a branch, without a scalar instruction in between.
+//! Folds a vector comparison into the scalar instruction that combines its mask with `exec`.
+//!
+//! | before | after |
+//! |---|---|
+//! | `v_cmp m`, `s_and exec, exec, m` | `v_cmpx` |
+//! | `v_cmp m`, `s_and_saveexec s, m` | `s_mov s, exec`, `v_cmpx` |
+//! | `v_cmp vcc`, `s_and _, exec, vcc`, `s_cbranch_scc1` | `v_cmp vcc`, `s_cbranch_vccnz` |
+//!
+//! The first two need a `v_cmpx` that writes only `exec`.
 
 use wavec_isa::{Class, Feature, Flags, Implicit, Inst, Op, Operand, Target};
 use wavec_mir::{Exit, Placed};
 
-use super::liveness::Scalars;
+use super::liveness::LiveSet;
 
 /// How far back the comparison may lie.
 const WINDOW: usize = 12;
@@ -19,29 +27,29 @@ fn mask_of(inst: &Inst, exec: Operand) -> Option<Operand> {
 }
 
 /// Whether an instruction only narrows `exec` to a mask that then dies, or only tests a mask. `live` is after it.
-/// A saved `exec` that nothing reads is dropped.
+/// On the way, an `s_and_saveexec` whose saved `exec` is dead becomes an `s_and`.
 #[inline]
-pub(super) fn is_last_use_of_mask(placed: &mut Placed, live: Scalars, target: Target) -> bool {
-    if placed.inst.op.info().class != Class::Salu {
+pub(super) fn is_last_use_of_mask(placed: &mut Placed, live: LiveSet, target: Target) -> bool {
+    if placed.inst.op.info().class != Class::Salu || !placed.flags.is_empty() {
         return false;
     }
     let (inst, exec) = (&mut placed.inst, target.exec());
-    let Some(mask) = mask_of(inst, exec).filter(|_| placed.flags.is_empty()) else { return false };
+    let Some(mask) = mask_of(inst, exec) else { return false };
     let saves = inst.op.info().writes.has(Implicit::EXEC);
-    if saves && !live.meets(Scalars::of(inst.defs[0])) {
+    if saves && !live.overlaps(LiveSet::of(inst.defs[0])) {
         let and = if target.wave_size() == 32 { Op::s_and_b32 } else { Op::s_and_b64 };
         *inst = Inst::new(and, &[exec], &[exec, mask]);
     }
     if saves || inst.defs[0] == exec {
-        !live.meets(Scalars::SCC) && (inst.defs[0] == mask || !live.meets(Scalars::of(mask)))
+        !live.overlaps(LiveSet::SCC) && (inst.defs[0] == mask || !live.overlaps(LiveSet::of(mask)))
     } else {
-        !live.meets(Scalars::of(inst.defs[0]))
+        !live.overlaps(LiveSet::of(inst.defs[0]))
     }
 }
 
 /// Rewrites the last of `insts`, for which [`is_last_use_of_mask`] holds, together with the comparison that made its
 /// mask. `exit` is given if the block ends here. Returns how many instructions are left.
-pub(super) fn absorb_mask(insts: &mut [Placed], exit: Option<&mut Exit>, target: Target) -> Option<usize> {
+pub(super) fn fold_compare(insts: &mut [Placed], exit: Option<&mut Exit>, target: Target) -> Option<usize> {
     let (last, exec) = (insts.len() - 1, target.exec());
     let user = insts[last];
     let mask = mask_of(&user.inst, exec)?;
@@ -59,7 +67,10 @@ pub(super) fn absorb_mask(insts: &mut [Placed], exit: Option<&mut Exit>, target:
     let saves = user.inst.op.info().writes.has(Implicit::EXEC);
     if !saves && user.inst.defs[0] != exec {
         // A comparison leaves zeros for inactive lanes, so VCC can be tested as it is.
-        let Exit::Branch { op, .. } = exit.filter(|_| mask == target.vcc())? else { return None };
+        let Exit::Branch { op, .. } = exit? else { return None };
+        if mask != target.vcc() {
+            return None;
+        }
         *op = match *op {
             Op::s_cbranch_scc1 => Op::s_cbranch_vccnz,
             Op::s_cbranch_scc0 => Op::s_cbranch_vccz,
@@ -80,7 +91,7 @@ pub(super) fn absorb_mask(insts: &mut [Placed], exit: Option<&mut Exit>, target:
     if saves && sources.iter().any(|&src| writes(&user, src)) {
         return None;
     }
-    let op = Op::from_name(&compare.inst.op.name().replacen("cmp", "cmpx", 1)).filter(|&op| target.supports(op))?;
+    let op = compare.inst.op.info().cmpx.filter(|&op| target.supports(op))?;
     insts.copy_within(at + 1..last, at);
     if saves {
         let copy = if target.wave_size() == 32 { Op::s_mov_b32 } else { Op::s_mov_b64 };
