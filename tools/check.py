@@ -22,8 +22,8 @@ from functools import partial
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from common.commands import Failure, Refusal, run, run_text
-from common.corpus import Case, add_common_options, find_cases, is_hsa, link, llvm_object
+from common.commands import MEMBERS, Failure, Refusal, run, run_text
+from common.corpus import Case, Json, add_common_options, find_cases, is_hsa, link, llvm_object
 from common.launch import arguments, verify
 
 # The status with which another emulator says that it cannot judge a launch.
@@ -94,8 +94,20 @@ def check_launches(
     if not launches:
         yield Outcome("passed", label)
         return
-    folders = [Path(tempfile.mkdtemp(dir=work)) for _ in launches]
     flags = ["--strict"] if strict and options.runner == "wavec" else []
+    if mcpu in MEMBERS and options.runner == "wavec":
+        for member in MEMBERS[mcpu]:
+            yield from run_launches(
+                options, case, code, launches, [*flags, "--mcpu", member], work, f"{label} as {member}"
+            )
+    else:
+        yield from run_launches(options, case, code, launches, flags, work, label)
+
+
+def run_launches(
+    options: Namespace, case: Case, code: Path, launches: list[Json], flags: list[str], work: Path, label: str
+) -> Iterator[Outcome]:
+    folders = [Path(tempfile.mkdtemp(dir=work)) for _ in launches]
     commands = [arguments(case, launch, code, folder) + flags for launch, folder in zip(launches, folders, strict=True)]
     for launch, folder, (status, message) in zip(launches, folders, execute(options, commands, work), strict=True):
         what = f"{label} {launch.get('name', launch['kernel'])}"

@@ -54,6 +54,13 @@ def test_the_abi_of_ir_and_of_its_code_agree(saxpy: bytes) -> None:
         assert [argument["offset"] for argument in description["kernels"][0]["arguments"][:4]] == [0, 8, 16, 24]
 
 
+def test_generic_code_runs_as_the_chosen_member() -> None:
+    code = wavec.compile("define amdgpu_kernel void @k() { ret void }", mcpu="gfx9-4-generic")
+    assert wavec.run(code, block=1, dynamic_lds=100_000, mcpu="gfx950").waves == 1
+    with pytest.raises(wavec.Error, match="gfx942 has 65536"):
+        wavec.run(code, block=1, dynamic_lds=100_000)
+
+
 def test_options_reach_the_compiler() -> None:
     assert b"v_fma" in wavec.compile(SAXPY, "gfx942", output="assembly")
     assert wavec.abi(SAXPY, "gfx1100", mattr="+wavefrontsize64")["kernels"][0]["resources"]["wave_size"] == 64

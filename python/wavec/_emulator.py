@@ -88,12 +88,14 @@ def run(
     strict: bool = False,
     instruction_limit: int | None = None,
     stack_size: int | None = None,
+    mcpu: str | None = None,
 ) -> Report:
     """Runs a kernel of a code object on the emulator, in `groups` workgroups of `block` work-items.
 
     An array is a buffer, which the kernel changes in place unless it is read-only. A numpy scalar or `bytes` is a
     value, and None is a null pointer. `kernel` may be left out if there is only one. `strict` turns warnings into
-    faults. `stack_size` gives a kernel with a dynamic stack as many bytes a lane as the runtime would.
+    faults. `stack_size` gives a kernel with a dynamic stack as many bytes a lane as the runtime would. `mcpu` picks the
+    member that runs code for a generic target, which is by default the oldest.
     """
     if not isinstance(code, bytes):
         raise TypeError(f"the code must be the bytes of a code object, not {type(code).__name__}")
@@ -106,6 +108,7 @@ def run(
         "strict": strict,
         "instruction_limit": instruction_limit,
         "stack_size": stack_size,
+        "mcpu": mcpu,
     }
     result = _native.library.wavec_run(code, len(code), *grid, array, len(array), *_native.options(settings.items()))
     report = json.loads(_native.take(result))

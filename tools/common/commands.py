@@ -10,6 +10,14 @@ from typing import NoReturn
 WAVEC = os.environ.get("WAVEC", "target/release/wavec")
 # One processor of each family.
 PROCESSORS = "gfx900,gfx906,gfx90a,gfx942,gfx950,gfx1030,gfx1100,gfx1151,gfx1201"
+# The processors that run each generic target's code in checks: one for each way in which its members behave.
+MEMBERS = {
+    "gfx9-generic": ["gfx900", "gfx906"],
+    "gfx9-4-generic": ["gfx942", "gfx950"],
+    "gfx10-3-generic": ["gfx1030"],
+    "gfx11-generic": ["gfx1100", "gfx1103", "gfx1153"],
+    "gfx12-generic": ["gfx1201"],
+}
 TIME_LIMIT_S = 600
 
 

@@ -101,6 +101,7 @@ wavec_result *wavec_abi(wavec_compiler *compiler, const wavec_input *inputs, siz
  * options are:
  *
  *   kernel             its name; may be left out if there is only one
+ *   mcpu               the processor that runs it; for generic code, any member, and by default the oldest
  *   dynamic-lds        bytes of LDS after the kernel's own
  *   stack-size         the runtime's size for a dynamic stack, in bytes a lane; HIP's default is 1024
  *   strict             "true" turns warnings into faults

@@ -101,8 +101,12 @@ pub unsafe extern "C" fn wavec_run(
         let (&groups, &block) = groups.zip(block).ok_or_else(|| Failure::options("`groups` or `block` is NULL"))?;
         // SAFETY: the caller gives arrays of these lengths, which outlive the call. All else is copied before the
         // buffers are borrowed, so it does no harm if they hold any of it.
-        let code = wavec::emulator::CodeObject::load(unsafe { foreign::array(code.cast(), code_size, "`code`") }?)?;
-        let launch = options::for_launch(groups, block, &unsafe { foreign::settings(options, option_count) }?)?;
+        let (launch, mcpu) = options::for_launch(groups, block, &unsafe { foreign::settings(options, option_count) }?)?;
+        let file = unsafe { foreign::array(code.cast(), code_size, "`code`") }?;
+        let code = match mcpu {
+            Some(mcpu) => wavec::emulator::CodeObject::load_on(file, &mcpu)?,
+            None => wavec::emulator::CodeObject::load(file)?,
+        };
         let mut arguments =
             unsafe { run::arguments(foreign::array(arguments, argument_count, "`arguments`")?.to_vec()) }?;
         let data = run::report_as_json(&code.run(&launch, &mut arguments)?).into_bytes();

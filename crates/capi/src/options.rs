@@ -46,10 +46,16 @@ pub fn for_compiler(settings: &[(&str, &str)]) -> Result<Options, Failure> {
     Ok(options)
 }
 
-pub fn for_launch(groups: [u32; 3], block: [u32; 3], settings: &[(&str, &str)]) -> Result<Launch, Failure> {
-    let mut launch = Launch::new(groups, block);
+/// The launch, and the processor to run it on if one is named.
+pub fn for_launch(
+    groups: [u32; 3],
+    block: [u32; 3],
+    settings: &[(&str, &str)],
+) -> Result<(Launch, Option<String>), Failure> {
+    let (mut launch, mut mcpu) = (Launch::new(groups, block), None);
     for &(name, value) in settings {
         match name {
+            "mcpu" => mcpu = Some(value.into()),
             "kernel" => launch.kernel = Some(value.into()),
             "dynamic-lds" => launch.dynamic_lds = parsed(name, value)?,
             "stack-size" => launch.stack_size = Some(parsed(name, value)?),
@@ -58,5 +64,5 @@ pub fn for_launch(groups: [u32; 3], block: [u32; 3], settings: &[(&str, &str)]) 
             _ => return Err(unknown(name)),
         }
     }
-    Ok(launch)
+    Ok((launch, mcpu))
 }

@@ -10,12 +10,15 @@ pub fn define(command: Command) -> Command {
 }
 
 pub fn run(_: &ArgMatches) -> Result<(), Failure> {
-    let line = |[name, waves, matrix, settings]: [&str; 4]| format!("{name:<11}{waves:<12}{matrix:<8}{settings}\n");
-    let mut text = line(["processor", "wave sizes", "matrix", "target id settings"]);
+    let line = |[name, waves, matrix, settings, members]: [&str; 5]| {
+        format!("{name:<17}{waves:<12}{matrix:<8}{settings:<20}{members}").trim_end().to_owned() + "\n"
+    };
+    let mut text = line(["processor", "wave sizes", "matrix", "target id settings", "members"]);
     for processor in wavec::processors() {
         let waves = processor.wave_sizes.iter().map(u32::to_string).collect::<Vec<_>>().join(", ");
         let settings = if processor.settings.is_empty() { "-".to_owned() } else { processor.settings.join(", ") };
-        text += &line([processor.name, &waves, processor.matrix.unwrap_or("-"), &settings]);
+        text +=
+            &line([processor.name, &waves, processor.matrix.unwrap_or("-"), &settings, &processor.members.join(", ")]);
     }
     files::print(text)
 }

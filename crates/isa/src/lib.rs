@@ -9,6 +9,7 @@ mod decode;
 mod encode;
 mod features;
 mod fields;
+mod generic;
 mod immediates;
 mod info;
 mod inst;

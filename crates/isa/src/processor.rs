@@ -222,6 +222,7 @@ pub enum Feature {
     SgprReadHazard,
 }
 
+/// A chip, or a generic target.
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub struct Processor {
     pub name: &'static str,
@@ -230,6 +231,8 @@ pub struct Processor {
     pub elf_machine: u8,
     /// Major, minor and stepping.
     pub version: [u8; 3],
+    /// For a generic target, the families of the chips that run its code. Empty for a chip.
+    pub(crate) member_families: &'static [Family],
     /// Vector registers in one SIMD, counted in wave64.
     pub(crate) vgpr_file: u16,
     /// Wave slots in one SIMD.
@@ -237,7 +240,7 @@ pub struct Processor {
     /// The most LDS that a workgroup can have, and the unit in which it is allocated, in bytes.
     pub(crate) lds_size: u32,
     pub(crate) lds_granule: u32,
-    features: u128,
+    pub(crate) features: u128,
 }
 
 impl Processor {
@@ -247,7 +250,7 @@ impl Processor {
     }
 }
 
-const fn set(features: &[Feature]) -> u128 {
+pub(crate) const fn set(features: &[Feature]) -> u128 {
     match features {
         [] => 0,
         [first, rest @ ..] => 1 << *first as u32 | set(rest),
@@ -327,12 +330,27 @@ const fn chip(name: &'static str, family: Family, elf_machine: u8, vgpr_file: u1
     };
     let (lds_size, lds_granule) = if matches!(family, Family::Gfx950) { (160 << 10, 1280) } else { (64 << 10, 512) };
     let version = version_of(name);
-    Processor { name, family, elf_machine, version, vgpr_file, max_waves, lds_size, lds_granule, features }
+    Processor {
+        name,
+        family,
+        elf_machine,
+        version,
+        member_families: &[],
+        vgpr_file,
+        max_waves,
+        lds_size,
+        lds_granule,
+        features,
+    }
 }
 
 pub(crate) static CHIPS: &[Processor] = &[
     chip("gfx900", Family::Gfx900, 0x2c, 256, &[]),
+    chip("gfx902", Family::Gfx900, 0x2d, 256, &[]),
+    chip("gfx904", Family::Gfx904, 0x2e, 256, &[]),
     chip("gfx906", Family::Gfx906, 0x2f, 256, &[]),
+    chip("gfx909", Family::Gfx900, 0x31, 256, &[]),
+    chip("gfx90c", Family::Gfx900, 0x32, 256, &[]),
     chip("gfx90a", Family::Gfx90a, 0x3f, 512, &[]),
     chip("gfx942", Family::Gfx942, 0x4c, 512, &[]),
     chip("gfx950", Family::Gfx950, 0x4f, 512, &[]),
@@ -349,6 +367,8 @@ pub(crate) static CHIPS: &[Processor] = &[
     chip("gfx1103", Family::Gfx1100, 0x44, 512, &[]),
     chip("gfx1150", Family::Gfx1150, 0x43, 512, &[]),
     chip("gfx1151", Family::Gfx1150, 0x4a, 768, &[]),
+    chip("gfx1152", Family::Gfx1150, 0x55, 512, &[]),
+    chip("gfx1153", Family::Gfx1150, 0x58, 512, &[]),
     chip("gfx1200", Family::Gfx1200, 0x48, 768, &[]),
     chip("gfx1201", Family::Gfx1200, 0x4e, 768, &[]),
 ];

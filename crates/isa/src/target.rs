@@ -5,17 +5,18 @@ use std::ops::RangeInclusive;
 
 use wavec_base::{Error, Result};
 
+use crate::generic::GENERICS;
 use crate::processor::CHIPS;
 use crate::{Family, Feature, Generation, Operand, Processor, Reg};
 
 /// The state of XNACK or SRAM ECC, numbered as in `e_flags`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Setting {
-    Unsupported,
+    Unsupported = 0,
     /// The code runs either way.
-    Any,
-    Off,
-    On,
+    Any = 1,
+    Off = 2,
+    On = 3,
 }
 
 impl Setting {
@@ -87,9 +88,14 @@ impl Target {
         }
     }
 
-    /// Every processor, with its default settings.
+    /// Every chip and then every generic target, with its default settings.
     pub fn all() -> impl Iterator<Item = Target> {
-        CHIPS.iter().map(Target::of)
+        CHIPS.iter().chain(GENERICS).map(Target::of)
+    }
+
+    /// The chips that run a generic target's code, oldest first. A chip has none.
+    pub fn members(self) -> impl Iterator<Item = Target> {
+        CHIPS.iter().filter(move |chip| self.processor.has_member(chip)).map(Target::of)
     }
 
     /// Reads a target id, such as `gfx1100` or `gfx942:sramecc+:xnack-`.
@@ -144,7 +150,10 @@ impl Target {
     }
 
     pub fn e_flags(self) -> u32 {
-        u32::from(self.processor().elf_machine) | (self.xnack as u32) << 8 | (self.sramecc as u32) << 10
+        // A runtime gives generic code only to the chips that were members by this version of the group.
+        let generic_version = if self.processor.is_generic() { 1 } else { 0 };
+        let settings = (self.xnack as u32) << 8 | (self.sramecc as u32) << 10;
+        u32::from(self.processor.elf_machine) | settings | generic_version << 24
     }
 
     pub fn processor(self) -> &'static Processor {

@@ -108,6 +108,14 @@ fn choose_target(mut module: Module, reader: &mut Reader, asked: &Asked) -> Resu
         clover: options.kernarg_layout == KernargLayout::Clover,
         closed: module.os == Os::Hsa && options.output == OutputKind::CodeObject,
     };
+    if plain.processor().is_generic() && platform.version < 6 {
+        let (name, version) = (plain.name(), platform.version);
+        return Err(if module.code_object_version.is_some() {
+            Error::input(format!("{name} needs code object version 6, but the module asks for version {version}"))
+        } else {
+            Error::options(format!("{name} needs code object version 6, not {version}"))
+        });
+    }
     Ok(Input { module, platform, targets })
 }
 

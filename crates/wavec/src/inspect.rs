@@ -17,9 +17,11 @@ pub struct Processor {
     pub settings: Vec<&'static str>,
     /// `MFMA` or `WMMA`, if it has matrix instructions.
     pub matrix: Option<&'static str>,
+    /// For a generic target, the processors that run its code. Otherwise empty.
+    pub members: Vec<&'static str>,
 }
 
-/// Every processor, from the oldest family to the newest.
+/// Every processor, from the oldest family to the newest, and then the generic targets.
 ///
 /// ```
 /// assert!(wavec::processors().iter().any(|processor| processor.name == "gfx1100"));
@@ -35,6 +37,7 @@ pub fn processors() -> Vec<Processor> {
         matrix: [(Op::v_mfma_f32_16x16x4_f32, "MFMA"), (Op::v_wmma_f32_16x16x16_f16, "WMMA")]
             .into_iter()
             .find_map(|(op, name)| target.supports(op).then_some(name)),
+        members: target.members().map(Target::name).collect(),
     };
     Target::all().map(describe).collect()
 }

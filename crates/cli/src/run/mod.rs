@@ -21,7 +21,12 @@ use argument::Given;
 pub fn define(command: Command) -> Command {
     let sizes = |name, help| option(name, "X,Y,Z", help).value_parser(parse_sizes).default_value("1");
     let command = command.about("Run a kernel on the checking emulator").after_help(argument::HELP).args([
-        path(Arg::new("input").value_name("FILE").help("A code object, or LLVM IR to compile first")).required(true),
+        path(
+            Arg::new("input")
+                .value_name("FILE")
+                .help("A code object, or LLVM IR to compile first; --mcpu picks the member that runs generic code"),
+        )
+        .required(true),
         option("kernel", "NAME", "The kernel or shader [default: the only one]"),
         sizes("groups", "The number of workgroups"),
         sizes("block", "The number of work-items in each"),
@@ -97,6 +102,7 @@ fn load(matches: &ArgMatches) -> Result<CodeObject, Failure> {
     let mut input = files::read(path)?;
     let is_named_as_object =
         path.extension().is_some_and(|ending| ["hsaco", "co", "o", "so"].iter().any(|each| ending == *each));
+    let mut mcpu = matches.get_one::<String>("mcpu");
     if !input.is_code_object() && !is_named_as_object {
         // The emulator loads a relocatable object too, and outside HSA there is no other kind.
         let mut options = flags::options(matches)?;
@@ -104,8 +110,14 @@ fn load(matches: &ArgMatches) -> Result<CodeObject, Failure> {
         let output = Compiler::new().compile_sources(&[input.source()], &options)?;
         crate::compile::print_warnings(&output);
         input.bytes = output.bytes;
+        // The object now has that target id in its header.
+        mcpu = None;
     }
-    CodeObject::load(&input.bytes).map_err(|error| Failure::error(format!("{}: {error}", input.name)))
+    let loaded = match mcpu {
+        Some(mcpu) => CodeObject::load_on(&input.bytes, mcpu),
+        None => CodeObject::load(&input.bytes),
+    };
+    loaded.map_err(|error| Failure::error(format!("{}: {error}", input.name)))
 }
 
 fn launch(matches: &ArgMatches) -> Launch {

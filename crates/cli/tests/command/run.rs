@@ -112,3 +112,15 @@ fn a_dynamic_stack_is_measured_and_can_be_limited() {
     assert!((2000..2100).contains(&stats["peak_stack"].as_u64().unwrap()), "{stats}");
     run("--arg i32:2000 --stack-size 1024").fails(1, "stack size, which has 1024 bytes");
 }
+
+#[test]
+fn mcpu_picks_the_member_that_runs_generic_code() {
+    let folder = Folder::new();
+    folder.write("k.ll", "define amdgpu_kernel void @k() {\n ret void\n}");
+    folder.wavec("compile k.ll --mcpu gfx9-4-generic -o k.hsaco").text();
+    // Only gfx950 has this much LDS.
+    let run = |flags: &str| folder.wavec(&format!("run k.hsaco --dynamic-lds 100000 {flags}"));
+    run("--mcpu gfx950").text();
+    run("").fails(1, "but gfx942 has 65536");
+    run("--mcpu gfx90a").fails(1, "it runs on gfx942, gfx950");
+}

@@ -1,4 +1,4 @@
-//! Finds exports that lack the changes of wave priority that gfx1150 and gfx1151 need.
+//! Finds exports that lack the changes of wave priority that gfx115x needs.
 //!
 //! On these processors a shader must manage its own priority around exports. It runs at priority 2 or more, and after
 //! each run of adjacent exports it executes:

@@ -21,18 +21,28 @@ use image::{Image, Malformed};
 /// A loaded code object, shared or relocatable, from any compiler.
 #[derive(Debug)]
 pub struct CodeObject {
+    /// What the code was compiled for, which may be a generic target.
+    built_for: Target,
+    /// The chip that runs it.
     pub(crate) target: Target,
     pub(crate) image: Image,
     pub(crate) entries: Vec<Entry>,
 }
 
 impl CodeObject {
-    /// Loads the bytes of an ELF file.
+    /// Loads the bytes of an ELF file. Code for a generic target runs as its oldest member.
     pub fn load(file: &[u8]) -> Result<CodeObject, Error> {
-        CodeObject::read(file).map_err(|Malformed(cause)| Error::Object(cause))
+        CodeObject::read(file, None).map_err(|Malformed(cause)| Error::Object(cause))
     }
 
-    fn read(file: &[u8]) -> Result<CodeObject, Malformed> {
+    /// As [`CodeObject::load`], to run on the processor with this target id: for generic code, any of its members. It is
+    /// an error if a runtime would not give the code to that processor.
+    pub fn load_on(file: &[u8], mcpu: &str) -> Result<CodeObject, Error> {
+        let asked = Target::parse(mcpu).map_err(|error| Error::Launch(error.to_string()))?;
+        CodeObject::read(file, Some(asked)).map_err(|Malformed(cause)| Error::Object(cause))
+    }
+
+    fn read(file: &[u8], asked: Option<Target>) -> Result<CodeObject, Malformed> {
         let header = image::header(file)?;
         let (mut flags, os_abi) = (header.e_flags(LittleEndian).0, header.e_ident().os_abi.0);
         if os_abi != entry::OSABI_HSA {
@@ -40,18 +50,19 @@ impl CodeObject {
             let setting = |bit: u32| if flags >> bit & 1 != 0 { Setting::Any } else { Setting::Off } as u32;
             flags = flags & 0xff | setting(8) << 8 | setting(9) << 10;
         }
-        let target = Target::from_e_flags(flags).map_err(|error| Malformed(error.to_string()))?;
+        let built_for = Target::from_e_flags(flags).map_err(|error| Malformed(error.to_string()))?;
+        let target = chip_for(built_for, asked.unwrap_or(built_for)).map_err(Malformed)?;
         // Where `s_getpc_b64` gives only 48 bits, load into the top half of memory, so that code fails unless it
         // extends their sign.
         let half = if Hardware::of(target).has(Feature::GetpcZeroExtends) { u64::MAX << 47 } else { 0 };
         let image = Image::load(file, half | Window::Image.base())?;
         let entries = entry::find_all(&image, os_abi)?;
-        Ok(CodeObject { target, image, entries })
+        Ok(CodeObject { built_for, target, image, entries })
     }
 
-    /// The processor that the code is for, such as `gfx1100`.
+    /// The processor that the code is for, such as `gfx1100` or `gfx11-generic`.
     pub fn processor(&self) -> &str {
-        self.target.name()
+        self.built_for.name()
     }
 
     /// The names of the kernels and shaders that can be launched.
@@ -90,4 +101,30 @@ impl CodeObject {
             format!("{}+{:#x}", symbol.name, offset - symbol.extent.start)
         })
     }
+}
+
+/// The chip that runs code for `built_for`, with each setting that either of the two fixes.
+fn chip_for(built_for: Target, asked: Target) -> Result<Target, String> {
+    let mismatch = format!("code for {built_for} does not run on {asked}");
+    let mut chip = if asked.name() == built_for.name() {
+        built_for.members().next().unwrap_or(asked)
+    } else if built_for.processor().has_member(asked.processor()) {
+        asked
+    } else if built_for.processor().is_generic() {
+        let members: Vec<_> = built_for.members().map(Target::name).collect();
+        return Err(format!("{mismatch}; it runs on {}", members.join(", ")));
+    } else {
+        return Err(mismatch);
+    };
+    for (setting, settings) in
+        [(&mut chip.xnack, [built_for.xnack, asked.xnack]), (&mut chip.sramecc, [built_for.sramecc, asked.sramecc])]
+    {
+        match (settings.contains(&Setting::On), settings.contains(&Setting::Off)) {
+            (true, true) => return Err(mismatch),
+            (true, false) => *setting = Setting::On,
+            (false, true) => *setting = Setting::Off,
+            (false, false) => {}
+        }
+    }
+    Ok(chip)
 }

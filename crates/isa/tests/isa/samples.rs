@@ -9,8 +9,8 @@ const FORMS: [Form; 7] = [Form::Plain, Form::E32, Form::Sdwa, Form::Dpp16, Form:
 
 /// One processor of each family, and wave64 where it changes operand sizes.
 pub fn targets() -> Vec<Target> {
-    let mut targets: Vec<Target> = Target::all().collect();
-    targets.dedup_by_key(|target| target.family());
+    let mut families = std::collections::HashSet::new();
+    let mut targets: Vec<Target> = Target::all().filter(|target| families.insert(target.family())).collect();
     targets
         .extend(["gfx1030", "gfx1100", "gfx1201"].map(|name| Target::parse(name).unwrap().with_wave_size(64).unwrap()));
     targets

@@ -29,6 +29,15 @@ fn cdna([a, b, c]: [u32; 3]) -> [Option<u32>; 4] {
     [None, Some(a), Some(b), Some(c)]
 }
 
+#[test]
+fn generic_code_has_the_fixes_of_each_member() {
+    let mfma = "v_mfma_f32_16x16x16_f16 a[0:3], v[0:1], v[2:3], a[0:3]";
+    fixes("gfx942", &format!("{mfma}\n+ s_nop 6\nv_accvgpr_read_b32 v0, a0"));
+    fixes("gfx950 gfx9-4-generic", &format!("{mfma}\n+ s_nop 7\nv_accvgpr_read_b32 v0, a0"));
+    fixes("gfx1151", "v_rcp_f32 v0, v0\nv_mov_b32 v1, v0");
+    fixes("gfx1100 gfx11-generic", "v_rcp_f32 v0, v0\n+ s_waitcnt_depctr depctr_va_vdst(0)\nv_mov_b32 v1, v0");
+}
+
 const DPP: &str = "v_mov_b32_dpp v2, v1 row_shr:1";
 
 #[test]

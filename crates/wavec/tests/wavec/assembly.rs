@@ -3,7 +3,7 @@
 use wavec::{Compiler, OutputKind, disassemble};
 use wavec_elf::{File, Place, SectionKind};
 
-use crate::harness::{ALL, options};
+use crate::harness::{ALL, GENERIC, options};
 
 /// Calls, a loop, LDS, scratch, preloading, variables, and names that are no identifiers.
 const MODULE: &str = r#"
@@ -91,7 +91,9 @@ fn contents(object: &[u8]) -> Vec<String> {
 
 #[test]
 fn assembly_gives_the_same_object() {
-    for processor in ALL.iter().chain(&["gfx90a:sramecc+:xnack-", "gfx1151 +cumode"]) {
+    for processor in
+        ALL.iter().chain(GENERIC).chain(&["gfx90a:sramecc+:xnack-", "gfx1151 +cumode", "gfx904", "gfx1153"])
+    {
         for ir in [MODULE, SHADER] {
             let text = String::from_utf8(output(ir, processor, OutputKind::Assembly)).unwrap();
             let Some(assembled) = assemble(&text) else { return };

@@ -52,7 +52,7 @@ fn exports_set_their_priority_on_gfx115x() {
     let last = "exp; s_setprio 0; s_nop 0; s_nop 0";
     let earlier = "exp; s_setprio 0; s_waitcnt_expcnt; s_nop 0; s_nop 0; s_setprio 2";
     let lowers = "call void @llvm.amdgcn.s.setprio(i16 1)";
-    for processor in ["gfx1150", "gfx1151"] {
+    for processor in ["gfx1150", "gfx1151", "gfx1152", "gfx1153", "gfx11-generic"] {
         assert_eq!(priorities("amdgpu_ps", "export\nexport", processor), format!("s_setprio 2; exp; {last}"));
         assert_eq!(
             priorities("amdgpu_vs", &format!("export\n{lowers}\nexport"), processor),

@@ -16,6 +16,8 @@ pub const ALL: &[&str] = &[
     "gfx1201",
     "gfx1100 +wavefrontsize64",
 ];
+/// [`check`] runs their code on every member.
+pub const GENERIC: &[&str] = &["gfx9-generic", "gfx9-4-generic", "gfx10-3-generic", "gfx11-generic", "gfx12-generic"];
 /// One wave64 and one wave32 processor, for tests in which little depends on the processor.
 pub const BOTH: &[&str] = &["gfx942", "gfx1100"];
 
@@ -42,6 +44,21 @@ pub fn compile(ir: &str, options: &Options) -> Code {
     let processor = format!("{} {}", options.mcpu.as_deref().unwrap_or_default(), options.mattr).trim_end().to_owned();
     let output = Compiler::new().compile(ir, options).unwrap_or_else(|error| panic!("{processor}: {error:#}"));
     Code { object: CodeObject::load(&output.bytes).unwrap_or_else(|error| panic!("{processor}: {error}")), processor }
+}
+
+/// The code for each processor that runs it: the members of a generic target, or else the one that it is compiled for.
+#[track_caller]
+pub fn compile_for_members(ir: &str, options: &Options) -> Vec<Code> {
+    let is_named = |processor: &wavec::Processor| Some(processor.name) == options.mcpu.as_deref();
+    let Some(generic) = wavec::processors().into_iter().find(|each| is_named(each) && !each.members.is_empty()) else {
+        return vec![compile(ir, options)];
+    };
+    let output = Compiler::new().compile(ir, options).unwrap_or_else(|error| panic!("{}: {error:#}", generic.name));
+    let load = |member: &&str| Code {
+        object: CodeObject::load_on(&output.bytes, member).unwrap(),
+        processor: format!("{} as {member} {}", generic.name, options.mattr).trim_end().to_owned(),
+    };
+    generic.members.iter().map(load).collect()
 }
 
 /// A strict launch of the only kernel, in one dimension.
@@ -84,9 +101,11 @@ where
     Out: bytemuck::Pod + PartialEq + std::fmt::Debug,
 {
     for processor in processors {
-        let mut out = vec![Out::zeroed(); expected.len()];
-        compile(ir, &options(processor)).run(&launch(1, block), &mut [buffer(&mut out), buffer(&mut input.to_vec())]);
-        assert_eq!(out, expected, "on {processor}");
+        for code in compile_for_members(ir, &options(processor)) {
+            let mut out = vec![Out::zeroed(); expected.len()];
+            code.run(&launch(1, block), &mut [buffer(&mut out), buffer(&mut input.to_vec())]);
+            assert_eq!(out, expected, "on {}", code.processor);
+        }
     }
 }
 

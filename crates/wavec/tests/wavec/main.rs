@@ -18,6 +18,7 @@ mod floats;
 mod formulas;
 mod frames;
 mod generic_intrinsics;
+mod generic_targets;
 mod halves;
 mod hidden_arguments;
 mod inline_assembly;
