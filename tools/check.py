@@ -23,7 +23,16 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from common.commands import MEMBERS, Failure, Refusal, run, run_text
-from common.corpus import Case, Json, add_common_options, find_cases, is_hsa, link, llvm_object
+from common.corpus import (
+    Case,
+    Json,
+    add_common_options,
+    asks_for_old_code_object,
+    find_cases,
+    is_hsa,
+    link,
+    llvm_object,
+)
 from common.launch import arguments, verify
 
 # The status with which another emulator says that it cannot judge a launch.
@@ -118,12 +127,12 @@ def run_launches(
             yield Outcome("failed" if status or wrong else "passed", what, wrong)
 
 
-def check_refusal(options: Namespace, case: Case, module: Path, mcpu: str, work: Path) -> None:
+def check_refusal(options: Namespace, case: Case, module: Path, mcpu: str, work: Path, message: str) -> None:
     try:
         compile_with(options, options.compiler, case, module, mcpu, work, linked=False)
     except Refusal as refusal:
-        if case.spec["error"] not in refusal.output:
-            raise Failure(f"the message lacks {case.spec['error']!r}: {refusal}") from None
+        if message not in refusal.output:
+            raise Failure(f"the message lacks {message!r}: {refusal}") from None
     else:
         raise Failure("accepted, but must be refused")
 
@@ -162,8 +171,9 @@ def check_case(options: Namespace, case: Case, mcpu: str, work: Path) -> Iterato
             code = link(objects, work / "both.hsaco")
             yield from check_launches(options, case, code, mcpu, work, f"{label} ({pair[0]} calls {pair[1]})")
     elif module := case.module_for(mcpu, work):
-        if "error" in case.spec:
-            check_refusal(options, case, module, mcpu, work)
+        is_too_old = mcpu in MEMBERS and asks_for_old_code_object(module)
+        if "error" in case.spec or is_too_old:
+            check_refusal(options, case, module, mcpu, work, case.spec.get("error", "code object version 6"))
             yield Outcome("passed", label)
             return
         hsa = is_hsa(module)

@@ -92,6 +92,11 @@ def is_hsa(module: Path) -> bool:
     return triple is None or "amdhsa" in triple[1]
 
 
+def asks_for_old_code_object(module: Path) -> bool:
+    """Whether its code object version is one that generic targets do not have."""
+    return bool(re.search(r'"amdhsa_code_object_version", i32 [45]00', module.read_text(errors="replace")))
+
+
 def llvm_commands(
     module: Path, mcpu: str, optimized: bool, out: Path, level: str = "-O2", mattr: str = ""
 ) -> list[list[str]]:
