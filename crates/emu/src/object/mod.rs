@@ -22,7 +22,7 @@ use image::{Image, Malformed};
 #[derive(Debug)]
 pub struct CodeObject {
     /// What the code was compiled for, which may be a generic target.
-    built_for: Target,
+    pub(crate) built_for: Target,
     /// The chip that runs it.
     pub(crate) target: Target,
     pub(crate) image: Image,

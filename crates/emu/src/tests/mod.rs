@@ -68,7 +68,7 @@ fn shader(processor: &str, text: &str) -> CodeObject {
     let symbols =
         vec![Symbol { name: "test".into(), extent: 0..end, kind: object::elf::STT_FUNC.0, is_internal: false }];
     let image = Image { base: Window::Image.base(), bytes, code: Vec::from([0..end; 1]), symbols, ..Image::default() };
-    CodeObject { target, image, entries: vec![entry] }
+    CodeObject { built_for: target, target, image, entries: vec![entry] }
 }
 
 /// Runs `waves` waves. Each work-item has its index in v0 and four times that in v1; byte `n` of the buffer is `n`.
