@@ -1,4 +1,4 @@
-"""Makes wavec the last stages of Triton's AMD back end. It is written for Triton 3.7."""
+"""Makes wavec the last stages of Triton's AMD back end. It is written for Triton 3.7 to 3.9."""
 
 import hashlib
 import re

@@ -108,6 +108,83 @@ fn what_is_not_supported_is_named() {
     body_refused("fence syncscope(^\"galaxy\") acquire", "\"galaxy\"");
 }
 
+/// Each call is right as it stands. `read` verifies what it accepts, and a panic fails the test too.
+#[test]
+fn an_intrinsic_with_other_types_is_refused_or_read_soundly() {
+    let calls = [
+        "V masked.load P M V",
+        "V masked.gather Q I M V",
+        "void masked.scatter V Q M",
+        "void masked.compressstore V P M",
+        "void experimental.vector.histogram.add Q I M",
+        "void experimental.memset.pattern P V I B",
+        "P load.relative P I",
+        "V stepvector",
+        "M get.active.lane.mask I I",
+        "I experimental.get.vector.length I I B",
+        "W vector.interleave2 V V",
+        "{V,V} vector.deinterleave2 W",
+        "V vector.splice.right V V I",
+        "V experimental.vector.compress V M V",
+        "I experimental.cttz.elts V B",
+        "I experimental.vector.extract.last.active V M I",
+        "M experimental.vector.match V W M",
+        "V vector.partial.reduce.add V W",
+        "F vector.reduce.fminimumnum G",
+        "V sdiv.fix.sat V V I",
+        "V pdep V V",
+        "V vp.load P M I",
+        "V vp.merge M V V I",
+        "I vp.reduce.add I V M I",
+        "I vp.cttz.elts V B M I",
+        "G vp.sitofp V M I",
+        "G experimental.constrained.fma G G G R",
+        "F convert.from.arbitrary.fp C N",
+        "C convert.to.arbitrary.fp F N R B",
+    ];
+    let spell = |letter| match letter {
+        'V' => "<4 x i32>",
+        'W' => "<8 x i32>",
+        'M' => "<4 x i1>",
+        'G' => "<4 x float>",
+        'Q' => "<4 x ptr>",
+        'S' => "<1 x i32>",
+        'T' => "<1 x i1>",
+        'U' => "<1 x ptr>",
+        'X' => "<4 x i128>",
+        'A' => "[4 x i32]",
+        'P' => "ptr",
+        'I' => "i32",
+        'L' => "i200",
+        'C' => "i8",
+        'B' => "i1",
+        'F' => "float",
+        'H' => "fp128",
+        'N' => "metadata !\"Float8E5M2\"",
+        'R' => "metadata !\"round.tonearest\"",
+        _ => "",
+    };
+    let module = |call: &str| {
+        let words: Vec<&str> = call.split(' ').collect();
+        let ty = |word: &str| {
+            word.chars().map(|c| if spell(c).is_empty() { c.into() } else { spell(c).to_owned() }).collect::<String>()
+        };
+        let argument = |word: &&str| ty(word) + if "NR".contains(word) { "" } else { " zeroinitializer" };
+        let arguments: Vec<String> = words[2..].iter().map(argument).collect();
+        format!("define void @f() {{ call {} @llvm.{}({})\nret void }}", ty(words[0]), words[1], arguments.join(", "))
+    };
+    for call in calls {
+        read(module(call)).unwrap_or_else(|error| panic!("{call}: {error}"));
+        _ = read(module(&call.replace('V', "S").replace('M', "T").replace('Q', "U")));
+        for (at, old) in call.match_indices(char::is_uppercase) {
+            for new in ["V", "W", "M", "G", "Q", "S", "X", "A", "P", "I", "L", "B", "F", "H", "N"] {
+                _ = read(module(&format!("{}{new}{}", &call[..at], &call[at + 1..])));
+                _ = read(module(&call.replace(old, new)));
+            }
+        }
+    }
+}
+
 #[test]
 fn other_formats_are_named() {
     assert_holds(&read(b"\x7fELF\x02\x01").unwrap_err(), "an ELF object");
