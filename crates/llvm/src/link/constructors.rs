@@ -7,6 +7,7 @@
 
 use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
 use wavec_base::{Pos, Result, bail};
 use wavec_ir::{
     Access, Attributes, Block, Build, Convention, Cursor, DataPointer, Function, FunctionInfo, Initializer, Inst,
@@ -58,6 +59,10 @@ pub(super) fn add_kernels(translator: &mut Translator, structors: &[Structor], i
         list.sort_by_key(|each| each.priority);
         let Some(&first) = list.first() else { continue };
         let called = translator.intern(Signature::default());
+        let mut copies = FxHashMap::default();
+        for each in &mut list {
+            each.function = *copies.entry(each.function).or_insert_with(|| callable(translator, each.function, called));
+        }
         let signature = translator.intern(Signature { convention: Convention::Kernel, ..Signature::default() });
         let module = &mut translator.module;
         let name = format!("amdgcn.device.{}", phase.name());
@@ -92,6 +97,26 @@ pub(super) fn add_kernels(translator: &mut Translator, structors: &[Structor], i
         translator.direct_calls.extend(calls.into_iter().map(|call| (kernel, call)));
     }
     Ok(())
+}
+
+/// HIP's constructors are internal kernels, which the runtime cannot find and code cannot call. This gives a copy of
+/// such a one that is an ordinary function, and any other function as it is.
+fn callable(translator: &mut Translator, function: Symbol, signature: SignatureId) -> Symbol {
+    let module = &mut translator.module;
+    let data = &module.symbols[function];
+    let (Some(info), Some(body)) = (data.function(), &module.bodies[function]) else { return function };
+    let own = &module.signatures[info.signature];
+    if own.convention != Convention::Kernel || !own.params.is_empty() || data.linkage != Linkage::Internal {
+        return function;
+    }
+    let attributes = Attributes { opencl: None, ..info.attributes.clone() };
+    let kind = SymbolKind::Function(FunctionInfo { signature, attributes });
+    let (data, body) = (symbol(format!("{}.callable", data.name), Linkage::Internal, data.pos, kind), body.clone());
+    let copy = module.add_symbol(data);
+    module.bodies[copy] = Some(body);
+    let calls: Vec<_> = translator.direct_calls.iter().filter(|(caller, _)| *caller == function).copied().collect();
+    translator.direct_calls.extend(calls.into_iter().map(|(_, call)| (copy, call)));
+    copy
 }
 
 fn symbol(name: String, linkage: Linkage, pos: Pos, kind: SymbolKind) -> SymbolData {

@@ -59,7 +59,9 @@ fn constructors_run_by_priority_and_destructors_in_reverse() {
     let steps = [(65535, 3), (200, 2), (65535, 4), (7, 1)];
     for (wanted, reporter) in [(1234, "amdgcn.device.init"), (4321, "amdgcn.device.fini")] {
         let halves = [&steps[..2], &steps[2..]].map(|half| object(&structors(half, wanted), OutputKind::Relocatable));
-        let whole = object(&structors(&steps, wanted), OutputKind::CodeObject);
+        // As HIP's are, one is a kernel.
+        let whole = structors(&steps, wanted).replace("internal void @step2", "internal amdgpu_kernel void @step2");
+        let whole = object(&whole, OutputKind::CodeObject);
         assert!(File::parse(&whole).unwrap().sections.iter().any(|each| (each.name, each.size) == (".init_array", 32)));
         for linked in [whole].into_iter().chain(link("-shared", &[&halves[0], &halves[1]])) {
             for kernel in ["amdgcn.device.init", "amdgcn.device.fini"] {
