@@ -272,9 +272,23 @@ bitflags::bitflags! {
     }
 }
 
+/// The most that a call of a function does, from least to most. Its own stack objects do not count.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Effects {
+    /// It always returns, with results that depend on its arguments and the special inputs alone.
+    Pure,
+    Reads,
+    /// It writes through private pointers, and so to no memory that other lanes see.
+    WritesScratch,
+    #[default]
+    Any,
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Attributes {
     pub flags: FunctionFlags,
+    /// The inliner infers them.
+    pub effects: Effects,
     pub f32_denormals: Denormals,
     /// Of half and double.
     pub other_denormals: Denormals,

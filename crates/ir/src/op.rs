@@ -215,6 +215,11 @@ ops! {
     /// (; [`crate::StackObject`]) A private pointer to an object that lives as long as the function.
     /// Only in the entry block.
     Alloca "alloca" PINNED;
+    /// (an `Alloca`) Its bytes become undefined. An object that has this marker must not be written before it.
+    LifetimeStart "lifetime.start" WRITES;
+    /// (an `Alloca`) Its bytes are undefined, and must not be written, until its lifetime starts again. The `slots`
+    /// pass removes both markers.
+    LifetimeEnd "lifetime.end" WRITES;
     /// (`i32` bytes; alignment)
     DynamicAlloca "alloca.dynamic" WRITES;
     StackSave "stacksave" READS PINNED;

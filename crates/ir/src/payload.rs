@@ -33,9 +33,16 @@ macro_rules! listed_enum {
 }
 pub(crate) use listed_enum;
 
-listed_enum! {
-    /// What `!llvm.loop` asks for. Of two requests the later one here wins.
-    Unrolling { Free, Never, Wanted, }
+/// What `!llvm.loop` asks for. Of two requests the later one here wins.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Unrolling {
+    Free,
+    /// No request either, but the loop had its test at the top, so no optimizer has considered it yet.
+    Unexamined,
+    Never,
+    /// This many iterations at a time.
+    By(u16),
+    Wanted,
 }
 
 listed_enum! {
@@ -133,7 +140,7 @@ macro_rules! pack_ids {
     ($($ty:ty),*) => { pack_as! { $($ty: |id| id.index() as u64, |bits| <$ty>::new(bits as usize);)* } };
 }
 
-pack_enums!(CountOfZero, FloatPredicate, Input, IntPredicate, Intrinsic, Offsets, Unrolling);
+pack_enums!(CountOfZero, FloatPredicate, Input, IntPredicate, Intrinsic, Offsets);
 pack_ids!(AssemblyId, SignatureId, Symbol);
 pack_as! {
     u64: |bits| bits, |bits| bits;
@@ -143,6 +150,28 @@ pack_as! {
     FloatClasses: |classes| classes.bits().into(), |bits| FloatClasses::from_bits_retain(bits as u16);
     StackObject: |object| u64::from(object.align) << 32 | u64::from(object.bytes),
         |bits| StackObject { bytes: bits as u32, align: (bits >> 32) as u32 };
+}
+
+impl Pack for Unrolling {
+    fn pack(self) -> u64 {
+        match self {
+            Unrolling::Free => 0,
+            Unrolling::Unexamined => 1,
+            Unrolling::Never => 2,
+            Unrolling::Wanted => 3,
+            Unrolling::By(count) => 4 + u64::from(count),
+        }
+    }
+
+    fn unpack(bits: u64) -> Unrolling {
+        match bits {
+            0 => Unrolling::Free,
+            1 => Unrolling::Unexamined,
+            2 => Unrolling::Never,
+            3 => Unrolling::Wanted,
+            _ => Unrolling::By((bits - 4) as u16),
+        }
+    }
 }
 
 const UNBOUNDED: u64 = u64::MAX >> 16;

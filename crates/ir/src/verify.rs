@@ -163,6 +163,7 @@ pub fn is_well_typed(func: &Function, value: Value) -> bool {
         InsertAt => args == [ty, ty.element(), Type::I32],
         Alloca | StackSave => address(ty) && args.is_empty(),
         DynamicAlloca => address(ty) && args == [Type::I32],
+        LifetimeStart | LifetimeEnd => args.len() == 1 && func.op(func.arg(value, 0)) == Alloca,
         StackRestore => matches!(args[..], [a] if address(a)),
         Load => ty != Type::VOID && matches!(args[..], [a] if address(a)),
         Store => matches!(args[..], [a, _] if address(a)),

@@ -2,7 +2,9 @@
 //!
 //! These are not folds of the builder, because the legalizer builds through those and spells some of them out again.
 
-use wavec_ir::{Build, Builder, Flags, FloatPredicate, Function, Inst, IntPredicate, Op, Type, Value};
+use wavec_ir::{Build, Builder, Flags, FloatPredicate, Function, Inst, IntPredicate, Op, Space, Type, Value};
+
+use crate::memory::alias::Extent;
 
 /// How many operations deep a truncation is pushed.
 const MAX_NARROWED: u32 = 6;
@@ -11,13 +13,17 @@ const MAX_NARROWED: u32 = 6;
 #[inline]
 pub fn may_fold(inst: &Inst) -> bool {
     use Op::*;
-    matches!(inst.op, Select | Add | Or | Xor | And | Sub | Mul | UDiv | URem | ICmp) && !inst.ty.is_vector()
+    matches!(inst.op, Select | Xor)
+        || (matches!(inst.op, Add | Or | And | Sub | Mul | UDiv | URem | ICmp) && !inst.ty.is_vector())
 }
 
 pub fn fold(builder: &mut Builder, inst: &Inst, args: &[Value]) -> Option<Value> {
     match (inst.op, args) {
         (Op::Select, &[condition, a, b]) if inst.ty.is_float() => float_bound(builder, condition, a, b),
-        (Op::Select, &[condition, a, b]) => integer_bound(builder, condition, a, b),
+        (Op::Select, &[condition, a, b]) => {
+            integer_bound(builder, condition, a, b).or_else(|| moved_bit(builder, condition, a, b))
+        }
+        (Op::Xor, &[a, b]) if inst.ty.is_vector() => either_way(a, b, |a, b| blend(builder, a, b)),
         (Op::Add, &[a, b]) => {
             either_way(a, b, |a, b| funnel(builder, a, b).or_else(|| constant_outwards(builder, inst, a, b)))
         }
@@ -26,7 +32,12 @@ pub fn fold(builder: &mut Builder, inst: &Inst, args: &[Value]) -> Option<Value>
         }
         (Op::Or | Op::Xor, &[a, b]) => either_way(a, b, |a, b| funnel(builder, a, b)),
         (Op::Mul | Op::And, &[a, b]) => either_way(a, b, |a, b| masked(builder, inst.op, a, b)),
+        (Op::ICmp, &[a, b]) if let Some(outcome) = compare_addresses(&builder.func, inst.int_predicate(), a, b) => {
+            Some(builder.constant(Type::I1, outcome.into()))
+        }
         (Op::ICmp, &[a, b]) => compare_without_constant(builder, inst.int_predicate(), a, b),
+        (Op::Sub, &[a, b]) if let Some(rest) = remainder(builder, a, b) => Some(rest),
+        (Op::Sub, &[a, b]) if let Some(distance) = pointer_distance(builder, a, b) => Some(distance),
         (Op::Sub, &[zero, bit]) if builder.func.constant(zero) == Some(0) => {
             extended_bit(&builder.func, bit, Op::ZExt).map(|bit| builder.cast(Op::SExt, inst.ty, bit))
         }
@@ -42,10 +53,11 @@ fn either_way(a: Value, b: Value, mut fold: impl FnMut(Value, Value) -> Option<V
 
 /// `(x + c) + y` as `(x + y) + c`, whose first sum the copies of an unrolled loop share.
 fn constant_outwards(builder: &mut Builder, inst: &Inst, inner: Value, other: Value) -> Option<Value> {
-    let [value, constant] = builder.func.matches(inner, Op::Add).filter(|_| builder.func.op(other) != Op::Const)?;
+    let [value, constant] = builder.func.matches(inner, Op::Add)?;
     let is_exact = (inst.flags & builder.func[inner].flags).contains(Flags::NSW);
     // The new sum is less than the old, and with one operand not negative it cannot be too small.
     if !is_exact
+        || builder.func.op(other) == Op::Const
         || builder.func.signed_constant(constant)? < 0
         || !(builder.known(value).is_non_negative() || builder.known(other).is_non_negative())
     {
@@ -53,6 +65,63 @@ fn constant_outwards(builder: &mut Builder, inst: &Inst, inner: Value, other: Va
     }
     let sum = builder.binary_flagged(Op::Add, Flags::NSW, value, other);
     Some(builder.binary_flagged(Op::Add, Flags::NSW, sum, constant))
+}
+
+/// A comparison of two addresses that are a constant apart, lie in different stack objects, or are a stack address and
+/// null.
+fn compare_addresses(func: &Function, predicate: IntPredicate, left: Value, right: Value) -> Option<bool> {
+    if !func.ty(left).is_pointer() {
+        return None;
+    }
+    let [a, b] = [left, right].map(|pointer| Extent::new(func, pointer, Type::I8));
+    let is_in_bounds = |pointer: Value, extent: Extent| {
+        pointer == extent.base
+            || func
+                .with_constant(pointer, Op::PtrAdd)
+                .is_some_and(|(base, _)| base == extent.base && func[pointer].flags.contains(Flags::IN_BOUNDS))
+    };
+    if a.base == b.base {
+        let is_ordered = !predicate.is_signed() && is_in_bounds(left, a) && is_in_bounds(right, b);
+        // The bias keeps negative offsets in order as unsigned numbers.
+        let [a, b] = [a, b].map(|extent| (extent.offset + i64::from(u32::MAX)) as u64);
+        return (predicate.is_equality() || is_ordered).then(|| predicate.holds(Type::I64, a, b));
+    }
+    let stack_object = |extent: Extent| {
+        let object = func.matches(extent.base, Op::SpaceCast).map_or(extent.base, |[private]| private);
+        let is_inside =
+            func.op(object) == Op::Alloca && (0..func[object].stack_object().bytes.into()).contains(&extent.offset);
+        is_inside.then_some(object)
+    };
+    // The null of scratch memory is all ones.
+    let null = if func.ty(left).space() == Some(Space::PRIVATE) { u32::MAX.into() } else { 0 };
+    let differ = match (stack_object(a), stack_object(b)) {
+        (Some(one), Some(other)) => one != other,
+        (Some(_), None) => func.constant(right) == Some(null),
+        (None, Some(_)) => func.constant(left) == Some(null),
+        (None, None) => false,
+    };
+    (differ && predicate.is_equality()).then_some(predicate == IntPredicate::Ne)
+}
+
+/// `(p + a) - (p + b)` as `a - b`, where the pointers have been cast to integers.
+fn pointer_distance(builder: &mut Builder, left: Value, right: Value) -> Option<Value> {
+    let func = &builder.func;
+    let ([end], [start]) = (func.matches(left, Op::Bitcast)?, func.matches(right, Op::Bitcast)?);
+    // A flat address in scratch memory or LDS is the 32-bit one plus a constant, unless it is null.
+    let narrowed = |pointer: Value| match func.matches(pointer, Op::SpaceCast) {
+        Some([inner]) if func.op(inner) == Op::Alloca || func[pointer].flags.contains(Flags::NON_NULL) => inner,
+        _ => pointer,
+    };
+    let (end, start, ty) = (narrowed(end), narrowed(start), func.ty(left));
+    if !func.ty(end).is_pointer() || func.ty(end) != func.ty(start) {
+        return None;
+    }
+    let [a, b] = [end, start].map(|pointer| Extent::new(func, pointer, Type::I8));
+    if a.base == b.base {
+        return Some(builder.constant(ty, (a.offset - b.offset) as u64));
+    }
+    let [base, offset] = func.matches(end, Op::PtrAdd)?;
+    (base == start && func.ty(offset) == ty).then_some(offset)
 }
 
 /// `x + a < b` as `x < b - a`.
@@ -69,7 +138,7 @@ fn compare_without_constant(
     let bound = func.signed_constant(bound)?.checked_sub(func.signed_constant(addend)?)?;
     let is_exact =
         predicate.is_signed() && func[sum].flags.contains(Flags::NSW) && ty.sign_extend(bound as u64) == bound;
-    // A loop's test is left on the counter's next value, which is needed anyway.
+    // A loop's test is left on the induction variable's next value, which is needed anyway.
     if !is_exact || func.op(value) == Op::Phi {
         return None;
     }
@@ -90,8 +159,16 @@ fn range_test(builder: &mut Builder, op: Op, lower: Value, upper: Value) -> Opti
         ))
     };
     let ((value, from, least), (same, to, greatest)) = (bound(lower)?, bound(upper)?);
-    let least = least + [IntPredicate::Sge, IntPredicate::Sgt].iter().position(|&it| it == from)? as i128;
-    let greatest = greatest - [IntPredicate::Sle, IntPredicate::Slt].iter().position(|&it| it == to)? as i128;
+    let least = match from {
+        IntPredicate::Sge => least,
+        IntPredicate::Sgt => least + 1,
+        _ => return None,
+    };
+    let greatest = match to {
+        IntPredicate::Sle => greatest,
+        IntPredicate::Slt => greatest - 1,
+        _ => return None,
+    };
     if value != same || least > greatest || func.ty(value) != Type::I32 {
         return None;
     }
@@ -103,8 +180,10 @@ fn range_test(builder: &mut Builder, op: Op, lower: Value, upper: Value) -> Opti
 fn integer_bound(builder: &mut Builder, condition: Value, if_true: Value, if_false: Value) -> Option<Value> {
     use IntPredicate::*;
     let func = &builder.func;
-    let [left, right] =
-        func.matches(condition, Op::ICmp).filter(|_| matches!(func.ty(if_true), Type::I8 | Type::I16 | Type::I32))?;
+    let [left, right] = func.matches(condition, Op::ICmp)?;
+    if !matches!(func.ty(if_true).element(), Type::I8 | Type::I16 | Type::I32) {
+        return None;
+    }
     let predicate = func[condition].int_predicate();
     if (predicate, func.constant(right), if_false) == (Slt, Some(0), left)
         && func.matches(if_true, Op::Sub).is_some_and(|[zero, inner]| inner == left && func.constant(zero) == Some(0))
@@ -124,6 +203,57 @@ fn integer_bound(builder: &mut Builder, condition: Value, if_true: Value, if_fal
         Eq | Ne => return None,
     };
     Some(builder.binary(op, left, right))
+}
+
+/// `x & bit ? other_bit : 0` as a shift.
+fn moved_bit(builder: &mut Builder, condition: Value, if_true: Value, if_false: Value) -> Option<Value> {
+    let func = &builder.func;
+    let (masked, 0) = func.with_constant(condition, Op::ICmp)? else { return None };
+    let (_, from) = func.with_constant(masked, Op::And)?;
+    let to = match (func[condition].int_predicate(), func.constant(if_true)?, func.constant(if_false)?) {
+        (IntPredicate::Eq, 0, to) | (IntPredicate::Ne, to, 0) => to,
+        _ => return None,
+    };
+    if func.ty(masked) != func.ty(if_true) || !from.is_power_of_two() || !to.is_power_of_two() {
+        return None;
+    }
+    let op = if to > from { Op::Shl } else { Op::LShr };
+    Some(builder.binary_imm(op, masked, from.ilog2().abs_diff(to.ilog2()).into()))
+}
+
+/// `a ^ ((a ^ b) & mask)`, where each element of the mask is all zeros or all ones. OpenCL's `select` is written so.
+fn blend(builder: &mut Builder, kept: Value, change: Value) -> Option<Value> {
+    let func = &builder.func;
+    let [left, right] = func.matches(change, Op::And)?;
+    let (condition, other) = [(left, right), (right, left)].into_iter().find_map(|(mask, difference)| {
+        let mask = func.matches(mask, Op::AShr).map_or(mask, |[unshifted, _]| unshifted);
+        let ([condition], [a, b]) = (func.matches(mask, Op::SExt)?, func.matches(difference, Op::Xor)?);
+        let other = if a == kept { b } else { a };
+        (func.ty(condition).element() == Type::I1 && (a == kept || b == kept)).then_some((condition, other))
+    })?;
+    integer_bound(builder, condition, other, kept).or_else(|| Some(builder.select(condition, other, kept)))
+}
+
+/// `x - (x & mask)`, `x - (x >> n << n)` and `x - x / d * d`, as operations whose range is known.
+fn remainder(builder: &mut Builder, whole: Value, part: Value) -> Option<Value> {
+    let func = &builder.func;
+    let (left, right) = func.with_constant(part, func.op(part))?;
+    let split = |op: Op, neutral: u64| func.with_constant(whole, op).unwrap_or((whole, neutral));
+    match func.op(part) {
+        Op::And => {
+            let (source, mask) = if left == whole { (whole, u64::MAX) } else { split(Op::And, u64::MAX) };
+            (source == left && right & !mask == 0).then(|| builder.binary_imm(Op::And, source, mask & !right))
+        }
+        Op::Shl if right < func.ty(part).bits().into() => {
+            let ((source, first), (shifted, total)) = (split(Op::LShr, 0), func.with_constant(left, Op::LShr)?);
+            let is_rounded_down = source == shifted && first.checked_add(right) == Some(total);
+            is_rounded_down.then(|| builder.binary_imm(Op::And, whole, (1 << right) - 1))
+        }
+        Op::Mul if func.with_constant(left, Op::UDiv) == Some((whole, right)) => {
+            Some(builder.binary_imm(Op::URem, whole, right))
+        }
+        _ => None,
+    }
 }
 
 /// `x > c ? x : c`, which gives the constant for a NaN as `FMax` does.
@@ -164,7 +294,10 @@ fn extended_bit(func: &Function, value: Value, extend: Op) -> Option<Value> {
 
 /// A product with 0 or 1, or an `And` with 0 or all ones.
 fn masked(builder: &mut Builder, op: Op, mask: Value, other: Value) -> Option<Value> {
-    let ty = Some(builder.ty(other)).filter(|ty| ty.bits() <= 64)?;
+    let ty = builder.ty(other);
+    if ty.bits() > 64 {
+        return None;
+    }
     let bit = extended_bit(&builder.func, mask, if op == Op::Mul { Op::ZExt } else { Op::SExt })?;
     if builder.func.constant(other) == Some(ty.mask()) {
         return Some(builder.cast(Op::SExt, ty, bit));

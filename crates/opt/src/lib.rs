@@ -11,23 +11,29 @@
 
 pub mod bytes;
 pub mod cost;
+mod demote;
+mod effects;
 mod idioms;
 mod inline;
 pub mod loops;
 pub mod memory;
+mod reassociate;
 pub mod rebuild;
 pub mod simplify;
 mod sroa;
+mod stack_slots;
+mod threading;
 
 use wavec_ir::{
-    Analyses, Attributes, Change, Convention, Function, Inst, Module, Op, Param, Signature, Symbol, Type, Variable,
+    Analyses, Attributes, Change, Convention, Function, Inst, Linkage, Module, Op, Param, Signature, Symbol, Type,
+    Value, Variable,
 };
 use wavec_isa::Target;
 
-pub use inline::inline_module;
+pub use inline::{drop_unreached, inline_module};
 use loops::has_loops;
 use loops::rotate::LoopRotation;
-use loops::unroll::{Outcome, Unroller};
+use loops::unroll::Unroller;
 use memory::annotate::AliasAnnotator;
 use memory::spaces::SpaceInference;
 use simplify::Simplifier;
@@ -73,6 +79,12 @@ impl<'a> Context<'a> {
     fn variable(&self, inst: &Inst) -> Option<&'a Variable> {
         self.module.symbols[inst.symbol()].variable()
     }
+
+    /// The same, if it always holds its initializer.
+    fn constant_variable(&self, inst: &Inst) -> Option<&'a Variable> {
+        let may_be_replaced = self.module.symbols[inst.symbol()].linkage == Linkage::Weak;
+        self.variable(inst).filter(|variable| variable.read_only && variable.init.is_some() && !may_be_replaced)
+    }
 }
 
 /// A function on its way through the passes.
@@ -82,6 +94,15 @@ pub struct Body {
     pub analyses: Analyses,
     /// Some pass has left enough to fold that a rebuild pays.
     pub needs_simplify: bool,
+}
+
+/// Whether some operation has only constant operands, which no optimizer would have left. A rebuild then pays.
+pub fn looks_unoptimized(func: &Function) -> bool {
+    let is_foldable = |value: Value| {
+        matches!(func.op(value), Op::Add | Op::Mul | Op::And | Op::Or | Op::Xor | Op::Shl)
+            && func.args(value).iter().all(|&arg| func.op(arg) == Op::Const)
+    };
+    func.placed_values().any(is_foldable)
 }
 
 /// The passes, with the buffers that they keep from one function to the next.
@@ -96,8 +117,13 @@ pub struct Optimizer {
 }
 
 impl Optimizer {
-    pub fn promote(&mut self, body: &mut Body, arrays: Arrays) -> Change {
-        if !has_stack_objects(&body.func) || !self.sroa.run(&mut body.func, &mut body.analyses, arrays) {
+    /// Must be called before the passes run on another function.
+    pub fn start_function(&mut self) {
+        self.unroller.start_function();
+    }
+
+    pub fn promote(&mut self, body: &mut Body, context: &Context, arrays: Arrays) -> Change {
+        if !has_stack_objects(&body.func) || !self.sroa.run(body, context, arrays) {
             return Change::Nothing;
         }
         self.simplifier.dead_code.remove(&mut body.func);
@@ -122,35 +148,68 @@ impl Optimizer {
         Change::ControlFlow.only_if(rotated)
     }
 
+    pub fn thread_jumps(&mut self, body: &mut Body) -> Change {
+        let threaded = threading::run(&mut body.func, &body.analyses);
+        body.needs_simplify |= threaded;
+        Change::ControlFlow.only_if(threaded)
+    }
+
     /// Does nothing unless an earlier pass has asked for it.
     pub fn simplify(&mut self, body: &mut Body, context: &Context) -> Change {
         if !std::mem::take(&mut body.needs_simplify) {
             return Change::Nothing;
         }
         self.simplifier.run(body, context, |_, _, _| None);
+        body.needs_simplify = context.settings.optimize && self.simplifier.rebuilder.is_unsettled;
         Change::ControlFlow
     }
 
-    /// Unrolling a loop can give those inside it a trip count, so a few rounds may be needed.
+    /// Removes loops, by unrolling them fully or because nothing needs them.
     pub fn unroll_loops(&mut self, body: &mut Body, context: &Context) -> Change {
-        const MAX_ROUNDS: usize = 3;
-        let mut change = Change::Nothing;
-        for _ in 0..MAX_ROUNDS {
-            if !has_loops(&body.func) {
-                break;
-            }
-            let outcome = self.unroller.plan(body, context.attributes, &mut self.simplifier.steps);
-            // Planning records bounds in the phis, which known bits read.
-            change = change.max(Change::Instructions);
-            if outcome != Outcome::Nothing {
-                self.simplifier.run_steps(body, context, |_, _, _| None);
-                change = Change::ControlFlow;
-            }
-            if outcome != Outcome::RebuildAndRetry {
-                break;
-            }
+        if !has_loops(&body.func) || !self.unroller.plan_removal(body, context.attributes, &mut self.simplifier.steps) {
+            return Change::Nothing;
         }
-        change
+        self.simplifier.run_steps(body, context, |_, _, _| None);
+        Change::ControlFlow
+    }
+
+    pub fn optimize_pure_calls(&mut self, body: &mut Body, context: &Context) -> Change {
+        let changed = effects::optimize_pure_calls(&mut body.func, &body.analyses, context.module);
+        body.needs_simplify |= changed;
+        Change::Instructions.only_if(changed)
+    }
+
+    pub fn promote_in_loops(&mut self, body: &mut Body) -> Change {
+        let promoted = has_loops(&body.func) && loops::promote::run(&mut body.func, &body.analyses);
+        body.needs_simplify |= promoted;
+        Change::ControlFlow.only_if(promoted)
+    }
+
+    pub fn split_remainders(&mut self, body: &mut Body) -> Change {
+        let split = loops::remainder::split_loops(body);
+        body.needs_simplify |= split;
+        Change::ControlFlow.only_if(split)
+    }
+
+    pub fn unroll_partly(&mut self, body: &mut Body, context: &Context) -> Change {
+        if !has_loops(&body.func) {
+            return Change::Nothing;
+        }
+        if !self.unroller.plan_repetition(body, context.attributes, &mut self.simplifier.steps) {
+            // Planning records bounds in the phis, which known bits read.
+            return Change::Instructions;
+        }
+        self.simplifier.run_steps(body, context, |_, _, _| None);
+        Change::ControlFlow
+    }
+
+    /// It runs at every level, since it removes the lifetime markers.
+    pub fn share_stack_slots(&mut self, body: &mut Body, context: &Context) -> Change {
+        if !has_stack_objects(&body.func) {
+            return Change::Nothing;
+        }
+        body.needs_simplify |= context.settings.optimize && stack_slots::share(&mut body.func);
+        Change::Instructions.only_if(stack_slots::remove_markers(&mut body.func))
     }
 
     pub fn annotate_accesses(&mut self, body: &mut Body, context: &Context) -> Change {

@@ -3,15 +3,14 @@
 
 use wavec_base::IdVec;
 use wavec_ir::{
-    Access, Block, Build, Change, DeadCode, Function, Inst, Intrinsic, KnownBits, Linkage, Loops, Op, Space, Traits,
-    Type, Value,
+    Access, Block, Build, Change, DeadCode, Function, Inst, Intrinsic, KnownBits, Loops, Op, Space, Traits, Type, Value,
 };
 
-use crate::bytes::is_plain_bytes;
-use crate::memory::alias::{Extent, Footprint, Regions};
+use crate::memory::alias::{Footprint, Regions};
+use crate::memory::constants::constant_at;
 use crate::memory::forward::Forwarding;
 use crate::rebuild::{Rebuilder, Step, Values, plain_steps};
-use crate::{Body, Context, idioms};
+use crate::{Body, Context, idioms, reassociate};
 
 /// No access gains from more.
 const MAX_ALIGN: u32 = 16;
@@ -22,6 +21,8 @@ pub struct Simplifier {
     /// Its counts are of the function that was simplified last.
     pub dead_code: DeadCode,
     memory: Forwarding,
+    /// The latest `readfirstlane`s, with their blocks.
+    first_lanes: Vec<(Block, Value)>,
     pub(crate) steps: Vec<Step>,
     /// By header, the regions that each loop may change. Empty until it is needed.
     changes: IdVec<Block, Regions>,
@@ -49,8 +50,9 @@ impl Simplifier {
         let (old, steps) = (&body.func, std::mem::take(&mut self.steps));
         let copied = |step: &Step| if let Step::Copy { block, .. } = *step { old[block].insts.len() } else { 0 };
         self.rebuilder.begin(old, context.attributes, steps.iter().map(copied).sum());
-        self.rebuilder.flattens = context.settings.optimize;
+        self.rebuilder.converts_branches = context.settings.optimize;
         self.memory.clear();
+        self.first_lanes.clear();
         self.changes.clear();
         self.assume_alignments(old, context);
         for &step in &steps {
@@ -65,7 +67,7 @@ impl Simplifier {
                 continue;
             }
             if opens_loop {
-                let changed = self.changed_in_loop(old, body.analyses.loops(old), block);
+                let changed = self.changed_in_loop(old, context, body.analyses.loops(old), block);
                 self.memory.enter_loop(changed);
             }
             let insts = &old[block].insts;
@@ -77,7 +79,7 @@ impl Simplifier {
                         let is_single = |value| self.dead_code.uses(value) == 1;
                         self.rebuilder.low_dword(old, old.arg(value, 0), is_single)
                     }
-                    None if idioms::may_fold(&old[value]) => self.copy_idiom(old, value),
+                    None if idioms::may_fold(&old[value]) => self.copy_idiom(old, context, value),
                     None if old[value].traits().is_pure() && old.op(value) != Op::Intrinsic => {
                         self.rebuilder.copy(old, value)
                     }
@@ -100,7 +102,10 @@ impl Simplifier {
                 Op::Param => context.param(inst).align,
                 _ => context.variable(inst).map(|variable| variable.align),
             };
-            if let Some(align @ 2..) = align.filter(|_| inst.ty.is_pointer() && KnownBits::tracks(inst.ty)) {
+            if let Some(align @ 2..) = align
+                && inst.ty.is_pointer()
+                && KnownBits::tracks(inst.ty)
+            {
                 let copy = self.rebuilder.get(old, value);
                 self.rebuilder.builder.assume(copy, KnownBits::bounded(inst.ty, u64::MAX, align.ilog2()));
             }
@@ -108,15 +113,18 @@ impl Simplifier {
     }
 
     /// What the loop of `header` may change.
-    fn changed_in_loop(&mut self, old: &Function, loops: &Loops, header: Block) -> Regions {
+    fn changed_in_loop(&mut self, old: &Function, context: &Context, loops: &Loops, header: Block) -> Regions {
         if self.changes.is_empty() {
             self.changes.reset(old.blocks.len(), Regions::NONE);
             for &block in loops.nested_order().iter().rev() {
                 let Some(id) = loops.innermost(block) else { continue };
-                let changes = old[block].insts.iter().filter_map(|&value| Footprint::changed_by(old, value));
+                let changes = old[block].insts.iter().filter_map(|&value| changed_by(old, context, value));
                 let own = loops[id].header;
                 self.changes[own] = changes.fold(self.changes[own], |all, change| all.union(change.regions));
-                if let Some(outer) = loops[id].parent.filter(|_| block == own).map(|id| loops[id].header) {
+                if block == own
+                    && let Some(parent) = loops[id].parent
+                {
+                    let outer = loops[parent].header;
                     self.changes[outer] = self.changes[outer].union(self.changes[own]);
                 }
             }
@@ -124,51 +132,101 @@ impl Simplifier {
         self.changes[header]
     }
 
-    fn copy_idiom(&mut self, old: &Function, value: Value) -> Value {
+    fn copy_idiom(&mut self, old: &Function, context: &Context, value: Value) -> Value {
         let mut args = [value; 3];
         let args = &mut args[..old.args(value).len()];
         for (copy, &arg) in args.iter_mut().zip(old.args(value)) {
             *copy = self.rebuilder.get(old, arg);
         }
         let builder = &mut self.rebuilder.builder;
+        // Later rebuilds must leave sums as the `addresses` pass has arranged them.
+        if !context.is_abi_applied
+            && context.settings.optimize
+            && let Some(sum) = reassociate::fold(builder, &old[value], args)
+        {
+            return sum;
+        }
         idioms::fold(builder, &old[value], args).unwrap_or_else(|| builder.emit(old[value], args))
     }
 
     fn copy_other(&mut self, old: &Function, context: &Context, value: Value) -> Value {
         let inst = old[value];
         match inst.op {
-            Op::Load | Op::Store if inst.access().is_simple() && context.settings.optimize => {
-                let pointer = self.rebuilder.get(old, old.arg(value, 0));
-                let bytes = old.ty(*old.args(value).get(1).unwrap_or(&value)).bytes();
-                let inst = self.with_known_alignment(inst, pointer, bytes);
-                if inst.op == Op::Store {
-                    let mut stored = self.rebuilder.get(old, old.arg(value, 1));
-                    if old.ty(old.arg(value, 1)) == Type::I1 {
-                        stored = self.rebuilder.builder.cast(Op::ZExt, Type::I8, stored);
-                    }
-                    self.memory.store(&mut self.rebuilder.builder, inst, pointer, stored);
-                    return stored;
+            Op::Load if inst.access().is_simple() && context.settings.optimize => self.copy_load(old, context, value),
+            Op::Store if inst.access().is_simple() && context.settings.optimize => self.copy_store(old, value),
+            Op::Call => {
+                let mut args: Values = old.args(value).iter().map(|&arg| self.rebuilder.get(old, arg)).collect();
+                let builder = &mut self.rebuilder.builder;
+                // A table of virtual functions holds their addresses as global pointers.
+                if let Some([callee]) = builder.func.matches(args[0], Op::SpaceCast)
+                    && builder.func.op(callee) == Op::Symbol
+                {
+                    args[0] = callee;
                 }
-                // A lone bit takes a byte in memory, and as bytes its accesses can merge.
-                let ty = if inst.ty == Type::I1 { Type::I8 } else { inst.ty };
-                let inst =
-                    if ty == inst.ty { inst } else { inst.with_access(Access { leading_zeros: 0, ..inst.access() }) };
-                let loaded = self.constant_at(context, pointer, ty);
-                let loaded = loaded
-                    .unwrap_or_else(|| self.memory.load(&mut self.rebuilder.builder, inst.with_type(ty), pointer));
-                self.rebuilder.builder.cast(Op::Trunc, inst.ty, loaded)
+                let call = builder.emit(inst, &args);
+                self.memory.other(changed_by(&builder.func, context, call));
+                self.first_lanes.clear();
+                call
             }
+            Op::Intrinsic if inst.intrinsic() == Intrinsic::ReadFirstLane => self.copy_first_lane(old, value),
             Op::Intrinsic if inst.intrinsic() == Intrinsic::WavefrontSize => {
                 self.rebuilder.builder.i32(context.settings.target.wave_size())
             }
             _ => {
                 let copy = self.rebuilder.copy(old, value);
                 if inst.traits().intersects(Traits::READS | Traits::WRITES) {
-                    self.memory.other(&self.rebuilder.builder, copy);
+                    self.memory.other(Footprint::changed_by(&self.rebuilder.builder.func, copy));
+                }
+                // These may change which lanes are active.
+                if inst.traits().contains(Traits::WRITES | Traits::CONVERGENT) {
+                    self.first_lanes.clear();
                 }
                 copy
             }
         }
+    }
+
+    /// Within one block the same lanes are active, so the first of them has the same value.
+    fn copy_first_lane(&mut self, old: &Function, value: Value) -> Value {
+        const MAX_REMEMBERED: usize = 16;
+        let operand = self.rebuilder.get(old, old.arg(value, 0));
+        let builder = &mut self.rebuilder.builder;
+        if builder.func.op(operand) == Op::Const {
+            return operand;
+        }
+        let is_same = |&&(block, earlier): &&(Block, Value)| {
+            block == builder.current() && (earlier == operand || builder.func.arg(earlier, 0) == operand)
+        };
+        if let Some(&(_, earlier)) = self.first_lanes.iter().rev().take(MAX_REMEMBERED).find(is_same) {
+            return earlier;
+        }
+        let copy = builder.emit(old[value], &[operand]);
+        self.first_lanes.push((builder.current(), copy));
+        copy
+    }
+
+    fn copy_load(&mut self, old: &Function, context: &Context, load: Value) -> Value {
+        let pointer = self.rebuilder.get(old, old.arg(load, 0));
+        let (ty, mut inst) = (old.ty(load), self.with_known_alignment(old[load], pointer, old.ty(load).bytes()));
+        let builder = &mut self.rebuilder.builder;
+        if is_widened(&builder.func, ty, pointer) {
+            inst = inst.with_type(Type::I8).with_access(Access { leading_zeros: 0, ..inst.access() });
+        }
+        let loaded =
+            constant_at(builder, context, pointer, inst.ty).unwrap_or_else(|| self.memory.load(builder, inst, pointer));
+        builder.cast(Op::Trunc, ty, loaded)
+    }
+
+    fn copy_store(&mut self, old: &Function, store: Value) -> Value {
+        let [pointer, mut stored] = [0, 1].map(|operand| self.rebuilder.get(old, old.arg(store, operand)));
+        let ty = self.rebuilder.builder.ty(stored);
+        let inst = self.with_known_alignment(old[store], pointer, ty.bytes());
+        let builder = &mut self.rebuilder.builder;
+        if is_widened(&builder.func, ty, pointer) {
+            stored = builder.cast(Op::ZExt, Type::I8, stored);
+        }
+        self.memory.store(builder, inst, pointer, stored);
+        stored
     }
 
     fn with_known_alignment(&mut self, inst: Inst, pointer: Value, bytes: u32) -> Inst {
@@ -181,30 +239,21 @@ impl Simplifier {
         let known = 1 << self.rebuilder.builder.known(pointer).trailing_zeros().min(MAX_ALIGN.ilog2());
         inst.with_access(Access { align: access.align.max(known), ..access })
     }
+}
 
-    /// What a load finds in a constant variable.
-    fn constant_at(&mut self, context: &Context, pointer: Value, ty: Type) -> Option<Value> {
-        let builder = &mut self.rebuilder.builder;
-        let extent = Extent::new(&builder.func, pointer, ty);
-        let base = Some(&builder.func[extent.base]).filter(|base| base.op == Op::Symbol)?;
-        let variable = context.variable(base).filter(|variable| variable.read_only)?;
-        let init = variable.init.as_ref().filter(|init| init.pointers.is_empty())?;
-        let start = usize::try_from(extent.offset).ok().filter(|_| extent.end() as u64 <= variable.bytes)?;
-        if context.module.symbols[base.symbol()].linkage == Linkage::Weak
-            || !is_plain_bytes(ty)
-            || ty.element_bits() > 64
-        {
-            return None;
-        }
-        let size = ty.element().bytes() as usize;
-        let lanes = (start..start + ty.bytes() as usize).step_by(size).map(|at| {
-            let bits =
-                (at..at + size).rev().fold(0, |high, at| high << 8 | u64::from(*init.data.get(at).unwrap_or(&0)));
-            builder.constant(ty.element(), bits)
-        });
-        let lanes: Values = lanes.collect();
-        Some(builder.vector(&lanes))
+/// Once the ABI is applied, any callee may write the arguments that it was passed on the stack.
+fn changed_by(func: &Function, context: &Context, value: Value) -> Option<Footprint> {
+    if context.is_abi_applied {
+        Footprint::changed_by(func, value)
+    } else {
+        Footprint::changed_in_module(func, context.module, value)
     }
+}
+
+/// A lone bit takes a byte in memory, and as bytes its accesses can merge. One that has a stack object to itself is
+/// about to become a lane mask again.
+fn is_widened(func: &Function, ty: Type, pointer: Value) -> bool {
+    ty == Type::I1 && func.op(pointer) != Op::Alloca
 }
 
 fn is_narrowing(func: &Function, value: Value) -> bool {

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use wavec_ir::{
     Analyses, Attributes, Block, Build, Flags, Function, Inst, KnownBits, Loop, Op, PhiBounds, Type, Value,
 };
-use wavec_opt::loops::induction::Counter;
+use wavec_opt::loops::induction::InductionVariable;
 
 use crate::address::variability::VariabilityEstimate;
 
@@ -19,7 +19,7 @@ const FAST_MULTIPLIER_BITS: u32 = 24;
 struct Product {
     value: Value,
     header: Block,
-    counter: Counter,
+    counter: InductionVariable,
     extend: Option<Op>,
     factor: Value,
     addend: Option<Value>,
@@ -98,12 +98,12 @@ impl StrengthReduction {
 }
 
 /// The counter that a value is, or extends. An extended one must not wrap.
-fn extended_counter(func: &Function, value: Value) -> Option<(Counter, Option<Op>)> {
+fn extended_counter(func: &Function, value: Value) -> Option<(InductionVariable, Option<Op>)> {
     let extend = func.op(value);
     if !matches!(extend, Op::SExt | Op::ZExt) {
-        return Some((Counter::of(func, value)?, None));
+        return Some((InductionVariable::of(func, value)?, None));
     }
-    let counter = Counter::of(func, func.arg(value, 0))?;
+    let counter = InductionVariable::of(func, func.arg(value, 0))?;
     let promises = |flag| func[counter.next].flags.contains(flag);
     let reads_as_signed = extend == Op::SExt || KnownBits::of_phi(&func[counter.phi]).is_non_negative();
     let never_wraps =

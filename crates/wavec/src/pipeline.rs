@@ -11,9 +11,14 @@ pub(crate) const PIPELINE: &[Stage] = &[
     Stage::Module("inline", |module| module.inline(CANONICALIZE)),
     Stage::EachFunction(&[
         Step::All(CANONICALIZE),
-        optional("unroll", |w, f| w.optimizer.unroll_loops(&mut w.body, &f.opt)),
-        Step::While(&optional("promote", |w, _| w.optimizer.promote(&mut w.body, Arrays::BecomeVectors)), CLEAN_UP),
+        Step::While(&optional("pure-calls", |w, f| w.optimizer.optimize_pure_calls(&mut w.body, &f.opt)), &[SIMPLIFY]),
+        Step::While(&optional("unroll", |w, f| w.optimizer.unroll_loops(&mut w.body, &f.opt)), CANONICALIZE),
+        Step::While(&optional("promote", |w, f| w.optimizer.promote(&mut w.body, &f.opt, Arrays::BecomeVectors)), CANONICALIZE),
+        ir("slots", |w, f| Ok(w.optimizer.share_stack_slots(&mut w.body, &f.opt))),
         optional("alias", |w, f| w.optimizer.annotate_accesses(&mut w.body, &f.opt)),
+        Step::While(&optional("promote-in-loops", |w, _| w.optimizer.promote_in_loops(&mut w.body)), &[PROMOTE, SIMPLIFY]),
+        Step::While(&optional("remainder", |w, _| w.optimizer.split_remainders(&mut w.body)), &[PROMOTE, SIMPLIFY]),
+        optional("unroll-partly", |w, f| w.optimizer.unroll_partly(&mut w.body, &f.opt)),
     ]),
     Stage::Module("abi", |module| module.apply_abi()),
     Stage::CalleesFirst(&[
@@ -48,16 +53,15 @@ pub(crate) const PIPELINE: &[Stage] = &[
 ];
 
 /// Undoes what front ends leave to an optimizer: variables in memory, flat pointers and loops that test at the top.
-const CANONICALIZE: &[Step] = &[
-    Step::While(&optional("promote", |w, _| w.optimizer.promote(&mut w.body, Arrays::StayInMemory)), CLEAN_UP),
-    Step::All(CLEAN_UP),
-];
-
-const CLEAN_UP: &[Step] = &[
+const CANONICALIZE: &[Step] = &[Step::Repeat(&[
+    PROMOTE,
     optional("spaces", |w, f| w.optimizer.infer_spaces(&mut w.body, &f.opt)),
+    optional("thread", |w, _| w.optimizer.thread_jumps(&mut w.body)),
     optional("rotate", |w, _| w.optimizer.rotate_loops(&mut w.body)),
     SIMPLIFY,
-];
+])];
+
+const PROMOTE: Step = optional("promote", |w, f| w.optimizer.promote(&mut w.body, &f.opt, Arrays::StayInMemory));
 
 /// It runs if an earlier pass has asked for it, and at `-O0` once in each stage.
 const SIMPLIFY: Step = ir("simplify", |w, f| Ok(w.optimizer.simplify(&mut w.body, &f.opt)));

@@ -216,6 +216,13 @@ impl<'a> Lane<'a> {
                 let bytes = machine.decide(&args[0], "the size of a stack object")?;
                 Some(Datum::splat(inst.ty, self.allocate(bytes, inst.alignment().into())?))
             }
+            Op::LifetimeStart | Op::LifetimeEnd => {
+                let Frame { body, block, index, .. } = *self.frame();
+                let object = body.func[body.func.arg(body.func[block].insts[index], 0)].stack_object();
+                let start = machine.decide(&args[0], "a stack object")?;
+                self.scratch.slice(start, object.bytes as usize)?.fill(Byte::UNWRITTEN);
+                None
+            }
             Op::StackSave => Some(Datum::splat(inst.ty, self.stack_pointer)),
             Op::StackRestore => {
                 self.stack_pointer = machine.decide(&args[0], "a stack pointer")?;

@@ -141,6 +141,34 @@ fn origin(func: &Function, mut value: Value) -> (Value, u32) {
 }
 
 pub(super) fn concatenate(builder: &mut Builder, inst: &Inst, parts: &[Value]) -> Option<Value> {
+    concatenate_one_source(builder, inst, parts).or_else(|| concatenate_whole_vectors(builder, parts))
+}
+
+/// Puts a vector in the place of all its narrow elements in their order, so that they are never taken apart.
+fn concatenate_whole_vectors(builder: &mut Builder, parts: &[Value]) -> Option<Value> {
+    let func = &builder.func;
+    if func.ty(parts[0]).bits() >= 32 || !is_packed(func.ty(parts[0])) {
+        return None;
+    }
+    let (mut vectors, mut rest) = (Parts::new(), parts);
+    while let Some(&first) = rest.first() {
+        let [whole] = func.matches(first, Op::Extract)?;
+        let (run, after) = rest.split_at_checked(func.ty(whole).element_count() as usize)?;
+        let is_element = |(index, &part): (usize, &Value)| {
+            func.matches(part, Op::Extract) == Some([whole])
+                && !func.ty(part).is_vector()
+                && func[part].element_index() as usize == index
+        };
+        if !func.ty(whole).bits().is_multiple_of(32) || !run.iter().enumerate().all(is_element) {
+            return None;
+        }
+        vectors.push(whole);
+        rest = after;
+    }
+    Some(builder.vector(&vectors))
+}
+
+fn concatenate_one_source(builder: &mut Builder, inst: &Inst, parts: &[Value]) -> Option<Value> {
     let (func, ty) = (&builder.func, inst.ty);
     if let [only] = *parts {
         return Some(only);
@@ -174,11 +202,17 @@ pub(super) fn concatenate(builder: &mut Builder, inst: &Inst, parts: &[Value]) -
     if offset == 0 && whole.bits() == ty.bits() && (!has_holes || func.is_well_defined(source)) {
         return Some(builder.cast(Op::Bitcast, ty, source));
     }
-    let in_dwords = (offset | ty.bits()).is_multiple_of(32) && offset.is_multiple_of(ty.element_bits());
-    (in_dwords && !has_holes && whole.element() == ty.element()).then(|| {
-        builder
-            .number(Inst::new(Op::Extract, ty).with_element_index(offset / ty.element_bits()).at(inst.pos), &[source])
-    })
+    let span = offset | ty.bits();
+    let is_slice = whole.is_vector()
+        && (whole.element() == ty.element() || (is_packed(whole) && is_packed(ty)))
+        && span.is_multiple_of(32)
+        && [offset, ty.bits()].iter().all(|bits| bits.is_multiple_of(whole.element_bits()));
+    if has_holes || !is_slice {
+        return None;
+    }
+    let slice = Inst::new(Op::Extract, whole.vector(ty.bits() / whole.element_bits())).at(inst.pos);
+    let slice = builder.number(slice.with_element_index(offset / whole.element_bits()), &[source]);
+    Some(builder.cast(Op::Bitcast, ty, slice))
 }
 
 pub(super) fn bitcast(builder: &mut Builder, ty: Type, from: Value) -> Option<Value> {

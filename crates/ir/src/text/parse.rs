@@ -355,7 +355,12 @@ impl<'a> Parser<'a> {
                 Attribute::Assembly(AssemblyId::new(tokens.index_below(self.module.assembly.len())?))
             }
             Some(Attribute::Unrolling(_)) if tokens.eat("unroll") => {
-                Attribute::Unrolling(tokens.variant(Unrolling::ALL)?)
+                use Unrolling::*;
+                Attribute::Unrolling(if tokens.eat("by") {
+                    By(tokens.index_below(1 << u16::BITS)? as u16)
+                } else {
+                    tokens.variant(&[Unexamined, Never, Wanted])?
+                })
             }
             _ => return Err(tokens.expected(&format!("an attribute of `{}`", inst.op.name()))),
         };

@@ -179,6 +179,7 @@ fn attributes(inst: &Inst) -> Vec<String> {
         Attribute::Access(access) => access_attributes(inst.op, access),
         Attribute::Signature(signature) => vec![format!("signature {}", signature.index())],
         Attribute::Assembly(assembly) => vec![format!("assembly {}", assembly.index())],
+        Attribute::Unrolling(Unrolling::By(count)) => vec![format!("unroll by {count}")],
         Attribute::Unrolling(unrolling) => vec![format!("unroll {}", spelling(unrolling))],
     }
 }

@@ -167,6 +167,7 @@ impl FunctionAttributes {
         }
         let FunctionAttributes { flags, strings, required_size, align, names_section, .. } = self;
         Ok(Attributes {
+            effects: wavec_ir::Effects::Any,
             flags,
             f32_denormals,
             other_denormals,

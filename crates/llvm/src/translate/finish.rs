@@ -40,6 +40,7 @@ impl Translator<'_> {
             return Err(error);
         }
         self.place_allocas();
+        self.resolve_lifetime_markers();
         self.reach_symbols(owner);
         self.drop_dead_blocks();
         Ok(std::mem::take(&mut self.func))
@@ -171,6 +172,24 @@ impl Translator<'_> {
             data.insts.retain(|value| insts[*value].op != Op::Alloca);
         }
         blocks[Block::ENTRY].insts.insert_from_slice(0, &hoisted);
+    }
+
+    /// Makes each marker name its object directly. If one cannot, all go, since it may belong to any of them.
+    fn resolve_lifetime_markers(&mut self) {
+        let func = &mut self.func;
+        let mut all_resolved = true;
+        for &marker in &self.body.lifetime_markers {
+            let pointer = func.arg(marker, 0);
+            let object = func.matches(pointer, Op::SpaceCast).map_or(pointer, |[private]| private);
+            func.set_args(marker, &[object]);
+            all_resolved &= func.op(object) == Op::Alloca;
+        }
+        if !all_resolved {
+            let Function { blocks, insts, .. } = func;
+            for data in blocks.iter_mut() {
+                data.insts.retain(|value| !matches!(insts[*value].op, Op::LifetimeStart | Op::LifetimeEnd));
+            }
+        }
     }
 
     fn reach_symbols(&mut self, owner: Symbol) {

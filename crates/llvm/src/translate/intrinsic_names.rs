@@ -68,6 +68,7 @@ pub(super) enum Translation {
     OldAtomic(Rmw),
     StackSave,
     StackRestore,
+    LifetimeMarker(Op),
     VaStart,
     VaCopy,
     TrapWithCode,
@@ -316,9 +317,9 @@ fn exact(name: &str) -> Option<Translation> {
         | "strip.invariant.group"
         | "ssa.copy"
         | "arithmetic.fence" => Identity,
+        "lifetime.start" => LifetimeMarker(Op::LifetimeStart),
+        "lifetime.end" => LifetimeMarker(Op::LifetimeEnd),
         "assume"
-        | "lifetime.start"
-        | "lifetime.end"
         | "invariant.start"
         | "invariant.end"
         | "va_end"

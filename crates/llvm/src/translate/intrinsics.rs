@@ -209,6 +209,13 @@ impl Translator<'_> {
                 let ty = self.result_type(result, Ty::I1, "a pointer result", Type::is_pointer)?;
                 Ok(Operand::leaf(result, self.private_as(top, ty)))
             }
+            // Before LLVM 22 a size came first.
+            (Translation::LifetimeMarker(op), &[.., object]) => {
+                let object = self.one_pointer(object)?;
+                let marker = self.op(op, Type::VOID, &[object]);
+                self.body.lifetime_markers.push(marker);
+                Ok(Operand::VOID)
+            }
             (Translation::StackRestore, &[top]) => {
                 let top = self.one_pointer(top)?;
                 let top = self.convert(Op::SpaceCast, PRIVATE_POINTER, top);

@@ -98,6 +98,7 @@ fn unrolling(node: Node, metadata: &dyn Metadata) -> Result<Option<Unrolling>> {
         let [Item::Text(name), values @ ..] = &items[..] else { continue };
         match (name.strip_prefix(b"llvm.loop.unroll."), values) {
             (Some(b"disable"), _) | (Some(b"count"), [Item::Int(1)]) => return Ok(Some(Unrolling::Never)),
+            (Some(b"count"), &[Item::Int(count @ 2..=0xffff)]) => return Ok(Some(Unrolling::By(count as u16))),
             (Some(b"full" | b"enable" | b"count"), _) => return Ok(Some(Unrolling::Wanted)),
             _ => {}
         }

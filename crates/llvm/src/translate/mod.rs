@@ -108,6 +108,7 @@ struct Body {
     calls: Vec<(Block, Value)>,
     /// Allocas of a fixed size outside the entry block.
     late_allocas: Vec<(Block, Value)>,
+    lifetime_markers: Vec<Value>,
     /// Errors that count only if their block can be reached.
     refusals: Vec<(Block, Error)>,
     reads_control: bool,
@@ -158,6 +159,7 @@ impl Translator<'_> {
         body.symbol_uses.clear();
         body.calls.clear();
         body.late_allocas.clear();
+        body.lifetime_markers.clear();
         body.refusals.clear();
         let entry = self.add_block();
         self.enter(entry);

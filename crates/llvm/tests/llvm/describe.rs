@@ -25,7 +25,7 @@ fn details(body: &Function, module: &Module, reader: &mut Reader, text: &mut Str
             Op::Call => writeln!(text, "call {:?}", module.signatures[inst.signature()]).unwrap(),
             Op::Asm => writeln!(text, "{:?}", module.assembly[inst.assembly()]).unwrap(),
             Op::Jump | Op::Branch if inst.unrolling() != wavec_ir::Unrolling::Free => {
-                writeln!(text, "unrolling {}", inst.unrolling() as u8).unwrap()
+                writeln!(text, "unrolling {:?}", inst.unrolling()).unwrap()
             }
             _ => {}
         }

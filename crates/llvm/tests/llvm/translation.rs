@@ -45,7 +45,7 @@ fn attributes_and_module_settings_are_kept() {
         TOUR,
         &["Hsa Some(5) Some([\"1:1:4:%d\\n\"])", outputs_only, "Some((64, 64)), required_size: Some([8, 4, 2])"],
     );
-    gives(TOUR, &["@kept Internal Default local=true keep=true", "unrolling 1"]);
+    gives(TOUR, &["@kept Internal Default local=true keep=true", "unrolling Never"]);
 }
 
 #[test]

@@ -1,31 +1,43 @@
 //! Chooses the calls to inline, callees first, so that each callee is simplified once and judged by what remains.
 //!
-//! All copying is charged to one budget that is linear in the module.
+//! A call on a GPU is dear: it moves arguments through fixed registers or scratch memory, makes every value divergent
+//! and every pointer flat, and keeps on the stack whatever it is given the address of. So the limits are high, about
+//! those of LLVM for this target. All copying is charged to one budget that is linear in the module.
 
 use wavec_base::{Components, IdVec};
-use wavec_ir::{Denormals, Function, FunctionFlags, FunctionInfo, Linkage, Module, Op, Symbol, Value};
+use wavec_ir::{
+    Denormals, Flags, Function, FunctionFlags, FunctionInfo, Linkage, Module, Op, Symbol, SymbolKind, Value,
+};
 
 use super::reach::{references, roots};
 use super::splice::inline_calls;
-use crate::Settings;
 use crate::cost::cost;
+use crate::loops::{has_loops, requested_copies};
+use crate::memory::alias::underlying_object;
+use crate::sroa::has_stack_objects;
+use crate::{Settings, effects};
 
-/// A callee of at most this cost is about as large as a call.
-const TINY: u32 = 30;
-/// A call spills, moves arguments and hides what the callee needs, so a callee that calls nothing itself is inlined
-/// up to this cost, as long as all its copies come to no more than `MAX_GROWTH`.
-const SMALL: u32 = 300;
-const MAX_GROWTH: u32 = 1500;
+/// A callee of up to this many instructions is inlined wherever it is called.
+const MAX_SIZE: u32 = 750;
+/// The same for a call that passes the address of a stack object, which can then live in registers.
+const MAX_SIZE_WITH_STACK_OBJECT: u32 = 9000;
 /// The budget is this many times the module's instructions, and `BUDGET_FLOOR` more.
 const BUDGET_FACTOR: usize = 8;
-const BUDGET_FLOOR: usize = 50_000;
+const BUDGET_FLOOR: usize = 100_000;
+/// Simplifying a caller can make a call direct, or show that it passes a stack object, so its calls are tried again.
+const MAX_ROUNDS: usize = 4;
 
 #[derive(Clone, Copy, Default)]
 struct Callee {
     /// How often the module names it.
     uses: u32,
-    /// Whether it is worth copying to every call. Set once it is simplified, if it may be inlined at all.
-    is_cheap: Option<bool>,
+    /// Set once it is simplified, if it may be inlined at all.
+    size: Option<u32>,
+}
+
+struct Inliner {
+    callees: IdVec<Symbol, Callee>,
+    budget: usize,
 }
 
 /// `simplify` is given each function that has had calls inlined, or may be inlined itself.
@@ -34,63 +46,107 @@ pub fn run(module: &mut Module, settings: Settings, mut simplify: impl FnMut(&mu
     if !module.bodies.iter().flatten().any(has_calls) {
         return;
     }
-    let mut callees: IdVec<Symbol, Callee> = IdVec::filled(module.symbols.len(), Callee::default());
     let named: IdVec<Symbol, Vec<Symbol>> =
-        module.bodies.iter().map(|body| body.iter().flat_map(references).collect()).collect();
-    for &symbol in named.iter().flatten() {
-        callees[symbol].uses += 1;
-    }
-    let is_named: IdVec<Symbol, bool> = callees.iter().map(|callee| callee.uses > 0).collect();
-    for symbol in roots(module) {
-        callees[symbol].uses += 1;
-    }
+        module.symbols.ids().map(|symbol| references(module, symbol).collect()).collect();
     let size: usize = module.bodies.iter().flatten().map(|body| body.insts.len()).sum();
-    let mut budget = BUDGET_FACTOR * size + BUDGET_FLOOR;
+    let callees = IdVec::filled(module.symbols.len(), Callee::default());
+    let mut inliner = Inliner { callees, budget: BUDGET_FACTOR * size + BUDGET_FLOOR };
+    for &symbol in named.iter().flatten() {
+        inliner.callees[symbol].uses += 1;
+    }
+    let is_named: IdVec<Symbol, bool> = inliner.callees.iter().map(|callee| callee.uses > 0).collect();
+    for symbol in roots(module) {
+        inliner.callees[symbol].uses += 1;
+    }
 
     let components = Components::new(named.len(), |node| named[Symbol::new(node)].iter().map(|it| it.index()));
+    let mut is_in_component = IdVec::filled(module.symbols.len(), false);
     for component in components.iter() {
+        for &node in component {
+            is_in_component[Symbol::new(node)] = true;
+        }
         for caller in component.iter().map(|&node| Symbol::new(node)) {
             let Some(mut func) = module.bodies[caller].take() else { continue };
-            let length = func.insts.len();
-            if named[caller].iter().any(|&symbol| callees[symbol].is_cheap.is_some()) {
-                inline_calls(&mut func, module, |func, call| {
-                    let callee = direct_callee(module, caller, func, call)?;
-                    let Callee { uses, is_cheap: Some(is_cheap) } = callees[callee] else { return None };
-                    let body = module.bodies[callee].as_ref()?;
-                    let is_forced = info(module, callee).attributes.flags.contains(FunctionFlags::ALWAYS_INLINE);
-                    if !is_forced && !is_cheap && uses > 1 {
-                        return None;
-                    }
-                    budget = budget.checked_sub(body.insts.len())?;
-                    for symbol in references(body) {
-                        callees[symbol].uses += u32::from(uses > 1);
-                    }
-                    Some(callee)
-                });
-            }
-            let is_recursive = component.len() > 1 || named[caller].contains(&caller);
+            let is_recursive = named[caller]
+                .iter()
+                .any(|&symbol| is_in_component[symbol] && module.symbols[symbol].function().is_some());
             let is_candidate = is_named[caller] && !is_recursive && may_be_inlined(module, caller, settings);
-            if is_candidate || func.insts.len() > length {
+            let has_effects_inferred = is_named[caller] && settings.optimize;
+            for round in 0..MAX_ROUNDS {
+                let inlined = inliner.inline_into(&mut func, module, caller);
+                if !inlined && (round > 0 || !(is_candidate || (has_effects_inferred && has_stack_objects(&func)))) {
+                    break;
+                }
                 simplify(&mut func, module, caller);
             }
             if is_candidate {
-                let pins_frame = |value: Value| {
-                    matches!(func.op(value), Op::DynamicAlloca | Op::StackSave | Op::StackRestore)
-                        || func[value].flags.contains(wavec_ir::Flags::MUST_TAIL)
-                };
-                if !func.placed_values().any(pins_frame) {
-                    callees[caller].is_cheap = Some(is_cheap(&func, callees[caller].uses));
+                inliner.callees[caller].size = inlined_size(&func);
+            }
+            if has_effects_inferred {
+                let effects = effects::infer(&func, module);
+                if let SymbolKind::Function(info) = &mut module.symbols[caller].kind {
+                    info.attributes.effects = effects;
                 }
             }
             module.bodies[caller] = Some(func);
         }
+        for &node in component {
+            is_in_component[Symbol::new(node)] = false;
+        }
     }
 }
 
-fn is_cheap(func: &Function, uses: u32) -> bool {
-    let cost = func.placed_values().fold(0, |sum, value| cost(func, value).saturating_add(sum));
-    let is_leaf = || func.placed_values().all(|value| func.op(value) != Op::Call);
-    cost <= TINY || (cost <= SMALL && cost.saturating_mul(uses) <= MAX_GROWTH && is_leaf())
+impl Inliner {
+    /// Returns whether it inlined any call.
+    fn inline_into(&mut self, func: &mut Function, module: &Module, caller: Symbol) -> bool {
+        let calls = func.placed_values().filter(|&value| func.op(value) == Op::Call);
+        let chosen: Vec<(Value, Symbol)> =
+            calls.filter_map(|call| Some((call, self.choose(module, caller, func, call)?))).collect();
+        if !chosen.is_empty() {
+            inline_calls(func, module, &chosen);
+        }
+        !chosen.is_empty()
+    }
+
+    fn choose(&mut self, module: &Module, caller: Symbol, func: &Function, call: Value) -> Option<Symbol> {
+        let callee = direct_callee(module, caller, func, call)?;
+        let Callee { uses, size: Some(size) } = self.callees[callee] else { return None };
+        let is_stack_address = |&arg: &Value| func.op(underlying_object(func, arg)) == Op::Alloca;
+        let is_worth_it = size <= MAX_SIZE
+            || uses == 1
+            || info(module, callee).attributes.flags.contains(FunctionFlags::ALWAYS_INLINE)
+            || (size <= MAX_SIZE_WITH_STACK_OBJECT && func.args(call).iter().any(is_stack_address));
+        if !is_worth_it {
+            return None;
+        }
+        self.budget = self.budget.checked_sub(module.bodies[callee].as_ref()?.insts.len())?;
+        if uses > 1 {
+            for symbol in references(module, callee) {
+                self.callees[symbol].uses += 1;
+            }
+        }
+        Some(callee)
+    }
+}
+
+/// How many instructions cost anything. None if the body needs a frame of its own.
+fn inlined_size(func: &Function) -> Option<u32> {
+    let copies = has_loops(func).then(|| requested_copies(func));
+    let mut size = 0u32;
+    for (block, data) in func.blocks.pairs() {
+        for &value in &data.insts {
+            let inst = &func[value];
+            if matches!(inst.op, Op::DynamicAlloca | Op::StackSave | Op::StackRestore)
+                || inst.flags.contains(Flags::MUST_TAIL)
+            {
+                return None;
+            }
+            if cost(func, value) > 0 {
+                size = size.saturating_add(copies.as_ref().map_or(1, |copies| copies[block]));
+            }
+        }
+    }
+    Some(size)
 }
 
 fn info(module: &Module, symbol: Symbol) -> &FunctionInfo {
@@ -111,13 +167,16 @@ fn may_be_inlined(module: &Module, symbol: Symbol, settings: Settings) -> bool {
 
 /// The function that a call names, if its body would mean the same in the caller.
 fn direct_callee(module: &Module, caller: Symbol, func: &Function, call: Value) -> Option<Symbol> {
-    let callee = Some(&func[func.arg(call, 0)]).filter(|inst| inst.op == Op::Symbol)?.symbol();
-    let (outer, inner) = (&info(module, caller).attributes, module.symbols[callee].function()?);
+    let address = &func[func.arg(call, 0)];
+    if address.op != Op::Symbol {
+        return None;
+    }
+    let (outer, inner) = (&info(module, caller).attributes, module.symbols[address.symbol()].function()?);
     let [called, declared] = [func[call].signature(), inner.signature].map(|id| &module.signatures[id]);
     let agrees = |outer: Denormals, inner: Denormals| inner == outer || inner.dynamic;
     let fits = called.parts == declared.parts
         && called.result_parts == declared.result_parts
         && agrees(outer.f32_denormals, inner.attributes.f32_denormals)
         && agrees(outer.other_denormals, inner.attributes.other_denormals);
-    fits.then_some(callee)
+    fits.then_some(address.symbol())
 }

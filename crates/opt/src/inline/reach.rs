@@ -1,22 +1,25 @@
-//! Which functions refer to which, and which are needed at all. Linear.
+//! Which symbols refer to which, and which are needed at all. Linear.
 
 use wavec_base::IdVec;
-use wavec_ir::{Function, Module, Op, Symbol};
+use wavec_ir::{Module, Op, Symbol, SymbolKind};
 
-/// The symbols that a body names, once for each operand.
-pub fn references(func: &Function) -> impl Iterator<Item = Symbol> {
-    let names_any = func.insts.iter().any(|inst| inst.op == Op::Symbol);
-    let args = func.placed_values().take_while(move |_| names_any).flat_map(|value| func.args(value));
-    args.filter(|&&arg| func.op(arg) == Op::Symbol).map(|&arg| func[arg].symbol())
+/// The symbols that a function's body or a variable's initializer names, once for each use.
+pub fn references(module: &Module, symbol: Symbol) -> impl Iterator<Item = Symbol> {
+    let bodies = module.bodies[symbol].iter().filter(|func| func.insts.iter().any(|inst| inst.op == Op::Symbol));
+    let in_body = bodies.flat_map(|func| {
+        let args = func.placed_values().flat_map(|value| func.args(value));
+        args.filter(|&&arg| func.op(arg) == Op::Symbol).map(|&arg| func[arg].symbol())
+    });
+    let init = module.symbols[symbol].variable().and_then(|variable| variable.init.as_ref());
+    in_body.chain(init.into_iter().flat_map(|init| &init.pointers).map(|pointer| pointer.symbol))
 }
 
-/// The symbols that are needed whatever the bodies say: those exported, and those whose address is in a variable.
+/// The symbols that are needed even if nothing refers to them.
 pub fn roots(module: &Module) -> impl Iterator<Item = Symbol> {
-    let inits = module.symbols.iter().filter_map(|data| data.variable()?.init.as_ref());
-    let exported = module.symbols.ids().filter(|&symbol| module.symbols[symbol].is_exported());
-    exported.chain(inits.flat_map(|init| &init.pointers).map(|pointer| pointer.symbol))
+    module.symbols.ids().filter(|&symbol| module.symbols[symbol].is_exported())
 }
 
+/// Removes the bodies that nothing needs, and the pointers in such variables.
 pub fn drop_unreached(module: &mut Module) {
     if module.bodies.pairs().all(|(symbol, body)| body.is_none() || module.symbols[symbol].is_exported()) {
         return;
@@ -25,10 +28,15 @@ pub fn drop_unreached(module: &mut Module) {
     let mut pending: Vec<Symbol> = roots(module).collect();
     while let Some(symbol) = pending.pop() {
         if !std::mem::replace(&mut reached[symbol], true) {
-            pending.extend(module.bodies[symbol].iter().flat_map(references));
+            pending.extend(references(module, symbol));
         }
     }
     for symbol in reached.ids().filter(|&symbol| !reached[symbol]) {
         module.bodies[symbol] = None;
+        if let SymbolKind::Variable(variable) = &mut module.symbols[symbol].kind
+            && let Some(init) = &mut variable.init
+        {
+            init.pointers.clear();
+        }
     }
 }

@@ -1,5 +1,6 @@
 //! Puts callees' bodies in the place of calls. Nothing is folded here. Linear in the result.
 
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 use wavec_base::IdVec;
 use wavec_ir::{
@@ -9,8 +10,9 @@ use wavec_ir::{
 
 use crate::rebuild::Values;
 
-/// `choose` is asked about each call, and answers with its callee if that is to be inlined.
-pub fn inline_calls(func: &mut Function, module: &Module, mut choose: impl FnMut(&Function, Value) -> Option<Symbol>) {
+/// `calls` lists each call with its callee, in block order.
+pub fn inline_calls(func: &mut Function, module: &Module, calls: &[(Value, Symbol)]) {
+    let mut calls = calls.iter().peekable();
     let mut splicer = Splicer::default();
     // The block that ends as each old one did.
     let mut tails: IdVec<Block, Block> = IdVec::new();
@@ -21,13 +23,14 @@ pub fn inline_calls(func: &mut Function, module: &Module, mut choose: impl FnMut
         let mut inlined = None;
         for value in insts {
             let inst = cursor.func[value];
-            if inst.op == Op::Call
-                && let Some(callee) = choose(cursor.func, value)
-            {
+            if let Some(&(_, callee)) = calls.next_if(|&&(call, _)| call == value) {
                 let body = module.bodies[callee].as_ref().expect("an inlined function has a body");
                 let signature = module.symbols[callee].function().expect("a callee is a function").signature;
                 cursor.pos = inst.pos;
                 inlined = Some((value, splicer.splice(&mut cursor, value, body, &module.signatures[signature])));
+                for object in splicer.unmarked.drain(..) {
+                    cursor.op(Op::LifetimeEnd, Type::VOID, &[object]);
+                }
                 continue;
             }
             if let Some((call, results)) = &inlined
@@ -56,10 +59,24 @@ pub fn inline_calls(func: &mut Function, module: &Module, mut choose: impl FnMut
     }
 }
 
+/// The stack objects whose lifetime no marker starts.
+fn unmarked_objects(func: &Function) -> Values {
+    let entry = func[Block::ENTRY].insts.iter();
+    let mut objects: Values = entry.copied().filter(|&value| func.op(value) == Op::Alloca).collect();
+    if !objects.is_empty() {
+        let starts = func.placed_values().filter_map(|value| func.matches(value, Op::LifetimeStart));
+        let marked: FxHashSet<Value> = starts.map(|[object]| object).collect();
+        objects.retain(|object| !marked.contains(object));
+    }
+    objects
+}
+
 #[derive(Default)]
 struct Splicer {
     order: Vec<Block>,
     allocas: Vec<Value>,
+    /// The objects of the current call that have no lifetime of their own, and so live as long as the call.
+    unmarked: Vec<Value>,
     copies: IdVec<Value, Value>,
 }
 
@@ -77,6 +94,10 @@ impl Splicer {
         for value in callee.placed_values() {
             let inst = callee[value];
             self.copies[value] = func.create(inst.with_flags(inst.flags - broken), callee.args(value));
+        }
+        for object in unmarked_objects(callee) {
+            self.unmarked.push(self.copies[object]);
+            func.append(cursor.block, Inst::new(Op::LifetimeStart, Type::VOID).at(cursor.pos), &[self.copies[object]]);
         }
         let (entry, first) = (cursor.block, func.blocks.len());
         let place = |block: Block| if block == Block::ENTRY { entry } else { Block::new(first + block.index() - 1) };
@@ -129,6 +150,8 @@ impl Splicer {
             let object = Inst::new(Op::Alloca, Type::pointer(Space::PRIVATE)).at(cursor.pos);
             let object = cursor.func.create(object.with_stack_object(StackObject { bytes: layout.bytes, align }), &[]);
             self.allocas.push(object);
+            self.unmarked.push(object);
+            cursor.op(Op::LifetimeStart, Type::VOID, &[object]);
             let access = Access { source_align: param.align.unwrap_or(layout.align), ..Access::plain(align) };
             cursor.memcpy(object, *arg, layout.bytes, access);
             *arg = cursor.cast(Op::SpaceCast, cursor.ty(*arg), object);

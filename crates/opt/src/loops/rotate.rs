@@ -2,7 +2,7 @@
 //! iteration, and makes the body a place that always runs. O(n log n).
 
 use wavec_base::IdVec;
-use wavec_ir::{Analyses, Block, Function, Inst, Loop, Loops, Op, Traits, Value};
+use wavec_ir::{Analyses, Block, Function, Inst, Loop, Loops, Op, Traits, Unrolling, Value};
 
 use crate::cost::cost;
 use crate::rebuild::Values;
@@ -24,7 +24,7 @@ pub struct LoopRotation {
     chosen: IdVec<Block, bool>,
     uses: Vec<LateUse>,
     /// What stands for a header's value in each of its successors.
-    carriers: IdVec<Value, [Option<Value>; 2]>,
+    stand_ins: IdVec<Value, [Option<Value>; 2]>,
     copies: IdVec<Value, Option<Value>>,
 }
 
@@ -46,11 +46,11 @@ impl LoopRotation {
         if !self.chosen.contains(&true) {
             return false;
         }
-        self.carriers.reset(func.insts.len(), [None; 2]);
+        self.stand_ins.reset(func.insts.len(), [None; 2]);
         for index in 0..self.uses.len() {
             let LateUse { user, operand, header, slot } = self.uses[index];
             if self.chosen[header] {
-                func.args_mut(user)[operand] = self.carrier(func, def_blocks, func.arg(user, operand), header, slot);
+                func.args_mut(user)[operand] = self.stand_in(func, def_blocks, func.arg(user, operand), header, slot);
             }
         }
         self.copies.reset(func.insts.len(), None);
@@ -100,8 +100,9 @@ impl LoopRotation {
         }
     }
 
-    /// A phi in the successor. A counter's next value is computed anew there instead, so it stays one counter.
-    fn carrier(
+    /// A phi in the successor. An induction variable's next value is computed anew there instead, so that the loop
+    /// does not gain a second one.
+    fn stand_in(
         &mut self,
         func: &mut Function,
         def_blocks: &[Block],
@@ -109,24 +110,24 @@ impl LoopRotation {
         header: Block,
         slot: usize,
     ) -> Value {
-        if let Some(carrier) = self.carriers[value][slot] {
-            return carrier;
+        if let Some(stand_in) = self.stand_ins[value][slot] {
+            return stand_in;
         }
         let (succ, inst) = (func[header].succs[slot], func[value]);
-        let carrier = match func.matches(value, Op::Add) {
+        let stand_in = match func.matches(value, Op::Add) {
             Some([phi, step])
                 if func.op(phi) == Op::Phi
                     && def_blocks.get(phi.index()) == Some(&header)
                     && func.op(step) == Op::Const =>
             {
-                let phi = self.carrier(func, def_blocks, phi, header, slot);
+                let phi = self.stand_in(func, def_blocks, phi, header, slot);
                 let sum = func.create(inst, &[phi, step]);
                 func[succ].insts.insert(0, sum);
                 sum
             }
             _ => func.append(succ, Inst::new(Op::Phi, inst.ty).at(inst.pos), &[value]),
         };
-        *self.carriers[value][slot].insert(carrier)
+        *self.stand_ins[value][slot].insert(stand_in)
     }
 
     /// Gives the header's first run to a copy of it.
@@ -162,7 +163,7 @@ impl LoopRotation {
             self.copies[value] = None;
         }
         let [latch, test] = [func[header].preds[0], header].map(|block| func.terminator(block));
-        func[test] = func[test].with_unrolling(func[latch].unrolling());
+        func[test] = func[test].with_unrolling(func[latch].unrolling().max(Unrolling::Unexamined));
         guard
     }
 

@@ -1,162 +1,189 @@
-//! Plans how often to copy each loop whose trip count is known, and bounds the counters of all loops.
+//! Plans how often to copy each loop. The rebuild then makes the copies, folding as it goes.
 //!
-//! A loop goes altogether if the copies are small enough. Otherwise a short innermost loop is repeated a number of
+//! [`Unroller::plan_removal`] removes a loop if its trip count is bounded and the copies are small enough, or if
+//! nothing needs what it computes. [`Unroller::plan_repetition`] repeats the body of a short innermost loop a number of
 //! times that divides its trip count, so no test is added and lanes stay together as they did. Inner loops are judged
 //! first. The growth of the whole function has a linear budget.
 
 use wavec_base::IdVec;
-use wavec_ir::{Analyses, Attributes, Block, Function, KnownBits, Loop, Loops, Op, Space, Unrolling, Value};
+use wavec_ir::{Analyses, Attributes, Block, Change, Function, IntPredicate, KnownBits, Loop, Loops, Op, Unrolling};
 
-use super::induction::{bound_counters, trip_count};
+use super::induction::bound_variables;
+use super::left_behind;
+use super::summary::{Gain, Summary, TripCount, bounded_trip_count, counted_tests, exact_trip_count, summarize};
 use crate::Body;
-use crate::cost::cost;
+use crate::demote::demote;
 use crate::rebuild::Step;
 
 /// The size of all the copies of a loop that is removed.
 const FULL_SIZE: u64 = 300;
-/// The same for a loop of few trips, whose counter mostly folds away, and for one that indexes LDS, where constant
-/// offsets cost nothing and neighbours merge.
+/// The same for a loop that indexes LDS, and for one of few trips, whose induction variable mostly folds away.
 const FULL_SIZE_GAINFUL: u64 = 800;
 const FEW_TRIPS: u64 = 8;
-/// The same for a loop that indexes a stack object, which can then live in registers, or that asks for it.
-const FULL_SIZE_WANTED: u64 = 4000;
-/// A larger stack object would not fit in registers.
-const MAX_OBJECT_BYTES: u32 = 960;
-const OBJECT_SEARCH_DEPTH: usize = 6;
+/// The same for a loop that keeps a stack object out of registers.
+const FULL_SIZE_REGISTERS: u64 = 4000;
+/// The same for a loop that asks for it.
+const FULL_SIZE_WANTED: u64 = 40_000;
+/// A loop whose trip count is only bounded keeps its tests, so it is removed only up to this bound.
+const MAX_BOUNDED_TRIPS: u64 = 16;
 /// The size of the body of a loop that stays.
-const PARTIAL_SIZE: u64 = 160;
+pub(super) const PARTIAL_SIZE: u64 = 160;
 /// A function may grow by this many times its instructions, and `GROWTH_FLOOR` more.
 const GROWTH_FACTOR: u64 = 3;
-const GROWTH_FLOOR: u64 = 20_000;
+const GROWTH_FLOOR: u64 = 100_000;
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 struct Plan {
-    /// An estimate of the code for one iteration, inner loops unrolled.
-    size: u64,
-    /// The instructions to copy for one iteration.
-    length: u64,
-    full_size: u64,
-    holds_loop: bool,
-    /// Some edge leaves it from another block than the latch.
-    has_side_exit: bool,
-    /// Something outside, other than a phi on an exit, uses its values.
-    is_open: bool,
-    trips: Option<u64>,
+    /// The block whose branch the copies decide, and whether they decide it every time or only the last.
+    trips: TripCount,
     copies: u64,
     is_removed: bool,
 }
 
 #[derive(Default)]
 pub struct Unroller {
-    plans: IdVec<Loop, Plan>,
-}
-
-/// What is left to do after planning.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Outcome {
-    Nothing,
-    Rebuild,
-    /// A loop that stays is copied with a counter turned constant, so it may have a trip count afterwards.
-    RebuildAndRetry,
+    summaries: IdVec<Loop, Summary>,
+    plans: IdVec<Loop, Option<Plan>>,
+    /// What is left of the current function's budget, in instructions.
+    budget: Option<u64>,
 }
 
 impl Unroller {
-    pub fn plan(&mut self, body: &mut Body, attributes: &Attributes, steps: &mut Vec<Step>) -> Outcome {
-        let (func, analyses) = (&mut body.func, &body.analyses);
+    /// Gives the next function a budget of its own.
+    pub fn start_function(&mut self) {
+        self.budget = None;
+    }
+
+    fn begin(&mut self, func: &Function, analyses: &Analyses) -> u64 {
+        summarize(func, analyses, &mut self.summaries);
+        self.plans.reset(self.summaries.len(), None);
+        *self.budget.get_or_insert(GROWTH_FACTOR * func.insts.len() as u64 + GROWTH_FLOOR)
+    }
+
+    /// Returns whether any loop goes, and then lists the steps of the rebuild.
+    pub fn plan_removal(&mut self, body: &mut Body, attributes: &Attributes, steps: &mut Vec<Step>) -> bool {
+        let (func, analyses) = (&body.func, &body.analyses);
         let loops = analyses.loops(func);
-        self.measure(func, analyses);
-        let mut budget = GROWTH_FACTOR * func.insts.len() as u64 + GROWTH_FLOOR;
-        let mut outcome = Outcome::Nothing;
+        let mut budget = self.begin(func, analyses);
+        let unused = self.find_unused(func, analyses);
         for id in loops.ids().rev() {
-            let header = loops[id].header;
-            // A latch that lies in an inner loop runs more than once in an iteration.
-            let is_own_latch = func[header].preds.get(1).is_some_and(|&it| loops.innermost(it) == Some(id));
-            let trips = trip_count(func, header).filter(|_| is_own_latch);
-            let plan = &mut self.plans[id];
-            plan.copies = trips.map_or(1, |trips| copies(func, header, plan, trips, budget));
-            plan.trips = trips;
-            plan.is_removed = Some(plan.copies) == trips;
-            budget -= (plan.copies - 1) * plan.length;
-            let plan = *plan;
-            if plan.is_removed && plan.holds_loop {
-                outcome = Outcome::RebuildAndRetry;
-            } else if (plan.is_removed || plan.copies > 1) && outcome == Outcome::Nothing {
-                outcome = Outcome::Rebuild;
-            }
+            let summary = self.summaries[id];
+            let trips = unused[id].or_else(|| exact_trip_count(func, loops, id)).or_else(|| {
+                let is_wanted = summary.gain == Gain::Registers || summary.request > Some(Unrolling::Never);
+                if is_wanted {
+                    bounded_trip_count(func, analyses, id, |value| analyses.known_bits(func, attributes).of(value))
+                } else {
+                    // A loop that runs only once is too rare to pay for the known bits of the whole function.
+                    let known = |value| match func.constant(value) {
+                        Some(bits) => KnownBits::exactly(func.ty(value), bits),
+                        None => KnownBits::any(func.ty(value)),
+                    };
+                    bounded_trip_count(func, analyses, id, known).filter(|trips| trips.count == 1)
+                }
+            });
+            let copies = match trips {
+                Some(trips) if is_worth_removing(&summary, trips, budget) => {
+                    self.plans[id] = Some(Plan { trips, copies: trips.count, is_removed: true });
+                    budget -= (trips.count - 1) * summary.instructions;
+                    Some(trips.count)
+                }
+                _ => None,
+            };
             if let Some(parent) = loops[id].parent {
-                let outer = &mut self.plans[parent];
-                outer.size += plan.size * plan.copies + if plan.is_removed { 0 } else { 4 };
-                outer.length += plan.length * plan.copies;
-                outer.holds_loop |= plan.holds_loop || !plan.is_removed;
-                if plan.full_size == FULL_SIZE_WANTED && plan.is_removed {
-                    outer.full_size = FULL_SIZE_WANTED;
+                let outer = &mut self.summaries[parent];
+                outer.size += copies.map_or(summary.size + 4, |copies| body_size(&summary) * copies);
+                outer.instructions += summary.instructions * copies.unwrap_or(1);
+                // The inner loop's trip count may depend on the outer loop. If only its indices do, the next round
+                // finds them in the outer loop.
+                if summary.gain == Gain::Registers && trips.is_none_or(|trips| !trips.is_exact) {
+                    outer.gain = Gain::Registers;
                 }
             }
         }
-        self.bound(func, analyses, attributes);
-        if outcome != Outcome::Nothing {
-            self.list_steps(func, loops, steps);
-        }
-        outcome
+        self.budget = Some(budget);
+        self.finish(body, steps)
     }
 
-    fn bound(&mut self, func: &mut Function, analyses: &Analyses, attributes: &Attributes) {
+    /// For each loop that has no effect, and whose values nothing outside uses, a count that leaves it at once.
+    fn find_unused(&self, func: &Function, analyses: &Analyses) -> IdVec<Loop, Option<TripCount>> {
         let loops = analyses.loops(func);
-        let mut known = |func: &Function, value| match func.constant(value) {
-            Some(bits) => KnownBits::exactly(func.ty(value), bits),
-            None => analyses.known_bits(func, attributes).of(value),
+        let leaves_at_once = |id: Loop| {
+            let summary = &self.summaries[id];
+            if summary.has_effects || summary.exits != 1 || !loops[id].is_innermost {
+                return None;
+            }
+            let (block, _) = counted_tests(func, analyses, id).find(|(_, counted)| counted.terminates(func))?;
+            Some(TripCount { block, count: 1, is_exact: true })
         };
-        let staying = || self.plans.pairs().filter(|(_, plan)| !plan.is_removed);
-        for (id, plan) in staying() {
-            bound_counters(func, loops[id].header, plan.trips, 1, &mut known);
-        }
-        // These bounds hold only once the loop is unrolled, so nothing may be derived from them before.
-        for (id, plan) in staying().filter(|(_, plan)| plan.copies > 1) {
-            let header = loops[id].header;
-            bound_counters(func, header, plan.trips, plan.copies, &mut known);
-            let latch = func.terminator(func[header].preds[1]);
-            func[latch].set_unrolling(Unrolling::Never);
-        }
-    }
-
-    /// Fills in what each loop's own blocks show.
-    fn measure(&mut self, func: &Function, analyses: &Analyses) {
-        let loops = analyses.loops(func);
-        self.plans.reset(loops.len(), Plan { full_size: FULL_SIZE, ..Plan::default() });
-        for (block, data) in func.blocks.pairs() {
-            let Some(id) = loops.innermost(block) else { continue };
-            let plan = &mut self.plans[id];
-            plan.length += (data.insts.len() + data.phis.len()) as u64;
-            for &value in &data.insts {
-                plan.size += u64::from(unrolled_cost(func, value));
-                if matches!(func.op(value), Op::Load | Op::Store) && is_indexed(func, func.arg(value, 0)) {
-                    plan.full_size = plan.full_size.max(match func.ty(func.arg(value, 0)).space() {
-                        Some(Space::PRIVATE) if is_in_small_object(func, func.arg(value, 0)) => FULL_SIZE_WANTED,
-                        Some(Space::LOCAL) => FULL_SIZE_GAINFUL,
-                        _ => 0,
-                    });
-                }
-            }
-            for &succ in &data.succs {
-                for left in left_behind(loops, block, succ) {
-                    self.plans[left].has_side_exit |= func[loops[left].header].preds.last() != Some(&block);
-                }
-            }
-        }
-        if !self.plans.iter().any(|plan| plan.has_side_exit) {
-            return;
-        }
-        let def_blocks = analyses.def_blocks(func);
-        for (block, data) in func.blocks.pairs() {
-            for user in func.values_in(block) {
-                for (operand, &arg) in func.args(user).iter().enumerate() {
-                    let place = if func.op(user) == Op::Phi { data.preds[operand] } else { block };
-                    for left in left_behind(loops, def_blocks[arg], place) {
-                        self.plans[left].is_open = true;
+        let mut unused: IdVec<Loop, Option<TripCount>> = loops.ids().map(leaves_at_once).collect();
+        if unused.iter().any(Option::is_some) {
+            let def_blocks = analyses.def_blocks(func);
+            for block in func.blocks.ids() {
+                for &arg in func.values_in(block).flat_map(|user| func.args(user)) {
+                    if let Some(left) = left_behind(loops, def_blocks[arg], block).next() {
+                        unused[left] = None;
                     }
                 }
             }
         }
+        unused
+    }
+
+    /// Returns whether any loop is repeated, and then lists the steps of the rebuild. Bounds all induction variables.
+    pub fn plan_repetition(&mut self, body: &mut Body, attributes: &Attributes, steps: &mut Vec<Step>) -> bool {
+        let (func, analyses) = (&mut body.func, &body.analyses);
+        let loops = analyses.loops(func);
+        let mut budget = self.begin(func, analyses);
+        let mut known = |func: &Function, value| match func.constant(value) {
+            Some(bits) => KnownBits::exactly(func.ty(value), bits),
+            None => analyses.known_bits(func, attributes).of(value),
+        };
+        let counts: IdVec<Loop, Option<TripCount>> = loops.ids().map(|id| exact_trip_count(func, loops, id)).collect();
+        for id in loops.ids() {
+            bound_variables(func, loops[id].header, counts[id].map(|trips| trips.count), 1, &mut known);
+        }
+        for id in loops.ids().filter(|&id| loops[id].is_innermost) {
+            let (summary, header) = (&self.summaries[id], loops[id].header);
+            let Some(trips) = counts[id].or_else(|| trip_multiple(func, analyses, attributes, id, summary)) else {
+                continue;
+            };
+            if summary.exits != 1 || func[header].preds[1] != trips.block {
+                continue;
+            }
+            let most = match summary.request {
+                Some(Unrolling::Never) => 1,
+                Some(Unrolling::By(count)) => count.into(),
+                _ => (PARTIAL_SIZE / body_size(summary)).min(trips.count / 2),
+            };
+            let most = most.min(budget / summary.instructions + 1);
+            let Some(copies) = (2..=most).rev().find(|&count| trips.count.is_multiple_of(count)) else { continue };
+            budget -= (copies - 1) * summary.instructions;
+            self.plans[id] = Some(Plan { trips, copies, is_removed: false });
+        }
+        // These bounds hold only once the loop is unrolled, so nothing may be derived from them before.
+        for (id, plan) in self.plans.pairs() {
+            let Some(plan) = plan else { continue };
+            bound_variables(func, loops[id].header, counts[id].map(|trips| trips.count), plan.copies, &mut known);
+            let latch = func.terminator(plan.trips.block);
+            func[latch].set_unrolling(Unrolling::Never);
+        }
+        self.finish(body, steps)
+    }
+
+    fn finish(&self, body: &mut Body, steps: &mut Vec<Step>) -> bool {
+        if self.plans.iter().all(Option::is_none) {
+            return false;
+        }
+        let (func, analyses) = (&mut body.func, &body.analyses);
+        let loops = analyses.loops(func);
+        // What follows a loop sees the last copy of each value, which is wrong if an earlier copy can leave.
+        let leaves_early =
+            |id: Loop| self.plans[id].is_some_and(|plan| self.summaries[id].exits > 1 || !plan.trips.is_exact);
+        let demoted = loops.ids().any(leaves_early)
+            && demote(func, analyses.def_blocks(func), |home, place| left_behind(loops, home, place).any(leaves_early));
+        self.list_steps(func, loops, steps);
+        body.analyses.invalidate(Change::Instructions.only_if(demoted));
+        true
     }
 
     fn list_steps(&self, func: &Function, loops: &Loops, steps: &mut Vec<Step>) {
@@ -169,12 +196,12 @@ impl Unroller {
             steps.push(Step::Copy { block, opens_loop: headed.is_some(), taken: None });
             let around = std::iter::successors(loops.innermost(block), |&id| loops[id].parent);
             for id in around.take_while(|&id| loops.blocks(id).last() == Some(&block)) {
-                let (header, plan) = (loops[id].header, self.plans[id]);
-                let start = starts.pop().expect("a loop begins before it ends");
-                if plan.copies > 1 || plan.is_removed {
-                    repeat(func, steps, start, header, plan);
+                let (header, start) = (loops[id].header, starts.pop().expect("a loop begins before it ends"));
+                if let Some(plan) = self.plans[id] {
+                    let stays = u8::from(!loops.contains(id, func[plan.trips.block].succs[0]));
+                    repeat(steps, start, header, stays, plan);
                 }
-                if !plan.is_removed {
+                if self.plans[id].is_none_or(|plan| !plan.is_removed) {
                     steps.push(Step::Seal(header));
                 }
             }
@@ -182,62 +209,46 @@ impl Unroller {
     }
 }
 
-/// The loops that hold `from` and not `to`.
-fn left_behind(loops: &Loops, from: Block, to: Block) -> impl Iterator<Item = Loop> {
-    std::iter::successors(loops.innermost(from), |&id| loops[id].parent).take_while(move |&id| !loops.contains(id, to))
+/// The size of one iteration without its test and branch.
+pub(super) fn body_size(summary: &Summary) -> u64 {
+    summary.size.saturating_sub(5).max(1)
 }
 
-fn is_indexed(func: &Function, pointer: Value) -> bool {
-    let base = func.with_constant(pointer, Op::PtrAdd).map_or(pointer, |(base, _)| base);
-    matches!(func.op(base), Op::PtrAdd | Op::Phi)
+fn is_worth_removing(summary: &Summary, trips: TripCount, budget: u64) -> bool {
+    let limit = match (summary.request, summary.gain) {
+        _ if trips.count == 1 => return true,
+        _ if !trips.is_exact && trips.count > MAX_BOUNDED_TRIPS => return false,
+        (Some(Unrolling::Never), _) => return false,
+        (Some(Unrolling::By(count)), _) if trips.count > count.into() => return false,
+        (Some(Unrolling::Wanted | Unrolling::By(_)), _) => FULL_SIZE_WANTED,
+        (_, Gain::Registers) => FULL_SIZE_REGISTERS,
+        (_, gain) if gain == Gain::LdsOffsets || trips.count <= FEW_TRIPS => FULL_SIZE_GAINFUL,
+        _ => FULL_SIZE,
+    };
+    trips.count <= budget / summary.instructions + 1 && trips.count.saturating_mul(body_size(summary)) <= limit
 }
 
-fn is_in_small_object(func: &Function, pointer: Value) -> bool {
-    let bases = std::iter::successors(Some(pointer), |&sum| func.matches(sum, Op::PtrAdd).map(|[base, _]| base));
-    let object = bases.take(OBJECT_SEARCH_DEPTH).find(|&base| func.op(base) == Op::Alloca);
-    object.is_some_and(|object| func[object].stack_object().bytes <= MAX_OBJECT_BYTES)
+/// For a loop that asks to be repeated and counts down to zero, a power of two that divides its trip count.
+fn trip_multiple(
+    func: &Function,
+    analyses: &Analyses,
+    attributes: &Attributes,
+    id: Loop,
+    summary: &Summary,
+) -> Option<TripCount> {
+    let Some(Unrolling::By(_)) = summary.request else { return None };
+    let (block, counted) = counted_tests(func, analyses, id).next()?;
+    let (test, variable) = (counted.test, counted.variable);
+    let counts_down = (test.predicate, test.left, variable.step) == (IntPredicate::Ne, variable.next, -1)
+        && func.op(test.left) == Op::Add
+        && func.constant(test.right) == Some(0);
+    let zeros = analyses.known_bits(func, attributes).of(variable.start).trailing_zeros();
+    counts_down.then(|| TripCount { block, count: 1 << zeros.min(u16::BITS), is_exact: true })
 }
 
-/// Sums and scalings of counters mostly turn into the offsets of accesses.
-fn unrolled_cost(func: &Function, value: Value) -> u32 {
-    match func.op(value) {
-        Op::PtrAdd | Op::SExt | Op::ZExt | Op::Add => 0,
-        Op::Shl | Op::Mul if func.op(func.arg(value, 1)) == Op::Const => 0,
-        Op::Load | Op::Store => 3,
-        Op::Branch => 4,
-        Op::Intrinsic => 1 + func.ty(value).dwords() / 2,
-        // Their length is no reason to leave the loads around them waiting.
-        Op::Exp | Op::Exp2 | Op::Log | Op::Log2 | Op::Sqrt | Op::FDiv => 3,
-        _ => cost(func, value),
-    }
-}
-
-fn copies(func: &Function, header: Block, plan: &Plan, trips: u64, budget: u64) -> u64 {
-    let latch = func[header].preds[1];
-    let hint = func[func.terminator(latch)].unrolling();
-    // The test and its branch go.
-    let size = plan.size.saturating_sub(5).max(1);
-    let most = budget / plan.length + 1;
-    let full_size = if hint == Unrolling::Wanted { FULL_SIZE_WANTED } else { plan.full_size };
-    let full_size = if trips <= FEW_TRIPS { full_size.max(FULL_SIZE_GAINFUL) } else { full_size };
-    if (plan.has_side_exit && plan.is_open) || (hint == Unrolling::Never && trips > 1) {
-        1
-    } else if trips == 1 || (trips <= most && trips.saturating_mul(size) <= full_size) {
-        trips
-    } else if plan.holds_loop || plan.has_side_exit {
-        1
-    } else {
-        (1..=(PARTIAL_SIZE / size).min(most).min(trips / 2))
-            .rev()
-            .find(|&count| trips.is_multiple_of(count))
-            .unwrap_or(1)
-    }
-}
-
-/// Repeats the steps from `start` on, which copy a loop once.
-fn repeat(func: &Function, steps: &mut Vec<Step>, start: usize, header: Block, plan: Plan) {
-    let latch = func[header].preds[1];
-    let again = u8::from(func[latch].succs[0] != header);
+/// Repeats the steps from `start` on, which copy a loop once. `stays` is the successor of the counted branch that lies
+/// in the loop.
+fn repeat(steps: &mut Vec<Step>, start: usize, header: Block, stays: u8, plan: Plan) {
     let length = steps.len() - start;
     for _ in 1..plan.copies {
         steps.extend_from_within(start..start + length);
@@ -247,9 +258,9 @@ fn repeat(func: &Function, steps: &mut Vec<Step>, start: usize, header: Block, p
         if *block == header {
             *opens_loop = index == 0 && !plan.is_removed;
         }
-        if *block == latch {
+        if *block == plan.trips.block {
             let is_last = (index / length) as u64 == plan.copies - 1;
-            *taken = if is_last { plan.is_removed.then_some(1 - again) } else { Some(again) };
+            *taken = if is_last { plan.is_removed.then_some(1 - stays) } else { plan.trips.is_exact.then_some(stays) };
         }
     }
 }

@@ -1,9 +1,22 @@
 //! What memory an instruction touches, and whether two instructions may touch the same. Each answer takes O(1).
 
-use wavec_ir::{Function, Hints, ObjectId, Op, Ordering, Space, Traits, Type, Value};
+use wavec_ir::{Effects, Flags, Function, Hints, Module, ObjectId, Op, Ordering, Space, Traits, Type, Value};
+
+use crate::effects;
 
 /// How many additions of constants to look through.
 const DEPTH: usize = 4;
+
+/// The pointer that this one is derived from by sums and casts, as far as a short search goes.
+pub fn underlying_object(func: &Function, mut pointer: Value) -> Value {
+    for _ in 0..2 * DEPTH {
+        match func.op(pointer) {
+            Op::PtrAdd | Op::SpaceCast | Op::Copy => pointer = func.arg(pointer, 0),
+            _ => break,
+        }
+    }
+    pointer
+}
 
 /// A set of the kinds of memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -70,6 +83,51 @@ impl Extent {
     }
 }
 
+/// An address as `base + index * scale + offset`, modulo 2^32.
+///
+/// Overflow, and casts between types of at least 32 bits, change nothing in that modulus, so this needs no flags.
+/// Addresses that differ in their low 32 bits differ.
+struct LinearAddress {
+    base: Value,
+    index: Value,
+    scale: u32,
+    offset: u32,
+}
+
+impl LinearAddress {
+    fn of(func: &Function, extent: Extent) -> Option<LinearAddress> {
+        let [base, mut index] = func.matches(extent.base, Op::PtrAdd)?;
+        let (mut scale, mut offset) = (1u32, extent.offset as u32);
+        for _ in 0..2 * DEPTH {
+            let (inst, args) = (&func[index], func.args(index));
+            match (inst.op, args.get(1).and_then(|&right| func.constant(right))) {
+                (Op::SExt | Op::ZExt | Op::Trunc, _) if func.ty(args[0]).bits() >= 32 => {}
+                (Op::Shl, Some(amount @ ..32)) => scale <<= amount,
+                (Op::Mul, Some(factor)) => scale = scale.wrapping_mul(factor as u32),
+                (Op::Add | Op::Or, Some(addend)) if inst.op == Op::Add || inst.flags.contains(Flags::DISJOINT) => {
+                    offset = offset.wrapping_add(scale.wrapping_mul(addend as u32));
+                }
+                _ => break,
+            }
+            index = args[0];
+        }
+        Some(LinearAddress { base, index, scale, offset })
+    }
+}
+
+/// Whether two extents with different bases are known to have no byte in common.
+fn are_disjoint(func: &Function, a: Extent, b: Extent) -> bool {
+    if let (Some(first), Some(second)) = (LinearAddress::of(func, a), LinearAddress::of(func, b))
+        && (first.base, first.index, first.scale) == (second.base, second.index, second.scale)
+    {
+        let distance = second.offset.wrapping_sub(first.offset);
+        return distance >= a.bytes && distance.wrapping_neg() >= b.bytes;
+    }
+    let [a, b] = [a, b].map(|extent| underlying_object(func, extent.base));
+    let is_other_memory = |pointer: Value| matches!(func.op(pointer), Op::Alloca | Op::Param | Op::Symbol);
+    a != b && is_other_memory(a) && is_other_memory(b) && (func.op(a) == Op::Alloca || func.op(b) == Op::Alloca)
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct Footprint {
     pub regions: Regions,
@@ -104,6 +162,18 @@ impl Footprint {
         func[value].traits().contains(Traits::WRITES).then(|| Footprint::changed_by_effect(func, value))
     }
 
+    /// The same, with what is known of a callee.
+    pub fn changed_in_module(func: &Function, module: &Module, value: Value) -> Option<Footprint> {
+        if func.op(value) != Op::Call {
+            return Footprint::changed_by(func, value);
+        }
+        match effects::of_call(func, module, value) {
+            Effects::Pure | Effects::Reads => None,
+            Effects::WritesScratch => Some(Footprint::anywhere_in(Regions::PRIVATE)),
+            Effects::Any => Some(Footprint::anywhere_in(Regions::ALL)),
+        }
+    }
+
     fn changed_by_effect(func: &Function, value: Value) -> Footprint {
         let inst = &func[value];
         let target = || Regions::of(func, func.arg(value, 0));
@@ -114,8 +184,24 @@ impl Footprint {
             }
             Op::Load | Op::Store | Op::AtomicRmw | Op::CmpXchg | Op::MemCopy | Op::MemMove | Op::MemSet => target(),
             Op::Fence => Regions::SHARED,
+            Op::LifetimeStart | Op::LifetimeEnd => {
+                let base = func.arg(value, 0);
+                let extent = Some(Extent { base, offset: 0, bytes: func[base].stack_object().bytes });
+                return Footprint { regions: Regions::PRIVATE, object: None, extent };
+            }
             _ => Regions::ALL,
         })
+    }
+
+    /// With `bytes` more on each side.
+    #[must_use]
+    pub fn widened(self, bytes: u32) -> Footprint {
+        let widen = |extent: Extent| Extent {
+            offset: extent.offset - i64::from(bytes),
+            bytes: extent.bytes + 2 * bytes,
+            ..extent
+        };
+        Footprint { extent: self.extent.map(widen), ..self }
     }
 
     pub fn may_overlap(self, func: &Function, other: Footprint) -> bool {
@@ -126,6 +212,6 @@ impl Footprint {
         if a.base == b.base {
             return a.offset < b.end() && b.offset < a.end();
         }
-        func.op(a.base) != Op::Alloca || func.op(b.base) != Op::Alloca
+        !are_disjoint(func, a, b)
     }
 }

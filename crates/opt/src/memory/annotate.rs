@@ -9,13 +9,13 @@
 use smallvec::SmallVec;
 use wavec_base::IdVec;
 use wavec_ir::{
-    Access, Analyses, Block, Function, Hints, Loop, ObjectId, Op, ParamFlags, Payload, Scope, Space, Traits, Value,
-    Variable,
+    Access, Analyses, Block, Effects, Function, Hints, Loop, Module, ObjectId, Op, ParamFlags, Payload, Scope, Space,
+    Traits, Value, Variable,
 };
 
-use super::alias::Regions;
-use crate::Context;
+use super::alias::{Footprint, Regions};
 use crate::loops::has_loops;
+use crate::{Context, effects};
 
 /// The object of all memory that has none of its own.
 const REST: u8 = 1;
@@ -24,6 +24,11 @@ type Objects = u64;
 /// Besides 0, which says nothing, and the rest.
 const MAX_OBJECTS: usize = Objects::BITS as usize - 2;
 
+/// A set of the stores that are told apart by their addresses, one bit each.
+type Stores = u16;
+/// Merged scalar loads may read this many bytes beside those that are wanted.
+const SCALAR_OVERREAD: u32 = 16;
+
 #[derive(Default)]
 pub struct AliasAnnotator {
     /// What each pointer is based on.
@@ -31,11 +36,13 @@ pub struct AliasAnnotator {
     /// The objects that are merged into the rest, since not every pointer into them is known.
     lost: Objects,
     /// The phis and selects of pointers.
-    mixers: Vec<Value>,
-    /// The instructions that read or write memory, in block order.
+    choices: Vec<Value>,
+    /// The instructions that read or write memory, in block order. Calls that write at most scratch are left out.
     effects: Vec<(Block, Value)>,
     /// The objects that may have changed by the end of each block.
     changed: IdVec<Block, Objects>,
+    /// The listed stores that may have run by then.
+    stores_before: IdVec<Block, Stores>,
 }
 
 fn is_access(op: Op) -> bool {
@@ -45,7 +52,7 @@ fn is_access(op: Op) -> bool {
 impl AliasAnnotator {
     pub fn run(&mut self, func: &mut Function, analyses: &Analyses, context: &Context) {
         let read_only = self.number_objects(func, context);
-        self.follow_pointers(func, read_only);
+        self.follow_pointers(func, context.module, read_only);
         let mut written = 0;
         for &(_, value) in &self.effects {
             if is_access(func.op(value)) {
@@ -94,19 +101,20 @@ impl AliasAnnotator {
         read_only
     }
 
-    fn follow_pointers(&mut self, func: &Function, read_only: Objects) {
+    fn follow_pointers(&mut self, func: &Function, module: &Module, read_only: Objects) {
         let origins = &mut self.origins;
         let mut escaped = 0;
-        self.mixers.clear();
+        self.choices.clear();
         self.effects.clear();
         for (block, data) in func.blocks.pairs() {
             for &phi in data.phis.iter().filter(|&&phi| func.ty(phi).is_pointer()) {
                 let forward = data.preds.iter().position(|&pred| pred < block).expect("a block has a forward edge");
                 origins[phi] = origins[func.arg(phi, forward)];
-                self.mixers.push(phi);
+                self.choices.push(phi);
             }
             for &value in &data.insts {
-                if func[value].traits().intersects(Traits::READS | Traits::WRITES) {
+                let is_quiet_call = func.op(value) == Op::Call && effects::of_call(func, module, value) < Effects::Any;
+                if func[value].traits().intersects(Traits::READS | Traits::WRITES) && !is_quiet_call {
                     self.effects.push((block, value));
                 }
                 let args = func.args(value);
@@ -114,7 +122,7 @@ impl AliasAnnotator {
                     Op::PtrAdd | Op::SpaceCast | Op::Copy => origins[value] = origins[args[0]],
                     Op::Select if func.ty(value).is_pointer() => {
                         origins[value] = origins[args[1]];
-                        self.mixers.push(value);
+                        self.choices.push(value);
                     }
                     Op::ICmp | Op::MemCopy | Op::MemMove | Op::MemSet => {}
                     op => {
@@ -126,9 +134,9 @@ impl AliasAnnotator {
             }
         }
         self.lost = escaped & !read_only;
-        for &mixer in &self.mixers {
-            let pointers = &func.args(mixer)[usize::from(func.op(mixer) == Op::Select)..];
-            let all = pointers.iter().fold(1 << origins[mixer], |all: Objects, &arg| all | 1 << origins[arg]);
+        for &choice in &self.choices {
+            let pointers = &func.args(choice)[usize::from(func.op(choice) == Op::Select)..];
+            let all = pointers.iter().fold(1 << origins[choice], |all: Objects, &arg| all | 1 << origins[arg]);
             if !all.is_power_of_two() {
                 self.lost |= all;
             }
@@ -188,28 +196,46 @@ impl AliasAnnotator {
             }
         }
         let mut effects = self.effects.iter().peekable();
+        // The first stores outside loops are kept apart from `changed`, so that a load beside them stays unclobbered.
+        let mut stores: SmallVec<[Footprint; Stores::BITS as usize]> = SmallVec::new();
+        self.stores_before.reset(func.blocks.len(), 0);
         for block in func.blocks.ids() {
             let mut changed = func[block].preds.iter().fold(self.changed[block], |all, &pred| all | self.changed[pred]);
+            let mut before = func[block].preds.iter().fold(0, |all, &pred| all | self.stores_before[pred]);
             while let Some(&(_, value)) = effects.next_if(|&&(home, _)| home == block) {
+                let is_unclobbered = |func: &Function, changed: Objects| {
+                    let overlaps = |(index, store): (usize, &Footprint)| {
+                        before >> index & 1 != 0
+                            && store.may_overlap(func, Footprint::of_access(func, value).widened(SCALAR_OVERREAD))
+                    };
+                    changed >> self.object(func, value) & 1 == 0 && !stores.iter().enumerate().any(overlaps)
+                };
                 // For the load that starts a compare-and-swap loop, should it become one.
-                if func.op(value) == Op::AtomicRmw && changed >> self.object(func, value) & 1 == 0 {
+                if func.op(value) == Op::AtomicRmw && is_unclobbered(func, changed) {
                     let mut access = func[value].access();
                     access.hints |= Hints::UNCLOBBERED;
                     func[value].set_access(access);
                 }
-                changed |= self.changed_by(func, value, written);
                 if func.op(value) == Op::Load && func.ty(func.arg(value, 0)).space() == Some(Space::GLOBAL) {
                     let mut access = func[value].access();
                     let object = self.object(func, value);
                     if access.is_simple() && object != REST && written >> object & 1 == 0 {
                         access.hints |= Hints::INVARIANT;
-                    } else if access.is_simple() && changed >> object & 1 == 0 {
+                    } else if access.is_simple() && is_unclobbered(func, changed) {
                         access.hints |= Hints::UNCLOBBERED;
                     }
                     func[value].set_access(access);
                 }
+                let newly_changed = self.changed_by(func, value, written) & !changed;
+                let is_plain_store = func.op(value) == Op::Store && func[value].access().is_simple();
+                if is_plain_store && newly_changed != 0 && stores.len() < Stores::BITS as usize {
+                    before |= 1 << stores.len();
+                    stores.push(Footprint::of_access(func, value));
+                } else {
+                    changed |= newly_changed;
+                }
             }
-            self.changed[block] = changed;
+            (self.changed[block], self.stores_before[block]) = (changed, before);
         }
     }
 }

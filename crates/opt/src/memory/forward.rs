@@ -6,7 +6,7 @@
 use rustc_hash::FxHashMap;
 use wavec_ir::{Access, Block, Build, Builder, Inst, Op, Type, Value};
 
-use super::alias::{Footprint, Regions};
+use super::alias::{Extent, Footprint, Regions};
 use crate::bytes::is_plain_bytes;
 
 /// How many writes a remembered value is checked against before it is given up.
@@ -45,9 +45,9 @@ impl Forwarding {
     }
 
     /// Notes a new instruction that touches memory and is no simple load or store.
-    pub fn other(&mut self, builder: &Builder, value: Value) {
+    pub fn other(&mut self, changed: Option<Footprint>) {
         self.observers += 1;
-        self.writes.extend(Footprint::changed_by(&builder.func, value));
+        self.writes.extend(changed);
     }
 
     /// What is known to start where a footprint does.
@@ -57,6 +57,21 @@ impl Forwarding {
         let since = if footprint.regions == Regions::NONE { &[] } else { &self.writes[content.time as usize..] };
         let is_intact = since.len() <= MAX_WRITES && !since.iter().any(|it| it.may_overlap(&builder.func, footprint));
         (is_intact && builder.dominates(content.block, builder.current())).then_some(content)
+    }
+
+    /// For a load through a select of two pointers whose contents are both known, the operands of a select of those.
+    fn chosen_content(&self, builder: &Builder, footprint: Footprint, ty: Type) -> Option<[Value; 3]> {
+        let (func, extent) = (&builder.func, footprint.extent?);
+        let [condition, if_true, if_false] = func.matches(extent.base, Op::Select)?;
+        let content = |pointer: Value| {
+            let own = Extent::new(func, pointer, ty);
+            let extent = Some(Extent { offset: own.offset + extent.offset, ..own });
+            let Content { value, store, .. } =
+                self.content(builder, Footprint { regions: Regions::of(func, pointer), object: None, extent })?;
+            let promises_nothing = store.is_some() || func[value].access().leading_zeros == 0;
+            (func.ty(value) == ty && promises_nothing).then_some(value)
+        };
+        Some([condition, content(if_true)?, content(if_false)?])
     }
 
     fn remember(&mut self, builder: &Builder, footprint: Footprint, value: Value, store: Option<Value>) {
@@ -70,6 +85,10 @@ impl Forwarding {
     pub fn load(&mut self, builder: &mut Builder, inst: Inst, pointer: Value) -> Value {
         let load = builder.emit(inst, &[pointer]);
         let footprint = Footprint::of_access(&builder.func, load);
+        if let Some(chosen) = self.chosen_content(builder, footprint, inst.ty) {
+            retract(builder, load);
+            return builder.emit(Inst::new(Op::Select, inst.ty), &chosen);
+        }
         if let Some(Content { value, store, .. }) = self.content(builder, footprint)
             && (store.is_some() || promises_no_more(builder.func[value].access(), inst.access()))
         {

@@ -2,5 +2,6 @@
 
 pub mod alias;
 pub(crate) mod annotate;
+pub(crate) mod constants;
 pub(crate) mod forward;
 pub(crate) mod spaces;

@@ -27,6 +27,20 @@ fn either(a: Option<Space>, b: Option<Space>) -> Option<Space> {
     }
 }
 
+/// Whether a value is some bits of a load from constant memory, unchanged. Only the host writes that memory, and it
+/// knows no addresses in LDS or scratch memory.
+fn comes_from_host(func: &Function, mut value: Value) -> bool {
+    const MAX_STEPS: usize = 4;
+    for _ in 0..MAX_STEPS {
+        match (func.op(value), func.args(value)) {
+            (Op::Bitcast | Op::Extract | Op::Copy, &[whole]) => value = whole,
+            (Op::Load, &[pointer]) => return func.ty(pointer).space() == Some(Space::CONSTANT),
+            _ => break,
+        }
+    }
+    false
+}
+
 impl SpaceInference {
     /// Returns whether anything changed.
     pub fn infer(&mut self, func: &mut Function, is_kernel: bool) -> bool {
@@ -38,18 +52,36 @@ impl SpaceInference {
             _ if inst.ty != FLAT => Some(Space::FLAT),
             Op::Param if is_kernel => Some(Space::GLOBAL),
             Op::Const if inst.bits() == 0 => None,
-            Op::Undef | Op::Phi | Op::PtrAdd | Op::Select | Op::Copy | Op::Freeze | Op::SpaceCast | Op::Load => None,
+            Op::Undef | Op::Phi | Op::PtrAdd | Op::Select | Op::Copy | Op::Freeze => None,
+            Op::SpaceCast | Op::Bitcast | Op::Load => None,
             _ => Some(Space::FLAT),
         }));
         let mut round = 0;
         while self.propagate(func, is_kernel, round >= OPTIMISTIC_ROUNDS) {
             round += 1;
         }
-        let found = self.spaces.iter().any(|space| space.is_some_and(|space| space != Space::FLAT));
+        let found = func.placed_values().any(|value| self.gains(func, value));
         if found {
             self.apply(func);
         }
         found
+    }
+
+    /// Whether an instruction works on a flat pointer, and could work in another space.
+    fn gains(&self, func: &Function, value: Value) -> bool {
+        let is_known = |operand: usize| self.space(func.arg(value, operand)).is_some();
+        let is_writable = |operand: usize| self.space(func.arg(value, operand)).is_some_and(|it| it != Space::CONSTANT);
+        match func.op(value) {
+            Op::Phi | Op::PtrAdd | Op::Select => self.space(value).is_some(),
+            Op::Load => is_known(0),
+            Op::Store | Op::AtomicRmw | Op::CmpXchg | Op::MemSet => is_writable(0),
+            Op::MemCopy | Op::MemMove => is_writable(0) || is_known(1),
+            Op::ICmp => is_known(0) && self.space(func.arg(value, 0)) == self.space(func.arg(value, 1)),
+            Op::Intrinsic => {
+                matches!(func[value].intrinsic(), Intrinsic::IsShared | Intrinsic::IsPrivate) && is_known(0)
+            }
+            _ => false,
+        }
     }
 
     /// Returns whether a loop's phi disagrees with what comes back to it.
@@ -64,9 +96,9 @@ impl SpaceInference {
                     (Op::PtrAdd | Op::Copy | Op::Freeze, &[from, ..]) => self.spaces[from],
                     (Op::Select, &[_, a, b]) => either(self.spaces[a], self.spaces[b]),
                     (Op::SpaceCast, &[from]) => func.ty(from).space().filter(|space| matches!(space.0, 1 | 3..=5)),
-                    (Op::Load, &[from]) if is_kernel && func.ty(from).space() == Some(Space::CONSTANT) => {
-                        Some(Space::GLOBAL)
-                    }
+                    // clang stores a kernel's argument as a global pointer, and loads it as a flat one.
+                    (Op::Bitcast, &[from]) if func.ty(from) == Type::pointer(Space::GLOBAL) => Some(Space::GLOBAL),
+                    (Op::Load | Op::Bitcast, _) if is_kernel && comes_from_host(func, value) => Some(Space::GLOBAL),
                     _ => None,
                 };
                 self.spaces[value] = either(self.spaces[value], found.or(Some(Space::FLAT)));
@@ -87,7 +119,7 @@ impl SpaceInference {
         let body = std::mem::take(&mut func[Block::ENTRY].insts);
         for value in func.insts.ids() {
             match (self.space(value), func.op(value)) {
-                (None, _) | (_, Op::Load) => {}
+                (None, _) | (_, Op::Load | Op::Bitcast) => {}
                 (Some(space), Op::Param) => {
                     let cast = Inst::new(Op::SpaceCast, Type::pointer(space)).at(func[body[0]].pos);
                     self.narrowed[value] = Some(func.append(Block::ENTRY, cast, &[value]));
@@ -142,7 +174,7 @@ impl SpaceInference {
         }
         if inst.op == Op::SpaceCast && own_space.is_some() {
             let from = cursor.func.arg(value, 0);
-            self.never_null[value] = inst.flags.contains(Flags::NON_NULL);
+            self.never_null[value] = inst.flags.contains(Flags::NON_NULL) || cursor.func.op(from) == Op::Alloca;
             cursor.func.replace_with_copy(value, from);
             return cursor.keep(value);
         }
@@ -180,7 +212,7 @@ impl SpaceInference {
                 None => self.as_before(cursor, arg),
             };
         }
-        if let Some(space) = own_space.filter(|_| inst.op == Op::PtrAdd) {
+        if let (Op::PtrAdd, Some(space)) = (inst.op, own_space) {
             let base = cursor.func.arg(value, 0);
             self.never_null[value] =
                 inst.flags.contains(Flags::IN_BOUNDS) && self.never_null.get(base.index()) == Some(&true);
@@ -193,8 +225,12 @@ impl SpaceInference {
             }
         }
         cursor.keep(value);
-        if let Some(space) = own_space.filter(|_| inst.op == Op::Load) {
-            self.narrowed[value] = Some(cursor.op(Op::SpaceCast, Type::pointer(space), &[value]));
+        if let (Op::Load | Op::Bitcast, Some(space)) = (inst.op, own_space) {
+            self.narrowed[value] = Some(cursor.op(
+                if inst.op == Op::Load { Op::SpaceCast } else { Op::Bitcast },
+                Type::pointer(space),
+                &[value],
+            ));
         }
     }
 }

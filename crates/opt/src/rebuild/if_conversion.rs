@@ -23,12 +23,12 @@ struct Arm {
 
 impl Rebuilder {
     /// Replaces each two neighbouring edges that close a short diamond by one. The result may close another.
-    pub(super) fn flatten(&mut self, edges: &mut Edges) {
+    pub(super) fn convert_diamonds(&mut self, edges: &mut Edges) {
         let mut kept = 0;
         for index in 0..edges.len() {
             let mut edge = edges[index];
             while kept > 0
-                && let Some(joined) = self.flatten_pair(edges[kept - 1], edge)
+                && let Some(joined) = self.convert_pair(edges[kept - 1], edge)
             {
                 (edge, kept) = (joined, kept - 1);
             }
@@ -56,7 +56,10 @@ impl Rebuilder {
     fn speculation_cost(&self, arm: Arm) -> Option<u32> {
         let func = &self.builder.func;
         let Some(block) = arm.block else { return Some(0) };
-        let insts = Some(&func[block].insts).filter(|insts| self.flattens && insts.len() <= MAX_ARM_LENGTH)?;
+        let insts = &func[block].insts;
+        if !self.converts_branches || insts.len() > MAX_ARM_LENGTH {
+            return None;
+        }
         insts.iter().map(|&value| func[value].traits().is_pure().then(|| cost(func, value))).sum()
     }
 
@@ -84,7 +87,7 @@ impl Rebuilder {
         Span::new(start, self.edge_args.len())
     }
 
-    fn flatten_pair(&mut self, first: Edge, second: Edge) -> Option<Edge> {
+    fn convert_pair(&mut self, first: Edge, second: Edge) -> Option<Edge> {
         let (one, other) = (self.arm_of(first)?, self.arm_of(second)?);
         if one.head != other.head || self.speculation_cost(one)? + self.speculation_cost(other)? > MAX_COST {
             return None;

@@ -51,9 +51,9 @@ type Edges = SmallVec<[Edge; 2]>;
 pub struct Rebuilder {
     pub builder: Builder,
     /// Whether short branches become selects.
-    pub flattens: bool,
-    /// Whether it left something that another rewrite would remove.
-    pub unsettled: bool,
+    pub converts_branches: bool,
+    /// Whether it left a loop or a phi that another rebuild would remove.
+    pub is_unsettled: bool,
     copies: IdVec<Value, Option<Value>>,
     incoming: IdVec<Block, Edges>,
     edge_args: Vec<Value>,
@@ -67,7 +67,7 @@ pub struct Rebuilder {
 impl Rebuilder {
     pub fn begin(&mut self, old: &Function, attributes: &Attributes, expected: usize) {
         self.builder.begin(attributes, expected);
-        self.unsettled = false;
+        self.is_unsettled = false;
         self.copies.reset(old.insts.len(), None);
         self.incoming.clear();
         self.incoming.resize_with(old.blocks.len(), Edges::new);
@@ -142,10 +142,11 @@ impl Rebuilder {
         true
     }
 
-    /// A counter keeps the alignment that its start and its step share.
+    /// An induction variable keeps the alignment that its start and its step share.
     fn loop_phi(&mut self, old: &Function, phi: Value, first: Value) -> Value {
         let copy = self.builder.emit(old[phi], &[]);
-        if let (true, &[_, next]) = (KnownBits::tracks(old.ty(phi)), old.args(phi))
+        if KnownBits::tracks(old.ty(phi))
+            && let &[_, next] = old.args(phi)
             && let Some((inner, step)) = old.with_constant(next, Op::Add).or(old.with_constant(next, Op::PtrAdd))
             && inner == phi
         {
@@ -184,7 +185,7 @@ impl Rebuilder {
     /// Joins edges to one target into one edge.
     fn gather(&mut self, mut edges: Edges) -> Edge {
         if edges.len() > 1 {
-            self.flatten(&mut edges);
+            self.convert_diamonds(&mut edges);
         }
         if let [only] = edges[..] {
             return only;
@@ -222,7 +223,9 @@ impl Rebuilder {
         match old.op(terminator) {
             Op::Jump => self.leave(old, block, 0, None),
             Op::Branch => self.branch(old, block, taken),
-            _ => drop(self.copy(old, terminator)),
+            _ => {
+                self.copy(old, terminator);
+            }
         }
     }
 
@@ -287,7 +290,7 @@ impl Rebuilder {
         let edges = std::mem::take(&mut self.incoming[block]);
         let Some(header) = self.headers[block].take() else { return };
         if edges.is_empty() {
-            self.unsettled = true;
+            self.is_unsettled = true;
             return;
         }
         let edge = self.gather(edges);
@@ -302,7 +305,7 @@ impl Rebuilder {
         for (index, (_, &next)) in args.filter(|&(&phi, _)| !is_carried_unchanged(old, block, phi)).enumerate() {
             let phi = func[header].phis[index];
             let first = func.arg(phi, 0);
-            self.unsettled |= next == phi || next == first;
+            self.is_unsettled |= next == phi || next == first;
             func.set_args(phi, &[first, next]);
         }
     }

@@ -1,33 +1,39 @@
-//! Turns short copies and fills of stack objects into loads and stores, which promotion understands.
+//! Turns copies and fills of stack objects into loads and stores, which scalar replacement understands.
 
 use smallvec::SmallVec;
 use wavec_base::BitSet;
 use wavec_ir::{Access, Build, Cursor, Function, Op, Type, Value};
 
 use super::objects::Objects;
+use super::{Arrays, MAX_VECTOR_BYTES};
 use crate::bytes::concat_bytes;
 
-/// Returns whether there were any.
-pub fn expand(func: &mut Function, found: &Objects) -> bool {
-    let mut wanted = found.copies.iter().filter(|&&(_, object)| !found.objects[object].escapes).peekable();
-    if wanted.peek().is_none() {
-        return false;
+/// A longer copy or fill keeps its objects in memory.
+const MAX_BYTES: u64 = 2048;
+
+/// Expands those that stand in the way of promoting an object. Returns whether there were any.
+pub fn expand(func: &mut Function, found: &Objects, arrays: Arrays) -> bool {
+    let mut chosen = None;
+    for &(copy, object) in &found.copies {
+        let data = &found.objects[object];
+        let may_be_vector =
+            arrays == Arrays::BecomeVectors && func[data.alloca].stack_object().bytes <= MAX_VECTOR_BYTES;
+        let may_be_promoted = !data.escapes && (!data.is_indexed || may_be_vector);
+        if may_be_promoted && func.constant(func.arg(copy, 2)).is_some_and(|bytes| bytes <= MAX_BYTES) {
+            chosen.get_or_insert_with(|| BitSet::new(func.insts.len())).insert(copy.index());
+        }
     }
-    let mut chosen = BitSet::new(func.insts.len());
-    for &(copy, _) in wanted {
-        chosen.insert(copy.index());
-    }
+    let Some(chosen) = chosen else { return false };
     for block in func.blocks.ids() {
-        func.edit_each(block, |cursor, value| match chosen.contains(value.index()) {
-            true => expand_one(cursor, value),
-            false => cursor.keep(value),
+        func.edit_each(block, |cursor, value| {
+            if chosen.contains(value.index()) { expand_one(cursor, value) } else { cursor.keep(value) }
         });
     }
     true
 }
 
 /// All loads come first, so the two ends may overlap.
-fn expand_one(cursor: &mut Cursor, value: Value) {
+pub fn expand_one(cursor: &mut Cursor, value: Value) {
     let inst = cursor.func[value];
     let [to, from, length] = cursor.func.matches(value, inst.op).expect("a copy has three operands");
     let length = cursor.func.constant(length).expect("only copies of constant length are listed") as u32;
@@ -39,8 +45,8 @@ fn expand_one(cursor: &mut Cursor, value: Value) {
         let ty = if bytes < 4 { Type::int(8 * bytes) } else { Type::I32.vector(bytes / 4) };
         let piece = if inst.op == Op::MemSet {
             let byte = if bytes == 1 { from } else { cursor.op(Op::ZExt, ty.element(), &[from]) };
-            let lane = cursor.binary_imm(Op::Mul, byte, 0x0101_0101);
-            concat_bytes(cursor, &[lane; 4][..ty.element_count() as usize], ty)
+            let element = cursor.binary_imm(Op::Mul, byte, 0x0101_0101);
+            concat_bytes(cursor, &[element; 4][..ty.element_count() as usize], ty)
         } else {
             cursor.load_at(ty, from, at, Access { align: inst.access().source_align, ..access })
         };

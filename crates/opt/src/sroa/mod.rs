@@ -1,24 +1,33 @@
-//! Turns stack objects into values.
+//! Scalar replacement of aggregates: turns stack objects into values.
 //!
 //! An object that is only accessed at constant offsets is cut wherever an access starts or ends, and each slice
-//! becomes a variable. A small one that is indexed becomes one vector. O(n log n).
+//! becomes an SSA variable. A small one that is indexed becomes one vector, if that is cheaper than scratch memory.
+//! Three steps clear the way first: [`speculate`], [`constant_copies`] and [`copies`]. O(n log n).
 
-mod copies;
+mod constant_copies;
+pub(crate) mod copies;
 mod objects;
+mod speculate;
 mod ssa;
 
 use smallvec::SmallVec;
 use wavec_base::{IdVec, Span};
-use wavec_ir::{Analyses, Block, Build, Change, Cursor, Function, Inst, Op, Type, Value};
+use wavec_ir::{Block, Build, Change, Cursor, Function, Inst, Op, Type, Value};
 
 use crate::bytes::{common_unit, concat_bytes, extract_bytes, is_plain_bytes};
-use objects::{Object, Objects, Use};
+use crate::{Body, Context};
+use objects::{Object, Objects, Use, UseKind};
 use ssa::{Contents, Ssa, Variable};
 
 /// The longest register tuple.
 const MAX_VECTOR_BYTES: u32 = 128;
 /// For all the vectors of a function.
 const VECTOR_BUDGET_BYTES: u32 = 256;
+/// Indexing a vector takes about one select for each of its dwords and each element moved. An access to scratch
+/// memory is taken to cost as much as this many.
+const SCRATCH_ACCESS_COST: u32 = 64;
+/// The start of a lifetime resets each slice, so it is ignored for an object with more.
+const MAX_RESET_SLICES: usize = 256;
 
 /// What becomes of small objects that are indexed at run time.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -29,11 +38,27 @@ pub enum Arrays {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Fate {
-    Memory,
+enum Promotion {
+    None,
+    /// Nothing reads it, so its stores go.
+    Unused,
     Slices,
-    /// With lanes of this type.
+    /// With elements of this type.
     Vector(Type),
+}
+
+/// What the accesses of one object have in common.
+#[derive(Clone, Copy, Default)]
+struct Summary {
+    first_type: Option<Type>,
+    /// They are not all whole elements of an array of `first_type`.
+    is_irregular: bool,
+    /// Some type cannot be cut into bytes.
+    has_opaque_type: bool,
+    /// Their sizes and offsets, ORed together.
+    granularity: u32,
+    indexed_accesses: u32,
+    indexed_bytes: u32,
 }
 
 /// From one cut to the next.
@@ -48,13 +73,14 @@ struct Slice {
 #[derive(Default)]
 pub struct Sroa {
     found: Objects,
-    fates: IdVec<Object, Fate>,
-    cuts: Vec<u64>,
+    summaries: IdVec<Object, Summary>,
+    promotions: IdVec<Object, Promotion>,
+    cuts: Vec<(Object, u32)>,
     /// Numbered as the variables are.
     slices: IdVec<Variable, Slice>,
     object_slices: IdVec<Object, Span>,
-    /// The variables that each promoted load or store covers.
-    covered: IdVec<Value, Span>,
+    /// The variables that each use of a promoted object covers.
+    covered: IdVec<Value, Option<Span>>,
     ssa: Ssa,
 }
 
@@ -68,28 +94,39 @@ fn variables(span: Span) -> impl Iterator<Item = Variable> {
 
 impl Sroa {
     /// Returns whether anything changed. It leaves copies and dead code.
-    pub fn run(&mut self, func: &mut Function, analyses: &mut Analyses, arrays: Arrays) -> bool {
-        self.found.find(func);
-        let expanded = copies::expand(func, &self.found);
-        if expanded {
-            analyses.invalidate(Change::Instructions);
-            self.found.find(func);
-        }
+    pub fn run(&mut self, body: &mut Body, context: &Context, arrays: Arrays) -> bool {
+        let prepared = self.prepare(body, context, arrays);
+        let Body { func, analyses, .. } = body;
         self.decide(func, arrays);
-        if self.fates.iter().all(|&fate| fate == Fate::Memory) {
-            return expanded;
+        if self.found.uses.iter().all(|each| self.promotions[each.at.object] == Promotion::None) {
+            return prepared;
         }
         self.cut(func);
-        self.cover(func, analyses);
-        let Sroa { found, fates, slices, covered, ssa, .. } = self;
-        ssa.rename(func, analyses.dominators(func), |cursor, contents, value| {
-            if covered[value].is_empty() {
-                return cursor.keep(value);
+        self.cover(func);
+        let (dominators, def_blocks) = (analyses.dominators(func), analyses.def_blocks(func));
+        for &Use { value, at, .. } in &self.found.uses {
+            let writes = func.op(value) != Op::Load;
+            let reads_too = func.op(value) == Op::Store && self.promotions[at.object] != Promotion::Slices;
+            for variable in self.covered[value].into_iter().flat_map(variables) {
+                if reads_too {
+                    self.ssa.note(dominators, variable, def_blocks[value], false);
+                }
+                self.ssa.note(dominators, variable, def_blocks[value], writes);
             }
+        }
+        let Sroa { found, promotions, slices, covered, ssa, .. } = self;
+        ssa.rename(func, dominators, |cursor, contents, value| {
+            let Some(covered) = covered[value] else { return cursor.keep(value) };
             let at = found.pointers[cursor.func.arg(value, 0)].expect("a promoted access is to an object");
-            let loaded = match fates[at.object] {
-                Fate::Vector(_) => access_vector(cursor, contents, value, Variable::new(covered[value].start as usize)),
-                _ => access_slices(cursor, contents, value, covered[value], slices),
+            let loaded = match promotions[at.object] {
+                _ if !matches!(cursor.func.op(value), Op::Load | Op::Store) || covered.is_empty() => {
+                    for variable in variables(covered) {
+                        contents.forget(variable);
+                    }
+                    None
+                }
+                Promotion::Vector(_) => access_vector(cursor, contents, value, Variable::new(covered.start as usize)),
+                _ => access_slices(cursor, contents, value, covered, slices),
             };
             if let Some(loaded) = loaded {
                 cursor.func.replace_with_copy(value, loaded);
@@ -97,76 +134,126 @@ impl Sroa {
             }
         });
         // With a vector's object at address 0, each pointer into it is its own offset.
-        for (object, data) in found.objects.pairs().filter(|&(object, _)| matches!(fates[object], Fate::Vector(_))) {
-            let zero = func.create(Inst::new(Op::Const, func.ty(found.objects[object].alloca)), &[]);
-            func.replace_with_copy(data.alloca, zero);
+        for (object, data) in found.objects.pairs() {
+            if let Promotion::Vector(_) = promotions[object] {
+                let zero = func.create(Inst::new(Op::Const, func.ty(data.alloca)), &[]);
+                func.replace_with_copy(data.alloca, zero);
+            }
         }
         true
     }
 
+    /// Finds the objects, after removing what hides their accesses. Returns whether there was anything to remove.
+    fn prepare(&mut self, body: &mut Body, context: &Context, arrays: Arrays) -> bool {
+        let mut changed = false;
+        self.found.find(&body.func);
+        if self.found.has_choices && speculate::run(&mut body.func, &body.analyses, &self.found) {
+            // The selects and phis must go before their objects stop escaping.
+            wavec_ir::DeadCode::default().remove(&mut body.func);
+            self.find_again(body);
+            changed = true;
+        }
+        // One object may be a copy of another that was a copy.
+        const MAX_CHAIN: usize = 4;
+        for _ in 0..MAX_CHAIN {
+            if self.found.copies.is_empty() || !constant_copies::forward(&mut body.func, &self.found, context) {
+                break;
+            }
+            self.find_again(body);
+            changed = true;
+        }
+        if copies::expand(&mut body.func, &self.found, arrays) {
+            self.find_again(body);
+            changed = true;
+        }
+        changed
+    }
+
+    fn find_again(&mut self, body: &mut Body) {
+        body.analyses.invalidate(Change::Instructions);
+        self.found.find(&body.func);
+    }
+
     fn decide(&mut self, func: &Function, arrays: Arrays) {
-        let found = &mut self.found;
-        for &(_, object) in found.copies.iter() {
-            found.objects[object].escapes = true;
+        self.summaries.reset(self.found.objects.len(), Summary::default());
+        for (value, at, ty) in self.found.accesses() {
+            let summary = &mut self.summaries[at.object];
+            let is_element = at.offset.is_some_and(|offset| (offset as u32).is_multiple_of(ty.stride()));
+            summary.is_irregular |= *summary.first_type.get_or_insert(ty) != ty || !is_element;
+            summary.has_opaque_type |= !is_plain_bytes(ty);
+            summary.granularity |= ty.bytes() | at.offset.map_or(func[value].access().align, |offset| offset as u32);
+            if at.offset.is_none() {
+                summary.indexed_accesses += 1;
+                summary.indexed_bytes = summary.indexed_bytes.saturating_add(ty.bytes());
+            }
         }
-        // For each object: the first type that it is accessed as, whether there are others, and their granularity.
-        let mut summaries: IdVec<Object, (Option<Type>, bool, u32)> =
-            IdVec::filled(found.objects.len(), (None, false, 0));
-        for &Use { value, at, ty } in &found.uses {
-            let (first, differs, sizes) = &mut summaries[at.object];
-            *differs |=
-                *first.get_or_insert(ty) != ty || at.offset.is_none_or(|it| !(it as u32).is_multiple_of(ty.stride()));
-            *sizes |= ty.bytes() | at.offset.map_or(func[value].access().align, |offset| offset as u32);
-        }
-        for each in found.uses.iter().filter(|each| !is_plain_bytes(each.ty)) {
-            let object = &mut found.objects[each.at.object];
-            object.escapes |= summaries[each.at.object].1 || object.is_indexed;
+        for &(_, object) in &self.found.copies {
+            self.found.objects[object].escapes = true;
         }
         let mut budget = if arrays == Arrays::BecomeVectors { VECTOR_BUDGET_BYTES } else { 0 };
-        self.fates.clear();
-        for (data, &(first, _, sizes)) in found.objects.iter().zip(summaries.iter()) {
+        self.promotions.clear();
+        for (data, summary) in self.found.objects.iter().zip(self.summaries.iter()) {
             let wavec_ir::StackObject { bytes, align } = func[data.alloca].stack_object();
-            self.fates.push(match first {
-                Some(_) if !data.escapes && !data.is_indexed => Fate::Slices,
-                Some(ty) if !data.escapes && !data.is_cast && bytes <= budget.min(MAX_VECTOR_BYTES) => {
-                    budget -= bytes;
-                    Fate::Vector(common_unit(ty, sizes | bytes | align))
+            let promotion = match summary.first_type {
+                _ if data.escapes => Promotion::None,
+                _ if !data.is_read => Promotion::Unused,
+                _ if summary.has_opaque_type && (summary.is_irregular || data.is_indexed) => Promotion::None,
+                _ if !data.is_indexed => Promotion::Slices,
+                Some(ty) if !data.is_cast && bytes <= budget.min(MAX_VECTOR_BYTES) => {
+                    let element = common_unit(ty, summary.granularity | bytes | align);
+                    let selects = u64::from(summary.indexed_bytes / element.bytes()) * u64::from(bytes.div_ceil(4));
+                    let is_dear = selects > u64::from(summary.indexed_accesses) * u64::from(SCRATCH_ACCESS_COST);
+                    if is_dear && element.bytes() < 4 {
+                        Promotion::None
+                    } else {
+                        budget -= bytes;
+                        Promotion::Vector(element)
+                    }
                 }
-                _ => Fate::Memory,
-            });
+                _ => Promotion::None,
+            };
+            self.promotions.push(promotion);
         }
     }
 
     fn cut(&mut self, func: &Function) {
-        let key = |object: Object, offset: u32| (object.index() as u64) << 32 | u64::from(offset);
         self.cuts.clear();
-        for &Use { at, ty, .. } in &self.found.uses {
-            let (start, bytes) = match self.fates[at.object] {
-                Fate::Memory => continue,
-                Fate::Slices => (at.offset.unwrap_or(0) as u32, ty.bytes()),
-                Fate::Vector(_) => (0, func[self.found.objects[at.object].alloca].stack_object().bytes),
+        for (_, at, ty) in self.found.accesses() {
+            let (start, bytes) = match self.promotions[at.object] {
+                Promotion::None | Promotion::Unused => continue,
+                Promotion::Slices => (at.offset.unwrap_or(0) as u32, ty.bytes()),
+                Promotion::Vector(_) => (0, func[self.found.objects[at.object].alloca].stack_object().bytes),
             };
-            self.cuts.extend([key(at.object, start), key(at.object, start + bytes)]);
+            self.cuts.extend([(at.object, start), (at.object, start + bytes)]);
         }
-        self.cuts.sort_unstable();
+        self.cuts.sort_unstable_by_key(|&(object, offset)| (object.index() as u64) << 32 | u64::from(offset));
         self.cuts.dedup();
         self.slices.clear();
-        self.object_slices.reset(self.fates.len(), Span::default());
-        for run in self.cuts.chunk_by(|a, b| a >> 32 == b >> 32) {
-            let slices = run.iter().map(|&cut| Slice { offset: cut as u32, ty: None, is_exact: false });
-            self.object_slices[Object::new((run[0] >> 32) as usize)] = Span::append(&mut self.slices, slices);
+        self.object_slices.reset(self.promotions.len(), Span::default());
+        for run in self.cuts.chunk_by(|a, b| a.0 == b.0) {
+            let slices = run.iter().map(|&(_, offset)| Slice { offset, ty: None, is_exact: false });
+            self.object_slices[run[0].0] = Span::append(&mut self.slices, slices);
         }
     }
 
-    /// Finds the slices of each access, and from those the slices' types.
-    fn cover(&mut self, func: &Function, analyses: &Analyses) {
-        self.covered.reset(func.insts.len(), Span::default());
-        for &Use { value, at, ty } in self.found.uses.iter().filter(|it| self.fates[it.at.object] != Fate::Memory) {
+    /// Finds the slices of each use, and from those the slices' types.
+    fn cover(&mut self, func: &Function) {
+        self.covered.reset(func.insts.len(), None);
+        for &Use { value, at, kind } in &self.found.uses {
             let own = self.object_slices[at.object].range();
             let slices = &mut (*self.slices)[own.clone()];
-            let (start, ty) = match self.fates[at.object] {
-                Fate::Vector(lane) => (0, lane.vector(slices[1].offset / lane.bytes())),
-                _ => (at.offset.unwrap_or(0) as u32, ty),
+            let (start, ty) = match (self.promotions[at.object], kind) {
+                (Promotion::None, _) => continue,
+                (Promotion::Slices, UseKind::Access(ty)) => (at.offset.unwrap_or(0) as u32, ty),
+                (Promotion::Vector(element), UseKind::Access(_)) => {
+                    (0, element.vector(slices[1].offset / element.bytes()))
+                }
+                _ => {
+                    // Without the reset, a value that is written in parts would be carried round the loops outside.
+                    let resets = func.op(value) == Op::LifetimeStart && own.len() <= MAX_RESET_SLICES;
+                    self.covered[value] = Some(if resets { self.object_slices[at.object] } else { Span::default() });
+                    continue;
+                }
             };
             let first = slices.partition_point(|slice| slice.offset < start);
             let count = slices[first..].iter().take_while(|slice| slice.offset < start + ty.bytes()).count();
@@ -179,21 +266,11 @@ impl Sroa {
                     slice.ty = Some(unit.vector(bytes / unit.bytes()));
                 }
             }
-            self.covered[value] = Span::new(own.start + first, own.start + first + count);
+            self.covered[value] = Some(Span::new(own.start + first, own.start + first + count));
         }
         self.ssa.clear();
         for slice in self.slices.iter() {
             self.ssa.add_variable(slice.ty.unwrap_or(Type::I32));
-        }
-        let (dominators, def_blocks) = (analyses.dominators(func), analyses.def_blocks(func));
-        for &Use { value, at, .. } in &self.found.uses {
-            let writes = func.op(value) == Op::Store;
-            for variable in variables(self.covered[value]) {
-                if writes && self.fates[at.object] != Fate::Slices {
-                    self.ssa.note(dominators, variable, def_blocks[value], false);
-                }
-                self.ssa.note(dominators, variable, def_blocks[value], writes);
-            }
         }
     }
 }
@@ -224,18 +301,18 @@ fn access_slices(
 fn access_vector(cursor: &mut Cursor, contents: &mut Contents, access: Value, variable: Variable) -> Option<Value> {
     let mut vector = contents.get(variable);
     let (whole, pointer) = (cursor.func.ty(vector), cursor.func.arg(access, 0));
-    let lane = whole.element();
+    let element = whole.element();
     let stored = cursor.func.matches(access, Op::Store).map(|[_, stored]| stored);
     let ty = cursor.func.ty(stored.unwrap_or(access));
     let offset = cursor.bitcast(Type::I32, pointer);
-    let first = cursor.binary_imm(Op::LShr, offset, lane.bytes().ilog2().into());
+    let first = cursor.binary_imm(Op::LShr, offset, element.bytes().ilog2().into());
     let mut loaded: SmallVec<[Value; 16]> = SmallVec::new();
-    for step in 0..ty.bytes() / lane.bytes() {
+    for step in 0..ty.bytes() / element.bytes() {
         let index = cursor.binary_imm(Op::Add, first, step.into());
-        match stored.map(|stored| extract_bytes(cursor, stored, step * lane.bytes(), lane)) {
+        match stored.map(|stored| extract_bytes(cursor, stored, step * element.bytes(), element)) {
             Some(piece) if whole.is_vector() => vector = cursor.op(Op::InsertAt, whole, &[vector, piece, index]),
             Some(piece) => vector = piece,
-            None if whole.is_vector() => loaded.push(cursor.op(Op::ExtractAt, lane, &[vector, index])),
+            None if whole.is_vector() => loaded.push(cursor.op(Op::ExtractAt, element, &[vector, index])),
             None => loaded.push(vector),
         }
     }

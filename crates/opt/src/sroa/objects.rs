@@ -3,9 +3,6 @@
 use wavec_base::{IdVec, define_id};
 use wavec_ir::{Function, Op, Type, Value};
 
-/// A longer copy or fill keeps its objects in memory.
-const MAX_COPY_BYTES: u64 = 512;
-
 define_id!(pub struct Object, "object");
 
 #[derive(Clone, Copy)]
@@ -17,6 +14,9 @@ pub struct ObjectData {
     pub is_indexed: bool,
     /// Some pointer to it is in another address space.
     pub is_cast: bool,
+    pub is_read: bool,
+    /// How many stores, copies and fills write it.
+    pub writes: u32,
 }
 
 #[derive(Clone, Copy)]
@@ -25,12 +25,19 @@ pub struct Pointer {
     pub offset: Option<i32>,
 }
 
-/// A load or a store.
+#[derive(Clone, Copy)]
+pub enum UseKind {
+    /// A load or a store of this type.
+    Access(Type),
+    /// The start or the end of its lifetime.
+    Marker,
+}
+
 #[derive(Clone, Copy)]
 pub struct Use {
     pub value: Value,
     pub at: Pointer,
-    pub ty: Type,
+    pub kind: UseKind,
 }
 
 #[derive(Default)]
@@ -41,8 +48,10 @@ pub struct Objects {
     pub uses: Vec<Use>,
     /// Copies and fills of constant length, once for each end that is in an object.
     pub copies: Vec<(Value, Object)>,
-    /// The phis and selects of pointers, which must not mix objects.
-    mixers: Vec<Value>,
+    /// Whether a phi or a select may give a pointer into an object.
+    pub has_choices: bool,
+    /// All phis and selects of pointers.
+    choices: Vec<Value>,
 }
 
 impl Objects {
@@ -51,20 +60,22 @@ impl Objects {
         self.pointers.reset(func.insts.len(), None);
         self.uses.clear();
         self.copies.clear();
-        self.mixers.clear();
+        self.choices.clear();
+        self.has_choices = false;
         for data in func.blocks.iter() {
             for &phi in data.phis.iter().filter(|&&phi| func.ty(phi).is_pointer()) {
-                self.mix(func, phi);
+                self.visit_choice(func, phi);
             }
             for &value in data.insts.iter() {
                 self.visit(func, value);
             }
         }
-        for &mixer in &self.mixers {
-            let pointers = func.args(mixer).iter().filter(|&&arg| func.ty(arg).is_pointer());
+        // An object escapes if a pointer may be into it or into something else.
+        for &choice in &self.choices {
+            let pointers = func.args(choice).iter().filter(|&&arg| func.ty(arg).is_pointer());
             let objects = pointers.filter(|&&arg| func.op(arg) != Op::Undef).map(|&arg| self.pointers[arg]);
             let objects = objects.map(|pointer| pointer.map(|pointer| pointer.object));
-            let own = self.pointers[mixer].map(|pointer| pointer.object);
+            let own = self.pointers[choice].map(|pointer| pointer.object);
             if objects.clone().any(|object| object != own) {
                 for object in objects.flatten() {
                     self.objects[object].escapes = true;
@@ -73,51 +84,84 @@ impl Objects {
         }
     }
 
-    fn mix(&mut self, func: &Function, value: Value) {
-        self.mixers.push(value);
+    /// The loads and stores, with their types.
+    pub fn accesses(&self) -> impl Iterator<Item = (Value, Pointer, Type)> {
+        self.uses.iter().filter_map(|each| match each.kind {
+            UseKind::Access(ty) => Some((each.value, each.at, ty)),
+            UseKind::Marker => None,
+        })
+    }
+
+    fn visit_choice(&mut self, func: &Function, value: Value) {
+        self.choices.push(value);
         if let Some(pointer) = func.args(value).iter().find_map(|&arg| self.pointers[arg]) {
             self.pointers[value] = Some(Pointer { offset: None, ..pointer });
             self.objects[pointer.object].is_indexed = true;
+            self.has_choices = true;
         }
     }
 
     fn visit(&mut self, func: &Function, value: Value) {
         let (inst, args) = (&func[value], func.args(value));
         if inst.op == Op::Alloca {
-            let data = ObjectData { alloca: value, escapes: false, is_indexed: false, is_cast: false };
+            let data = ObjectData {
+                alloca: value,
+                escapes: false,
+                is_indexed: false,
+                is_cast: false,
+                is_read: false,
+                writes: 0,
+            };
             self.pointers[value] = Some(Pointer { object: self.objects.add(data), offset: Some(0) });
         }
         for (operand, &arg) in args.iter().enumerate() {
             let Some(at) = self.pointers[arg] else { continue };
             let object = &mut self.objects[at.object];
-            match (inst.op, operand) {
-                (Op::PtrAdd, 0) => {
-                    let step = func.signed_constant(args[1]).and_then(|step| i32::try_from(step).ok());
-                    let offset = at.offset.zip(step).and_then(|(offset, step)| offset.checked_add(step));
-                    self.pointers[value] = Some(Pointer { offset, ..at });
-                }
-                (Op::Copy, _) => self.pointers[value] = Some(at),
-                (Op::SpaceCast, _) => (self.pointers[value], object.is_cast) = (Some(at), true),
-                (Op::Select, 1 | 2) => return self.mix(func, value),
-                (Op::ICmp, _) => {
-                    let other = self.pointers[args[1 - operand]];
-                    object.is_indexed = true;
-                    object.escapes |= other.is_none_or(|other| other.object != at.object);
-                }
+            let (bytes, is_write) = match (inst.op, operand) {
                 (Op::Load | Op::Store, 0) if inst.access().is_simple() => {
                     let ty = if inst.op == Op::Load { inst.ty } else { func.ty(args[1]) };
-                    let room = i64::from(func[object.alloca].stack_object().bytes) - i64::from(ty.bytes());
-                    object.escapes |= !(0..=room).contains(&at.offset.unwrap_or(0).into());
-                    object.is_indexed |= at.offset.is_none();
-                    self.uses.push(Use { value, at, ty });
+                    self.uses.push(Use { value, at, kind: UseKind::Access(ty) });
+                    (ty.bytes().into(), inst.op == Op::Store)
                 }
                 (Op::MemCopy | Op::MemMove | Op::MemSet, _)
-                    if inst.access().is_simple() && func.constant(args[2]).is_some_and(|it| it <= MAX_COPY_BYTES) =>
+                    if inst.access().is_simple()
+                        && let Some(bytes) = func.constant(args[2]) =>
                 {
                     self.copies.push((value, at.object));
+                    (bytes, operand == 0)
                 }
-                _ => object.escapes = true,
+                (Op::Select, 1 | 2) => return self.visit_choice(func, value),
+                _ => {
+                    self.visit_other(func, value, operand, at);
+                    continue;
+                }
+            };
+            let start = u64::try_from(at.offset.unwrap_or(0)).unwrap_or(u64::MAX);
+            object.escapes |= start.saturating_add(bytes) > func[object.alloca].stack_object().bytes.into();
+            object.is_indexed |= at.offset.is_none();
+            object.is_read |= !is_write;
+            object.writes += u32::from(is_write);
+        }
+    }
+
+    /// A use of the pointer `at` that touches no memory, or that is not understood.
+    fn visit_other(&mut self, func: &Function, value: Value, operand: usize, at: Pointer) {
+        let (args, object) = (func.args(value), &mut self.objects[at.object]);
+        match (func.op(value), operand) {
+            (Op::PtrAdd, 0) => {
+                let step = func.signed_constant(args[1]).and_then(|step| i32::try_from(step).ok());
+                let offset = at.offset.zip(step).and_then(|(offset, step)| offset.checked_add(step));
+                self.pointers[value] = Some(Pointer { offset, ..at });
             }
+            (Op::Copy, _) => self.pointers[value] = Some(at),
+            (Op::SpaceCast, _) => (self.pointers[value], object.is_cast) = (Some(at), true),
+            (Op::LifetimeStart | Op::LifetimeEnd, _) => self.uses.push(Use { value, at, kind: UseKind::Marker }),
+            (Op::ICmp, _) => {
+                let other = self.pointers[args[1 - operand]];
+                object.is_indexed = true;
+                object.escapes |= other.is_none_or(|other| other.object != at.object);
+            }
+            _ => object.escapes = true,
         }
     }
 }

@@ -31,12 +31,18 @@ enum Scope {
 #[derive(Default)]
 pub struct Contents {
     values: IdVec<Variable, Value>,
+    /// An `Undef` of each variable's type.
+    undefined: IdVec<Variable, Value>,
     undo: Vec<(Variable, Value)>,
 }
 
 impl Contents {
     pub fn get(&self, variable: Variable) -> Value {
         self.values[variable]
+    }
+
+    pub fn forget(&mut self, variable: Variable) {
+        self.set(variable, self.undefined[variable]);
     }
 
     pub fn set(&mut self, variable: Variable, value: Value) {
@@ -145,6 +151,7 @@ impl Ssa {
             let shared = contents.values.last().copied().filter(|&last| func.ty(last) == data.ty);
             contents.values.push(shared.unwrap_or_else(|| func.create(Inst::new(Op::Undef, data.ty), &[])));
         }
+        contents.undefined.clone_from(&contents.values);
         let mut pending: SmallVec<[(Block, usize); 16]> = smallvec::smallvec![(Block::ENTRY, 0)];
         while let Some((block, inherited)) = pending.pop() {
             for (variable, value) in contents.undo.drain(inherited..).rev() {

@@ -47,6 +47,9 @@ impl VectorPhis {
                 changed |= join_element_phis(func, block);
             }
         }
+        for block in func.blocks.ids() {
+            changed |= pack_narrow_phis(func, block);
+        }
         changed
     }
 
@@ -141,6 +144,35 @@ pub fn move_former_phis(func: &mut Function, block: Block) {
         func[block].phis.iter().copied().partition(|&value| func.op(value) == Op::Phi);
     func[block].phis = phis.into_iter().collect();
     func[block].insts.insert_from_slice(0, &others);
+}
+
+/// Joins phis of 8 or 16 bits that carry all the elements of one register of a vector. Apart, each would take a
+/// register, and an instruction to get there.
+fn pack_narrow_phis(func: &mut Function, block: Block) -> bool {
+    let source = |&phi: &Value| {
+        let ty = func.ty(phi);
+        if ty.is_vector() || elements_per_piece(ty) == 1 {
+            return None;
+        }
+        func.args(phi).iter().rev().find_map(|&arg| {
+            let [whole] = func.matches(arg, Op::Extract)?;
+            Some((whole, func[arg].element_index(), phi))
+        })
+    };
+    let mut found: SmallVec<[(Value, u32, Value); 32]> = func[block].phis.iter().filter_map(source).collect();
+    found.sort_unstable();
+    found.dedup_by_key(|&mut (whole, element, _)| (whole, element));
+    let per_piece = |phi: Value| elements_per_piece(func.ty(phi));
+    let registers = found.chunk_by(|a, b| a.0 == b.0 && a.1 / per_piece(a.2) == b.1 / per_piece(b.2));
+    let full = registers.filter(|group| group.len() == per_piece(group[0].2) as usize);
+    let groups: Vec<Values> = full.map(|group| group.iter().map(|&(.., phi)| phi).collect()).collect();
+    for group in &groups {
+        join_phis(func, block, group);
+    }
+    if !groups.is_empty() {
+        move_former_phis(func, block);
+    }
+    !groups.is_empty()
 }
 
 fn join_element_phis(func: &mut Function, block: Block) -> bool {

@@ -50,7 +50,7 @@ fn find_step<'a>(steps: &'a [Step], name: &str) -> Option<&'a Step> {
     steps.iter().find_map(|step| match *step {
         Step::Pass(own, Pass::Ir(_) | Pass::OptionalIr(_)) if own == name => Some(step),
         Step::Pass(..) => None,
-        Step::All(steps) => find_step(steps, name),
+        Step::All(steps) | Step::Repeat(steps) => find_step(steps, name),
         Step::While(first, others) => find_step(std::slice::from_ref(first), name).or_else(|| find_step(others, name)),
     })
 }

@@ -149,7 +149,8 @@ impl Compilation<'_, '_, '_> {
         let (options, module, targets) = (self.options, &self.module, &self.targets);
         let workers = workers_for(self.workers, &bodies, options);
         let bodies = threads::map(workers, self.trace, bodies, |worker, trace, (symbol, func)| {
-            worker.exchange(func, !options.optimize);
+            let needs_simplify = !options.optimize || wavec_opt::looks_unoptimized(&func);
+            worker.exchange(func, needs_simplify);
             worker.run(steps, &FunctionContext::before_abi(options, module, symbol, targets.of(symbol)), trace)?;
             Ok((symbol, worker.exchange(Function::default(), false)))
         })?;
@@ -160,6 +161,7 @@ impl Compilation<'_, '_, '_> {
     }
 
     pub fn apply_abi(&mut self) -> Result<()> {
+        wavec_opt::drop_unreached(&mut self.module);
         // Inlining and unrolling may have copied wide operations many times.
         wavec_prepare::check_growth(&self.module, self.reader.expansion_left())?;
         let threads = threads::for_light_work(self.options, self.module.bodies.iter().flatten().count());

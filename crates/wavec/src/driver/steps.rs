@@ -8,8 +8,9 @@ use super::worker::{FunctionContext, Worker};
 use super::{Compilation, observe_ir, print_function, titled};
 use crate::trace::Trace;
 
-/// How often [`Step::While`] repeats at most. Promoting one stack object can free another whose address it held.
-const MAX_ROUNDS: usize = 4;
+/// How often steps repeat at most. Promoting one stack object can free another whose address it held, and unrolling
+/// one loop can give another its trip count.
+const MAX_ROUNDS: usize = 8;
 
 pub(crate) enum Stage {
     /// A pass over the whole module.
@@ -23,6 +24,8 @@ pub(crate) enum Stage {
 pub(crate) enum Step {
     Pass(&'static str, Pass),
     All(&'static [Step]),
+    /// Runs the steps again and again, until none changes anything.
+    Repeat(&'static [Step]),
     /// Runs the first step again and again, followed by the others each time that it changes something.
     While(&'static Step, &'static [Step]),
 }
@@ -84,7 +87,7 @@ fn add_names(steps: &[Step], names: &mut Vec<&'static str>) {
         match *step {
             Step::Pass(name, _) if names.contains(&name) => {}
             Step::Pass(name, _) => names.push(name),
-            Step::All(steps) => add_names(steps, names),
+            Step::All(steps) | Step::Repeat(steps) => add_names(steps, names),
             Step::While(first, others) => {
                 add_names(std::slice::from_ref(first), names);
                 add_names(others, names);
@@ -101,6 +104,14 @@ impl Worker {
             match *step {
                 Step::Pass(name, ref pass) => changed |= self.run_pass(name, pass, function, trace)?,
                 Step::All(steps) => changed |= self.run(steps, function, trace)?,
+                Step::Repeat(steps) => {
+                    for _ in 0..MAX_ROUNDS {
+                        if !self.run(steps, function, trace)? {
+                            break;
+                        }
+                        changed = true;
+                    }
+                }
                 Step::While(first, others) => {
                     for _ in 0..MAX_ROUNDS {
                         if !self.run(std::slice::from_ref(first), function, trace)? {

@@ -76,6 +76,7 @@ impl Worker {
     pub(super) fn exchange(&mut self, func: Function, needs_simplify: bool) -> Function {
         self.body.analyses.invalidate(Change::ControlFlow);
         self.body.needs_simplify = needs_simplify;
+        self.optimizer.start_function();
         std::mem::replace(&mut self.body.func, func)
     }
 

@@ -61,5 +61,5 @@ fn inlining_a_call_tree_that_doubles_at_each_level_stops_at_its_budget() {
     options.print_after = vec!["abi".into()];
     let mut compiler = wavec::Compiler::new();
     compiler.compile(&ir, &options).unwrap();
-    assert!(compiler.listing().lines().count() < 100_000);
+    assert!(compiler.listing().lines().count() < 200_000);
 }

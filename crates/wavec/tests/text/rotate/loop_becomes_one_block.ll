@@ -22,8 +22,9 @@ body:
   br label %latch
 latch:
   %more = add i32 %sum, %term
-  br label %test
+  br label %test, !llvm.loop !0
 done:
   store i32 %sum, ptr addrspace(1) %out
   ret void
 }
+!0 = distinct !{!0, !{!"llvm.loop.unroll.disable"}}

@@ -1,0 +1,97 @@
+//! Lets stack objects whose lifetimes never overlap share their memory, and removes the lifetime markers.
+//!
+//! A forward data-flow analysis finds the objects that may be alive where another one's lifetime starts. Objects then
+//! take the first slot that holds none of those, largest first. Only the largest objects take part, so that a set of
+//! them is one word and the pass is linear.
+
+use std::cmp::Reverse;
+
+use wavec_base::IdVec;
+use wavec_ir::{Block, Function, Op, StackObject, Value};
+
+/// A set of objects, by their index among those that take part.
+type ObjectSet = u128;
+/// Liveness settles in about as many rounds as loops are deep. If it takes more than these, nothing is shared.
+const MAX_ROUNDS: usize = 16;
+
+fn is_marker(op: Op) -> bool {
+    matches!(op, Op::LifetimeStart | Op::LifetimeEnd)
+}
+
+/// Returns whether there were any markers.
+pub fn remove_markers(func: &mut Function) -> bool {
+    let Function { blocks, insts, .. } = func;
+    let mut found = false;
+    for data in blocks.iter_mut() {
+        let length = data.insts.len();
+        data.insts.retain(|value| !is_marker(insts[*value].op));
+        found |= data.insts.len() < length;
+    }
+    found
+}
+
+/// Turns each object that can use another's memory into a copy of that one's address. Returns whether any did.
+pub fn share(func: &mut Function) -> bool {
+    let starts = func.placed_values().filter_map(|value| func.matches(value, Op::LifetimeStart));
+    let mut objects: Vec<Value> = starts.map(|[object]| object).collect();
+    objects.sort_unstable_by_key(|&object| (Reverse(func[object].stack_object().bytes), object));
+    objects.dedup();
+    objects.truncate(ObjectSet::BITS as usize);
+    if objects.len() < 2 {
+        return false;
+    }
+    let Some(interference) = find_interference(func, &objects) else { return false };
+
+    let mut slots: Vec<(Value, ObjectSet)> = Vec::new();
+    for (index, &object) in objects.iter().enumerate() {
+        let Some((slot, members)) = slots.iter_mut().find(|(_, members)| members & interference[index] == 0) else {
+            slots.push((object, 1 << index));
+            continue;
+        };
+        *members |= 1 << index;
+        let StackObject { bytes, align } = func[*slot].stack_object();
+        let align = align.max(func[object].stack_object().align);
+        func[*slot].set_stack_object(StackObject { bytes, align });
+        func.replace_with_copy(object, *slot);
+    }
+    // A slot must be defined before the copies of its address.
+    let Function { blocks, insts, .. } = func;
+    blocks[Block::ENTRY].insts.sort_by_key(|&value| insts[value].op != Op::Alloca);
+    slots.len() < objects.len()
+}
+
+/// For each object, those that may be alive at the same time.
+fn find_interference(func: &Function, objects: &[Value]) -> Option<Vec<ObjectSet>> {
+    let mut markers: IdVec<Block, Vec<(Op, usize)>> = IdVec::new();
+    for data in func.blocks.iter() {
+        let own = data.insts.iter().filter(|&&value| is_marker(func.op(value))).filter_map(|&marker| {
+            Some((func.op(marker), objects.iter().position(|&object| object == func.arg(marker, 0))?))
+        });
+        markers.push(own.collect());
+    }
+    let mut interference: Vec<ObjectSet> = vec![0; objects.len()];
+    let mut live_out: IdVec<Block, ObjectSet> = IdVec::filled(func.blocks.len(), 0);
+    for _ in 0..MAX_ROUNDS {
+        let mut changed = false;
+        for (block, data) in func.blocks.pairs() {
+            let mut live = data.preds.iter().fold(0, |live, &pred| live | live_out[pred]);
+            for &(op, index) in &markers[block] {
+                if op == Op::LifetimeStart {
+                    interference[index] |= live;
+                    live |= 1 << index;
+                } else {
+                    live &= !(1 << index);
+                }
+            }
+            changed |= std::mem::replace(&mut live_out[block], live) != live;
+        }
+        if !changed {
+            let mutual = |index: usize| {
+                let others = interference.iter().enumerate();
+                others.fold(interference[index], |all, (other, set)| all | (set >> index & 1) << other)
+            };
+            return Some((0..objects.len()).map(mutual).collect());
+        }
+    }
+    None
+}
