@@ -275,9 +275,13 @@ impl fmt::Display for Target {
 
 fn unknown_processor(name: &str) -> Error {
     let lower = name.to_ascii_lowercase();
-    let nearest = Target::all().map(|target| (edit_distance(&lower, target.name()), target.name())).min();
+    // Of names that are equally near, one that was cut short is the likeliest.
+    let rank = |known: &'static str| (edit_distance(&lower, known), !known.starts_with(&lower), known);
+    let nearest = Target::all().map(|target| rank(target.name())).min();
     Error::new(match nearest {
-        Some((distance, nearest)) if distance <= 3 => format!("unknown processor '{name}'; did you mean '{nearest}'?"),
+        Some((distance, _, nearest)) if distance <= 3 => {
+            format!("unknown processor '{name}'; did you mean '{nearest}'?")
+        }
         _ => format!("unknown processor '{name}'; `wavec targets` lists the supported ones"),
     })
 }
