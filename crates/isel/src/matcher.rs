@@ -92,7 +92,7 @@ impl Matcher<'_> {
         self.has_one_local_use(value).then_some(args)
     }
 
-    /// The `Result`s of the call, assembly or intrinsic being lowered, each with its index.
+    /// The `Result`s of the call, assembly or intrinsic being selected, each with its index.
     pub fn results(&self, producer: Value) -> SmallVec<[(usize, Value); 4]> {
         let func = self.func;
         let following = func[self.block].insts[self.position + 1..].iter().copied();

@@ -1,4 +1,4 @@
-//! Calls, tail calls and returns, whose operands are held to the registers of their convention.
+//! Calls, tail calls and returns, whose operands are fixed to the registers of their convention.
 
 use smallvec::{SmallVec, smallvec};
 use wavec_abi::{preserved_registers, scratch_resource_at_calls};

@@ -122,22 +122,22 @@ pub(crate) fn fixed_registers(constraints: &[Constraint]) -> impl Iterator<Item 
 impl Constraints {
     pub fn parse(target: Target, text: &str) -> Result<Constraints> {
         let mut parsed = Constraints::default();
-        for item in text.split(',').filter(|item| !item.is_empty()) {
-            let refusal = || Error::new(format!("the constraint '{item}' is not supported on {}", target.name()));
-            if let Some(clobber) = item.strip_prefix('~') {
+        for code in text.split(',').filter(|code| !code.is_empty()) {
+            let refusal = || Error::new(format!("the constraint '{code}' is not supported on {}", target.name()));
+            if let Some(clobber) = code.strip_prefix('~') {
                 let name = braced(clobber).ok_or_else(refusal)?;
                 if !ALWAYS_CLOBBERED.contains(&name.as_str()) {
                     let (first, count) = registers(target, &name).ok_or_else(refusal)?;
                     parsed.clobbers.insert(first, count);
                 }
-            } else if let Some(output) = item.strip_prefix('=') {
+            } else if let Some(output) = code.strip_prefix('=') {
                 parsed.early_clobber |= output.starts_with('&');
                 match Constraint::parse(target, output.trim_start_matches('&')) {
                     None | Some(Constraint::Tied(_) | Constraint::Constant) => return Err(refusal()),
                     Some(constraint) => parsed.outputs.push(constraint),
                 }
             } else {
-                match Constraint::parse(target, item.trim_start_matches('%')).ok_or_else(refusal)? {
+                match Constraint::parse(target, code.trim_start_matches('%')).ok_or_else(refusal)? {
                     Constraint::Tied(output) if output >= parsed.outputs.len() => return Err(refusal()),
                     tie @ Constraint::Tied(_) if parsed.inputs.contains(&tie) => return Err(refusal()),
                     constraint => parsed.inputs.push(constraint),

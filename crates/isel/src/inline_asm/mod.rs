@@ -163,7 +163,7 @@ impl Lowering<'_> {
             return named;
         }
         for value in self.func.placed_values().filter(|&value| self.func.op(value) == IrOp::Asm) {
-            // A fault is reported where the statement is lowered.
+            // A fault is reported where the statement is selected.
             let text = &self.module.assembly[self.func[value].assembly()].constraints;
             let Ok(Constraints { outputs, inputs, clobbers, .. }) = Constraints::parse(self.target, text) else {
                 continue;

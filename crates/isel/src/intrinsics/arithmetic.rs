@@ -12,7 +12,8 @@ use crate::ops::float::by_width;
 /// The opcode of an intrinsic that takes floats of several widths, given the first one's type.
 fn float_opcode(intrinsic: Intrinsic, ty: Type) -> Option<Op> {
     use Op::*;
-    let narrow = |half, float| by_width(ty, [half, float, float]).filter(|_| ty != Type::F64);
+    // An opcode whose source is of another type is dropped below.
+    let narrow = |half, float| if ty == Type::F16 { Some(half) } else { Some(float) };
     match intrinsic {
         Intrinsic::Rcp => by_width(ty, [v_rcp_f16, v_rcp_f32, v_rcp_f64]),
         Intrinsic::Rsq | Intrinsic::RsqClamp => by_width(ty, [v_rsq_f16, v_rsq_f32, v_rsq_f64]),

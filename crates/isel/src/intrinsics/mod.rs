@@ -81,7 +81,7 @@ impl Lowering<'_> {
         }
     }
 
-    /// Defines the `Result`s of the instruction being lowered.
+    /// Defines the `Result`s of the instruction being selected.
     pub fn define_results(&mut self, producer: Value, operands: &[Operand]) {
         for (index, result) in self.matcher.results(producer) {
             self.values.define(result, operands[index]);

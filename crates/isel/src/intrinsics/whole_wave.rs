@@ -17,6 +17,7 @@ use wavec_mir::{self as mir, Bank, Inst, InstFlags, Opcode, Operand};
 use crate::builder::bundle::Bundle;
 use crate::builder::operand::{Dwords, part};
 use crate::lowering::Lowering;
+use crate::matcher::Types;
 use crate::values::{Location, Subdword};
 
 /// How many values the search for an expression may visit.
@@ -64,6 +65,9 @@ impl Lowering<'_> {
         for &each in &expression.recomputed {
             if self.is_set_inactive(each) {
                 self.set_inactive(each, active);
+            } else if let Some(&[source]) = self.hidden_copy(each) {
+                let location = self.location(source);
+                self.values.set_location(each, location);
             } else {
                 self.instruction(each)?;
             }
@@ -84,12 +88,31 @@ impl Lowering<'_> {
         self.func.op(value) == IrOp::Intrinsic && self.func[value].intrinsic() == Intrinsic::SetInactive
     }
 
+    /// The one operand of the empty inline assembly that `value` is the unchanged result of. Mesa puts these into its
+    /// reductions to hold LLVM's optimizer back.
+    fn hidden_copy(&self, value: Value) -> Option<&[Value]> {
+        let func = self.func;
+        let [producer] = self.matcher.matches(value, IrOp::Result, Types::Any)?;
+        let (IrOp::Asm, args @ &[source]) = (func.op(producer), func.args(producer)) else { return None };
+        let assembly = &self.module.assembly[func[producer].assembly()];
+        let is_empty = assembly.text.lines().all(|line| wavec_isa::without_comment(line).is_empty());
+        let is_tied =
+            assembly.constraints == "=v,0" || (assembly.constraints == "=s,0" && self.uniformity.is_uniform(source));
+        (is_empty && is_tied && func.ty(source) == func.ty(value)).then_some(args)
+    }
+
+    /// Whether a `set.inactive` comes before `value` in the current block, so that `value` may depend on it.
+    fn follows_set_inactive(&self, value: Value) -> bool {
+        let mut before = self.func[self.matcher.block].insts.iter().take_while(|&&each| each != value);
+        self.matcher.def_blocks[value] == self.matcher.block && before.any(|&each| self.is_set_inactive(each))
+    }
+
     /// The operands that whole-wave code needs in order to compute a value again, or none if it cannot.
     fn whole_wave_operands(&self, value: Value) -> Option<&[Value]> {
         let (inst, args) = (&self.func[value], self.func.args(value));
         let stays = inst.traits().intersects(Traits::READS | Traits::WRITES | Traits::PINNED | Traits::FLOATING);
         if stays || matches!(inst.op, IrOp::Phi | IrOp::Result | IrOp::Alloca) {
-            return None;
+            return self.hidden_copy(value);
         }
         Some(if self.is_set_inactive(value) { &args[1..] } else { args })
     }
@@ -114,7 +137,7 @@ impl Lowering<'_> {
             let lanes = match operands {
                 Some(operands) => {
                     let worst = operands.iter().map(|operand| visited[operand]).max().unwrap_or(InactiveLanes::Scalar);
-                    let crosses_lanes = inst.traits().contains(Traits::CONVERGENT);
+                    let crosses_lanes = inst.op == IrOp::Intrinsic && inst.traits().contains(Traits::CONVERGENT);
                     if self.is_set_inactive(value) && self.matcher.def_blocks[value] != self.matcher.block {
                         return Err(self.refusal(wwm, "must be in the block of each `set.inactive` that it uses"));
                     } else if crosses_lanes && worst == InactiveLanes::Missing {
@@ -127,6 +150,10 @@ impl Lowering<'_> {
                         expression.recomputed.push(value);
                         worst.max(InactiveLanes::Computed)
                     }
+                }
+                None if inst.op == IrOp::Result && self.follows_set_inactive(value) => {
+                    let reason = "cannot compute a call, inline assembly or an intrinsic with two results";
+                    return Err(self.refusal(wwm, reason));
                 }
                 None if is_scalar => InactiveLanes::Scalar,
                 None if self.uniformity.is_uniform(value) => {
@@ -193,7 +220,7 @@ impl Lowering<'_> {
         bundle.push_plain(move_mask, &[exec], &[self.builder.constant_mask(true)]);
         for inst in &insts {
             if !self.append(&mut bundle, inst) {
-                return Err(self.refusal(wwm, "cannot compute a division, a symbol's address or a swap of rows"));
+                return Err(self.refusal(wwm, "cannot compute a division or a symbol's address"));
             }
         }
         bundle.push_plain(move_mask, &[exec], &[active]);

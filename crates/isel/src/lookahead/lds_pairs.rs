@@ -31,7 +31,7 @@ pub(crate) struct Piece {
 #[derive(Clone, Copy)]
 struct Candidate {
     piece: Piece,
-    /// Of its instruction in the block.
+    /// How many instructions that make code come before it in the block.
     position: usize,
     size: u32,
     address: LdsAddress,
@@ -135,7 +135,7 @@ impl LdsPairs {
         }
     }
 
-    pub(super) fn visit_access(&mut self, matcher: &Matcher, target: Target, os: Os, value: Value) {
+    pub(super) fn visit_access(&mut self, matcher: &Matcher, target: Target, os: Os, value: Value, position: usize) {
         let func = matcher.func;
         let (access, pointer, is_store) = (func[value].access(), func.arg(value, 0), func.op(value) == IrOp::Store);
         let space = func.ty(pointer).space();
@@ -155,7 +155,7 @@ impl LdsPairs {
             let align = access.at_offset(at.into()).align;
             let size = widest_access(target, os, Memory::Ds, align, bytes - at);
             let address = LdsAddress { offset: start.offset + at as i32, ..start };
-            let candidate = Candidate { piece: Piece { access: value, at }, position: matcher.position, size, address };
+            let candidate = Candidate { piece: Piece { access: value, at }, position, size, address };
             let is_pairable = matches!(size, 4 | 8) && align >= size;
             let last_store = self.store.take();
             if is_store {

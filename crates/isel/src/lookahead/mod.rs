@@ -36,14 +36,18 @@ impl Lookahead {
         for (block, data) in func.blocks.pairs() {
             matcher.block = block;
             self.lds_pairs.forget_candidates();
-            for (position, &value) in data.insts.iter().enumerate() {
-                matcher.position = position;
+            let mut position = 0;
+            for &value in &data.insts {
+                // Renaming some bits takes no instruction, so it does not set accesses further apart.
+                if !matches!(func.op(value), IrOp::Copy | IrOp::Bitcast | IrOp::Extract | IrOp::Freeze) {
+                    position += 1;
+                }
                 match func.op(value) {
                     IrOp::SExt if matcher.uses[func.arg(value, 0)] == 1 => {
                         self.sign_extended.insert(func.arg(value, 0).index());
                     }
                     IrOp::Vector => self.half_loads.visit_vector(&matcher, target, uniformity, value),
-                    IrOp::Load | IrOp::Store => self.lds_pairs.visit_access(&matcher, target, os, value),
+                    IrOp::Load | IrOp::Store => self.lds_pairs.visit_access(&matcher, target, os, value, position),
                     IrOp::Intrinsic => {
                         let intrinsic = func[value].intrinsic();
                         self.loads_into_lds |=

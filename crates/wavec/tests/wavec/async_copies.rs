@@ -10,8 +10,9 @@ const ROWS: u32 = 24;
 
 /// A body that sums rows of `%in` through LDS, and which rows those are.
 fn program(random: &mut fastrand::Rng) -> (String, Vec<u32>) {
-    let mut text =
-        "%flag = load i32, ptr addrspace(1) %in\n%never = icmp eq i32 %flag, 99\n%sum0 = add i32 0, 0\n".to_owned();
+    let mut text = "%flag = load i32, ptr addrspace(1) %in\n%never = icmp eq i32 %flag, 99\n%sum0 = add i32 0, 0
+         %flat = call ptr asm \"\", \"=v,0\"(ptr addrspace(1) %to)\n"
+        .to_owned();
     // The marked groups that no wait has finished, and the copies since the last mark.
     let (mut groups, mut unmarked, mut read) = (Vec::<Vec<u32>>::new(), Vec::new(), Vec::new());
     for row in 0..ROWS {
@@ -22,7 +23,9 @@ fn program(random: &mut fastrand::Rng) -> (String, Vec<u32>) {
             "call void @llvm.amdgcn.global.load.async.lds(ptr addrspace(1) %g{row}, ptr addrspace(3) %l{row}, i32 4, i32 0, i32 0)"
         );
         match random.u32(..8) {
-            0 => writeln!(text, "store i32 {row}, ptr addrspace(1) %to"),
+            0 if random.bool() => writeln!(text, "store i32 {row}, ptr addrspace(1) %to"),
+            // A flat access may finish out of order.
+            0 => writeln!(text, "store i32 {row}, ptr %flat"),
             // A path that the wave does not take must not be counted on.
             1 => {
                 writeln!(text, "br i1 %never, label %a{row}, label %b{row}\na{row}:\n{copy}\nbr label %b{row}\nb{row}:")

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use crate::harness::{ALL, check};
+use crate::harness::{ALL, buffer, compile, launch, options};
 use crate::waves::per_lane;
 
 const LANES: usize = 32;
@@ -18,7 +18,8 @@ fn expression(random: &mut fastrand::Rng, x: &Lanes, active: u32) -> (String, La
     for n in 2..12 {
         let (i, j) = (if n == 2 { 0 } else { n - 1 }, random.usize(..n));
         let (a, b, pick) = (values[i], values[j], random.usize(..256));
-        let (line, lane): (String, &dyn Fn(usize) -> u32) = match random.u32(..7) {
+        let (line, lane): (String, &dyn Fn(usize) -> u32) = match random.u32(..8) {
+            6 => (format!("%v{n} = call i32 asm sideeffect \"; {n}\", \"=v,0\"(i32 %v{i})"), &|l| a[l]),
             0 => (format!("%v{n} = add i32 %v{i}, %v{j}"), &|l| a[l].wrapping_add(b[l])),
             1 => {
                 (format!("%c{n} = icmp ult i32 %v{i}, %v{j}\n%v{n} = select i1 %c{n}, i32 %v{j}, i32 1234567"), &|l| {
@@ -88,6 +89,12 @@ fn random_expressions_see_all_lanes_and_spare_the_other_path() {
         );
         let expected: Lanes = std::array::from_fn(|lane| if active >> lane & 1 != 0 { y[lane] } else { !x[lane] });
         let processors = [ALL[seed as usize % ALL.len()], ALL[(seed as usize * 7 + 3) % ALL.len()]];
-        check(&processors, &(per_lane(&body) + &callee), LANES as u32, &x, &expected);
+        for processor in processors {
+            let (mut options, mut out) = (options(processor), [0u32; LANES]);
+            options.stress.max_vgprs = (seed % 4 == 1).then_some(16);
+            let code = compile(&(per_lane(&body) + &callee), &options);
+            code.run(&launch(1, LANES as u32), &mut [buffer(&mut out), buffer(&mut { x })]);
+            assert_eq!(out, expected, "seed {seed} on {processor}");
+        }
     }
 }
