@@ -27,6 +27,8 @@ struct Outstanding {
     last_copy: Age,
     /// For each mark, newest first, the last copy before it.
     marks: Vec<Age>,
+    /// A flat access may be pending, on a processor where that leaves only a count of 0 with a meaning.
+    is_unordered: bool,
 }
 
 fn younger(one: Age, other: Age) -> Age {
@@ -35,6 +37,7 @@ fn younger(one: Age, other: Age) -> Age {
 
 impl Outstanding {
     fn join(&mut self, other: &Outstanding) {
+        self.is_unordered |= other.is_unordered;
         self.last_copy = younger(self.last_copy, other.last_copy);
         self.marks.resize(self.marks.len().max(other.marks.len()), None);
         for (age, &other) in self.marks.iter_mut().zip(&other.marks) {
@@ -57,6 +60,7 @@ impl Outstanding {
             Opcode::AsyncWait(allowed) => {
                 let allowed = usize::from(allowed).min(MAX_MARKS - 1).min(self.marks.len());
                 let count = self.marks.drain(allowed..).fold(None, younger)?;
+                let count = if std::mem::take(&mut self.is_unordered) { 0 } else { count };
                 for age in self.ages().filter(|age| **age >= Some(count)) {
                     *age = None;
                 }
@@ -71,6 +75,9 @@ impl Outstanding {
                 if inst.flags.contains(InstFlags::ASYNC) {
                     self.last_copy = Some(0);
                 }
+            }
+            Opcode::Isa(op) if op.info().class == Class::Flat => {
+                self.is_unordered |= target.has(Feature::UnorderedFlat)
             }
             _ => {}
         }
