@@ -7,7 +7,6 @@
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
 use wavec_base::{Pos, Result, bail};
 use wavec_ir::{
     Access, Attributes, Block, Build, Convention, Cursor, DataPointer, Function, FunctionInfo, Initializer, Inst,
@@ -35,6 +34,14 @@ impl Phase {
         }
     }
 
+    /// What gives a kernel this kind in the metadata.
+    fn attribute(self) -> &'static str {
+        match self {
+            Phase::Init => "device-init",
+            Phase::Fini => "device-fini",
+        }
+    }
+
     fn name(self) -> &'static str {
         match self {
             Phase::Init => "init",
@@ -59,10 +66,7 @@ pub(super) fn add_kernels(translator: &mut Translator, structors: &[Structor], i
         list.sort_by_key(|each| each.priority);
         let Some(&first) = list.first() else { continue };
         let called = translator.intern(Signature::default());
-        let mut copies = FxHashMap::default();
-        for each in &mut list {
-            each.function = *copies.entry(each.function).or_insert_with(|| callable(translator, each.function, called));
-        }
+        list.retain(|&each| !is_launched(&translator.module, each));
         let signature = translator.intern(Signature { convention: Convention::Kernel, ..Signature::default() });
         let module = &mut translator.module;
         let name = format!("amdgcn.device.{}", phase.name());
@@ -99,24 +103,23 @@ pub(super) fn add_kernels(translator: &mut Translator, structors: &[Structor], i
     Ok(())
 }
 
-/// HIP's constructors are internal kernels, which the runtime cannot find and code cannot call. This gives a copy of
-/// such a one that is an ordinary function, and any other function as it is.
-fn callable(translator: &mut Translator, function: Symbol, signature: SignatureId) -> Symbol {
-    let module = &mut translator.module;
-    let data = &module.symbols[function];
-    let (Some(info), Some(body)) = (data.function(), &module.bodies[function]) else { return function };
-    let own = &module.signatures[info.signature];
-    if own.convention != Convention::Kernel || !own.params.is_empty() || data.linkage != Linkage::Internal {
-        return function;
+/// HIP's constructors are themselves kernels of the kind `init`. Its runtime launches every such kernel
+/// (`runInitFiniKernel` in ROCclr), so to call one as well would run it twice.
+fn is_launched(module: &Module, structor: Structor) -> bool {
+    module.symbols[structor.function].function().is_some_and(|info| {
+        module.signatures[info.signature].convention == Convention::Kernel
+            && info.attributes.get(structor.phase.attribute()).is_some()
+    })
+}
+
+/// The runtime finds those kernels by name, though clang makes them internal.
+pub(super) fn export_launched(module: &mut Module, structors: &[Structor]) {
+    for &structor in structors {
+        if is_launched(module, structor) && module.symbols[structor.function].linkage == Linkage::Internal {
+            let data = &mut module.symbols[structor.function];
+            (data.linkage, data.visibility) = (Linkage::External, Visibility::Protected);
+        }
     }
-    let attributes = Attributes { opencl: None, ..info.attributes.clone() };
-    let kind = SymbolKind::Function(FunctionInfo { signature, attributes });
-    let (data, body) = (symbol(format!("{}.callable", data.name), Linkage::Internal, data.pos, kind), body.clone());
-    let copy = module.add_symbol(data);
-    module.bodies[copy] = Some(body);
-    let calls: Vec<_> = translator.direct_calls.iter().filter(|(caller, _)| *caller == function).copied().collect();
-    translator.direct_calls.extend(calls.into_iter().map(|(_, call)| (copy, call)));
-    copy
 }
 
 fn symbol(name: String, linkage: Linkage, pos: Pos, kind: SymbolKind) -> SymbolData {
@@ -139,17 +142,18 @@ fn array(count: usize, section: Option<String>, init: Option<Initializer>) -> Sy
 }
 
 fn add_array(module: &mut Module, list: &[Structor], section: String) {
+    let Some(first) = list.first() else { return };
     let offsets = (0..).step_by(POINTER_BYTES as usize);
     let pointers = offsets.zip(list).map(|(offset, each)| DataPointer { offset, symbol: each.function, addend: 0 });
     let init = Initializer { pointers: pointers.collect(), ..Initializer::default() };
     let name = format!("amdgcn.device{section}");
-    module.add_symbol(symbol(name, Linkage::Internal, list[0].pos, array(list.len(), Some(section), Some(init))));
+    module.add_symbol(symbol(name, Linkage::Internal, first.pos, array(list.len(), Some(section), Some(init))));
 }
 
 /// The kernel takes the wave size and the float mode of the first function that it calls.
 fn attributes(module: &Module, first: Structor) -> Attributes {
     let mut attributes = Attributes { workgroup_size: Some((1, 1)), ..Attributes::default() };
-    let mut strings = vec![(format!("device-{}", first.phase.name()), String::new())];
+    let mut strings = vec![(first.phase.attribute().to_owned(), String::new())];
     if let Some(FunctionInfo { attributes: callee, .. }) = module.symbols[first.function].function() {
         (attributes.f32_denormals, attributes.other_denormals) = (callee.f32_denormals, callee.other_denormals);
         strings.extend(callee.strings.iter().filter(|(key, _)| key.starts_with("target-")).cloned());
@@ -179,10 +183,11 @@ fn walk_array(cursor: &mut Cursor, module: &mut Module, phase: Phase, signature:
     let step = i64::from(POINTER_BYTES);
     let (first, last, step) = if phase == Phase::Init { (start, end, step) } else { (end, start, -step) };
 
-    // This object's own entries make the array non-empty.
     let (body, exit) = (cursor.func.add_block(), cursor.func.add_block());
-    cursor.op(Op::Jump, Type::VOID, &[]);
+    let has_any = cursor.icmp(IntPredicate::Ne, first, last);
+    cursor.op(Op::Branch, Type::VOID, &[has_any]);
     cursor.func.add_edge(Block::ENTRY, body);
+    cursor.func.add_edge(Block::ENTRY, exit);
     cursor.block = body;
     let position = cursor.phi(Type::I64, &[]);
     let next = cursor.binary_imm(Op::Add, position, step as u64);

@@ -99,6 +99,7 @@ impl<'a> Linker<'_, 'a> {
             make_names_unique(&mut module);
         }
         opencl::export_enqueued_kernels(&mut module);
+        constructors::export_launched(&mut module, &structors);
         Ok(module)
     }
 

@@ -59,9 +59,7 @@ fn constructors_run_by_priority_and_destructors_in_reverse() {
     let steps = [(65535, 3), (200, 2), (65535, 4), (7, 1)];
     for (wanted, reporter) in [(1234, "amdgcn.device.init"), (4321, "amdgcn.device.fini")] {
         let halves = [&steps[..2], &steps[2..]].map(|half| object(&structors(half, wanted), OutputKind::Relocatable));
-        // As HIP's are, one is a kernel.
-        let whole = structors(&steps, wanted).replace("internal void @step2", "internal amdgpu_kernel void @step2");
-        let whole = object(&whole, OutputKind::CodeObject);
+        let whole = object(&structors(&steps, wanted), OutputKind::CodeObject);
         assert!(File::parse(&whole).unwrap().sections.iter().any(|each| (each.name, each.size) == (".init_array", 32)));
         for linked in [whole].into_iter().chain(link("-shared", &[&halves[0], &halves[1]])) {
             for kernel in ["amdgcn.device.init", "amdgcn.device.fini"] {
@@ -75,6 +73,23 @@ fn constructors_run_by_priority_and_destructors_in_reverse() {
                 }
             }
         }
+    }
+}
+
+#[test]
+fn a_constructor_that_is_a_kernel_runs_once() {
+    let kernel = "amdgpu_kernel void @step1() \"device-init\" \"device-fini\"";
+    let ir = structors(&[(65535, 1)], 1).replace("void @step1()", kernel);
+    let linked = link("-shared", &[&object(&ir, OutputKind::Relocatable)]);
+    for object in [object(&ir, OutputKind::CodeObject)].into_iter().chain(linked) {
+        let file = File::parse(&object).unwrap();
+        assert!(file.symbols.iter().any(|each| each.name == "step1.kd" && each.binding == wavec_elf::Binding::Global));
+        let traps = ["step1", "amdgcn.device.init"].map(|kernel| {
+            let mut launch = launch(1, 1);
+            launch.kernel = Some(kernel.into());
+            load(&object).try_run(&launch, &mut []).is_err_and(|error| error.to_string().contains("trap"))
+        });
+        assert_eq!(traps, [true, false]);
     }
 }
 
