@@ -185,8 +185,8 @@ impl Optimizer {
         Change::ControlFlow.only_if(promoted)
     }
 
-    pub fn split_remainders(&mut self, body: &mut Body) -> Change {
-        let split = loops::remainder::split_loops(body);
+    pub fn split_remainders(&mut self, body: &mut Body, context: &Context) -> Change {
+        let split = loops::remainder::split_loops(body, context.attributes);
         body.needs_simplify |= split;
         Change::ControlFlow.only_if(split)
     }

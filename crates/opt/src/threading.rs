@@ -8,17 +8,20 @@
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use wavec_base::BitSet;
-use wavec_ir::{Analyses, Block, Function, Inst, Op, Type, Value};
+use wavec_base::{BitSet, IdVec};
+use wavec_ir::{Analyses, Block, Function, Inst, Op, Traits, Type, Value};
 
 use crate::cost::cost;
 use crate::demote::demote;
+use crate::loops::has_loops;
 use crate::rebuild::Values;
 
 const MAX_BLOCK_LENGTH: usize = 24;
 /// For a block whose values are needed on both sides.
 const MAX_COST: u32 = 6;
 const MAX_EDGES: usize = 32;
+/// Each edge that a target gains rewrites all its phis.
+const MAX_TARGET_EDGES: usize = 256;
 /// How many operations may lie between a phi and the branch that it decides, and how many blocks between two tests.
 const MAX_DEPTH: u32 = 4;
 
@@ -32,6 +35,7 @@ pub fn run(func: &mut Function, analyses: &Analyses) -> bool {
         |block: Block| (0..func[block].preds.len()).any(|edge| outcome(func, &outcomes, block, edge).is_some());
     let mut chosen: Vec<Block> =
         func.blocks.ids().filter(|&block| is_short_join(func, block) && is_decided(block)).collect();
+    drop_reconvergence_points(func, analyses, &mut chosen);
     drop_dear_blocks(func, analyses, &mut chosen);
     if chosen.is_empty() {
         return false;
@@ -42,7 +46,8 @@ pub fn run(func: &mut Function, analyses: &Analyses) -> bool {
     let most_instructions = 3 * func.insts.len();
     // Predecessors first: a copy uses its predecessor's values, and so must not gain another.
     for &block in &chosen {
-        if func.insts.len() < most_instructions && func[block].preds.len() <= MAX_EDGES {
+        let has_room = func[block].succs.iter().all(|&succ| func[succ].preds.len() <= MAX_TARGET_EDGES);
+        if func.insts.len() < most_instructions && func[block].preds.len() <= MAX_EDGES && has_room {
             thread_edges(func, &mut outcomes, block);
         }
     }
@@ -71,6 +76,36 @@ fn is_short_join(func: &Function, block: Block) -> bool {
         // A second way past a loop's header would be a second way into the loop.
         && data.preds.iter().all(|&pred| pred < block)
         && data.insts.iter().all(may_be_copied)
+}
+
+/// Threading the exit of a loop can move the blocks before it out of the loop, where a lane runs them only once all
+/// lanes have left. A ballot would then see other lanes, and a lane would never release the lock that the others spin on.
+fn drop_reconvergence_points(func: &Function, analyses: &Analyses, candidates: &mut Vec<Block>) {
+    if candidates.is_empty() || !has_loops(func) {
+        return;
+    }
+    let synchronizes = |&value: &Value| match func.op(value) {
+        Op::AtomicRmw | Op::CmpXchg | Op::Fence => true,
+        Op::Load | Op::Store => !func[value].access().is_simple(),
+        Op::Intrinsic => func[value].traits().intersects(Traits::CONVERGENT | Traits::WRITES),
+        _ => func[value].traits().contains(Traits::CONVERGENT),
+    };
+    // For each block, the last one that synchronizes and reaches it along forward edges.
+    let mut latest: IdVec<Block, Option<Block>> = IdVec::filled(func.blocks.len(), None);
+    for (block, data) in func.blocks.pairs() {
+        let inherited = data.preds.iter().filter_map(|&pred| latest[pred]).max();
+        latest[block] = if data.insts.iter().any(synchronizes) { Some(block) } else { inherited };
+    }
+    let (loops, dominators) = (analyses.loops(func), analyses.dominators(func));
+    candidates.retain(|&block| {
+        let Some(id) = loops.innermost(block) else { return true };
+        let leaves = |holds: bool| !loops.contains(id, func[block].succs[usize::from(!holds)]);
+        let moves_out = |(edge, &pred): (usize, &Block)| {
+            latest[pred] > dominators.parent(block)
+                && outcome(func, &Outcomes::default(), block, edge).is_some_and(leaves)
+        };
+        !func[block].preds.iter().enumerate().any(moves_out)
+    });
 }
 
 /// Keeps a block that loads or costs much only if its values stay within the candidates and the arms they guard.

@@ -14,11 +14,13 @@
 
 use rustc_hash::FxHashMap;
 use wavec_base::IdVec;
-use wavec_ir::{Block, Build, Cursor, Flags, Function, Inst, IntPredicate, Loop, Op, Type, Unrolling, Value};
+use wavec_ir::{
+    Attributes, Block, Build, Cursor, Flags, Function, Inst, IntPredicate, Loop, Op, Type, Unrolling, Value,
+};
 
 use super::induction::CountedTest;
 use super::summary::{Summary, counted_tests, exact_trip_count, summarize};
-use super::unroll::{PARTIAL_SIZE, body_size};
+use super::unroll::{PARTIAL_SIZE, body_size, trip_multiple};
 use super::{left_behind, preheader_and_latch};
 use crate::Body;
 use crate::demote::demote;
@@ -34,7 +36,7 @@ struct Split {
 }
 
 /// Returns whether anything changed. It may leave stack objects for scalar replacement.
-pub fn split_loops(body: &mut Body) -> bool {
+pub fn split_loops(body: &mut Body, attributes: &Attributes) -> bool {
     let (func, analyses) = (&mut body.func, &body.analyses);
     let is_request = |hint: Unrolling| matches!(hint, Unrolling::Unexamined | Unrolling::By(_) | Unrolling::Wanted);
     let closes_loop = |block: Block| func[block].succs.iter().any(|&succ| succ <= block);
@@ -46,6 +48,11 @@ pub fn split_loops(body: &mut Body) -> bool {
     let plan = |id: Loop| {
         let (_, latch) = preheader_and_latch(func, loops, id)?;
         let copies = copies(&summaries[id], exact_trip_count(func, loops, id).map(|trips| trips.count))?;
+        // The first loop of an earlier split needs no remainder.
+        let multiple = trip_multiple(func, analyses, attributes, id, &summaries[id]);
+        if multiple.is_some_and(|trips| trips.count.is_multiple_of(copies.into())) {
+            return None;
+        }
         let (_, counted) = counted_tests(func, analyses, id).find(|&(block, _)| block == latch)?;
         let leads_to_header = func[latch].succs.iter().all(|&succ| loops.headed_by(succ).is_some());
         (loops[id].is_innermost && !leads_to_header && has_cheap_trip_count(func, counted))

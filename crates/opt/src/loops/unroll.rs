@@ -229,7 +229,7 @@ fn is_worth_removing(summary: &Summary, trips: TripCount, budget: u64) -> bool {
 }
 
 /// For a loop that asks to be repeated and counts down to zero, a power of two that divides its trip count.
-fn trip_multiple(
+pub(super) fn trip_multiple(
     func: &Function,
     analyses: &Analyses,
     attributes: &Attributes,
@@ -242,8 +242,12 @@ fn trip_multiple(
     let counts_down = (test.predicate, test.left, variable.step) == (IntPredicate::Ne, variable.next, -1)
         && func.op(test.left) == Op::Add
         && func.constant(test.right) == Some(0);
+    if !counts_down {
+        return None;
+    }
+    // A start of 0 gives as many trips as the type has values.
     let zeros = analyses.known_bits(func, attributes).of(variable.start).trailing_zeros();
-    counts_down.then(|| TripCount { block, count: 1 << zeros.min(u16::BITS), is_exact: true })
+    Some(TripCount { block, count: 1 << zeros.min(func.ty(variable.phi).bits()).min(u16::BITS), is_exact: true })
 }
 
 /// Repeats the steps from `start` on, which copy a loop once. `stays` is the successor of the counted branch that lies

@@ -4,7 +4,7 @@
 //! read. A store writes each place, with its old value where the condition fails. A phi of addresses gets a phi of
 //! flags beside it, and is then like a select. Linear.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 use wavec_ir::{Access, Analyses, Block, Build, Cursor, Function, Inst, Op, Type, Value};
 
@@ -21,11 +21,14 @@ struct Speculation<'a> {
     def_blocks: &'a [Block],
     /// For a phi and one of its operands, the flag that says that it was chosen.
     flags: FxHashMap<(Value, usize), Value>,
+    /// The objects that are now written where they are not chosen.
+    written: FxHashSet<Value>,
 }
 
 /// Returns whether anything changed.
 pub fn run(func: &mut Function, analyses: &Analyses, found: &Objects) -> bool {
-    let mut speculation = Speculation { found, def_blocks: analyses.def_blocks(func), flags: FxHashMap::default() };
+    let def_blocks = analyses.def_blocks(func);
+    let mut speculation = Speculation { found, def_blocks, flags: FxHashMap::default(), written: FxHashSet::default() };
     let mut changed = false;
     for block in func.blocks.ids() {
         func.edit_each(block, |cursor, value| {
@@ -36,6 +39,17 @@ pub fn run(func: &mut Function, analyses: &Analyses, found: &Objects) -> bool {
                 cursor.keep(value);
             }
         });
+    }
+    // An object that is not chosen may be outside its lifetime, when its slot could belong to another.
+    if !speculation.written.is_empty() {
+        for block in func.blocks.ids() {
+            func.edit_each(block, |cursor, value| {
+                let is_marker = matches!(cursor.func.op(value), Op::LifetimeStart | Op::LifetimeEnd);
+                if !is_marker || !speculation.written.contains(&cursor.func.arg(value, 0)) {
+                    cursor.keep(value);
+                }
+            });
+        }
     }
     changed
 }
@@ -134,6 +148,7 @@ impl Speculation<'_> {
             if let Some(new) = stored {
                 let value = cursor.select(condition, new, old);
                 cursor.store_at(object, offset as u32, value, plain);
+                self.written.insert(object);
             } else {
                 loaded = Some(loaded.map_or(old, |other| cursor.select(condition, old, other)));
             }
