@@ -15,9 +15,11 @@ import tempfile
 from collections import defaultdict
 from collections.abc import Iterator
 from concurrent.futures import Executor, ProcessPoolExecutor
+from functools import partial
 from itertools import cycle, groupby, product
 from pathlib import Path
 
+import cpp
 import csmith
 import traced
 from common import rotation
@@ -53,6 +55,7 @@ def generate(pool: Executor, cases: Path, count: int) -> Iterator[Path]:
         if not folder.exists():
             random_case.write_case(seed, folder)
         yield folder
+    yield from pool.map(partial(cpp.make, cases / "cpp"), range(1, count // 5 + 1))
     seeds = csmith.choose_seeds(pool, cases / "csmith", 1, count // 20)
     yield from (cases / "csmith" / str(seed) / form for seed, form in product(seeds, csmith.FORMS))
 
