@@ -113,7 +113,7 @@ impl LinearForms {
         }
     }
 
-    /// Splits a scalar pointer of 32 or 64 bits. Also gives one address for all that differ from it by a constant.
+    /// Splits a scalar pointer. Also gives one address for all that differ from it by a constant.
     pub fn of_address(&mut self, func: &Function, pointer: Value) -> (LinearForm, Value) {
         if self.memo.len() < func.insts.len() {
             self.memo.resize(func.insts.len(), Memo::default());

@@ -81,7 +81,7 @@ impl AddressRewriter {
                 }
                 let pointer = func.arg(value, 0);
                 let is_new = func.op(pointer) == Op::PtrAdd && self.is_listed.insert(pointer.index());
-                if is_new && func.ty(pointer).space().is_some_and(is_linear) {
+                if is_new && func.ty(pointer).space().is_some_and(|space| is_linear(space) || space == Space::BUFFER_POINTER) {
                     let (sum, family) = forms.of_address(func, pointer);
                     let is_in_loop = loops.depth(block) > 0;
                     let (narrow, offset_range, in_base, in_offset) = (0, (0, 0), 0, 0);
@@ -143,6 +143,8 @@ impl AddressRewriter {
                     && narrow.count_ones() as usize + 1 == terms.len()
                     && (min == 0 && sum.constant >= 0 && max + sum.constant <= i32::MAX.into())
             }
+            // A negative part would rely on the range check to wrap around.
+            Some(Space::BUFFER_POINTER) => root.is_some() && terms.iter().all(|term| term.factor > 0),
             _ => root.is_some(),
         }
     }
@@ -246,7 +248,7 @@ impl AddressBuilder<'_> {
         for (index, &term) in self.forms.terms(self.address.sum.terms).iter().enumerate() {
             if self.old.ty(term.value).is_pointer() {
                 root = Some(term);
-            } else if self.address.narrow >> index & 1 != 0 || self.ty.bits() == 32 {
+            } else if self.address.narrow >> index & 1 != 0 || self.ty.bits() != 64 {
                 narrow.push(term);
             } else {
                 wide.push(term);
@@ -283,7 +285,7 @@ impl AddressBuilder<'_> {
             return pointer;
         }
         let builder = &mut self.rebuilder.builder;
-        let bytes = builder.constant(Type::int(self.ty.bits()), bytes as u64);
+        let bytes = builder.constant(self.ty.space().expect("an address is a pointer").offset_type(), bytes as u64);
         advance(builder, pointer, bytes, flags, offsets)
     }
 
