@@ -138,6 +138,11 @@ impl Simplifier {
         for (copy, &arg) in args.iter_mut().zip(old.args(value)) {
             *copy = self.rebuilder.get(old, arg);
         }
+        if let (Op::Select, &mut [condition, if_true, if_false]) = (old.op(value), &mut *args)
+            && let Some(phi) = self.rebuilder.select_as_phi(condition, [if_true, if_false])
+        {
+            return phi;
+        }
         let builder = &mut self.rebuilder.builder;
         // Later rebuilds must leave sums as the `addresses` pass has arranged them.
         if !context.is_abi_applied

@@ -59,7 +59,7 @@ pub fn summarize(func: &Function, analyses: &Analyses, summaries: &mut IdVec<Loo
             summary.size += u64::from(unrolled_cost(func, value));
             if let Some((gain, index)) = gain(func, value)
                 && gain > summary.gain
-                && (gain != Gain::Registers || !is_invariant(func, analyses, id, index, 0))
+                && !is_invariant(func, analyses, id, index, 0)
             {
                 summary.gain = gain;
             }

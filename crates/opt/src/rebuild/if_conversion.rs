@@ -2,7 +2,7 @@
 //! tests that share a target become one.
 
 use wavec_base::Span;
-use wavec_ir::{Block, Build, Op, Value};
+use wavec_ir::{Block, Build, Op, Traits, Value};
 
 use super::{Edge, Edges, Rebuilder};
 use crate::cost::cost;
@@ -103,6 +103,39 @@ impl Rebuilder {
         }
         self.builder.pos = first.pos;
         Some(Edge { from: one.head, slot: None, args: self.select_args(condition, args), pos: first.pos })
+    }
+
+    /// A select in the join of a branch on the same condition, as a phi, if that replaces a phi that it selects.
+    pub fn select_as_phi(&mut self, condition: Value, choices: [Value; 2]) -> Option<Value> {
+        let (func, join) = (&self.builder.func, self.builder.current());
+        if choices.iter().all(|&choice| func.op(choice) != Op::Phi) {
+            return None;
+        }
+        let (head, &[first, second]) = (self.builder.dominators().parent(join)?, &func[join].preds[..]) else {
+            return None;
+        };
+        let branch = *func[head].insts.last()?;
+        if func.matches(branch, Op::Branch) != Some([condition]) {
+            return None;
+        }
+        let slot_of = |pred: Block| {
+            let leads_there = |&succ: &Block| {
+                if pred == head {
+                    succ == join
+                } else {
+                    func[succ].preds[..] == [head] && self.builder.dominates(succ, pred)
+                }
+            };
+            func[head].succs.iter().position(leads_there)
+        };
+        // Values are numbered as they are made, so the join's phis are sorted, and what precedes the branch is older.
+        let is_own_phi = |choice: Value| func[join].phis.binary_search(&choice).is_ok();
+        let on_edge = |edge: usize, pred: Block| match choices[slot_of(pred)?] {
+            phi if is_own_phi(phi) => Some(func.arg(phi, edge)),
+            other => (other < branch || func[other].traits().contains(Traits::FLOATING)).then_some(other),
+        };
+        let args = [on_edge(0, first)?, on_edge(1, second)?];
+        choices.into_iter().any(is_own_phi).then(|| self.join_phi(&args))
     }
 
     /// The current block is about to branch on `condition`, and its edges are the last noted for `targets`. If the

@@ -81,7 +81,9 @@ impl AddressRewriter {
                 }
                 let pointer = func.arg(value, 0);
                 let is_new = func.op(pointer) == Op::PtrAdd && self.is_listed.insert(pointer.index());
-                if is_new && func.ty(pointer).space().is_some_and(|space| is_linear(space) || space == Space::BUFFER_POINTER) {
+                if is_new
+                    && func.ty(pointer).space().is_some_and(|space| is_linear(space) || space == Space::BUFFER_POINTER)
+                {
                     let (sum, family) = forms.of_address(func, pointer);
                     let is_in_loop = loops.depth(block) > 0;
                     let (narrow, offset_range, in_base, in_offset) = (0, (0, 0), 0, 0);
