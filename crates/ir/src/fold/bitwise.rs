@@ -95,6 +95,11 @@ fn or(builder: &mut Builder, inst: &Inst, left: Value, right: Value) -> Option<V
     if a.possible() & !b.ones == 0 {
         return Some(right);
     }
+    if inst.ty == Type::I1
+        && [(left, right), (right, left)].iter().any(|&(a, b)| builder.func.with_constant(a, Op::Xor) == Some((b, 1)))
+    {
+        return Some(builder.constant(Type::I1, 1));
+    }
     let Some(second) = builder.func.constant(right) else {
         return absorbed(builder, Op::Or, Op::And, left, right);
     };

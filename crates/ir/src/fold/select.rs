@@ -38,7 +38,11 @@ pub(super) fn fold(builder: &mut Builder, condition: Value, if_true: Value, if_f
     if func.ty(if_true) != Type::I1 {
         return None;
     }
-    let (op, inverts, other) = match (func.constant(if_true), func.constant(if_false)) {
+    // An operand that is the condition has a known value wherever it is chosen.
+    let known = |operand: Value, when_chosen: u64| {
+        if operand == condition { Some(when_chosen) } else { func.constant(operand) }
+    };
+    let (op, inverts, other) = match (known(if_true, 1), known(if_false, 0)) {
         (Some(1), _) => (Op::Or, false, if_false),
         (_, Some(0)) => (Op::And, false, if_true),
         (Some(_), _) => (Op::And, true, if_false),

@@ -43,6 +43,8 @@ enum Promotion {
     /// Nothing reads it, so its stores go.
     Unused,
     Slices,
+    /// It holds only `bool`s, which are bytes in memory and become `i1`.
+    Flags,
     /// With elements of this type.
     Vector(Type),
 }
@@ -57,6 +59,8 @@ struct Summary {
     has_opaque_type: bool,
     /// Their sizes and offsets, ORed together.
     granularity: u32,
+    /// Some load does not promise to find 0 or 1.
+    is_read_as_number: bool,
     indexed_accesses: u32,
     indexed_bytes: u32,
 }
@@ -106,7 +110,7 @@ impl Sroa {
         let (dominators, def_blocks) = (analyses.dominators(func), analyses.def_blocks(func));
         for &Use { value, at, .. } in &self.found.uses {
             let writes = func.op(value) != Op::Load;
-            let reads_too = func.op(value) == Op::Store && self.promotions[at.object] != Promotion::Slices;
+            let reads_too = func.op(value) == Op::Store && matches!(self.promotions[at.object], Promotion::Vector(_));
             for variable in self.covered[value].into_iter().flat_map(variables) {
                 if reads_too {
                     self.ssa.note(dominators, variable, def_blocks[value], false);
@@ -126,6 +130,7 @@ impl Sroa {
                     None
                 }
                 Promotion::Vector(_) => access_vector(cursor, contents, value, Variable::new(covered.start as usize)),
+                Promotion::Flags => access_flag(cursor, contents, value, Variable::new(covered.start as usize)),
                 _ => access_slices(cursor, contents, value, covered, slices),
             };
             if let Some(loaded) = loaded {
@@ -180,6 +185,7 @@ impl Sroa {
             let summary = &mut self.summaries[at.object];
             let is_element = at.offset.is_some_and(|offset| (offset as u32).is_multiple_of(ty.stride()));
             summary.is_irregular |= *summary.first_type.get_or_insert(ty) != ty || !is_element;
+            summary.is_read_as_number |= func.op(value) == Op::Load && func[value].access().leading_zeros < 7;
             summary.has_opaque_type |= !is_plain_bytes(ty);
             summary.granularity |= ty.bytes() | at.offset.map_or(func[value].access().align, |offset| offset as u32);
             if at.offset.is_none() {
@@ -198,6 +204,9 @@ impl Sroa {
                 _ if data.escapes => Promotion::None,
                 _ if !data.is_read => Promotion::Unused,
                 _ if summary.has_opaque_type && (summary.is_irregular || data.is_indexed) => Promotion::None,
+                Some(Type::I8) if !data.is_indexed && !summary.is_irregular && !summary.is_read_as_number => {
+                    Promotion::Flags
+                }
                 _ if !data.is_indexed => Promotion::Slices,
                 Some(ty) if !data.is_cast && bytes <= budget.min(MAX_VECTOR_BYTES) => {
                     let element = common_unit(ty, summary.granularity | bytes | align);
@@ -221,7 +230,7 @@ impl Sroa {
         for (_, at, ty) in self.found.accesses() {
             let (start, bytes) = match self.promotions[at.object] {
                 Promotion::None | Promotion::Unused => continue,
-                Promotion::Slices => (at.offset.unwrap_or(0) as u32, ty.bytes()),
+                Promotion::Slices | Promotion::Flags => (at.offset.unwrap_or(0) as u32, ty.bytes()),
                 Promotion::Vector(_) => (0, func[self.found.objects[at.object].alloca].stack_object().bytes),
             };
             self.cuts.extend([(at.object, start), (at.object, start + bytes)]);
@@ -245,6 +254,7 @@ impl Sroa {
             let (start, ty) = match (self.promotions[at.object], kind) {
                 (Promotion::None, _) => continue,
                 (Promotion::Slices, UseKind::Access(ty)) => (at.offset.unwrap_or(0) as u32, ty),
+                (Promotion::Flags, UseKind::Access(_)) => (at.offset.unwrap_or(0) as u32, Type::I1),
                 (Promotion::Vector(element), UseKind::Access(_)) => {
                     (0, element.vector(slices[1].offset / element.bytes()))
                 }
@@ -294,6 +304,20 @@ fn access_slices(
         let Slice { offset, ty, .. } = slices[variable];
         contents.set(variable, extract_bytes(cursor, stored, offset - start, ty.expect("a covered slice has a type")));
     }
+    None
+}
+
+/// Returns the value of a load.
+fn access_flag(cursor: &mut Cursor, contents: &mut Contents, access: Value, variable: Variable) -> Option<Value> {
+    let Some([_, stored]) = cursor.func.matches(access, Op::Store) else {
+        return Some(cursor.op(Op::ZExt, Type::I8, &[contents.get(variable)]));
+    };
+    // Jump threading looks for constants before anything is folded.
+    let flag = match cursor.func.constant(stored) {
+        Some(bits) => cursor.constant(Type::I1, bits),
+        None => cursor.op(Op::Trunc, Type::I1, &[stored]),
+    };
+    contents.set(variable, flag);
     None
 }
 
