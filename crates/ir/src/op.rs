@@ -107,6 +107,7 @@ ops! {
     UMax "umax" ELEMENTWISE COMMUTATIVE;
     SMin "smin" ELEMENTWISE COMMUTATIVE;
     SMax "smax" ELEMENTWISE COMMUTATIVE;
+    /// The least integer gives itself, never poison, whatever the second operand of `llvm.abs` says.
     Abs "abs" ELEMENTWISE;
     UAddSat "uadd.sat" ELEMENTWISE COMMUTATIVE;
     SAddSat "sadd.sat" ELEMENTWISE COMMUTATIVE;

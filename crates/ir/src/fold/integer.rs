@@ -1,4 +1,4 @@
-//! Sums, products, quotients, minima and maxima of scalar integers.
+//! Scalar integer operations other than logic and shifts: sums, products, quotients, extrema, magnitudes and reversals.
 
 use crate::{Build, Builder, Flags, Inst, IntPredicate, Op, Type, Value};
 
@@ -10,7 +10,8 @@ pub(super) fn fold(builder: &mut Builder, inst: &Inst, args: &[Value]) -> Option
         (Op::UDiv | Op::SDiv | Op::URem | Op::SRem, &[left, right]) => divide(builder, inst, left, right),
         (Op::UMin | Op::UMax | Op::SMin | Op::SMax, &[left, right]) => min_or_max(builder, inst.op, left, right),
         (Op::UMulHi, _) => builder.constant_from_known_bits(inst, args),
-        (Op::Abs, &[value]) => builder.known(value).is_non_negative().then_some(value),
+        (Op::Abs, &[value]) => magnitude(builder, value),
+        (Op::ByteSwap | Op::BitReverse, &[value]) => builder.func.matches(value, inst.op).map(|[inner]| inner),
         (Op::FunnelShl | Op::FunnelShr, &[high, low, amount]) => {
             let whole_turns = builder.func.constant(amount)?.is_multiple_of(inst.ty.bits().into());
             whole_turns.then_some(if inst.op == Op::FunnelShl { high } else { low })
@@ -40,6 +41,15 @@ pub(super) fn merged_wrap_flags(ty: Type, flags: Flags, first: u64, second: u64)
 fn negated(builder: &Builder, value: Value) -> Option<Value> {
     let [zero, inner] = builder.func.matches(value, Op::Sub)?;
     (builder.func.constant(zero) == Some(0)).then_some(inner)
+}
+
+/// `Abs` and negation both leave the least integer as it is, so these hold for it too.
+fn magnitude(builder: &mut Builder, value: Value) -> Option<Value> {
+    if builder.func.op(value) == Op::Abs || builder.known(value).is_non_negative() {
+        return Some(value);
+    }
+    let inner = negated(builder, value)?;
+    Some(builder.unary(Op::Abs, inner))
 }
 
 fn add(builder: &mut Builder, inst: &Inst, left: Value, right: Value) -> Option<Value> {
