@@ -1,4 +1,5 @@
-//! Feature lists in LLVM's spelling, such as `+wavefrontsize64,-xnack`.
+//! Feature lists in LLVM's spelling, such as `+wavefrontsize64,-xnack`. Which processor has which [`Feature`] is in
+//! `processor.rs`.
 
 use std::collections::BTreeMap;
 
@@ -35,6 +36,10 @@ fn is_relied_on(target: Target, name: &str) -> bool {
         "fma-mix-insts" => target.supports(Op::v_fma_mix_f32),
         "bitop3-insts" => target.supports(Op::v_bitop3_b32),
         "bf16-cvt-insts" => target.supports(Op::v_cvt_pk_bf16_f32),
+        "ieee-minimum-maximum-insts" => target.supports(Op::v_maximum_f32),
+        "salu-minimum-maximum-insts" => target.supports(Op::s_maximum_f32),
+        "minimum3-maximum3-f16" => target.supports(Op::v_maximum3_f16),
+        "minimum3-maximum3-f32" => target.supports(Op::v_maximum3_f32),
         "scalar-dwordx3-loads" => target.supports(Op::s_load_b96),
         "atomic-fadd-no-rtn-insts" | "atomic-fadd-rtn-insts" => target.supports(Op::global_atomic_add_f32),
         _ => false,

@@ -29,12 +29,30 @@ fn opcodes(op: IrOp) -> Option<([Op; 3], Op)> {
         IrOp::Fma | IrOp::FMulAdd => ([Op::v_fma_f16, Op::v_fma_f32, Op::v_fma_f64], Op::s_fmac_f32),
         IrOp::FMin => ([Op::v_min_f16, Op::v_min_f32, Op::v_min_f64], Op::s_min_f32),
         IrOp::FMax | IrOp::Canonicalize => ([Op::v_max_f16, Op::v_max_f32, Op::v_max_f64], Op::s_max_f32),
+        IrOp::FMinimum => ([Op::v_minimum_f16, Op::v_minimum_f32, Op::v_minimum_f64], Op::s_minimum_f32),
+        IrOp::FMaximum => ([Op::v_maximum_f16, Op::v_maximum_f32, Op::v_maximum_f64], Op::s_maximum_f32),
         IrOp::Floor => ([Op::v_floor_f16, Op::v_floor_f32, Op::v_floor_f64], Op::s_floor_f32),
         IrOp::Ceil => ([Op::v_ceil_f16, Op::v_ceil_f32, Op::v_ceil_f64], Op::s_ceil_f32),
         IrOp::FTrunc => ([Op::v_trunc_f16, Op::v_trunc_f32, Op::v_trunc_f64], Op::s_trunc_f32),
         IrOp::RoundEven => ([Op::v_rndne_f16, Op::v_rndne_f32, Op::v_rndne_f64], Op::s_rndne_f32),
         _ => return None,
     })
+}
+
+/// The opcode that takes a minimum or maximum of three values.
+fn extremum_of_three(op: IrOp, ty: Type) -> Option<Op> {
+    let [half, float] = match op {
+        IrOp::FMin => [Op::v_min3_f16, Op::v_min3_f32],
+        IrOp::FMax => [Op::v_max3_f16, Op::v_max3_f32],
+        IrOp::FMinimum => [Op::v_minimum3_f16, Op::v_minimum3_f32],
+        IrOp::FMaximum => [Op::v_maximum3_f16, Op::v_maximum3_f32],
+        _ => return None,
+    };
+    match ty {
+        Type::F16 => Some(half),
+        Type::F32 => Some(float),
+        _ => None,
+    }
 }
 
 impl Lowering<'_> {
@@ -113,6 +131,9 @@ impl Lowering<'_> {
                 self.builder.salu(scalar_op, &srcs)
             } else if let Some(fused) = self.mixed_precision(value).or_else(|| self.fused_extremum(value)) {
                 fused
+            } else if matches!(op, IrOp::FMinimum | IrOp::FMaximum) && !self.target.supports(vector_op) {
+                // Only the form with three operands exists. The left one is repeated, since constants go right.
+                self.float_valu(extremum_of_three(op, ty)?, &[args[0], args[1], args[0]], &[])
             } else {
                 let neg = if op == IrOp::FSub && ty == Type::F64 { 2 } else { 0 };
                 self.float_valu_full(Inst::isa(vector_op).with_mods(Mods { neg, ..Mods::default() }), args, &[])[0]
@@ -225,16 +246,10 @@ impl Lowering<'_> {
     fn fused_extremum(&mut self, value: Value) -> Option<Operand> {
         let func = self.func;
         let (op, ty) = (func.op(value), func.ty(value));
-        let (IrOp::FMin | IrOp::FMax, Type::F16 | Type::F32, &[left, right]) = (op, ty, func.args(value)) else {
-            return None;
-        };
-        let pick = |half, float| if ty == Type::F16 { half } else { float };
+        let three = extremum_of_three(op, ty)?;
+        let (left, right) = (func.arg(value, 0), func.arg(value, 1));
         for (inner, other) in [(left, right), (right, left)] {
             if let Some([a, b]) = self.matcher.fusable(inner, op, Types::Only(ty)) {
-                let three = match op {
-                    IrOp::FMin => pick(Op::v_min3_f16, Op::v_min3_f32),
-                    _ => pick(Op::v_max3_f16, Op::v_max3_f32),
-                };
                 return Some(self.float_valu(three, &[a, b, other], &[]));
             }
         }

@@ -35,7 +35,7 @@ pub(crate) fn best_uniformity(target: Target, func: &Function, value: Value) -> 
             Some(Space::PRIVATE | Space::FLAT) | None => Uniformity::Divergent,
             Some(space) => scalar_if(may_load_as_scalar(target, inst, space)),
         },
-        Op::FAdd | Op::FSub | Op::FMul | Op::Fma | Op::FMulAdd | Op::FMin | Op::FMax => {
+        Op::FAdd | Op::FSub | Op::FMul | Op::Fma | Op::FMulAdd | Op::FMin | Op::FMax | Op::FMinimum | Op::FMaximum => {
             scalar_if(scalar_float(inst.ty))
         }
         Op::Floor | Op::Ceil | Op::FTrunc | Op::RoundEven => scalar_if(scalar_float(inst.ty)),

@@ -7,7 +7,7 @@
 //! - Vectors are containers of up to 32 dwords, but for pairs that a packed instruction takes.
 //! - A load or store has at most 16 bytes, or 64 if the scalar cache may serve it. Selection honours its alignment.
 
-use wavec_ir::{Access, Function, Inst, Op, Ordering, Space, Type, Value};
+use wavec_ir::{Access, Flags, Function, Inst, Op, Ordering, Space, Type, Value};
 use wavec_isa::{self as isa, Target};
 
 /// The largest register tuple.
@@ -52,6 +52,16 @@ pub(crate) fn is_packed(target: Target, op: Op, ty: Type) -> bool {
 
 fn has_arithmetic(ty: Type) -> bool {
     matches!(ty, Type::F16 | Type::F32 | Type::F64)
+}
+
+/// Whether one instruction does `FMinimum` or `FMaximum`. For float, gfx950 has only the one with three operands.
+fn has_nan_propagating_extrema(target: Target, ty: Type) -> bool {
+    match ty {
+        Type::F16 => target.supports(isa::Op::v_maximum_f16),
+        Type::F32 => target.supports(isa::Op::v_maximum3_f32),
+        Type::F64 => target.supports(isa::Op::v_maximum_f64),
+        _ => false,
+    }
 }
 
 /// A scalar of one or two dwords.
@@ -113,6 +123,8 @@ pub(crate) fn is_legal(target: Target, func: &Function, inst: &Inst, args: &[Val
         FAdd | FSub | FMul | Fma | FMulAdd | FMin | FMax | Canonicalize | Floor | Ceil | FTrunc | RoundEven => {
             has_arithmetic(ty)
         }
+        // Without NaNs they become `FMin` and `FMax`, which have shorter encodings.
+        FMinimum | FMaximum => !inst.flags.contains(Flags::NO_NANS) && has_nan_propagating_extrema(target, ty),
         Ldexp => has_arithmetic(ty) && func.ty(args[1]) == Type::I32,
         FCmp | IsClass => has_arithmetic(source()),
         FloatCast => match (source(), ty) {
@@ -126,8 +138,8 @@ pub(crate) fn is_legal(target: Target, func: &Function, inst: &Inst, args: &[Val
         UIntToFloat | SIntToFloat => source() == Type::I32 && is_dword_or_qword(ty),
 
         UDiv | SDiv | URem | SRem | FunnelShl | SAddOverflow | USubOverflow | SSubOverflow | UMulOverflow
-        | SMulOverflow | FDiv | FRem | FMinimum | FMaximum | Round | Sqrt | Exp | Exp2 | Exp10 | Log | Log2 | Log10
-        | Sin | Cos | Pow | FrexpMantissa | FrexpExponent | FloatToUIntSat | FloatToSIntSat | Insert | ExtractAt
-        | InsertAt | AtomicRmw | CmpXchg | MemCopy | MemMove | MemSet => false,
+        | SMulOverflow | FDiv | FRem | Round | Sqrt | Exp | Exp2 | Exp10 | Log | Log2 | Log10 | Sin | Cos | Pow
+        | FrexpMantissa | FrexpExponent | FloatToUIntSat | FloatToSIntSat | Insert | ExtractAt | InsertAt
+        | AtomicRmw | CmpXchg | MemCopy | MemMove | MemSet => false,
     }
 }
