@@ -99,6 +99,8 @@ pub enum Feature {
     WideShaderCycles,
     /// `exp` has the `compr` and `vm` bits.
     CompressedExports,
+    /// `s_wait_event` waits until the wave may export if its immediate is 2, rather than 0 (as `llc` 22 writes it).
+    ExportReadyEventBit,
     /// 16-bit VOP1 and VOP2 results clear the high half.
     Zeroing16,
     /// VOPD, in wave32.
@@ -299,7 +301,7 @@ const fn family_features(family: Family) -> u128 {
         Family::Gfx1150 => gfx11 | set(&[ScalarFloat, RequiredExportPriority]),
         Family::Gfx1200 => {
             rdna3
-                | set(&[DualMovesShareBank, SgprReadHazard])
+                | set(&[DualMovesShareBank, SgprReadHazard, ExportReadyEventBit])
                 | set(&[WideShaderCycles, ScalarFloat, SignedScratchBase, ArchitectedWorkgroupIds])
                 | set(&[SplitCounters, TemporalHints, GetpcZeroExtends, RemoteAgentAtomics])
         }

@@ -1,5 +1,8 @@
 //! One row for each intrinsic: its name, operands, results and traits, and its instruction if it has just one.
 //!
+//! A row reads `Variant "name" (operands) (results) TRAITS = instruction;`. Each operand and result is a [`Slot`]. With
+//! no traits an intrinsic is pure, so passes may merge, move and drop it.
+//!
 //! Rows are listed under the [`IntrinsicGroup`] that selects them. Their order means nothing.
 
 use super::IntrinsicGroup;
@@ -473,6 +476,7 @@ intrinsics! {
             WaitExp "s.wait.expcnt" (IMM16) () SYNCHRONIZES = s_wait_expcnt;
             WaitSample "s.wait.samplecnt" (IMM16) () SYNCHRONIZES = s_wait_samplecnt;
             WaitBvh "s.wait.bvhcnt" (IMM16) () SYNCHRONIZES = s_wait_bvhcnt;
+            WaitExportReady "s.wait.event.export.ready" () () SYNCHRONIZES = s_wait_event;
             SchedBarrier "sched.barrier" (IMM32) () EFFECT;
             SchedGroupBarrier "sched.group.barrier" (IMM32 IMM32 IMM32) () EFFECT;
             IglpOpt "iglp.opt" (IMM32) () EFFECT;

@@ -19,6 +19,7 @@ const MESSAGE_GET_REALTIME: i32 = 0x83;
 const DOORBELL_MASK: u32 = 0x3ff;
 const ABORT_QUEUE: u32 = 0x400;
 const FATAL_HALT: i32 = 5;
+const EVENT_EXPORT_READY: i32 = 2;
 const HWREG_CYCLES: u8 = 29;
 const HWREG_CYCLES_HIGH: u8 = 30;
 
@@ -47,6 +48,10 @@ impl Lowering<'_> {
                     _ => (Op::s_setreg_b32, self.builder.in_bank(source, 1, Bank::Sgpr)),
                 };
                 self.builder.push_ordered(Inst::isa(op).with_offset(register as i32), &[source]);
+            }
+            WaitExportReady => {
+                let events = if self.target.has(Feature::ExportReadyEventBit) { EVENT_EXPORT_READY } else { 0 };
+                self.builder.push_command(self.named_opcode(value)?, events);
             }
             SleepVariable => {
                 let (op, time) = (self.named_opcode(value)?, self.operand_in(args[0], Bank::Sgpr));
