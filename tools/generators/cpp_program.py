@@ -147,6 +147,7 @@ class Generator:
         if scope.depth < MAX_DEPTH and self.statements_left > 0:
             kinds += [self.branch, self.switch, self.flag, self.guard, self.reference, self.union, self.virtual_call]
             kinds += [self.local_array, self.local_array, self.table, self.closure, self.local_record]
+            kinds += [self.stack_objects]
             if scope.runs * 2 <= MAX_RUNS:
                 kinds += [self.counted_loop] * 5 + [self.pointer_loop] * 2 + [self.other_loop, self.vector_loop]
                 kinds += [self.short_loop] * 2
@@ -249,6 +250,18 @@ class Generator:
             lines = [f"Array<{element}, {length}> {name};", f"{{ u32 next = {self.leaf(scope)}; {fill} }}"]
         lines += [self.block(inner), f"{self.variable(scope)} += {self.element(scope, array)};"]
         return "{ " + "\n".join(lines) + " }"
+
+    def stack_objects(self, scope: Scope) -> str:
+        """Scopes in a row whose objects must stay in memory, and so may share it."""
+        scopes = []
+        for _ in range(2):
+            name, length = self.name("kept"), self.random.randint(1, 5)
+            array = Array(name, name, length)
+            scopes.append(
+                f"{{ u32 {name}[{length}] = {{{self.leaf(scope)}}}; poke({self.element(scope, array)}, 1);\n"
+                f"{self.block(scope.with_array(array))}\n{self.variable(scope)} += peek({name}[0]); }}"
+            )
+        return "{ " + "\n".join(scopes) + " }"
 
     def table(self, scope: Scope) -> str:
         name, length = self.name("table"), self.random.choice([3, 4, 8, 20])

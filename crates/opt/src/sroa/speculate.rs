@@ -95,6 +95,7 @@ impl Speculation<'_> {
             _ if *visited >= 2 * MAX_PLACES => return false,
             Op::Alloca => return (0..=i64::from(func[base].stack_object().bytes) - i64::from(bytes)).contains(&offset),
             Op::Select => &func.args(base)[1..],
+            Op::Phi if func.args(base).len() > 2 * MAX_PLACES => return false,
             // What a phi's operand chooses from is not available after the phi.
             Op::Phi if func.args(base).iter().all(|&arg| func.op(strip(func, arg).0) == Op::Alloca) => func.args(base),
             _ => return false,
