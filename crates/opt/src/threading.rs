@@ -97,12 +97,21 @@ fn drop_reconvergence_points(func: &Function, analyses: &Analyses, candidates: &
         latest[block] = if data.insts.iter().any(synchronizes) { Some(block) } else { inherited };
     }
     let (loops, dominators) = (analyses.loops(func), analyses.dominators(func));
+    // For each block, its nearest dominator that no threading can bypass.
+    let is_candidate = set_of(func, candidates);
+    let mut anchors: IdVec<Block, Option<Block>> = IdVec::new();
+    for block in func.blocks.ids() {
+        let anchor = match dominators.parent(block) {
+            Some(parent) if is_candidate.contains(parent.index()) => anchors[parent],
+            parent => parent,
+        };
+        anchors.push(anchor);
+    }
     candidates.retain(|&block| {
         let Some(id) = loops.innermost(block) else { return true };
         let leaves = |holds: bool| !loops.contains(id, func[block].succs[usize::from(!holds)]);
         let moves_out = |(edge, &pred): (usize, &Block)| {
-            latest[pred] > dominators.parent(block)
-                && outcome(func, &Outcomes::default(), block, edge).is_some_and(leaves)
+            latest[pred] > anchors[block] && outcome(func, &Outcomes::default(), block, edge).is_some_and(leaves)
         };
         !func[block].preds.iter().enumerate().any(moves_out)
     });
