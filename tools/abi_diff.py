@@ -26,9 +26,9 @@ FEATURES: dict[int, frozenset[str]] = {  # by the low byte of e_flags
     0x4C: frozenset({"gfx9", "agprs", "preload", "architected"}),  # gfx942
     0x4F: frozenset({"gfx9", "agprs", "preload", "architected", "large-lds"}),  # gfx950
     0x5F: frozenset({"gfx9", "agprs", "preload", "architected"}),  # gfx9-4-generic
-    **dict.fromkeys([0x36, 0x53], frozenset()),  # gfx1030, gfx10-3-generic
+    **dict.fromkeys([0x36, 0x37, 0x38, 0x39, 0x3D, 0x3E, 0x45, 0x53], frozenset()),  # gfx103x, gfx10-3-generic
     **dict.fromkeys([0x41, 0x47, 0x54], frozenset({"architected", "sixteen-sgprs"})),  # gfx1100, gfx1102, gfx11-generic
-    **dict.fromkeys([0x43, 0x4A, 0x55, 0x58], frozenset({"architected"})),  # gfx1150 to gfx1153
+    **dict.fromkeys([0x46, 0x44, 0x43, 0x4A, 0x55, 0x58], frozenset({"architected"})),  # gfx1101, gfx1103, gfx115x
     **dict.fromkeys([0x48, 0x4E, 0x59], frozenset({"architected"})),  # gfx1200, gfx1201, gfx12-generic
 }
 USER_SGPRS = [4, 2, 2, 2, 2, 2, 1]  # by bit of the properties word
