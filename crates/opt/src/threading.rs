@@ -150,6 +150,10 @@ fn outcome(func: &Function, outcomes: &Outcomes, block: Block, edge: usize) -> O
     if let Some(bit) = constant_on_edge(func, block, edge, condition, 0) {
         return Some(bit == 1);
     }
+    // A phi is most likely a guarded load's, and `guarded-loads` can move those ahead only while they stand alone.
+    if !func[block].phis.is_empty() {
+        return None;
+    }
     let (mut from, mut to) = (func[block].preds[edge], block);
     for _ in 0..MAX_DEPTH {
         if func.matches(func.terminator(from), Op::Branch) == Some([condition]) {
