@@ -67,8 +67,8 @@ fn constant_outwards(builder: &mut Builder, inst: &Inst, inner: Value, other: Va
     Some(builder.binary_flagged(Op::Add, Flags::NSW, sum, constant))
 }
 
-/// A comparison of two addresses that are a constant apart, lie in different stack objects, or are a stack address and
-/// null.
+/// A comparison of two addresses that are a constant apart, lie in different stack objects, or of which only one can be a
+/// stack address.
 fn compare_addresses(func: &Function, predicate: IntPredicate, left: Value, right: Value) -> Option<bool> {
     if !func.ty(left).is_pointer() {
         return None;
@@ -94,10 +94,17 @@ fn compare_addresses(func: &Function, predicate: IntPredicate, left: Value, righ
     };
     // The null of scratch memory is all ones.
     let null = if func.ty(left).space() == Some(Space::PRIVATE) { u32::MAX.into() } else { 0 };
+    let is_off_the_stack = |pointer: Value| match func.matches(pointer, Op::SpaceCast) {
+        Some([from]) => {
+            let spaces = [pointer, from].map(|each| func.ty(each).space());
+            matches!(spaces, [Some(Space::FLAT), Some(Space::GLOBAL | Space::CONSTANT | Space::LOCAL)])
+        }
+        None => func.constant(pointer) == Some(null),
+    };
     let differ = match (stack_object(a), stack_object(b)) {
         (Some(one), Some(other)) => one != other,
-        (Some(_), None) => func.constant(right) == Some(null),
-        (None, Some(_)) => func.constant(left) == Some(null),
+        (Some(_), None) => is_off_the_stack(right),
+        (None, Some(_)) => is_off_the_stack(left),
         (None, None) => false,
     };
     (differ && predicate.is_equality()).then_some(predicate == IntPredicate::Ne)
@@ -107,9 +114,13 @@ fn compare_addresses(func: &Function, predicate: IntPredicate, left: Value, righ
 fn pointer_distance(builder: &mut Builder, left: Value, right: Value) -> Option<Value> {
     let func = &builder.func;
     let ([end], [start]) = (func.matches(left, Op::Bitcast)?, func.matches(right, Op::Bitcast)?);
+    let is_stack_address = |pointer: Value| {
+        let Extent { base, offset, .. } = Extent::new(func, pointer, Type::I8);
+        func.op(base) == Op::Alloca && offset >= 0
+    };
     // A flat address in scratch memory or LDS is the 32-bit one plus a constant, unless it is null.
     let narrowed = |pointer: Value| match func.matches(pointer, Op::SpaceCast) {
-        Some([inner]) if func.op(inner) == Op::Alloca || func[pointer].flags.contains(Flags::NON_NULL) => inner,
+        Some([inner]) if is_stack_address(inner) || func[pointer].flags.contains(Flags::NON_NULL) => inner,
         _ => pointer,
     };
     let (end, start, ty) = (narrowed(end), narrowed(start), func.ty(left));

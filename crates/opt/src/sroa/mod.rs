@@ -202,7 +202,7 @@ impl Sroa {
             let wavec_ir::StackObject { bytes, align } = func[data.alloca].stack_object();
             let promotion = match summary.first_type {
                 _ if data.escapes => Promotion::None,
-                _ if !data.is_read => Promotion::Unused,
+                _ if !data.is_read() => Promotion::Unused,
                 _ if summary.has_opaque_type && (summary.is_irregular || data.is_indexed) => Promotion::None,
                 Some(Type::I8) if !data.is_indexed && !summary.is_irregular && !summary.is_read_as_number => {
                     Promotion::Flags

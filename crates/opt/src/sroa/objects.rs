@@ -14,9 +14,25 @@ pub struct ObjectData {
     pub is_indexed: bool,
     /// Some pointer to it is in another address space.
     pub is_cast: bool,
-    pub is_read: bool,
+    /// What loads and copies may read of it.
+    read: Granules,
     /// How many stores, copies and fills write it.
     pub writes: u32,
+}
+
+impl ObjectData {
+    pub fn is_read(&self) -> bool {
+        self.read != 0
+    }
+}
+
+/// A bit for each 8 bytes of an object. The last stands for all the rest.
+type Granules = u64;
+
+fn granules(offset: Option<i32>, bytes: u64) -> Granules {
+    let Some(Ok(start)) = offset.map(u64::try_from) else { return Granules::MAX };
+    let [first, last] = [start, start.saturating_add(bytes.saturating_sub(1))].map(|byte| (byte / 8).min(63));
+    Granules::MAX << first & Granules::MAX >> (63 - last)
 }
 
 #[derive(Clone, Copy)]
@@ -52,6 +68,8 @@ pub struct Objects {
     pub has_choices: bool,
     /// All phis and selects of pointers.
     choices: Vec<Value>,
+    /// Each object whose address is stored in an object, with that one and the place.
+    stored_addresses: Vec<(Object, Object, Granules)>,
 }
 
 impl Objects {
@@ -61,6 +79,7 @@ impl Objects {
         self.uses.clear();
         self.copies.clear();
         self.choices.clear();
+        self.stored_addresses.clear();
         self.has_choices = false;
         for data in func.blocks.iter() {
             for &phi in data.phis.iter().filter(|&&phi| func.ty(phi).is_pointer()) {
@@ -80,6 +99,25 @@ impl Objects {
                 for object in objects.flatten() {
                     self.objects[object].escapes = true;
                 }
+            }
+        }
+        self.follow_stored_addresses();
+    }
+
+    /// An address that is stored where nothing reads it does not escape. Expression templates keep such addresses,
+    /// often of the very object that holds them, long after the loads have been forwarded.
+    fn follow_stored_addresses(&mut self) {
+        const MAX_ROUNDS: usize = 4;
+        for round in 0..=MAX_ROUNDS {
+            let mut changed = false;
+            for &(object, holder, place) in &self.stored_addresses {
+                let ObjectData { escapes, read, .. } = self.objects[holder];
+                if escapes || read & place != 0 || round == MAX_ROUNDS {
+                    changed |= !std::mem::replace(&mut self.objects[object].escapes, true);
+                }
+            }
+            if !changed {
+                break;
             }
         }
     }
@@ -104,14 +142,8 @@ impl Objects {
     fn visit(&mut self, func: &Function, value: Value) {
         let (inst, args) = (&func[value], func.args(value));
         if inst.op == Op::Alloca {
-            let data = ObjectData {
-                alloca: value,
-                escapes: false,
-                is_indexed: false,
-                is_cast: false,
-                is_read: false,
-                writes: 0,
-            };
+            let data =
+                ObjectData { alloca: value, escapes: false, is_indexed: false, is_cast: false, read: 0, writes: 0 };
             self.pointers[value] = Some(Pointer { object: self.objects.add(data), offset: Some(0) });
         }
         for (operand, &arg) in args.iter().enumerate() {
@@ -139,7 +171,9 @@ impl Objects {
             let start = u64::try_from(at.offset.unwrap_or(0)).unwrap_or(u64::MAX);
             object.escapes |= start.saturating_add(bytes) > func[object.alloca].stack_object().bytes.into();
             object.is_indexed |= at.offset.is_none();
-            object.is_read |= !is_write;
+            if !is_write {
+                object.read |= granules(at.offset, bytes);
+            }
             object.writes += u32::from(is_write);
         }
     }
@@ -152,6 +186,13 @@ impl Objects {
                 let step = func.signed_constant(args[1]).and_then(|step| i32::try_from(step).ok());
                 let offset = at.offset.zip(step).and_then(|(offset, step)| offset.checked_add(step));
                 self.pointers[value] = Some(Pointer { offset, ..at });
+            }
+            (Op::Store, 1)
+                if func[value].access().is_simple()
+                    && let Some(place) = self.pointers[args[0]] =>
+            {
+                let bytes = func.ty(args[1]).bytes().into();
+                self.stored_addresses.push((at.object, place.object, granules(place.offset, bytes)));
             }
             (Op::Copy, _) => self.pointers[value] = Some(at),
             (Op::SpaceCast, _) => (self.pointers[value], object.is_cast) = (Some(at), true),
