@@ -44,7 +44,10 @@ def build() -> dict[str, Path]:
     done = subprocess.run(command, env=os.environ | settings, stdout=subprocess.PIPE, check=True)
     messages = map(json.loads, done.stdout.splitlines())
     tests = (each for each in messages if each.get("executable") and each["target"]["kind"] == ["test"])
-    return {each["executable"]: Path(each["manifest_path"]).parent for each in tests}
+    # The text tests hold nothing random, and their harness takes only one filter.
+    return {
+        each["executable"]: Path(each["manifest_path"]).parent for each in tests if each["target"]["name"] != "text"
+    }
 
 
 def generate(pool: Executor, cases: Path, count: int) -> Iterator[Path]:

@@ -22,6 +22,8 @@ from common.commands import finish, run
 FORMS = {"O0": ["-O0"], "O2": ["-O2"], "raw": ["-O2", "-Xclang", "-disable-llvm-passes"]}
 SHAPE = ["--no-argc", "--concise", "--max-funcs", "5", "--max-block-depth", "4"]
 SHAPE += ["--max-array-dim", "2", "--max-array-len-per-dim", "6"]
+# clang's alignment sanitizer does not check the operand of `++` and `--`.
+SHAPE += [f"--no-{when}-{step}-operator" for when in ("pre", "post") for step in ("incr", "decr")]
 CLANG = ["clang-22", "-w", "-Wno-error=incompatible-pointer-types", "-nostdinc", "-I/usr/include/csmith", "-xc"]
 DEVICE = ["--target=amdgcn-amd-amdhsa", "-nogpulib", "-S", "-emit-llvm"]
 # Csmith takes the addresses of packed members. The host forgives a misaligned access, but C and the GPU do not.

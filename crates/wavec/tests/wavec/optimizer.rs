@@ -151,7 +151,12 @@ impl Program {
         self.line(format!("br label %{head}\n{head}:\n  br i1 {condition}, label %{arm}, label %{join}\n{arm}:"));
         let loaded = self.input(&index);
         self.line(format!("br label %{join}\n{join}:"));
-        self.value(format!("phi i32 [{loaded}, %{arm}], [0, %{head}]"))
+        let joined = self.value(format!("phi i32 [{loaded}, %{arm}], [0, %{head}]"));
+        if self.below(4) > 0 {
+            return joined;
+        }
+        let arms = self.pick(&[[&joined, &index], [&index, &joined]]);
+        self.value(format!("select i1 {condition}, i32 {}, i32 {}", arms[0], arms[1]))
     }
 
     fn expression(&mut self, depth: u32) -> String {
