@@ -209,7 +209,7 @@ impl Optimizer {
             return Change::Nothing;
         }
         body.needs_simplify |= context.settings.optimize && stack_slots::share(&mut body.func);
-        Change::Instructions.only_if(stack_slots::remove_markers(&mut body.func))
+        Change::Instructions.only_if(stack_slots::remove_markers(&mut body.func, |_| true))
     }
 
     pub fn annotate_accesses(&mut self, body: &mut Body, context: &Context) -> Change {

@@ -18,14 +18,15 @@ fn is_marker(op: Op) -> bool {
     matches!(op, Op::LifetimeStart | Op::LifetimeEnd)
 }
 
-/// Returns whether there were any markers.
-pub fn remove_markers(func: &mut Function) -> bool {
-    let Function { blocks, insts, .. } = func;
+/// Removes the lifetime markers of the objects that `is_chosen`. Returns whether there were any.
+pub fn remove_markers(func: &mut Function, is_chosen: impl Fn(Value) -> bool) -> bool {
     let mut found = false;
-    for data in blocks.iter_mut() {
-        let length = data.insts.len();
-        data.insts.retain(|value| !is_marker(insts[*value].op));
-        found |= data.insts.len() < length;
+    for block in func.blocks.ids() {
+        let mut insts = std::mem::take(&mut func[block].insts);
+        let length = insts.len();
+        insts.retain(|&mut value| !(is_marker(func.op(value)) && is_chosen(func.arg(value, 0))));
+        found |= insts.len() < length;
+        func[block].insts = insts;
     }
     found
 }

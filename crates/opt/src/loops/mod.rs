@@ -8,7 +8,9 @@ mod summary;
 pub(crate) mod unroll;
 
 use wavec_base::IdVec;
-use wavec_ir::{Analyses, Block, Function, Loop, Loops, Unrolling, Value};
+use wavec_ir::{Analyses, Block, Build, Cursor, Function, Loop, Loops, Unrolling, Value};
+
+use crate::rebuild::Values;
 
 pub fn has_loops(func: &Function) -> bool {
     func.blocks.pairs().any(|(block, data)| data.preds.iter().any(|&pred| pred >= block))
@@ -62,4 +64,14 @@ fn preheader_and_latch(func: &Function, loops: &Loops, id: Loop) -> Option<(Bloc
     let header = loops[id].header;
     let [preheader, latch] = func[header].preds[..] else { return None };
     (preheader < header && loops.innermost(latch) == Some(id)).then_some((preheader, latch))
+}
+
+/// A loop-invariant value, with the operations that compute it in the loop copied to the cursor.
+fn hoisted(cursor: &mut Cursor, is_in_loop: &impl Fn(Value) -> bool, value: Value) -> Value {
+    if !is_in_loop(value) {
+        return value;
+    }
+    let args = Values::from_slice(cursor.func.args(value));
+    let args: Values = args.iter().map(|&arg| hoisted(cursor, is_in_loop, arg)).collect();
+    cursor.emit(cursor.func[value], &args)
 }

@@ -5,12 +5,12 @@
 //! then promotes. Only innermost loops with one exit and few accesses are tried, so the pass is linear.
 
 use smallvec::SmallVec;
-use wavec_ir::{Access, Analyses, Block, Build, Cursor, Function, Loop, Op, Traits, Value};
+use wavec_ir::{Access, Analyses, Block, Build, Function, Loop, Op, Traits, Value};
 
-use super::preheader_and_latch;
 use super::summary::is_invariant;
+use super::{hoisted, preheader_and_latch};
 use crate::demote::create_slot;
-use crate::memory::alias::{Footprint, Regions};
+use crate::memory::alias::{Footprint, Regions, accessed_type};
 use crate::rebuild::Values;
 
 const MAX_ACCESSES: usize = 48;
@@ -79,8 +79,7 @@ fn find_locations(func: &Function, analyses: &Analyses, id: Loop, locations: &mu
             continue;
         }
         let (ty, footprint) = (func.ty(stored), Footprint::of_access(func, store));
-        let is_same =
-            |value: Value| func.arg(value, 0) == pointer && func.ty(*func.args(value).get(1).unwrap_or(&value)) == ty;
+        let is_same = |value: Value| func.arg(value, 0) == pointer && accessed_type(func, value) == ty;
         let is_apart = |value: Value| !Footprint::of_access(func, value).may_overlap(func, footprint);
         if footprint.regions != Regions::NONE
             && dwords + ty.dwords() <= MAX_DWORDS
@@ -100,8 +99,10 @@ fn keep_in_slot(func: &mut Function, analyses: &Analyses, location: &Location, [
     func[Block::ENTRY].insts.insert(0, slot);
     let all = location.accesses.iter().map(|&value| func[value].access());
     let (shared, own) = (all.fold(like.access(), Access::merge), Access::plain(ty.align()));
+    let (loops, def_blocks) = (analyses.loops(func), analyses.def_blocks(func));
+    let is_in_loop = |value: Value| loops.contains(location.id, def_blocks[value]);
     let address = func.edit_end(before, |cursor| {
-        let address = hoisted(cursor, analyses, location.id, pointer);
+        let address = hoisted(cursor, &is_in_loop, pointer);
         let first = cursor.load(ty, address, shared);
         cursor.store(slot, first, own);
         address
@@ -114,14 +115,4 @@ fn keep_in_slot(func: &mut Function, analyses: &Analyses, location: &Location, [
         func.args_mut(access)[0] = slot;
         func[access].set_access(own);
     }
-}
-
-/// A copy at the cursor of a value that [`is_invariant`].
-fn hoisted(cursor: &mut Cursor, analyses: &Analyses, id: Loop, value: Value) -> Value {
-    if !analyses.loops(cursor.func).contains(id, analyses.def_blocks(cursor.func)[value]) {
-        return value;
-    }
-    let args = Values::from_slice(cursor.func.args(value));
-    let args: Values = args.iter().map(|&arg| hoisted(cursor, analyses, id, arg)).collect();
-    cursor.emit(cursor.func[value], &args)
 }

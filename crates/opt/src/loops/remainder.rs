@@ -21,7 +21,7 @@ use wavec_ir::{
 use super::induction::CountedTest;
 use super::summary::{Summary, counted_tests, exact_trip_count, summarize};
 use super::unroll::{PARTIAL_SIZE, body_size, trip_multiple};
-use super::{left_behind, preheader_and_latch};
+use super::{hoisted, left_behind, preheader_and_latch};
 use crate::Body;
 use crate::demote::demote;
 use crate::rebuild::Values;
@@ -133,16 +133,6 @@ fn trips_after_first(cursor: &mut Cursor, counted: CountedTest, bound: Value) ->
     cursor.select(holds, count, zero)
 }
 
-/// Copies the operations that compute an invariant value in the loop, which `in_loop` has as keys.
-fn hoisted(cursor: &mut Cursor, in_loop: &FxHashMap<Value, Value>, value: Value) -> Value {
-    if !in_loop.contains_key(&value) {
-        return value;
-    }
-    let args = Values::from_slice(cursor.func.args(value));
-    let args: Values = args.iter().map(|&arg| hoisted(cursor, in_loop, arg)).collect();
-    cursor.emit(cursor.func[value], &args)
-}
-
 /// Copies a loop's blocks, with the edges among them. The header's predecessors and the latch's successors are left out.
 fn copy_blocks(func: &mut Function, blocks: &[Block]) -> (FxHashMap<Block, Block>, FxHashMap<Value, Value>) {
     let block_copies: FxHashMap<Block, Block> = blocks.iter().map(|&block| (block, func.add_block())).collect();
@@ -184,7 +174,7 @@ fn split_loop(func: &mut Function, blocks: &[Block], split: Split) {
     let compared = cursor.func.arg(test, 0);
     let bound_is_left = cursor.func.arg(compared, 1) == split.counted.test.left;
     let bound = cursor.func.arg(compared, usize::from(!bound_is_left));
-    let bound = hoisted(&mut cursor, &copies, bound);
+    let bound = hoisted(&mut cursor, &|value| copies.contains_key(&value), bound);
     // If the count wraps to 0, the original loop runs all the iterations.
     let repeats = trips_after_first(&mut cursor, split.counted, bound);
     let trips = cursor.binary_imm(Op::Add, repeats, 1);

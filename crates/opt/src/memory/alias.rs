@@ -18,6 +18,11 @@ pub fn underlying_object(func: &Function, mut pointer: Value) -> Value {
     pointer
 }
 
+/// The type that a load, a store or an atomic moves.
+pub fn accessed_type(func: &Function, access: Value) -> Type {
+    func.ty(if func.op(access) == Op::Store { func.arg(access, 1) } else { access })
+}
+
 /// A set of the kinds of memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Regions(u8);
@@ -148,7 +153,7 @@ impl Footprint {
         let access = inst.access();
         let is_constant = matches!(space, Space::CONSTANT | Space::CONSTANT_32);
         let never_changes = inst.op == Op::Load && (is_constant || access.hints.contains(Hints::INVARIANT));
-        let ty = if inst.op == Op::Store { func.ty(args[1]) } else { inst.ty };
+        let ty = accessed_type(func, value);
         Footprint {
             regions: if never_changes { Regions::NONE } else { Regions::of(func, args[0]) },
             object: access.object,

@@ -9,6 +9,8 @@ use smallvec::SmallVec;
 use wavec_ir::{Access, Analyses, Block, Build, Cursor, Function, Inst, Op, Type, Value};
 
 use super::objects::Objects;
+use crate::memory::alias::accessed_type;
+use crate::stack_slots::remove_markers;
 
 /// An address may be chosen from at most this many.
 const MAX_PLACES: usize = 8;
@@ -42,14 +44,7 @@ pub fn run(func: &mut Function, analyses: &Analyses, found: &Objects) -> bool {
     }
     // An object that is not chosen may be outside its lifetime, when its slot could belong to another.
     if !speculation.written.is_empty() {
-        for block in func.blocks.ids() {
-            func.edit_each(block, |cursor, value| {
-                let is_marker = matches!(cursor.func.op(value), Op::LifetimeStart | Op::LifetimeEnd);
-                if !is_marker || !speculation.written.contains(&cursor.func.arg(value, 0)) {
-                    cursor.keep(value);
-                }
-            });
-        }
+        remove_markers(func, |object| speculation.written.contains(&object));
     }
     changed
 }
@@ -68,10 +63,6 @@ fn strip(func: &Function, mut pointer: Value) -> (Value, i64) {
         }
     }
     (pointer, offset)
-}
-
-fn accessed_type(func: &Function, access: Value) -> Type {
-    func.ty(func.args(access).get(1).copied().unwrap_or(access))
 }
 
 impl Speculation<'_> {
